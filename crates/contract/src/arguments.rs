@@ -1,0 +1,151 @@
+//! Arguments that a contract has accepted. Nothing else can be dispatched.
+
+use interlock_json::{Json, Object, pointer_token};
+
+use crate::{Run, Tool, Variables, Violation};
+
+#[derive(Clone, Debug)]
+pub struct Arguments {
+    given: Object,
+    bound: Object,
+    warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Rejection {
+    Invalid(Vec<Violation>),
+    /// The key is missing or blank, and nothing else is wrong.
+    KeyRequired(String),
+    /// A bound argument could not be given a valid value.
+    Unbound {
+        name: String,
+        reason: String,
+    },
+}
+
+impl Arguments {
+    /// What the caller sent, after any coercion, with its key.
+    pub fn given(&self) -> &Object {
+        &self.given
+    }
+
+    pub fn bound(&self) -> &Object {
+        &self.bound
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Given, then bound.
+    pub fn all(&self) -> impl Iterator<Item = &(String, Json)> {
+        self.given.members().iter().chain(self.bound.members())
+    }
+
+    /// What the backend gets: the key stays with the gateway, and `forward` may add the call's id.
+    pub fn outgoing(&self, tool: &Tool, call_id: &str) -> Object {
+        let mut outgoing = self.given.clone();
+        if let Some(key) = &tool.idempotency.key {
+            outgoing.remove(key);
+        }
+        for (name, value) in self.bound.members() {
+            outgoing.insert(name, value.clone());
+        }
+        if let Some(name) = tool.idempotency.forwarded_argument() {
+            outgoing.insert(name, call_id);
+        }
+        outgoing
+    }
+}
+
+impl Tool {
+    /// Validates `given`, and binds what the contract takes from the caller. `variables` supplies
+    /// all that a `bind` expression sees but `args`, and is asked only if there is one.
+    pub fn accept(
+        &self,
+        given: Object,
+        max_depth: usize,
+        variables: impl FnOnce() -> Variables,
+    ) -> Result<Arguments, Rejection> {
+        let mut value = Json::Object(given);
+        let warnings = self.input.coerce(&mut value, self.coerce, max_depth);
+        let mut violations = self.input.violations_of_arguments(&value);
+        let given = if let Json::Object(given) = value { given } else { Object::default() };
+
+        let reserved = given.names().filter(|name| self.sets_itself(name));
+        for violation in
+            reserved.map(|name| Violation::undeclared(name, &self.input)).chain(self.unsendable(&given))
+        {
+            if violations.iter().all(|found| found.pointer != violation.pointer) {
+                violations.push(violation);
+            }
+        }
+        if let Some(key) = self.idempotency.key.as_ref().filter(|key| is_blank(given.get(key))) {
+            let pointer = pointer_token(key);
+            violations.retain(|violation| violation.pointer != pointer);
+            if violations.is_empty() {
+                return Err(Rejection::KeyRequired(key.clone()));
+            }
+            violations.push(Violation { pointer, message: "is required and must not be blank".into() });
+        }
+        if !violations.is_empty() {
+            return Err(Rejection::Invalid(violations));
+        }
+        let bound =
+            if self.bind.is_empty() { Object::default() } else { self.bound_values(&given, variables())? };
+        Ok(Arguments { given, bound, warnings })
+    }
+
+    /// Whether the gateway gives this argument its value, so that a caller may not.
+    pub(crate) fn sets_itself(&self, name: &str) -> bool {
+        let forwarded = self.idempotency.forwarded_argument() == Some(name)
+            && self.idempotency.key.as_deref() != Some(name);
+        forwarded || self.bind.iter().any(|(bound, _)| bound == name)
+    }
+
+    fn unsendable(&self, values: &Object) -> impl Iterator<Item = Violation> {
+        let route = if let Some(Run::Http { route, .. }) = &self.run { Some(route) } else { None };
+        let violations = route.map(|route| route.violations(values)).unwrap_or_default();
+        let key = self.idempotency.key.as_deref().map(pointer_token);
+        violations.into_iter().filter(move |violation| Some(&violation.pointer) != key.as_ref())
+    }
+
+    fn bound_values(&self, given: &Object, variables: Variables) -> Result<Object, Rejection> {
+        let variables = variables.with_object("args", given);
+        let mut bound = Object::default();
+        for (name, expression) in &self.bind {
+            let value = expression
+                .value(&variables)
+                .map_err(|reason| Rejection::Unbound { name: name.clone(), reason })?;
+            bound.insert(name, value);
+        }
+        let mut violations: Vec<_> = self.unsendable(&bound).collect();
+        if let Some(schema) = &self.input_with_bound {
+            violations.extend(
+                schema.violations(&Json::Object(
+                    given.members().iter().chain(bound.members()).cloned().collect(),
+                )),
+            );
+        }
+        // Only faults of bound values: the rest was checked against the schema that the model sees.
+        let blamed = bound.names().find_map(|name| {
+            let pointer = pointer_token(name);
+            let within = |at: &str| {
+                at.strip_prefix(&pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            };
+            let violation = violations.iter().find(|violation| within(&violation.pointer))?;
+            Some(Rejection::Unbound { name: name.into(), reason: format!("its value {}", violation.message) })
+        });
+        blamed.map_or(Ok(bound), Err)
+    }
+}
+
+fn is_blank(key: Option<&Json>) -> bool {
+    match key {
+        None | Some(Json::Null) => true,
+        Some(Json::String(text)) => {
+            text.chars().all(|c| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))
+        }
+        Some(_) => false,
+    }
+}

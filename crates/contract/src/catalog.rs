@@ -1,0 +1,85 @@
+//! A loaded catalog.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use crate::{Plugin, Tool};
+
+#[derive(Clone, Debug)]
+pub struct Catalog {
+    /// `None` for a catalog that came from no file.
+    pub store: Option<crate::Template>,
+    pub retention: Duration,
+    pub limits: Limits,
+    pub plugins: IndexMap<String, Plugin>,
+    pub tools: IndexMap<String, Arc<Tool>>,
+    pub agents: IndexMap<String, Agent>,
+}
+
+/// One use case, and the tools that it may call.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub purpose: Option<String>,
+    pub pattern: Pattern,
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    Chain,
+    Routing,
+    Parallel,
+    Workers,
+    Evaluator,
+    Loop,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub argument_bytes: usize,
+    pub argument_depth: usize,
+    pub reply_bytes: usize,
+    pub calls_in_flight: usize,
+}
+
+impl Catalog {
+    /// Tools that came from no file, all given to the agent `default`.
+    pub fn of_tools(tools: impl IntoIterator<Item = Tool>, retention: Duration) -> Self {
+        let tools: IndexMap<_, _> =
+            tools.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))).collect();
+        let agents = IndexMap::from([Agent::default_over(&tools)]);
+        Catalog { store: None, retention, limits: Limits::default(), plugins: IndexMap::new(), tools, agents }
+    }
+}
+
+impl Agent {
+    /// The one agent of a catalog that declares none.
+    pub(crate) fn default_over(tools: &IndexMap<String, Arc<Tool>>) -> (String, Agent) {
+        let safe = tools.values().filter(|tool| tool.safe_in.contains(&Pattern::Loop));
+        let tools = safe.map(|tool| tool.name.clone()).collect();
+        ("default".into(), Agent { purpose: None, pattern: Pattern::Loop, tools })
+    }
+}
+
+impl Pattern {
+    pub const NAMES: [(&str, Pattern); 6] = [
+        ("chain", Pattern::Chain),
+        ("routing", Pattern::Routing),
+        ("parallel", Pattern::Parallel),
+        ("workers", Pattern::Workers),
+        ("evaluator", Pattern::Evaluator),
+        ("loop", Pattern::Loop),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, pattern)| *pattern == self).map_or("", |(name, _)| name)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits { argument_bytes: 4 << 20, argument_depth: 64, reply_bytes: 64 << 20, calls_in_flight: 1024 }
+    }
+}

@@ -1,0 +1,97 @@
+//! What the model reads about a tool.
+
+use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
+
+use crate::{Agent, Catalog, Identity, Tool};
+
+impl Catalog {
+    /// The agent's tools, as the array of an MCP tool list.
+    pub fn mcp_tools(&self, agent: &Agent) -> RawJson {
+        let tools = agent.tools.iter().filter_map(|name| self.tools.get(name));
+        tools.map(|tool| tool.mcp_definition()).collect::<Vec<_>>().to_raw()
+    }
+}
+
+impl Tool {
+    /// The summary, then the five sections, leaving out empty ones.
+    pub fn model_description(&self) -> String {
+        let description = &self.description;
+        let usage: Vec<_> = description.usage.iter().cloned().chain(self.enforced_rules()).collect();
+        let examples: Vec<_> = description
+            .examples
+            .iter()
+            .cloned()
+            .map(|mut example| {
+                // A model would copy the example's key, and every call would then be a replay.
+                example.retain(|name, _| {
+                    self.idempotency.key.as_deref() != Some(name) && !self.sets_itself(name)
+                });
+                example.to_raw().into_string()
+            })
+            .collect();
+        let sections = [
+            ("WHEN TO USE", &description.when_to_use),
+            ("WHEN NOT TO USE", &description.when_not_to_use),
+            ("DO NOT USE FOR", &description.do_not_use_for),
+            ("USAGE", &usage),
+            ("EXAMPLES", &examples),
+        ];
+        let mut text = description.summary.clone();
+        for (heading, lines) in sections.into_iter().filter(|(_, lines)| !lines.is_empty()) {
+            text += &format!("\n\n{heading}");
+            text.extend(lines.iter().map(|line| format!("\n- {line}")));
+        }
+        text
+    }
+
+    /// What the contract enforces and the schema cannot say.
+    fn enforced_rules(&self) -> Vec<String> {
+        let mut rules = Vec::new();
+        if let Some(key) = &self.idempotency.key {
+            rules.push(format!(
+                "Give each new operation a new {key}, and reuse it when you retry: a repeat returns the first result and does nothing twice."
+            ));
+        }
+        match &self.idempotency.identity {
+            Some(Identity::All) => {
+                rules.push("A call with the same arguments as an earlier one is a repeat of it.".into())
+            }
+            Some(Identity::Of(names)) => {
+                let visible: Vec<_> =
+                    names.iter().map(String::as_str).filter(|name| !self.sets_itself(name)).collect();
+                let same = if visible.is_empty() { "caller".into() } else { visible.join(" and ") };
+                rules.push(format!(
+                    "Calls with the same {same} are one operation: an equal call returns the first result, and a different one is refused."
+                ));
+            }
+            None => {}
+        }
+        rules
+    }
+
+    /// The tool's entry in an MCP tool list.
+    pub fn mcp_definition(&self) -> RawJson {
+        if self.is_wrapped() {
+            return self.source.clone();
+        }
+        let annotations = ObjectWriter::new().field("readOnlyHint", !self.is_write()).optional(
+            "idempotentHint",
+            (self.is_write() || self.idempotency.idempotent).then_some(self.idempotency.idempotent),
+        );
+        ObjectWriter::new()
+            .field("name", &self.name)
+            .optional("title", self.title.as_ref())
+            .field("description", self.model_description())
+            .field("inputSchema", self.input.json())
+            .optional("outputSchema", self.advertised_output())
+            .field("annotations", annotations)
+            .finish()
+    }
+
+    /// A write that breaks its output schema has still succeeded, and a client that was shown the
+    /// schema would raise an error for it. Older clients take only object schemas.
+    fn advertised_output(&self) -> Option<&Json> {
+        let schema = self.output_schema.as_ref()?.json();
+        (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object")).then_some(schema)
+    }
+}

@@ -1,0 +1,98 @@
+//! CEL expressions, compiled when the catalog loads.
+
+mod references;
+mod values;
+
+use std::sync::{Arc, LazyLock};
+
+use cel::{Context, Env, Program, Value};
+use interlock_json::{Json, clip};
+
+pub(crate) use references::References;
+pub use values::Variables;
+
+/// The parser and the evaluator both recurse, so the size of an expression is bounded.
+const LONGEST: usize = 4096;
+const DEEPEST: usize = 100;
+
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut environment = Env::stdlib();
+    // Fails only for a function that is declared twice, which the tests would show.
+    environment.add_extension(cel::extensions::strings).ok();
+    Arc::new(environment)
+});
+
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: String,
+    program: Arc<Program>,
+    pub(crate) references: References,
+}
+
+impl Expression {
+    pub(crate) fn compile(source: &str) -> Result<Self, String> {
+        if source.len() > LONGEST {
+            return Err(format!("it is longer than {LONGEST} bytes"));
+        }
+        // The parser's frames are large. Its own thread gives it a known stack, and contains a panic.
+        let compile = || {
+            ENVIRONMENT
+                .compile(source)
+                .map_err(|all| all.errors.first().map(|first| first.msg.clone()).unwrap_or_default())
+        };
+        let program = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, compile);
+            thread
+                .map_err(|error| error.to_string())?
+                .join()
+                .unwrap_or_else(|_| Err("it cannot be parsed".into()))
+        })?;
+        let references = References::of(program.expression());
+        if references.depth > DEEPEST {
+            return Err(format!("it is nested more than {DEEPEST} levels deep"));
+        }
+        Ok(Expression { source: source.into(), program: Arc::new(program), references })
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn reads(&self, variable: &str) -> bool {
+        self.references.variables.contains(variable)
+    }
+
+    /// An error says why there is no answer. Each caller takes its own safe side.
+    pub fn holds(&self, variables: &Variables) -> Result<bool, String> {
+        match self.evaluate(variables)? {
+            Value::Bool(holds) => Ok(holds),
+            _ => Err("it gives neither true nor false".into()),
+        }
+    }
+
+    pub fn value(&self, variables: &Variables) -> Result<Json, String> {
+        values::to_json(&self.evaluate(variables)?)
+    }
+
+    fn evaluate(&self, variables: &Variables) -> Result<Value, String> {
+        let run = || {
+            let mut context = Context::with_env(ENVIRONMENT.clone());
+            for (name, value) in variables.iter().filter(|(name, _)| self.reads(name)) {
+                context.add_variable_from_value(name, value.clone());
+            }
+            self.program.execute(&context).map_err(|error| clip(&error.to_string(), 200).into_owned())
+        };
+        // It runs on callers' values, at times inside a transaction that other calls share.
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(run))
+            .unwrap_or_else(|_| Err("it cannot be evaluated".into()))
+    }
+}
+
+/// Whether the evaluator has a function or method of this name.
+pub(crate) fn is_function(name: &str) -> bool {
+    const KNOWN: &str = "bool bytes charAt contains double duration dyn endsWith format getDate getDayOfMonth \
+        getDayOfWeek getDayOfYear getFullYear getHours getMilliseconds getMinutes getMonth getSeconds indexOf int \
+        join lastIndexOf lowerAscii matches replace reverse size split startsWith string substring timestamp trim \
+        type uint upperAscii";
+    KNOWN.split_ascii_whitespace().any(|known| known == name)
+}

@@ -1,0 +1,123 @@
+//! What is wrong with a catalog, and where.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use interlock_json::printable;
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
+
+#[derive(Debug)]
+pub(crate) struct SourceFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// A stretch of a catalog file.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub(crate) file: Arc<SourceFile>,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
+}
+
+impl Location {
+    /// The start of a file that has no text to show.
+    pub(crate) fn whole_file(path: &Path) -> Self {
+        Location { file: Arc::new(SourceFile { path: path.into(), text: String::new() }), start: 0, end: 0 }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.file.text.bytes().take(self.start).filter(|byte| *byte == b'\n').count() + 1
+    }
+
+    /// The folder at which the file's relative paths start.
+    pub(crate) fn folder(&self) -> PathBuf {
+        let path = std::path::absolute(self.path()).unwrap_or_else(|_| self.path().into());
+        path.parent().map(Path::to_path_buf).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.path().display(), self.line())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub message: String,
+    pub cure: String,
+    pub tool: Option<String>,
+    pub at: Location,
+}
+
+impl Fault {
+    pub fn new(at: &Location, message: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
+        let (message, cure) = (printable(message.as_ref()).into(), printable(cure.as_ref()).into());
+        Fault { message, cure, tool: None, at: at.clone() }
+    }
+
+    fn render(&self, handler: &GraphicalReportHandler, out: &mut String) -> fmt::Result {
+        const LONGEST_LINE: usize = 400;
+        let Location { file, start, end } = &self.at;
+        let line_start = file.text.get(..*start).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
+        let line = file.text.get(line_start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+        if line.is_empty() || line.len() > LONGEST_LINE {
+            let diagnostic = MietteDiagnostic::new(format!("{}: {}", self.at, self.message));
+            return handler.render_report(out, &diagnostic.with_help(&self.cure));
+        }
+        let label = LabeledSpan::underline(*start..(*end).min(line_start + line.len()).max(*start));
+        let diagnostic = MietteDiagnostic::new(&self.message).with_help(&self.cure).with_label(label);
+        // Byte for byte, so that the label stays in place.
+        let steers = |c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t');
+        let source = NamedSource::new(file.path.display().to_string(), file.text.replace(steers, " "));
+        handler.render_report(out, miette::Report::new(diagnostic).with_source_code(source).as_ref())
+    }
+}
+
+/// Every fault that one pass found, in the order of files and lines.
+#[derive(Clone, Debug)]
+pub struct Faults(pub Vec<Fault>);
+
+impl Faults {
+    /// For a person: each fault with its line of the file.
+    pub fn render(&self, colour: bool) -> String {
+        const SHOWN: usize = 100;
+        let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+        let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_wrap_lines(false);
+        let mut out = String::new();
+        for fault in self.0.iter().take(SHOWN) {
+            if fault.render(&handler, &mut out).is_err() {
+                out += &format!("{}: {}\n", fault.at, fault.message);
+            }
+            out.push('\n');
+        }
+        match self.0.len() {
+            1 => out + "The catalog has 1 fault.",
+            count if count <= SHOWN => out + &format!("The catalog has {count} faults."),
+            count => out + &format!("The catalog has {count} faults; these are the first {SHOWN}."),
+        }
+    }
+}
+
+impl From<Fault> for Faults {
+    fn from(fault: Fault) -> Self {
+        Faults(vec![fault])
+    }
+}
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> =
+            self.0.iter().map(|fault| format!("{}: {} {}", fault.at, fault.message, fault.cure)).collect();
+        f.write_str(&lines.join("\n"))
+    }
+}
+
+impl std::error::Error for Faults {}

@@ -1,0 +1,34 @@
+//! The catalog: what a contract says, how one is read from a file, and what it makes of a call's
+//! arguments. No async and no network.
+
+mod arguments;
+mod catalog;
+mod describe;
+mod digest;
+mod duration;
+mod expression;
+mod fault;
+mod nearest;
+mod plugin;
+mod read;
+mod route;
+mod schema;
+mod source;
+mod template;
+mod tool;
+mod upstream;
+
+pub use arguments::{Arguments, Rejection};
+pub use catalog::{Agent, Catalog, Limits, Pattern};
+pub use digest::Digest;
+pub use duration::{format_duration, parse_duration};
+pub use expression::{Expression, Variables};
+pub use fault::{Fault, Faults, Location};
+pub use nearest::nearest;
+pub use plugin::{Endpoint, Plugin, Program};
+pub use route::{BodyFormat, HttpRoute, Run};
+pub use schema::{Coercions, Schema, Violation};
+pub use template::Template;
+pub use tool::{
+    DeclaredError, Description, Effect, Forward, Idempotency, Identity, Next, OnUnknown, Role, Tool,
+};

@@ -1,0 +1,26 @@
+//! Who owns a tool's implementation.
+
+use std::time::Duration;
+
+use crate::Template;
+
+#[derive(Clone, Debug)]
+pub enum Plugin {
+    Http(Endpoint),
+    McpHttp { endpoint: Endpoint, start_timeout: Duration },
+    McpStdio { program: Program, start_timeout: Duration },
+}
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub url: Template,
+    pub headers: Vec<(String, Template)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// Never empty.
+    pub command: Vec<Template>,
+    pub env: Vec<(String, Template)>,
+    pub cwd: Template,
+}

@@ -1,0 +1,81 @@
+//! One entry of `agents`.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Declared;
+use super::setting::Setting;
+use crate::{Agent, Pattern, Tool};
+
+/// `tools` lacks those that had faults; `declared` names them all.
+pub(super) fn read(
+    setting: Setting,
+    declared: &Declared,
+    tools: &IndexMap<String, Arc<Tool>>,
+) -> Option<Agent> {
+    let name = setting.name;
+    super::check_name(&setting, "an agent");
+    let fields = setting.fields(&[
+        "purpose",
+        "pattern",
+        "tools",
+        "max_tools",
+        "max_calls",
+        "outcomes",
+        "discovery",
+        "allow",
+    ])?;
+    fields.refuse_unenforced(&["max_calls", "outcomes", "discovery", "allow"]);
+    let pattern =
+        fields.get("pattern").map_or(Some(Pattern::Loop), |pattern| pattern.choice(&Pattern::NAMES));
+    if let Some(pattern) = pattern.filter(|pattern| *pattern != Pattern::Loop) {
+        let message =
+            format!("The agent `{name}` follows the pattern `{}` and has no `max_calls`.", pattern.name());
+        fields.required_as("max_calls", &message, "Say how many calls one run may make.");
+    }
+
+    let mut own = IndexSet::new();
+    for item in fields.required("tools", "List the tools that it may call; globs work.")?.items() {
+        for tool in matching(&item, declared).unwrap_or_default() {
+            if let Some(pattern) =
+                pattern.filter(|pattern| tools.get(tool).is_some_and(|tool| !tool.safe_in.contains(pattern)))
+            {
+                let message = format!(
+                    "`{tool}` is not safe in `{}`, the pattern of the agent `{name}`.",
+                    pattern.name()
+                );
+                item.fault(message, "Take it from the agent, or add the pattern to the tool's `safe_in`.");
+            }
+            own.insert(tool.to_owned());
+        }
+    }
+    if let Some(cap) = fields.get("max_tools")
+        && let Some(most) = cap.number::<usize>(1..=1_000_000).filter(|most| own.len() > *most)
+    {
+        cap.fault(
+            format!("The agent `{name}` has {} tools, and `max_tools` is {most}.", own.len()),
+            "Give it fewer, or split it in two.",
+        );
+    }
+    Some(Agent {
+        purpose: fields.get("purpose").and_then(|purpose| purpose.prose()),
+        pattern: pattern?,
+        tools: own.into_iter().collect(),
+    })
+}
+
+fn matching<'a>(item: &Setting, declared: &Declared<'a>) -> Option<Vec<&'a str>> {
+    let text = item.text()?;
+    if let Some((name, _)) = declared.tools.get_key_value(text) {
+        return Some(vec![name]);
+    }
+    let pattern = glob::Pattern::new(text)
+        .ok()
+        .or_else(|| item.expected("a tool's name, or a pattern such as \"order_*\""))?;
+    let found: Vec<_> = declared.tools.keys().copied().filter(|name| pattern.matches(name)).collect();
+    if found.is_empty() {
+        item.unknown_name("a tool, or a pattern that matches one", text, declared.tools.keys().copied());
+    }
+    Some(found)
+}

@@ -1,0 +1,67 @@
+//! A tool's `errors`.
+
+use super::Declared;
+use super::expression::{self, Sees};
+use super::input::Input;
+use super::setting::{Fields, Setting};
+use crate::{DeclaredError, Next, Run};
+
+/// Codes that the gateway gives itself, with a meaning that programs rely on.
+const RESERVED: &str = "approval_denied approval_expired approval_required arguments_invalid arguments_malformed \
+    arguments_too_large arguments_truncated check_failed idempotency_conflict idempotency_key_required \
+    ledger_unavailable not_applied outcome_unknown output_invalid overloaded rolled_back run_budget_spent run_closed \
+    run_halted run_required still_running tool_quarantined tool_retired unknown_tool upstream_error upstream_timeout \
+    upstream_unreachable";
+
+pub(super) fn read(
+    fields: &Fields,
+    declared: &Declared,
+    input: &Input,
+    run: Option<&Run>,
+) -> Vec<DeclaredError> {
+    let sees =
+        Sees { variables: &["args", "caller", "call", "response", "result"], input: Some(input), declared };
+    fields.entries("errors").iter().filter_map(|setting| read_one(setting, &sees, run)).collect()
+}
+
+fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<DeclaredError> {
+    let code = setting.name;
+    super::check_name(setting, "an error");
+    if RESERVED.split_ascii_whitespace().any(|reserved| reserved == code) {
+        setting.name_fault(format!("`{code}` is one of the gateway's own codes."), "Choose another name.");
+    }
+    let fields = setting.fields(&["http_status", "exit_code", "when", "means", "next"])?;
+    fields.refuse_unenforced(&["exit_code"]);
+    if ["http_status", "exit_code"].iter().all(|key| fields.get(key).is_none()) {
+        fields.required_as(
+            "when",
+            &format!("Nothing says which replies are `{code}`."),
+            "Add `http_status` or `when`.",
+        );
+    }
+    if let Some(status) = fields.get("http_status") {
+        if matches!(run, Some(Run::Mcp { .. })) {
+            status.name_fault(
+                "An MCP tool's reply has no HTTP status.",
+                "Use `when`, such as response.is_error && response.text.contains('not found').",
+            );
+        } else if status.items().is_empty() {
+            return status.expected("at least one status");
+        }
+    }
+    let advice = [Next::FixArguments, Next::RetryLater, Next::Stop].map(|next| (next.name(), next));
+    Some(DeclaredError {
+        code: code.into(),
+        http_status: fields
+            .items("http_status")
+            .iter()
+            .filter_map(|status| status.number(300..=599))
+            .collect(),
+        when: fields.get("when").and_then(|when| expression::read(&when, sees)),
+        next: fields.get("next").and_then(|next| next.choice(&advice)),
+        means: fields
+            .get("means")
+            .and_then(|means| means.prose())
+            .unwrap_or_else(|| format!("The tool answered {code}.")),
+    })
+}

@@ -1,0 +1,68 @@
+//! An expression, and the names in it.
+
+use super::Declared;
+use super::input::Input;
+use super::setting::Setting;
+use crate::Expression;
+use crate::expression::is_function;
+
+/// What an expression can refer to in its place.
+pub(super) struct Sees<'a> {
+    pub variables: &'a [&'a str],
+    pub input: Option<&'a Input>,
+    pub declared: &'a Declared<'a>,
+}
+
+const FIELDS: [(&str, &[&str]); 4] = [
+    ("caller", &["tenant", "agent", "subject", "claims"]),
+    ("call", &["id", "tool"]),
+    ("calls", &["tool", "args", "status", "result"]),
+    ("response", &["status", "body", "text", "is_error"]),
+];
+
+const STATUSES: [&str; 6] = ["succeeded", "failed", "pending", "running", "unknown", "rolled_back"];
+
+pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
+    let expression = Expression::compile(setting.text()?).map_err(|reason| {
+        let cure = "Expressions are CEL. Text in one needs quotes of its own, as in \"'eu'\".";
+        setting.fault(format!("This is not a valid expression: {reason}."), cure);
+    });
+    let expression = expression.ok()?;
+    let references = &expression.references;
+    for variable in
+        references.variables.iter().filter(|variable| !sees.variables.contains(&variable.as_str()))
+    {
+        let cure = format!(
+            "It sees {}. Text needs quotes of its own, as in \"'{variable}'\".",
+            sees.variables.join(", ")
+        );
+        setting.fault(format!("`{variable}` is not known in this expression."), cure);
+    }
+    for function in references.functions.iter().filter(|function| !is_function(function)) {
+        setting.fault(
+            format!("`{function}` is not a function."),
+            "Use one of CEL's standard functions or its string extensions.",
+        );
+    }
+    for (variable, field) in &references.fields {
+        if let Some((_, known)) =
+            FIELDS.iter().find(|(name, known)| name == variable && !known.contains(&field.as_str()))
+        {
+            setting.unknown_name(&format!("a field of `{variable}`"), field, known.iter().copied());
+        } else if let Some(input) = sees.input.filter(|_| variable == "args") {
+            input.check_argument(setting, field);
+        }
+    }
+    for (variable, field, text) in &references.compared {
+        match (variable.as_str(), field.as_str()) {
+            ("call" | "calls", "tool") if !sees.declared.tools.contains_key(text.as_str()) => {
+                setting.unknown_name("a tool", text, sees.declared.tools.keys().copied());
+            }
+            ("calls", "status") if !STATUSES.contains(&text.as_str()) => {
+                setting.unknown_name("a status that one of `calls` can have", text, STATUSES)
+            }
+            _ => {}
+        }
+    }
+    Some(expression)
+}

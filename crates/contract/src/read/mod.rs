@@ -1,0 +1,141 @@
+//! From files to a [`Catalog`], or to every fault in them.
+
+mod agent;
+mod description;
+mod errors;
+mod expression;
+mod files;
+mod idempotency;
+mod input;
+mod operation;
+mod plugin;
+mod run;
+mod setting;
+mod tool;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use interlock_json::MAX_DEPTH;
+
+use self::setting::{Fields, Report, Setting};
+use crate::source::{self, Node};
+use crate::{Agent, Catalog, Faults, Limits, Plugin, Template};
+
+const DEFAULT_STORE: &str = ".interlock/ledger.db";
+const DEFAULT_RETENTION: Duration = Duration::from_secs(30 * 86_400);
+
+/// The names that a tool or an agent can point at. A faulty plugin is `None`, and still a name.
+struct Declared<'a> {
+    plugins: IndexMap<&'a str, Option<Plugin>>,
+    tools: IndexMap<&'a str, Setting<'a>>,
+}
+
+impl Catalog {
+    /// Reads a catalog and the files that it includes. No environment variable is read.
+    pub fn load(path: &Path) -> Result<Catalog, Faults> {
+        let mut faults = Vec::new();
+        let root = source::load(path, &mut faults)?;
+        read(&root, Report::new(faults))
+    }
+
+    /// As [`Catalog::load`], for text that stands in for the file at `path`.
+    pub fn parse(path: &Path, text: &str) -> Result<Catalog, Faults> {
+        let mut faults = Vec::new();
+        let root = source::parse(path, text.into(), &mut faults)?;
+        read(&root, Report::new(faults))
+    }
+}
+
+fn read(root: &Node, report: Report) -> Result<Catalog, Faults> {
+    let catalog = files::top_level(root, &report).map(|top| {
+        let included = files::load_included(&top);
+        let parts: Vec<_> = included.iter().filter_map(|node| files::part(node, &report)).collect();
+        assemble(&top, &parts)
+    });
+    let mut faults = report.into_inner();
+    faults.sort_by_cached_key(|fault| {
+        (fault.at.path() != root.at.path(), fault.at.path().to_owned(), fault.at.start)
+    });
+    // A fault in an anchor is found once for each alias.
+    faults.dedup_by(|a, b| (a.at.path(), a.at.start, &a.message) == (b.at.path(), b.at.start, &b.message));
+    catalog.filter(|_| faults.is_empty()).ok_or(Faults(faults))
+}
+
+fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
+    top.refuse_unenforced(&["models", "auth"]);
+    let section = |key| files::merge(std::iter::once(top).chain(parts), key);
+    let plugins =
+        section("plugins").into_iter().map(|(name, setting)| (name, plugin::read(setting))).collect();
+    let declared = Declared { plugins, tools: section("tools") };
+
+    let read_tool =
+        |setting: &Setting| tool::read(Setting { tool: Some(setting.name), ..*setting }, &declared);
+    let tools: IndexMap<_, _> = declared
+        .tools
+        .values()
+        .filter_map(read_tool)
+        .map(|tool| (tool.name.clone(), Arc::new(tool)))
+        .collect();
+    let read_agent =
+        |setting: &Setting| Some((setting.name.to_owned(), agent::read(*setting, &declared, &tools)?));
+    let mut agents: IndexMap<_, _> = section("agents").values().filter_map(read_agent).collect();
+    if agents.is_empty() {
+        agents.extend([Agent::default_over(&tools)]);
+    }
+    Catalog {
+        store: Some(store(top)),
+        retention: top
+            .get("retention")
+            .and_then(|setting| setting.positive_duration())
+            .unwrap_or(DEFAULT_RETENTION),
+        limits: top.get("limits").and_then(limits).unwrap_or_default(),
+        plugins: declared
+            .plugins
+            .into_iter()
+            .filter_map(|(name, plugin)| Some((name.into(), plugin?)))
+            .collect(),
+        tools,
+        agents,
+    }
+}
+
+fn store(top: &Fields) -> Template {
+    let given = top.get("store").and_then(|setting| {
+        if setting.text()?.contains("://") {
+            setting.not_enforced("a store other than an SQLite file");
+        }
+        setting.template()
+    });
+    given.unwrap_or_else(|| Template::literal(DEFAULT_STORE, &top.owner.node.at))
+}
+
+fn limits(setting: Setting) -> Option<Limits> {
+    let fields = setting.fields(&["argument_bytes", "argument_depth", "reply_bytes", "calls_in_flight"])?;
+    let limit = |key, most: u64, default| {
+        fields.get(key).and_then(|setting| setting.number(1..=most)).unwrap_or(default)
+    };
+    let default = Limits::default();
+    // One record holds a call's arguments and its reply, and SQLite's largest is a gigabyte.
+    Some(Limits {
+        argument_bytes: limit("argument_bytes", 64 << 20, default.argument_bytes),
+        argument_depth: limit("argument_depth", MAX_DEPTH as u64, default.argument_depth),
+        reply_bytes: limit("reply_bytes", 128 << 20, default.reply_bytes),
+        calls_in_flight: limit("calls_in_flight", 65_536, default.calls_in_flight),
+    })
+}
+
+/// Tools, plugins and agents share one form of name, which is safe in a URL and a log.
+fn check_name(setting: &Setting, what: &str) {
+    let name = setting.name;
+    if !(1..=128).contains(&name.len())
+        || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    {
+        setting.name_fault(
+            format!("`{name}` cannot be the name of {what}."),
+            "Use 1 to 128 of A-Z, a-z, 0-9, _, . and -.",
+        );
+    }
+}

@@ -1,0 +1,86 @@
+//! `plugins`.
+
+use std::time::Duration;
+
+use super::setting::{Fields, Setting};
+use crate::{Endpoint, Plugin, Program, Template};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Headers that frame a request. Setting one could split it in two.
+const FRAMING_HEADERS: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
+
+pub(super) fn read(setting: Setting) -> Option<Plugin> {
+    super::check_name(&setting, "a plugin");
+    let kind = setting.fields(&["http", "mcp", "command"])?.one_of(&["http", "mcp", "command"])?;
+    match kind.name {
+        "http" => {
+            let fields = kind.fields(&["base_url", "headers"])?;
+            endpoint(fields.required("base_url", "Add `base_url: https://…`."), &fields).map(Plugin::Http)
+        }
+        "mcp" => mcp(&kind.fields(&["command", "env", "cwd", "url", "headers", "start_timeout"])?),
+        _ => {
+            kind.not_enforced("the `command` plugin");
+            None
+        }
+    }
+}
+
+fn mcp(fields: &Fields) -> Option<Plugin> {
+    let start_timeout =
+        fields.get("start_timeout").and_then(|setting| setting.positive_duration()).unwrap_or(START_TIMEOUT);
+    let place = fields.one_of(&["command", "url"])?;
+    let misplaced: &[&str] = if place.name == "url" { &["env", "cwd"] } else { &["headers"] };
+    for setting in misplaced.iter().filter_map(|key| fields.get(key)) {
+        setting
+            .name_fault(format!("`{}` has no effect beside `{}`.", setting.name, place.name), "Remove it.");
+    }
+    Some(match place.name {
+        "url" => Plugin::McpHttp { endpoint: endpoint(Some(place), fields)?, start_timeout },
+        _ => Plugin::McpStdio { program: program(place, fields)?, start_timeout },
+    })
+}
+
+fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
+    let header = |entry: &Setting| Some((header_name(entry, entry.name)?, entry.template()?));
+    let headers = fields.entries("headers").iter().filter_map(header).collect();
+    let template = url?.template()?;
+    let has_scheme = |text: &String| ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
+    if template.constant().is_some_and(|text| !has_scheme(&text)) {
+        return url?.expected("a URL that starts with http:// or https://");
+    }
+    Some(Endpoint { url: template, headers })
+}
+
+fn program(command: Setting, fields: &Fields) -> Option<Program> {
+    let env = fields
+        .entries("env")
+        .iter()
+        .filter_map(|entry| Some((entry.name.to_owned(), entry.template()?)))
+        .collect();
+    let cwd = fields
+        .get("cwd")
+        .map_or_else(|| Some(Template::literal(".", &command.node.at)), |cwd| cwd.template());
+    let words = command.items();
+    if words.is_empty() || command.node.text().is_some_and(|line| line.contains(' ')) {
+        return command.expected(
+            "a list of the program and each argument, such as [npx, -y, some-server]; no shell splits it",
+        );
+    }
+    let words: Vec<_> = words.iter().map(Setting::template).collect();
+    Some(Program { command: words.into_iter().collect::<Option<_>>()?, env, cwd: cwd? })
+}
+
+pub(super) fn header_name(setting: &Setting, name: &str) -> Option<String> {
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c)) {
+        setting.name_fault(
+            format!("`{name}` cannot be the name of a header."),
+            "Use letters, digits and hyphens.",
+        );
+    } else if FRAMING_HEADERS.contains(&name.to_ascii_lowercase().as_str()) {
+        setting.name_fault(format!("The gateway sets `{name}` itself."), "Remove it.");
+    } else {
+        return Some(name.into());
+    }
+    None
+}

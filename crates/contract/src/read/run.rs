@@ -1,0 +1,134 @@
+//! A tool's `run`.
+
+use super::Declared;
+use super::input::Input;
+use super::plugin::header_name;
+use super::setting::{Fields, Setting};
+use crate::route::Interpolation;
+use crate::{BodyFormat, Forward, HttpRoute, Idempotency, Plugin, Run};
+
+const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+pub(super) fn read(
+    setting: Setting,
+    tool: &Fields,
+    declared: &Declared,
+    input: &Input,
+    idempotency: &Idempotency,
+) -> Option<Run> {
+    let fields = setting.fields(&["plugin", "http", "tool", "command"])?;
+    let named = fields.required("plugin", "Name one of `plugins`.")?;
+    let plugin = named.text()?;
+    let Some(found) = declared.plugins.get(plugin) else {
+        named.unknown_name("a plugin", plugin, declared.plugins.keys().copied());
+        return None;
+    };
+    let own_key = if matches!(found.as_ref()?, Plugin::Http(_)) { "http" } else { "tool" };
+    for other in
+        ["http", "tool", "command"].iter().filter(|key| **key != own_key).filter_map(|key| fields.get(key))
+    {
+        other.name_fault(
+            format!("The plugin `{plugin}` is not run by `{}`.", other.name),
+            format!("Use `{own_key}`."),
+        );
+    }
+    if own_key == "http" {
+        let route = fields
+            .required("http", "Add the request, such as `http: \"POST /orders/{order_id}/refunds\"`.")?;
+        return Some(Run::Http {
+            plugin: plugin.into(),
+            route: RouteReader { input, idempotency }.read(route)?,
+        });
+    }
+    if let (Some(Forward::Header(_)), Some(setting)) = (&idempotency.forward, tool.get("idempotency")) {
+        setting.name_fault(
+            "An MCP call has no header to forward the call's id in.",
+            "Use `forward: { argument: NAME }`.",
+        );
+    }
+    let upstream_name = fields.get("tool").map_or(Some(tool.owner.name), |name| name.text())?;
+    Some(Run::Mcp { plugin: plugin.into(), tool: upstream_name.into() })
+}
+
+struct RouteReader<'a> {
+    input: &'a Input,
+    idempotency: &'a Idempotency,
+}
+
+impl RouteReader<'_> {
+    fn read(&self, setting: Setting) -> Option<HttpRoute> {
+        if !setting.is_map() {
+            let parts = setting.text()?.trim().split_once(' ');
+            let (method, path) = parts
+                .or_else(|| setting.expected("a method and a path, such as \"GET /orders/{order_id}\""))?;
+            return self.route((&setting, method), (&setting, path.trim_start()));
+        }
+        let fields = setting.fields(&["method", "path", "headers", "query", "body"])?;
+        let header = |entry: &Setting| {
+            let text = entry.text().filter(|text| {
+                !text.contains(char::is_control) || entry.expected("one line").unwrap_or(false)
+            })?;
+            Some((header_name(entry, entry.name)?, self.interpolation(entry, text)?))
+        };
+        let headers = fields.entries("headers").iter().filter_map(header).collect();
+        let query = fields
+            .items("query")
+            .iter()
+            .filter_map(|item| item.text().filter(|name| self.is_sent(item, name)))
+            .map(String::from)
+            .collect();
+        let body = fields.get("body").and_then(|body| {
+            body.choice(&[("json", Some(BodyFormat::Json)), ("form", Some(BodyFormat::Form)), ("none", None)])
+        });
+        let (method, path) =
+            (fields.required("method", "Add `method: POST`."), fields.required("path", "Add `path: /…`."));
+        let route = self.route((&method?, method?.text()?), (&path?, path?.text()?))?;
+        Some(HttpRoute { headers, query, body: body.unwrap_or(route.body), ..route })
+    }
+
+    fn route(
+        &self,
+        (method_at, method): (&Setting, &str),
+        (path_at, path): (&Setting, &str),
+    ) -> Option<HttpRoute> {
+        let method = method.to_ascii_uppercase();
+        if !METHODS.contains(&method.as_str()) {
+            method_at.unknown_name("an HTTP method", &method, METHODS);
+        }
+        if !path.starts_with('/') {
+            path_at.fault("The path does not start with /.", "It is appended to the plugin's `base_url`.");
+        }
+        let target = self.interpolation(path_at, path)?;
+        let forwarded = self.idempotency.forwarded_argument();
+        for name in target.names().filter(|name| !self.input.always_has(name) && forwarded != Some(name)) {
+            path_at.fault(
+                format!("The path needs `{name}`, which the schema does not require."),
+                "Add it to `required` under `input`.",
+            );
+        }
+        let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH").then_some(BodyFormat::Json);
+        Some(HttpRoute { method, target, headers: Vec::new(), query: Vec::new(), body })
+    }
+
+    fn interpolation(&self, setting: &Setting, text: &str) -> Option<Interpolation> {
+        let parsed =
+            Interpolation::parse(text).or_else(|| setting.expected("text in which each { has its }"))?;
+        let unsent = parsed.names().filter(|name| !self.is_sent(setting, name)).count();
+        (unsent == 0).then_some(parsed)
+    }
+
+    /// Notes a fault unless the backend is given an argument of this name.
+    fn is_sent(&self, setting: &Setting, name: &str) -> bool {
+        if self.idempotency.forwarded_argument() == Some(name) {
+            return true;
+        }
+        if self.idempotency.key.as_deref() == Some(name) {
+            setting.fault(
+                format!("The key `{name}` stays with the gateway."),
+                format!("To send the call's id in its place, add `forward: {{ argument: {name} }}`."),
+            );
+            return false;
+        }
+        self.input.check_argument(setting, name)
+    }
+}

@@ -1,0 +1,147 @@
+//! One entry of `tools`.
+
+use std::time::Duration;
+
+use interlock_json::WriteJson;
+
+use super::input::Input;
+use super::setting::{Fields, Setting};
+use super::{Declared, description, errors, idempotency, input, operation, run};
+use crate::{Digest, Effect, OnUnknown, Pattern, Role, Schema, Tool};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+const KEYS: [&str; 24] = [
+    "version",
+    "title",
+    "effect",
+    "role",
+    "safe_in",
+    "description",
+    "input",
+    "coerce",
+    "bind",
+    "checks",
+    "approval",
+    "idempotency",
+    "errors",
+    "retry",
+    "timeout",
+    "rate_limit",
+    "on_unknown",
+    "rollback",
+    "output",
+    "run",
+    "sensitive",
+    "aliases",
+    "deprecated",
+    "allow",
+];
+
+/// What every write must answer, and how.
+const SEVEN_ANSWERS: [(&str, &str); 7] = [
+    ("safe_in", "List the agent patterns that may call it, such as `safe_in: [chain, loop]`."),
+    ("approval", "Say who must approve it: `approval: never`, `always`, or { when: CONDITION }."),
+    (
+        "idempotency",
+        "Say what makes two calls the same: { key: ARGUMENT }, { identity: [ARGUMENT] }, or `none`.",
+    ),
+    ("retry", "Say which errors are retried: { errors: [CODE], max_attempts: 3 }, or `none`."),
+    ("rate_limit", "Say how often it may run: [{ calls: 30, per: 1m, scope: tenant }], or `none`."),
+    ("on_unknown", "Say what follows a lost reply: `hold`, `report`, `retry`, or { reconcile: … }."),
+    ("rollback", "Say how it is undone: { tool: TOOL, arguments: … }, or `irreversible`."),
+];
+
+const BUILT_IN: [&str; 5] = ["get_result", "finish_run", "search_tools", "call_read_tool", "call_write_tool"];
+
+pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
+    let name = setting.name;
+    super::check_name(&setting, "a tool");
+    if BUILT_IN.contains(&name) {
+        setting.name_fault(
+            format!("`{name}` is the name of a built-in tool."),
+            "Choose another; `run` can still name the upstream's own.",
+        );
+    }
+    let fields = setting.fields(&KEYS)?;
+    fields.refuse_unenforced(&["checks", "sensitive", "aliases", "deprecated", "allow"]);
+    let effect =
+        fields.required("effect", "Add `effect: read`, or `effect: write` if a call can change anything.");
+    let effect = effect.and_then(|effect| effect.choice(&[("read", Effect::Read), ("write", Effect::Write)]));
+    if effect == Some(Effect::Write) {
+        for (key, cure) in SEVEN_ANSWERS {
+            fields.required_as(key, &format!("The write `{name}` does not answer `{key}`."), cure);
+        }
+    }
+
+    let input = input::read(&fields, declared);
+    let description = fields
+        .required("description", "Add what the model should read about it.")
+        .and_then(description::read);
+    let idempotency = fields
+        .get("idempotency")
+        .and_then(|setting| idempotency::read(setting, effect, &input))
+        .unwrap_or_default();
+    let run =
+        fields.get("run").and_then(|setting| run::read(setting, &fields, declared, &input, &idempotency));
+    let errors = errors::read(&fields, declared, &input, run.as_ref());
+    let on_unknown = operation::read(&fields, effect);
+    let role = fields.get("role").and_then(role);
+    let safe_in = safe_in(&fields);
+    let timeout =
+        fields.get("timeout").and_then(|setting| setting.positive_duration()).unwrap_or(DEFAULT_TIMEOUT);
+    let output_schema = fields.get("output").and_then(output);
+    let [title, version] =
+        ["title", "version"].map(|key| fields.get(key).and_then(|setting| setting.prose()));
+
+    let source = setting.node.to_json();
+    let Input { shown, with_bound, coerce, bind, .. } = input;
+    Some(Tool {
+        name: name.into(),
+        title,
+        version,
+        effect: effect?,
+        role: role.unwrap_or(effect?.default_role()),
+        safe_in: safe_in?,
+        description: description?,
+        input: shown?,
+        input_with_bound: with_bound,
+        coerce,
+        bind,
+        idempotency,
+        errors,
+        timeout,
+        on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
+        output_schema,
+        run,
+        digest: Digest::of(&[name, &source.canonical()]).to_string(),
+        source: source.to_raw(),
+        at: Some(setting.name_at.clone()),
+    })
+}
+
+fn role(setting: Setting) -> Option<Role> {
+    if setting.is("orchestration") {
+        setting.not_enforced("`role: orchestration`");
+        return None;
+    }
+    setting.choice(&[("data", Role::Data), ("action", Role::Action)])
+}
+
+fn safe_in(fields: &Fields) -> Option<Vec<Pattern>> {
+    let Some(setting) = fields.get("safe_in") else {
+        return Some(Pattern::NAMES.map(|(_, pattern)| pattern).into());
+    };
+    let patterns: Vec<_> = setting.items().iter().map(|item| item.choice(&Pattern::NAMES)).collect();
+    patterns.into_iter().collect()
+}
+
+fn output(setting: Setting) -> Option<Schema> {
+    let fields = setting.fields(&["max_bytes", "keep", "schema"])?;
+    fields.refuse_unenforced(&["keep"]);
+    if let Some(cap) = fields.get("max_bytes").filter(|cap| !cap.is("none")) {
+        cap.not_enforced("a cap on output");
+    }
+    let schema = fields.get("schema")?;
+    input::compile(&schema, schema.node.to_json())
+}

@@ -1,0 +1,161 @@
+//! One tool's contract.
+
+use std::time::Duration;
+
+use interlock_json::{Object, RawJson};
+use serde::{Deserialize, Serialize};
+
+use crate::{Coercions, Expression, Location, Pattern, Run, Schema};
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub name: String,
+    pub title: Option<String>,
+    pub version: Option<String>,
+    pub effect: Effect,
+    pub role: Role,
+    pub safe_in: Vec<Pattern>,
+    pub description: Description,
+    /// What the model is shown and held to: `input`, less the bound arguments.
+    pub input: Schema,
+    /// All of `input`, where it declares a bound argument.
+    pub(crate) input_with_bound: Option<Schema>,
+    pub coerce: Coercions,
+    pub bind: Vec<(String, Expression)>,
+    pub idempotency: Idempotency,
+    pub errors: Vec<DeclaredError>,
+    pub timeout: Duration,
+    pub on_unknown: OnUnknown,
+    pub output_schema: Option<Schema>,
+    pub run: Option<Run>,
+    /// The contract as it was written, which the ledger keeps. For a wrapped tool, its MCP definition.
+    pub source: RawJson,
+    /// Names `source`.
+    pub digest: String,
+    /// `None` for a wrapped tool.
+    pub at: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Read,
+    Write,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Data,
+    Action,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    pub summary: String,
+    pub when_to_use: Vec<String>,
+    pub when_not_to_use: Vec<String>,
+    pub do_not_use_for: Vec<String>,
+    pub usage: Vec<String>,
+    pub examples: Vec<Object>,
+}
+
+/// What makes two writes the same operation.
+#[derive(Clone, Debug, Default)]
+pub struct Idempotency {
+    /// The backend makes a repeat harmless by itself.
+    pub idempotent: bool,
+    pub key: Option<String>,
+    pub identity: Option<Identity>,
+    pub ignore: Vec<String>,
+    /// How long an identity stays taken after its call has settled.
+    pub window: Duration,
+    pub forward: Option<Forward>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Identity {
+    All,
+    Of(Vec<String>),
+}
+
+/// How the backend is given the call's id.
+#[derive(Clone, Debug)]
+pub enum Forward {
+    Header(String),
+    Argument(String),
+}
+
+/// A reply that the contract says took no effect.
+#[derive(Clone, Debug)]
+pub struct DeclaredError {
+    pub code: String,
+    pub http_status: Vec<u16>,
+    pub when: Option<Expression>,
+    pub means: String,
+    pub next: Option<Next>,
+}
+
+/// What a caller should do about an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Next {
+    FixArguments,
+    RetryLater,
+    Wait,
+    Stop,
+}
+
+#[derive(Clone, Debug)]
+pub enum OnUnknown {
+    Hold,
+    Report,
+}
+
+impl Tool {
+    /// Whether the definition is an upstream server's own, to be shown and answered unchanged.
+    pub fn is_wrapped(&self) -> bool {
+        self.at.is_none()
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.effect == Effect::Write
+    }
+}
+
+impl Effect {
+    pub fn name(self) -> &'static str {
+        match self {
+            Effect::Read => "read",
+            Effect::Write => "write",
+        }
+    }
+
+    pub(crate) fn default_role(self) -> Role {
+        match self {
+            Effect::Read => Role::Data,
+            Effect::Write => Role::Action,
+        }
+    }
+}
+
+impl Idempotency {
+    /// Whether an argument counts when two calls are compared.
+    pub fn compares(&self, name: &str) -> bool {
+        self.key.as_deref() != Some(name) && !self.ignore.iter().any(|ignored| ignored == name)
+    }
+
+    pub fn forwarded_argument(&self) -> Option<&str> {
+        if let Some(Forward::Argument(name)) = &self.forward { Some(name) } else { None }
+    }
+}
+
+impl Next {
+    pub fn name(self) -> &'static str {
+        match self {
+            Next::FixArguments => "fix_arguments",
+            Next::RetryLater => "retry_later",
+            Next::Wait => "wait",
+            Next::Stop => "stop",
+        }
+    }
+}

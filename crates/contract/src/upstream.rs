@@ -1,0 +1,84 @@
+//! The contract that `wrap` gives a tool of which only the MCP definition is known.
+
+use std::time::Duration;
+
+use interlock_json::{Json, Raw, WriteJson};
+
+use crate::{Coercions, Description, Digest, Effect, Idempotency, OnUnknown, Pattern, Run, Schema, Tool};
+
+const TIMEOUT: Duration = Duration::from_secs(600);
+
+impl Tool {
+    /// Fails with the reason why the tool cannot be guarded.
+    pub fn wrapping(plugin: &str, definition: Raw<'_>) -> Result<Tool, String> {
+        let mut parsed =
+            definition.parse().map_err(|error| format!("its definition is bad JSON: {error}"))?;
+        let name = parsed.get("name").and_then(Json::as_str).filter(|name| !name.is_empty());
+        let name = name.ok_or("it has no name")?.to_owned();
+        let hint =
+            |hint: &str| parsed.get("annotations").and_then(|all| all.get(hint)) == Some(&Json::Bool(true));
+        let effect = if hint("readOnlyHint") { Effect::Read } else { Effect::Write };
+        let idempotency = Idempotency { idempotent: hint("idempotentHint"), ..Idempotency::default() };
+
+        let schema = parsed.pointer_mut("/inputSchema").ok_or("it has no inputSchema")?;
+        Schema::require_object_root(schema)?;
+        let input = Schema::compile(with_defaults_optional(schema.clone()))
+            .map_err(|fault| format!("its inputSchema is unusable: {}", fault.message))?;
+
+        Ok(Tool {
+            title: None,
+            version: None,
+            effect,
+            role: effect.default_role(),
+            safe_in: vec![Pattern::Loop],
+            description: Description::default(),
+            input,
+            input_with_bound: None,
+            coerce: Coercions::default(),
+            bind: Vec::new(),
+            idempotency,
+            errors: Vec::new(),
+            timeout: TIMEOUT,
+            on_unknown: OnUnknown::Report,
+            output_schema: None,
+            run: Some(Run::Mcp { plugin: plugin.into(), tool: name.clone() }),
+            source: parsed.to_raw(),
+            digest: Digest::of(&[&parsed.canonical()]).to_string(),
+            at: None,
+            name,
+        })
+    }
+}
+
+/// Schema generators list a property as required although the server fills in its default.
+fn with_defaults_optional(mut schema: Json) -> Json {
+    fn relax(schema: &mut Json) {
+        let Json::Object(object) = schema else { return };
+        if let (Some(Json::Array(required)), Some(properties)) =
+            (object.get("required"), object.get("properties"))
+        {
+            let has_default = |name: &Json| properties.get(name.as_str()?)?.get("default");
+            let still: Vec<_> = required.iter().filter(|name| has_default(name).is_none()).cloned().collect();
+            // Draft 4 has no empty `required`.
+            if still.is_empty() {
+                object.remove("required");
+            } else {
+                object.insert("required", Json::Array(still));
+            }
+        }
+        for keyword in ["properties", "$defs", "definitions"] {
+            if let Some(Json::Object(named)) = object.get_mut(keyword) {
+                named.values_mut().for_each(relax);
+            }
+        }
+        for keyword in ["items", "anyOf", "allOf"] {
+            match object.get_mut(keyword) {
+                Some(Json::Array(schemas)) => schemas.iter_mut().for_each(relax),
+                Some(schema) => relax(schema),
+                None => {}
+            }
+        }
+    }
+    relax(&mut schema);
+    schema
+}

@@ -1,0 +1,70 @@
+//! What a caller is told.
+
+use interlock_json::{ObjectWriter, RawJson};
+
+use crate::{Call, Output, Problem, Status};
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub id: String,
+    pub tool: String,
+    pub status: Status,
+    pub replayed: bool,
+    pub attempts: u32,
+    /// A success's result, or an MCP tool's own account of its failure.
+    pub output: Option<Output>,
+    pub error: Option<Problem>,
+    pub warnings: Vec<String>,
+}
+
+impl Answer {
+    pub fn of(call: &Call) -> Self {
+        Answer {
+            id: call.id.clone(),
+            tool: call.tool.clone(),
+            status: call.status,
+            replayed: false,
+            attempts: call.attempts,
+            output: call.output.clone(),
+            error: if call.status == Status::Running {
+                Some(Problem::still_running())
+            } else {
+                call.error.clone()
+            },
+            warnings: call.warnings.clone(),
+        }
+    }
+
+    /// Everything but the result, which MCP carries in its own fields.
+    pub fn summary(&self) -> ObjectWriter {
+        ObjectWriter::new()
+            .field("id", &self.id)
+            .field("tool", &self.tool)
+            .field("status", self.status.name())
+            .field("replayed", self.replayed)
+            .field("attempts", self.attempts)
+            .optional("error", self.error.as_ref())
+            .optional("warnings", Some(&self.warnings).filter(|warnings| !warnings.is_empty()))
+    }
+
+    pub fn with_result(&self) -> ObjectWriter {
+        if self.status != Status::Succeeded {
+            return self.summary();
+        }
+        let output = self.output.as_ref();
+        self.summary()
+            .field("result", output.map(Output::result))
+            .optional("content", output.and_then(Output::rich_content))
+    }
+
+    pub fn to_json(&self) -> RawJson {
+        self.with_result().finish()
+    }
+
+    /// What a model must read beside the result or the error, since it never sees the answer's fields.
+    pub fn notes(&self) -> Vec<String> {
+        let replay =
+            self.replayed.then(|| format!("This is a replay of call {}: nothing was sent again.", self.id));
+        replay.into_iter().chain(self.warnings.iter().map(|warning| format!("Warning: {warning}"))).collect()
+    }
+}

@@ -1,0 +1,92 @@
+//! The seam between the engine and whatever runs a tool.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use interlock_json::{Object, RawJson};
+
+use crate::Output;
+
+/// Runs one attempt and reports what it saw. It never sends twice, and it decides nothing.
+#[async_trait]
+pub trait Capability: Send + Sync + 'static {
+    async fn attempt(&self, attempt: Attempt) -> Report;
+}
+
+/// Only the engine makes one, and only from arguments that a contract accepted.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The same on every attempt of a call.
+    pub call_id: String,
+    pub arguments: Object,
+    pub meta: Option<RawJson>,
+    pub max_reply_bytes: usize,
+    pub wire: Wire,
+}
+
+/// Lets a capability say that it has sent nothing yet, in case the attempt times out. One that says
+/// nothing is taken to have sent.
+#[derive(Clone, Debug, Default)]
+pub struct Wire(Arc<AtomicBool>);
+
+#[derive(Clone, Debug)]
+pub enum Report {
+    /// No byte of the call left the gateway.
+    NotSent {
+        reason: String,
+    },
+    Answered(Reply),
+    /// The call may have arrived, and no whole reply came.
+    NoAnswer {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub signal: Signal,
+    /// `None` if it was over the limit, and was not read.
+    pub output: Option<Output>,
+    pub retry_after: Option<Duration>,
+}
+
+/// How a reply says whether it is a success.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Success,
+    HttpStatus(u16),
+    /// The tool itself says that it failed, as with MCP's `isError`.
+    ToolError,
+    RpcError(i64),
+}
+
+impl Wire {
+    /// Nothing is sent from now until [`Wire::sending`].
+    pub fn connecting(&self) {
+        self.0.store(true, Ordering::SeqCst);
+    }
+
+    /// Call it before the first byte can leave.
+    pub fn sending(&self) {
+        self.0.store(false, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_untouched(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+impl Signal {
+    pub(crate) fn is_success(self) -> bool {
+        matches!(self, Signal::Success | Signal::HttpStatus(200..300))
+    }
+}
+
+impl Report {
+    pub fn answered(signal: Signal, output: Output) -> Self {
+        Report::Answered(Reply { signal, output: Some(output), retry_after: None })
+    }
+}

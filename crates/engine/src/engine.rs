@@ -1,0 +1,143 @@
+//! The engine's life: start, room for calls, and an orderly end.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use crate::audit::Audit;
+use crate::ledger::delivery::Ticket;
+use crate::{Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World};
+
+/// How long the last audit records get to reach the store.
+const FINAL_FLUSH: Duration = Duration::from_secs(3);
+
+/// A handle to one gateway's engine. Clones share it.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+pub struct Shared {
+    generation: Arc<Generation>,
+    pub(crate) ledger: Ledger,
+    pub(crate) world: Arc<dyn World>,
+    pub(crate) audit: Audit,
+    /// Work that an orderly end waits for.
+    pub(crate) tasks: TaskTracker,
+    pub(crate) closing: CancellationToken,
+    in_flight: Arc<Semaphore>,
+    /// Room for writes that timed out and are still listened to.
+    pub(crate) stragglers: Arc<Semaphore>,
+    node: u64,
+    serial: AtomicU64,
+}
+
+/// A call's place among those in flight.
+pub(crate) struct Permit {
+    _room: OwnedSemaphorePermit,
+    _awaited: TaskTrackerToken,
+}
+
+impl Engine {
+    /// Stores the generation's contracts, so that every call can show the one that it ran under.
+    pub async fn start(
+        generation: Generation,
+        store: Arc<dyn Store>,
+        world: Arc<dyn World>,
+    ) -> Result<Self, StoreError> {
+        let contracts = generation.registry.list().map(|tool| &tool.contract);
+        let kept = contracts.map(|tool| KeptContract {
+            digest: tool.digest.clone(),
+            tool: tool.name.clone(),
+            text: tool.source.clone(),
+        });
+        store.keep_contracts(kept.collect()).await?;
+        let room = generation.catalog.limits.calls_in_flight;
+        Ok(Engine(Arc::new(Shared {
+            generation: Arc::new(generation),
+            audit: Audit::start(store.clone()),
+            ledger: Ledger::new(store),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+            in_flight: Arc::new(Semaphore::new(room)),
+            stragglers: Arc::new(Semaphore::new(room)),
+            // 53 bits, so that any JSON reader keeps it whole.
+            node: world.random() as u64 >> 11,
+            serial: AtomicU64::new(0),
+            world,
+        })))
+    }
+
+    pub fn generation(&self) -> Arc<Generation> {
+        self.generation.clone()
+    }
+
+    /// The ledger, with every call that this engine has answered in it.
+    pub async fn ledger(&self) -> &Ledger {
+        timeout(FINAL_FLUSH, self.audit.flush()).await.ok();
+        &self.ledger
+    }
+
+    /// Fails with the reason why a write would be refused now.
+    pub async fn readiness(&self) -> Result<(), String> {
+        if self.closing.is_cancelled() {
+            return Err("the gateway is shutting down".into());
+        }
+        self.ledger
+            .transact(Lookup::default(), |_| ())
+            .await
+            .map_err(|error| format!("the ledger cannot be written: {error}"))
+    }
+
+    /// Takes no more calls, and waits up to `patience` for those in flight. Says whether they all ended.
+    pub async fn drain(&self, patience: Duration) -> bool {
+        self.closing.cancel();
+        self.tasks.close();
+        let drained = timeout(patience, self.tasks.wait()).await.is_ok();
+        // The empty transaction follows any that nobody awaits.
+        let last_writes =
+            async { tokio::join!(self.audit.flush(), self.ledger.transact(Lookup::default(), |_| ())) };
+        timeout(FINAL_FLUSH, last_writes).await.ok();
+        drained
+    }
+
+    pub(crate) fn enter(&self) -> Result<Permit, Problem> {
+        let awaited = self.tasks.token();
+        if self.closing.is_cancelled() {
+            return Err(Problem::overloaded("The gateway is shutting down."));
+        }
+        let room = self
+            .in_flight
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Problem::overloaded("The gateway has too many calls in flight."))?;
+        Ok(Permit { _room: room, _awaited: awaited })
+    }
+
+    pub(crate) fn new_ticket(&self) -> Ticket {
+        Ticket { node: self.node, serial: self.serial.fetch_add(1, Ordering::Relaxed) }
+    }
+
+    /// This process's time. The ledger's rules go by the store's.
+    pub(crate) fn now(&self) -> Millis {
+        self.world.now()
+    }
+
+    /// An id that nobody can guess.
+    pub fn new_secret(&self) -> String {
+        format!("{:032x}", self.world.random())
+    }
+}
+
+impl Deref for Engine {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

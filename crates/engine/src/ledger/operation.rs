@@ -1,0 +1,106 @@
+//! The names under which an operation is found again. Ledgers hold them, so how they are made must
+//! never change.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use interlock_contract::{Arguments, Digest, Identity, Tool};
+use interlock_json::{Json, RawJson, clip};
+
+use crate::{Call, Caller, RequestKey};
+
+/// A write, as it is compared with earlier ones.
+#[derive(Clone, Debug)]
+pub(crate) struct Operation {
+    pub contract: Arc<Tool>,
+    pub arguments: Arc<Arguments>,
+    pub key: Option<Digest>,
+    pub identity: Option<Digest>,
+    /// Shared by equal calls, for a tool with neither key nor identity.
+    pub equal: Option<Digest>,
+}
+
+/// The names of an `Idempotency-Key`, alone and with what it asked for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RequestNames {
+    pub key: Digest,
+    pub key_and_content: Digest,
+}
+
+/// Each compared argument's canonical text.
+type Compared = BTreeMap<String, String>;
+
+impl Operation {
+    pub fn new(tenant: &str, contract: Arc<Tool>, arguments: Arc<Arguments>) -> Self {
+        let rules = &contract.idempotency;
+        let key = rules.key.as_ref().and_then(|key| arguments.given().get(key));
+        let key = key.map(|key| Digest::of(&["key", tenant, &contract.name, &key.canonical()]));
+        let name = |kind, values: Compared| {
+            let parts = [kind, tenant, &contract.name]
+                .into_iter()
+                .chain(values.iter().flat_map(|(name, value)| [name.as_str(), value]));
+            Digest::of(&parts.collect::<Vec<_>>())
+        };
+        // Null and absent are one identity: a retry that swaps them must not be a second operation.
+        let present = || arguments.all().filter(|(_, value)| *value != Json::Null);
+        let identity = rules.identity.as_ref().map(|identity| match identity {
+            Identity::All => name("identity", compared(&contract, present())),
+            Identity::Of(names) => {
+                name("identity", compared(&contract, present().filter(|(name, _)| names.contains(name))))
+            }
+        });
+        let equal = (key.is_none() && identity.is_none())
+            .then(|| name("equal", compared(&contract, arguments.all())));
+        Operation { contract, arguments, key, identity, equal }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Digest> + use<> {
+        [self.key, self.identity, self.equal].into_iter().flatten()
+    }
+
+    /// `None` if `earlier` is equal. Otherwise the names that differ, less those the caller may not see.
+    pub fn differences(&self, earlier: &Call) -> Option<Vec<String>> {
+        let members =
+            |raw: &RawJson| raw.parse().ok().and_then(|value| Some(value.as_object()?.members().to_vec()));
+        let stored: Vec<_> = [Some(&earlier.arguments), earlier.bound.as_ref()]
+            .into_iter()
+            .flatten()
+            .filter_map(members)
+            .flatten()
+            .collect();
+        let (ours, theirs) =
+            (compared(&self.contract, self.arguments.all()), compared(&self.contract, stored.iter()));
+        if ours == theirs {
+            return None;
+        }
+        let only_theirs = theirs.keys().filter(|name| !ours.contains_key(*name));
+        let differing = ours
+            .iter()
+            .filter(|(name, value)| theirs.get(*name) != Some(value))
+            .map(|(name, _)| name)
+            .chain(only_theirs);
+        let visible = differing.filter(|name| self.arguments.bound().get(name).is_none());
+        Some(visible.take(20).map(|name| clip(name, 128).into()).collect())
+    }
+}
+
+fn compared<'a>(contract: &Tool, members: impl Iterator<Item = &'a (String, Json)>) -> Compared {
+    members
+        .filter(|(name, _)| contract.idempotency.compares(name))
+        .map(|(name, value)| (name.clone(), value.canonical()))
+        .collect()
+}
+
+impl RequestNames {
+    pub fn new(caller: &Caller, request: &RequestKey) -> Self {
+        let key = Digest::of(&["request", &caller.tenant, &caller.subject, &caller.agent, &request.key]);
+        RequestNames {
+            key,
+            key_and_content: Digest::of(&["request content", &key.to_string(), &request.content.to_string()]),
+        }
+    }
+
+    pub fn both(self) -> [Digest; 2] {
+        [self.key, self.key_and_content]
+    }
+}

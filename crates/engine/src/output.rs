@@ -1,0 +1,74 @@
+//! What a tool gave back, kept as the text in which it came.
+
+use std::borrow::Cow;
+
+use interlock_json::{Json, Raw, RawJson, WriteJson};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    /// Any JSON value. Text that was not JSON is a string.
+    Value(RawJson),
+    /// An MCP tool's whole result.
+    Mcp(RawJson),
+}
+
+impl Output {
+    /// A body is parsed if it is JSON, and is text otherwise.
+    pub fn from_body(body: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(body);
+        let value = Raw::new(text.trim_start_matches('\u{feff}'))
+            .map_or_else(|_| text.to_raw(), |json| json.to_raw());
+        Output::Value(value)
+    }
+
+    /// The answer's `result`. For an MCP tool: `structuredContent`, or else the text.
+    pub fn result(&self) -> RawJson {
+        match self {
+            Output::Value(value) => value.clone(),
+            Output::Mcp(whole) => {
+                match whole.as_raw().get("structuredContent").filter(|content| !content.is_null()) {
+                    Some(structured) => structured.to_raw(),
+                    None => self.text().to_raw(),
+                }
+            }
+        }
+    }
+
+    /// What a model would read.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Output::Value(value) => value.as_raw().string().unwrap_or(Cow::Borrowed(value.as_str())),
+            Output::Mcp(_) => {
+                self.blocks().into_iter().filter_map(block_text).collect::<Vec<_>>().join("\n").into()
+            }
+        }
+    }
+
+    /// An MCP result's content blocks, if `result` cannot carry them all.
+    pub fn rich_content(&self) -> Option<Vec<Raw<'_>>> {
+        Some(self.blocks()).filter(|blocks| blocks.iter().any(|block| block_text(*block).is_none()))
+    }
+
+    /// The result as expressions and schemas see it. `None` if strict parsing refuses it.
+    pub(crate) fn parsed(&self) -> Option<Json> {
+        self.result().parse().ok()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        let (Output::Value(text) | Output::Mcp(text)) = self;
+        text.as_str().len()
+    }
+
+    fn blocks(&self) -> Vec<Raw<'_>> {
+        let Output::Mcp(whole) = self else { return Vec::new() };
+        whole.as_raw().get("content").and_then(Raw::items).unwrap_or_default()
+    }
+}
+
+fn block_text(block: Raw<'_>) -> Option<Cow<'_, str>> {
+    let block = block.members().filter(|block| block.string("type").is_some_and(|kind| kind == "text"))?;
+    // Half a surrogate pair cannot be decoded, and the rest of the text must not be lost to it.
+    block.get("text").map(|text| text.string().unwrap_or(Cow::Borrowed(text.text())))
+}

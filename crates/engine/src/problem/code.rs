@@ -1,0 +1,27 @@
+//! The gateway's own error codes. `docs/errors.md` gives the cause and the cure of each.
+
+macro_rules! codes {
+    ($($name:ident = $code:literal,)*) => {
+        $(pub const $name: &str = $code;)*
+        pub const ALL: &[&str] = &[$($code),*];
+    };
+}
+
+codes! {
+    ARGUMENTS_INVALID = "arguments_invalid",
+    ARGUMENTS_MALFORMED = "arguments_malformed",
+    ARGUMENTS_TOO_LARGE = "arguments_too_large",
+    ARGUMENTS_TRUNCATED = "arguments_truncated",
+    CHECK_FAILED = "check_failed",
+    IDEMPOTENCY_CONFLICT = "idempotency_conflict",
+    IDEMPOTENCY_KEY_REQUIRED = "idempotency_key_required",
+    LEDGER_UNAVAILABLE = "ledger_unavailable",
+    OUTCOME_UNKNOWN = "outcome_unknown",
+    OUTPUT_INVALID = "output_invalid",
+    OVERLOADED = "overloaded",
+    STILL_RUNNING = "still_running",
+    UNKNOWN_TOOL = "unknown_tool",
+    UPSTREAM_ERROR = "upstream_error",
+    UPSTREAM_TIMEOUT = "upstream_timeout",
+    UPSTREAM_UNREACHABLE = "upstream_unreachable",
+}

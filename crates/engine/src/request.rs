@@ -1,0 +1,79 @@
+//! A call as a door hands it in.
+
+use interlock_contract::{Digest, Variables};
+use interlock_json::{Object, RawJson};
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub tenant: String,
+    pub agent: String,
+    /// Who holds the credential. Empty where there is none.
+    pub subject: String,
+    pub claims: Object,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallRequest {
+    pub caller: Caller,
+    pub tool: String,
+    pub arguments: ArgumentText,
+    /// Why the model stopped, in its provider's words.
+    pub stop_reason: Option<String>,
+    pub request_key: Option<RequestKey>,
+    /// MCP's `_meta`, to be passed on to an MCP upstream.
+    pub meta: Option<RawJson>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ArgumentText {
+    Text(String),
+    /// The door received something that is not text, for this reason.
+    Unreadable(&'static str),
+}
+
+/// An HTTP `Idempotency-Key`, which makes a repeated request get the first one's answer.
+#[derive(Clone, Debug)]
+pub struct RequestKey {
+    pub key: String,
+    /// Names what was asked, so that a key reused for another request is noticed.
+    pub content: Digest,
+}
+
+impl Caller {
+    pub const DEFAULT_TENANT: &str = "default";
+
+    pub fn anonymous(tenant: impl Into<String>, agent: impl Into<String>) -> Self {
+        Caller {
+            tenant: tenant.into(),
+            agent: agent.into(),
+            subject: String::new(),
+            claims: Object::default(),
+        }
+    }
+
+    /// Fails with the rule that `name` breaks. The same rule holds for every label that a caller chooses.
+    pub fn check_label(name: &str) -> Result<(), &'static str> {
+        let fits = (1..=256).contains(&name.len()) && name.trim() == name && !name.contains(char::is_control);
+        fits.then_some(())
+            .ok_or("must be 1 to 256 bytes of text, with no control character and no space at either end")
+    }
+
+    /// `caller` and `call`, as expressions see them.
+    pub(crate) fn variables(&self, call_id: &str, tool: &str) -> Variables {
+        let caller = Object::default()
+            .with("tenant", self.tenant.as_str())
+            .with("agent", self.agent.as_str())
+            .with("subject", self.subject.as_str())
+            .with("claims", self.claims.clone());
+        Variables::default()
+            .with_object("caller", &caller)
+            .with_object("call", &Object::default().with("id", call_id).with("tool", tool))
+    }
+}
+
+impl CallRequest {
+    pub fn new(caller: Caller, tool: impl Into<String>, arguments: impl Into<String>) -> Self {
+        let arguments = ArgumentText::Text(arguments.into());
+        CallRequest { caller, tool: tool.into(), arguments, stop_reason: None, request_key: None, meta: None }
+    }
+}

@@ -1,0 +1,23 @@
+//! JSON as a gateway needs it: nothing is rounded, reordered or repaired.
+//!
+//! [`Json`] is a parsed value whose numbers keep their text. [`RawJson`] is text that is known to be
+//! JSON and is passed along without being parsed.
+
+mod events;
+mod number;
+mod parse;
+mod raw;
+mod text;
+mod value;
+mod write;
+
+pub use events::{EventStream, EventTooLarge, ServerEvent};
+pub use number::Number;
+pub use parse::{ParseError, parse, parse_object};
+pub use raw::{Members, Raw, RawJson};
+pub use text::{clip, printable};
+pub use value::{Json, Object, pointer_token};
+pub use write::{ObjectWriter, WriteJson};
+
+/// The deepest nesting that is ever parsed. It keeps every recursion over a value well inside the stack.
+pub const MAX_DEPTH: usize = 128;

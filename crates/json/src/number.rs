@@ -1,0 +1,88 @@
+//! A number as it was written.
+
+/// The text of a JSON number. `==` compares the text; [`Number::canonical`] compares the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Number(pub(crate) Box<str>);
+
+impl Number {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The value, if it is whole and fits, however it is spelt: `100`, `100.0` and `1e2` are all 100.
+    pub fn as_i64(&self) -> Option<i64> {
+        self.0.parse().ok().or_else(|| self.as_i128()?.try_into().ok())
+    }
+
+    pub fn as_u64(&self) -> Option<u64> {
+        self.0.parse().ok().or_else(|| self.as_i128()?.try_into().ok())
+    }
+
+    pub fn as_f64(&self) -> Option<f64> {
+        self.0.parse().ok().filter(|value: &f64| value.is_finite())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        !self.0.contains(['.', 'e', 'E']) || self.decimal().is_some_and(|(_, exponent)| exponent >= 0)
+    }
+
+    /// One spelling for each value, with no rounding.
+    pub fn canonical(&self) -> String {
+        match self.decimal() {
+            Some((digits, 0)) => digits,
+            Some((digits, exponent)) => format!("{digits}e{exponent}"),
+            None => self.0.to_string(),
+        }
+    }
+
+    fn as_i128(&self) -> Option<i128> {
+        let (digits, exponent) = self.decimal()?;
+        digits.parse::<i128>().ok()?.checked_mul(10_i128.checked_pow(exponent.try_into().ok()?)?)
+    }
+
+    /// Signed digits without leading or trailing zeros, and their power of ten.
+    fn decimal(&self) -> Option<(String, i128)> {
+        let (mantissa, exponent) = self.0.split_once(['e', 'E']).unwrap_or((&self.0, "0"));
+        let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |rest| ("-", rest));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let all = [whole, fraction].concat();
+        let without_trailing = all.trim_end_matches('0');
+        let digits = without_trailing.trim_start_matches('0');
+        if digits.is_empty() {
+            return Some(("0".into(), 0));
+        }
+        let shift = (all.len() - without_trailing.len()) as i128 - fraction.len() as i128;
+        Some(([sign, digits].concat(), exponent.parse::<i128>().ok()?.checked_add(shift)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn number(text: &str) -> Number {
+        Number(text.into())
+    }
+
+    #[test]
+    fn equal_values_have_one_canonical_spelling() {
+        for spellings in [["100", "100.00", "1E+2"], ["0", "-0.0", "0e9"], ["-0.50", "-5e-1", "-0.5"]] {
+            assert!(spellings.iter().all(|s| number(s).canonical() == number(spellings[0]).canonical()));
+        }
+    }
+
+    #[test]
+    fn values_that_a_float_confuses_stay_apart() {
+        assert_ne!(number("18446744073709551617").canonical(), number("18446744073709551616").canonical());
+        assert_ne!(number("0.1").canonical(), number("0.10000000000000000001").canonical());
+        assert!(!number("1.00000000000000000001").is_whole());
+    }
+
+    #[test]
+    fn whole_values_convert_however_they_are_spelt() {
+        assert_eq!(number("1.25e4").as_i64(), Some(12500));
+        assert_eq!(number("1.5").as_i64(), None);
+        assert_eq!(number("1e400").as_i64(), None);
+        assert_eq!(number("-1").as_u64(), None);
+    }
+}

@@ -1,0 +1,166 @@
+//! JSON that is passed along as text, and looked into only one level at a time.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::parse::repeated;
+use crate::{Json, MAX_DEPTH, ParseError, WriteJson, clip, parse};
+
+/// The text of one JSON value, on one line. Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawJson(pub(crate) Arc<String>);
+
+/// The text of one JSON value, borrowed from a larger text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Raw<'a>(pub(crate) &'a str);
+
+/// An object's members, their values still text.
+#[derive(Debug, Default)]
+pub struct Members<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
+
+impl RawJson {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn as_raw(&self) -> Raw<'_> {
+        Raw(&self.0)
+    }
+
+    pub fn into_string(self) -> String {
+        Arc::unwrap_or_clone(self.0)
+    }
+
+    pub fn parse(&self) -> Result<Json, ParseError> {
+        self.as_raw().parse()
+    }
+}
+
+impl<'a> Raw<'a> {
+    /// Checks the syntax only: repeated keys and lone surrogates are left for [`parse`] to find.
+    pub fn new(text: &'a str) -> Result<Self, String> {
+        serde_json::from_str::<&RawValue>(text).map(|raw| Raw(raw.get())).map_err(|error| error.to_string())
+    }
+
+    pub fn text(self) -> &'a str {
+        self.0
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn is_true(self) -> bool {
+        self.0 == "true"
+    }
+
+    pub fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
+    /// The string that this value holds, if it is one.
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        serde_json::from_str::<Name>(self.0).ok().map(|name| name.0)
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        self.0.parse().ok()
+    }
+
+    pub fn members(self) -> Option<Members<'a>> {
+        Members::parse(self.0).ok()
+    }
+
+    pub fn get(self, name: &str) -> Option<Raw<'a>> {
+        self.members()?.get(name)
+    }
+
+    pub fn items(self) -> Option<Vec<Raw<'a>>> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
+        Some(items.into_iter().map(|item| Raw(item.get())).collect())
+    }
+
+    pub fn parse(self) -> Result<Json, ParseError> {
+        parse(self.0, MAX_DEPTH)
+    }
+}
+
+impl<'a> Members<'a> {
+    /// Splits an object. A repeated key is an error, since readers would disagree about its value.
+    pub fn parse(text: &'a str) -> Result<Self, String> {
+        let members: Members = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        match repeated(&members.0) {
+            Some(name) => Err(format!("the key {:?} is repeated", clip(name, 64))),
+            None => Ok(members),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Raw<'a>> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| *value)
+    }
+
+    /// Like [`Members::get`], but `null` counts as absent.
+    pub fn given(&self, name: &str) -> Option<Raw<'a>> {
+        self.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn string(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.get(name)?.string()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Raw<'a>)> {
+        self.0.iter().map(|(name, value)| (name.as_ref(), *value))
+    }
+}
+
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Split;
+        impl<'de> Visitor<'de> for Split {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a JSON object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::with_capacity(6);
+                while let Some((name, value)) = map.next_entry::<Name, &RawValue>()? {
+                    members.push((name.0, Raw(value.get())));
+                }
+                Ok(Members(members))
+            }
+        }
+        deserializer.deserialize_map(Split)
+    }
+}
+
+impl Serialize for RawJson {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<&RawValue>(&self.0).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for RawJson {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Raw(<&RawValue>::deserialize(deserializer)?.get()).to_raw())
+    }
+}
+
+impl fmt::Display for RawJson {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,219 @@
+//! Writing JSON, with raw parts copied as they are.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use crate::{Json, Object, Raw, RawJson};
+
+/// A value that can append itself to JSON text. What it appends never holds a line break.
+pub trait WriteJson {
+    fn write_json(&self, out: &mut String);
+
+    fn to_raw(&self) -> RawJson {
+        let mut out = String::new();
+        self.write_json(&mut out);
+        RawJson(Arc::new(out))
+    }
+}
+
+/// Builds an object's text, member by member.
+#[must_use]
+pub struct ObjectWriter(String);
+
+impl Default for ObjectWriter {
+    fn default() -> Self {
+        let mut text = String::with_capacity(192);
+        text.push('{');
+        ObjectWriter(text)
+    }
+}
+
+impl ObjectWriter {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn field(mut self, name: &str, value: impl WriteJson) -> Self {
+        if !self.is_empty() {
+            self.0.push(',');
+        }
+        name.write_json(&mut self.0);
+        self.0.push(':');
+        value.write_json(&mut self.0);
+        self
+    }
+
+    pub fn optional(self, name: &str, value: Option<impl WriteJson>) -> Self {
+        match value {
+            Some(value) => self.field(name, value),
+            None => self,
+        }
+    }
+
+    pub fn fields<'a, V: WriteJson>(self, members: impl IntoIterator<Item = (&'a str, V)>) -> Self {
+        members.into_iter().fold(self, |writer, (name, value)| writer.field(name, value))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.len() == 1
+    }
+
+    pub fn finish(mut self) -> RawJson {
+        self.0.push('}');
+        RawJson(Arc::new(self.0))
+    }
+}
+
+impl WriteJson for ObjectWriter {
+    fn write_json(&self, out: &mut String) {
+        out.push_str(&self.0);
+        out.push('}');
+    }
+}
+
+impl WriteJson for str {
+    fn write_json(&self, out: &mut String) {
+        out.reserve(self.len() + 2);
+        out.push('"');
+        let mut rest = self;
+        while let Some(index) = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)) {
+            out.push_str(&rest[..index]);
+            match rest.as_bytes()[index] {
+                b'"' => out.push_str("\\\""),
+                b'\\' => out.push_str("\\\\"),
+                b'\n' => out.push_str("\\n"),
+                b'\r' => out.push_str("\\r"),
+                b'\t' => out.push_str("\\t"),
+                byte => out.push_str(&format!("\\u{byte:04x}")),
+            }
+            rest = &rest[index + 1..];
+        }
+        out.push_str(rest);
+        out.push('"');
+    }
+}
+
+impl WriteJson for Raw<'_> {
+    fn write_json(&self, out: &mut String) {
+        // In valid JSON a line break is only ever white space, and on stdio it would end the message.
+        if self.0.contains('\n') || self.0.contains('\r') {
+            out.extend(self.0.split(['\n', '\r']).map(str::trim_ascii_start));
+        } else {
+            out.push_str(self.0);
+        }
+    }
+}
+
+impl WriteJson for RawJson {
+    fn write_json(&self, out: &mut String) {
+        out.push_str(&self.0);
+    }
+}
+
+impl WriteJson for Json {
+    fn write_json(&self, out: &mut String) {
+        match self {
+            Json::Null => out.push_str("null"),
+            Json::Bool(value) => value.write_json(out),
+            Json::Number(number) => out.push_str(number.as_str()),
+            Json::String(text) => text.write_json(out),
+            Json::Array(items) => items.write_json(out),
+            Json::Object(object) => object.write_json(out),
+        }
+    }
+}
+
+impl WriteJson for Object {
+    fn write_json(&self, out: &mut String) {
+        write_joined(out, ['{', '}'], self.members(), |out, (name, value)| {
+            name.write_json(out);
+            out.push(':');
+            value.write_json(out);
+        });
+    }
+}
+
+impl<T: WriteJson> WriteJson for [T] {
+    fn write_json(&self, out: &mut String) {
+        write_joined(out, ['[', ']'], self, |out, item| item.write_json(out));
+    }
+}
+
+impl<T: WriteJson> WriteJson for Option<T> {
+    fn write_json(&self, out: &mut String) {
+        match self {
+            Some(value) => value.write_json(out),
+            None => out.push_str("null"),
+        }
+    }
+}
+
+impl<T: WriteJson> WriteJson for Vec<T> {
+    fn write_json(&self, out: &mut String) {
+        self.as_slice().write_json(out);
+    }
+}
+
+impl<T: WriteJson + ?Sized> WriteJson for &T {
+    fn write_json(&self, out: &mut String) {
+        (**self).write_json(out);
+    }
+}
+
+macro_rules! write_as {
+    (text: $($kind:ty),*) => {$(
+        impl WriteJson for $kind {
+            fn write_json(&self, out: &mut String) {
+                str::write_json(self, out);
+            }
+        }
+    )*};
+    (display: $($kind:ty),*) => {$(
+        impl WriteJson for $kind {
+            fn write_json(&self, out: &mut String) {
+                write!(out, "{self}").ok();
+            }
+        }
+    )*};
+}
+write_as!(text: String, Cow<'_, str>);
+write_as!(display: bool, i32, i64, u16, u32, u64, usize);
+
+fn write_joined<T>(out: &mut String, brackets: [char; 2], items: &[T], write: impl Fn(&mut String, &T)) {
+    out.push(brackets[0]);
+    for (index, item) in items.iter().enumerate() {
+        if index > 0 {
+            out.push(',');
+        }
+        write(out, item);
+    }
+    out.push(brackets[1]);
+}
+
+impl Json {
+    /// One text for all equal values: keys are sorted, and `1` is `1.0`. Ledgers hold digests of it,
+    /// so its form must never change.
+    pub fn canonical(&self) -> String {
+        let mut out = String::new();
+        self.write_canonical(&mut out);
+        out
+    }
+
+    fn write_canonical(&self, out: &mut String) {
+        match self {
+            Json::Number(number) => out.push_str(&number.canonical()),
+            Json::Array(items) => write_joined(out, ['[', ']'], items, |out, item| item.write_canonical(out)),
+            Json::Object(object) => {
+                let mut members: Vec<_> = object.members().iter().collect();
+                members.sort_unstable_by_key(|(name, _)| name);
+                write_joined(out, ['{', '}'], &members, |out, (name, value)| {
+                    name.write_json(out);
+                    out.push(':');
+                    value.write_canonical(out);
+                });
+            }
+            other => other.write_json(out),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! JSON-RPC messages.
+
+use std::borrow::Cow;
+
+use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson, clip};
+
+use crate::Version;
+
+#[derive(Debug)]
+pub enum Message<'a> {
+    Request(Request<'a>),
+    Notification { method: Cow<'a, str>, params: Members<'a> },
+    Response { id: Option<Raw<'a>>, outcome: Result<Raw<'a>, RpcError> },
+}
+
+#[derive(Debug)]
+pub struct Request<'a> {
+    pub id: Raw<'a>,
+    pub method: Cow<'a, str>,
+    pub params: Members<'a>,
+    /// `params._meta`.
+    pub meta: Members<'a>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RpcError {
+    pub code: i64,
+    pub message: String,
+    pub data: Option<RawJson>,
+}
+
+impl<'a> Message<'a> {
+    /// An error comes with the id to answer it under, if that could be read.
+    pub fn parse(text: &'a str) -> Result<Self, (Option<Raw<'a>>, RpcError)> {
+        let envelope = Members::parse(text).map_err(|reason| {
+            let code = if Raw::new(text).is_ok() { RpcError::INVALID_REQUEST } else { RpcError::PARSE_ERROR };
+            (None, RpcError::new(code, format!("The message is not one JSON-RPC object: {reason}.")))
+        })?;
+        let id = envelope
+            .get("id")
+            .filter(|id| id.is_string() || id.text().starts_with(|c: char| c == '-' || c.is_ascii_digit()));
+        let invalid =
+            |what: &str| (id, RpcError::new(RpcError::INVALID_REQUEST, format!("The message {what}.")));
+        if envelope.string("jsonrpc").as_deref() != Some("2.0") {
+            return Err(invalid(r#"lacks "jsonrpc": "2.0""#));
+        }
+        let Some(method) = envelope.string("method") else {
+            return match (envelope.given("error"), envelope.get("result")) {
+                (Some(error), _) => Ok(Message::Response { id, outcome: Err(RpcError::read(error)) }),
+                (None, Some(result)) => Ok(Message::Response { id, outcome: Ok(result) }),
+                (None, None) => Err(invalid("has no method")),
+            };
+        };
+        let object = |parent: &Members<'a>, name: &str| {
+            let members =
+                parent.given(name).map_or(Ok(Members::default()), |value| Members::parse(value.text()));
+            members
+                .map_err(|reason| (id, RpcError::invalid_params(format!("{name} cannot be read: {reason}."))))
+        };
+        let params = object(&envelope, "params")?;
+        match (id, envelope.get("id")) {
+            (Some(id), _) => {
+                Ok(Message::Request(Request { id, method, meta: object(&params, "_meta")?, params }))
+            }
+            (None, None) => Ok(Message::Notification { method, params }),
+            (None, Some(_)) => Err(invalid("has an id that is neither a string nor a number")),
+        }
+    }
+
+    /// A request, or without an id a notification.
+    pub fn call(id: Option<u64>, method: &str, params: impl WriteJson) -> RawJson {
+        ObjectWriter::new()
+            .field("jsonrpc", "2.0")
+            .optional("id", id)
+            .field("method", method)
+            .field("params", params)
+            .finish()
+    }
+
+    pub fn response(id: Option<Raw<'_>>, outcome: &Result<impl WriteJson, RpcError>) -> RawJson {
+        let envelope = ObjectWriter::new().field("jsonrpc", "2.0").field("id", id);
+        match outcome {
+            Ok(result) => envelope.field("result", result).finish(),
+            Err(error) => envelope.field("error", error).finish(),
+        }
+    }
+}
+
+impl RpcError {
+    pub const PARSE_ERROR: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+    pub const CANCELLED: i64 = -32800;
+
+    pub fn new(code: i64, message: impl Into<String>) -> Self {
+        RpcError { code, message: message.into(), data: None }
+    }
+
+    pub fn invalid_params(message: impl Into<String>) -> Self {
+        RpcError::new(Self::INVALID_PARAMS, message)
+    }
+
+    pub fn method_not_found(method: &str) -> Self {
+        RpcError::new(Self::METHOD_NOT_FOUND, format!("There is no method {:?}.", clip(method, 100)))
+    }
+
+    pub fn unsupported_version(requested: &str) -> Self {
+        let requested = clip(requested, 100);
+        let data = ObjectWriter::new()
+            .field("supported", &Version::ALL.map(Version::as_str)[..])
+            .field("requested", &requested);
+        RpcError {
+            data: Some(data.finish()),
+            ..RpcError::new(
+                Self::UNSUPPORTED_VERSION,
+                format!("The protocol version {requested:?} is not supported."),
+            )
+        }
+    }
+
+    fn read(error: Raw<'_>) -> Self {
+        let members = error.members().unwrap_or_default();
+        RpcError {
+            code: members.get("code").and_then(Raw::integer).unwrap_or(Self::INTERNAL),
+            message: members.string("message").unwrap_or(Cow::Borrowed(error.text())).into_owned(),
+            data: members.get("data").map(|data| data.to_raw()),
+        }
+    }
+
+    /// Whether the server turned the request down before any tool could see it.
+    pub fn is_about_the_envelope(&self) -> bool {
+        matches!(
+            self.code,
+            Self::PARSE_ERROR | Self::INVALID_REQUEST | Self::UNSUPPORTED_VERSION..=Self::HEADER_MISMATCH
+        )
+    }
+}
+
+impl WriteJson for RpcError {
+    fn write_json(&self, out: &mut String) {
+        ObjectWriter::new()
+            .field("code", self.code)
+            .field("message", &self.message)
+            .optional("data", self.data.as_ref())
+            .write_json(out);
+    }
+}

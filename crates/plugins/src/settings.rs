@@ -1,0 +1,106 @@
+//! A plugin's settings, with the environment read in. No message repeats a value: it may be a secret.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use interlock_contract::{Endpoint, Fault, Plugin, Program, Template};
+
+use crate::{Environment, Instance, Launch, McpServer, Origin, Place};
+
+/// What a catalog's MCP server inherits. Anything more is passed through `env`.
+const INHERITED: [&str; 14] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "LANG",
+    "TMPDIR",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PATHEXT",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERPROFILE",
+];
+
+pub(crate) fn instance(
+    name: &str,
+    plugin: &Plugin,
+    max_reply_bytes: usize,
+    environment: Environment,
+    faults: &mut Vec<Fault>,
+) -> Option<Instance> {
+    let mut reader = Reader { environment, faults };
+    let (place, start_timeout) = match plugin {
+        Plugin::Http(endpoint) => return Some(Instance::Http(reader.origin(endpoint)?)),
+        Plugin::McpHttp { endpoint, start_timeout } => (Place::Url(reader.origin(endpoint)?), start_timeout),
+        Plugin::McpStdio { program, start_timeout } => {
+            (Place::Program(reader.launch(program)?), start_timeout)
+        }
+    };
+    Some(Instance::Mcp(McpServer::new(
+        format!("The plugin `{name}`"),
+        place,
+        *start_timeout,
+        max_reply_bytes,
+    )))
+}
+
+struct Reader<'a> {
+    environment: Environment<'a>,
+    faults: &'a mut Vec<Fault>,
+}
+
+impl Reader<'_> {
+    fn text(&mut self, template: &Template) -> Option<String> {
+        template.resolve(self.environment).map_err(|fault| self.faults.push(fault)).ok()
+    }
+
+    fn origin(&mut self, endpoint: &Endpoint) -> Option<Arc<Origin>> {
+        let headers: Vec<_> = endpoint.headers.iter().map(|(name, value)| self.header(name, value)).collect();
+        let url = self.text(&endpoint.url)?;
+        let origin = Origin::new(url.trim(), headers.into_iter().collect::<Option<HeaderMap>>()?);
+        let fault = |reason| {
+            Fault::new(
+                &endpoint.url.at,
+                format!("This URL cannot be used: {reason}."),
+                "Write one such as https://shop.example/api.",
+            )
+        };
+        origin.map_err(|reason| self.faults.push(fault(reason))).ok()
+    }
+
+    fn header(&mut self, name: &str, template: &Template) -> Option<(HeaderName, HeaderValue)> {
+        let Ok(mut value) = HeaderValue::from_str(self.text(template)?.trim()) else {
+            let message =
+                format!("The value of the header {name} holds a line break or a control character.");
+            self.faults.push(Fault::new(
+                &template.at,
+                message,
+                "Check the environment variable that it reads.",
+            ));
+            return None;
+        };
+        value.set_sensitive(true);
+        Some((name.parse().ok()?, value))
+    }
+
+    fn launch(&mut self, program: &Program) -> Option<Launch> {
+        let words: Vec<_> = program.command.iter().map(|word| self.text(word).map(OsString::from)).collect();
+        let own: Vec<_> =
+            program.env.iter().map(|(name, value)| Some((name.clone(), self.text(value)?))).collect();
+        let cwd = program.cwd.folder().join(self.text(&program.cwd)?);
+        let mut command: Vec<_> = words.into_iter().collect::<Option<_>>()?;
+        if let Some(path) =
+            command.first_mut().filter(|word| word.to_string_lossy().contains(std::path::is_separator))
+        {
+            *path = program.command.first()?.folder().join(&path).into();
+        }
+        let inherited =
+            INHERITED.iter().filter_map(|name| Some((name.to_string(), (self.environment)(name)?))).map(Some);
+        Some(Launch { command, cwd: Some(cwd), only_env: Some(inherited.chain(own).collect::<Option<_>>()?) })
+    }
+}

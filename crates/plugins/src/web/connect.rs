@@ -1,0 +1,45 @@
+//! Opening a connection, with TLS for `https`.
+
+use std::sync::{Arc, LazyLock};
+
+use bytes::Bytes;
+use http::Uri;
+use http_body_util::Full;
+use hyper::client::conn::http1;
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::HttpConnector;
+use tower_service::Service;
+
+use super::root_cause;
+
+pub(super) type Connection = http1::SendRequest<Full<Bytes>>;
+
+/// The system's roots, or those in `SSL_CERT_FILE`. Read only once a URL needs them.
+static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLock::new(|| {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    let builder =
+        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    Ok(Arc::new(
+        builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth(),
+    ))
+});
+
+pub(super) async fn open(url: &Uri) -> Result<Connection, String> {
+    let mut tcp = HttpConnector::new();
+    tcp.set_nodelay(true);
+    tcp.enforce_http(false);
+    if url.scheme_str() == Some("http") {
+        return handshake(tcp.call(url.clone()).await.map_err(|error| root_cause(&error))?).await;
+    }
+    let mut secured = HttpsConnector::from((tcp, TLS.clone().map_err(|error| error.to_string())?));
+    handshake(secured.call(url.clone()).await.map_err(|error| root_cause(&*error))?).await
+}
+
+async fn handshake(
+    stream: impl hyper::rt::Read + hyper::rt::Write + Unpin + Send + 'static,
+) -> Result<Connection, String> {
+    let (connection, driver) = http1::handshake(stream).await.map_err(|error| root_cause(&error))?;
+    tokio::spawn(driver);
+    Ok(connection)
+}

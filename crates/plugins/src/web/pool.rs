@@ -1,0 +1,45 @@
+//! Idle connections to one origin.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::connect::Connection;
+
+const MOST_IDLE: usize = 256;
+const LONGEST_IDLE: Duration = Duration::from_secs(30);
+/// A server may close an idle connection just as a request is sent, which would leave a write's outcome
+/// unknown. Common servers wait at least two seconds.
+const LONGEST_IDLE_FOR_A_WRITE: Duration = Duration::from_secs(1);
+
+/// Oldest first.
+#[derive(Default)]
+pub(super) struct Pool(Mutex<VecDeque<(Connection, Instant)>>);
+
+impl Pool {
+    pub async fn take(&self, has_effect: bool) -> Option<Connection> {
+        let longest = if has_effect { LONGEST_IDLE_FOR_A_WRITE } else { LONGEST_IDLE };
+        loop {
+            let (mut connection, _) = self.idle().pop_back_if(|(_, since)| since.elapsed() < longest)?;
+            if connection.ready().await.is_ok() {
+                return Some(connection);
+            }
+        }
+    }
+
+    pub fn put(&self, connection: Connection) {
+        let mut idle = self.idle();
+        while idle.len() >= MOST_IDLE
+            || idle.front().is_some_and(|(_, since)| since.elapsed() >= LONGEST_IDLE)
+        {
+            idle.pop_front();
+        }
+        idle.push_back((connection, Instant::now()));
+    }
+
+    fn idle(&self) -> MutexGuard<'_, VecDeque<(Connection, Instant)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

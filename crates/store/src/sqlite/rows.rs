@@ -1,0 +1,198 @@
+//! The SQL.
+
+use interlock_engine::{Call, Changes, Filter, KeptContract, Lookup, Millis, Snapshot, Status, StoreError};
+use interlock_json::{Raw, WriteJson};
+use rusqlite::types::Value;
+use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
+
+use crate::record;
+
+pub(super) enum Failure {
+    /// A record could not be decoded. Nothing was written, so other work in the transaction stands.
+    Unreadable(StoreError),
+    Database(StoreError),
+}
+
+pub(super) type Outcome<T> = Result<T, Failure>;
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Failure::Database(StoreError(error.to_string()))
+    }
+}
+
+impl From<Failure> for StoreError {
+    fn from(failure: Failure) -> Self {
+        let (Failure::Unreadable(error) | Failure::Database(error)) = failure;
+        error
+    }
+}
+
+macro_rules! insert_call {
+    ($on_conflict:literal) => {
+        concat!(
+            "INSERT INTO calls (id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (id) DO ",
+            $on_conflict
+        )
+    };
+}
+
+fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<()> {
+    let (record, output) = record::encode(call).map_err(Failure::Database)?;
+    let Call { id, tenant, subject, tool, status, updated_at, .. } = call;
+    let values = params![
+        id,
+        tenant,
+        subject,
+        tool,
+        call.is_write(),
+        status.name(),
+        updated_at,
+        call.kept_until(),
+        call.due_at(),
+        record,
+        output
+    ];
+    connection.prepare_cached(statement)?.execute(values)?;
+    Ok(())
+}
+
+/// `statement` selects the record and the output.
+fn read_calls(connection: &Connection, statement: &str, values: impl Params) -> Outcome<Vec<Call>> {
+    let mut statement = connection.prepare_cached(statement)?;
+    let mut rows = statement.query(values)?;
+    let mut calls = Vec::new();
+    while let Some(row) = rows.next()? {
+        let (record, output) = (row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_str().ok());
+        calls.push(record::decode(record, output).map_err(Failure::Unreadable)?);
+    }
+    Ok(calls)
+}
+
+pub(super) fn load(connection: &Connection, lookup: &Lookup, now: Millis) -> Outcome<Snapshot> {
+    let mut snapshot = Snapshot::new(now);
+    for id in &lookup.calls {
+        let found = read_calls(connection, "SELECT record, output FROM calls WHERE id = ?1", [id])?;
+        found.into_iter().for_each(|call| snapshot.load(None, call));
+    }
+    for name in &lookup.names {
+        let found = read_calls(
+            connection,
+            "SELECT record, output FROM bindings JOIN calls ON seq = call WHERE name = ?1",
+            [name.0],
+        )?;
+        found.into_iter().for_each(|call| snapshot.load(Some(*name), call));
+    }
+    Ok(snapshot)
+}
+
+pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
+    for call in &changes.calls {
+        let upsert = insert_call!(
+            "UPDATE SET subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11"
+        );
+        write_call(connection, upsert, call)?;
+    }
+    for (name, id) in &changes.unbound {
+        let unbind = "DELETE FROM bindings WHERE name = ?1 AND call = (SELECT seq FROM calls WHERE id = ?2)";
+        connection.prepare_cached(unbind)?.execute(params![name.0, id])?;
+    }
+    for (name, id) in &changes.bound {
+        let bind = "INSERT OR IGNORE INTO bindings (name, call) SELECT ?1, seq FROM calls WHERE id = ?2";
+        connection.prepare_cached(bind)?.execute(params![name.0, id])?;
+    }
+    Ok(())
+}
+
+pub(super) fn append(connection: &Connection, calls: &[Call]) -> Outcome<()> {
+    calls.iter().try_for_each(|call| write_call(connection, insert_call!("NOTHING"), call))
+}
+
+pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Outcome<Vec<Call>> {
+    let text = |value: &Option<String>| value.clone().map(Value::Text);
+    let conditions = [
+        ("id = ?", text(&filter.id)),
+        ("tenant = ?", text(&filter.tenant)),
+        ("subject = ?", text(&filter.subject)),
+        ("tool = ?", text(&filter.tool)),
+        ("status = ?", filter.status.map(|status| Value::Text(status.name().into()))),
+        (
+            "is_write AND status != ?",
+            filter.admitted_writes.then(|| Value::Text(Status::Refused.name().into())),
+        ),
+        ("due_at <= ?", filter.due.then_some(Value::Integer(now))),
+        ("seq > (SELECT seq FROM calls WHERE id = ?)", text(&filter.after)),
+        ("seq < (SELECT seq FROM calls WHERE id = ?)", text(&filter.before)),
+    ];
+    let (mut clauses, mut values): (Vec<_>, Vec<_>) =
+        conditions.into_iter().filter_map(|(clause, value)| Some((clause, value?))).unzip();
+    // SQLite uses a partial index only for a query that repeats its condition.
+    let waiting = matches!(filter.status, Some(Status::Pending | Status::Unknown));
+    clauses.push(if waiting { "status IN ('pending', 'unknown')" } else { "TRUE" });
+    values.push(Value::Integer(filter.limit.try_into().unwrap_or(i64::MAX)));
+    let output = if filter.with_output { "output" } else { "NULL" };
+    let index = if filter.due { "INDEXED BY calls_due" } else { "" };
+    let statement = format!(
+        "SELECT record, {output} FROM calls {index} WHERE {} ORDER BY seq DESC LIMIT ?",
+        clauses.join(" AND ")
+    );
+    read_calls(connection, &statement, params_from_iter(values))
+}
+
+pub(super) fn keep_contracts(connection: &Connection, contracts: &[KeptContract]) -> Outcome<()> {
+    let mut insert = connection
+        .prepare_cached("INSERT OR IGNORE INTO contracts (digest, tool, text) VALUES (?1, ?2, ?3)")?;
+    for contract in contracts {
+        insert.execute([&contract.digest, &contract.tool, contract.text.as_str()])?;
+    }
+    Ok(())
+}
+
+pub(super) fn contract(connection: &Connection, digest: String) -> Outcome<Option<KeptContract>> {
+    let mut select = connection.prepare_cached("SELECT tool, text FROM contracts WHERE digest = ?1")?;
+    let Some((tool, text)): Option<(String, String)> =
+        select.query_row([&digest], |row| row.try_into()).optional()?
+    else {
+        return Ok(None);
+    };
+    let text = Raw::new(&text).map_err(|error| {
+        Failure::Unreadable(StoreError(format!("a contract in the ledger is damaged: {error}")))
+    })?;
+    Ok(Some(KeptContract { digest, tool, text: text.to_raw() }))
+}
+
+/// An id starts with its call's time in hex, so the ids' index leads straight to the old calls.
+pub(super) fn prunable(
+    connection: &Connection,
+    cutoff: Millis,
+    now: Millis,
+    limit: usize,
+) -> Outcome<Vec<i64>> {
+    let time = cutoff.max(0) + 1;
+    let first_young_id = format!("{:08x}-{:04x}", time >> 16, time & 0xffff);
+    let mut select = connection.prepare_cached(
+        "SELECT seq FROM calls WHERE id < ?1 AND updated_at <= ?2 AND kept_until <= ?3 LIMIT ?4",
+    )?;
+    let found = select
+        .query_map(params![first_young_id, cutoff, now, i64::try_from(limit).unwrap_or(i64::MAX)], |row| {
+            row.get(0)
+        })?;
+    Ok(found.collect::<Result<_, _>>()?)
+}
+
+/// Checks each call again: it may have been replayed since it was found.
+pub(super) fn prune(connection: &Connection, calls: &[i64], cutoff: Millis, now: Millis) -> Outcome<usize> {
+    let mut pruned = 0;
+    for seq in calls {
+        if connection
+            .prepare_cached("DELETE FROM calls WHERE seq = ?1 AND updated_at <= ?2 AND kept_until <= ?3")?
+            .execute([seq, &cutoff, &now])?
+            > 0
+        {
+            connection.prepare_cached("DELETE FROM bindings WHERE call = ?1")?.execute([seq])?;
+            pruned += 1;
+        }
+    }
+    Ok(pruned)
+}

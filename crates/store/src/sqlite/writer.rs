@@ -1,0 +1,97 @@
+//! The one thread that writes. It commits all the work that is waiting with one sync.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use interlock_engine::{Millis, StoreError, World};
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+use super::rows::{Failure, Outcome};
+
+const QUEUE: usize = 16_384;
+const BATCH: usize = 256;
+
+type Work = Box<dyn FnOnce(&Connection, Millis) -> Outcome<()> + Send>;
+type Done = oneshot::Sender<Result<(), StoreError>>;
+
+pub(super) struct Writer(SyncSender<(Work, Done)>);
+
+impl Writer {
+    /// The thread ends when the writer is dropped and the queue is empty.
+    pub fn start(connection: Connection, world: Arc<dyn World>) -> std::io::Result<Self> {
+        let (queue, jobs) = sync_channel(QUEUE);
+        let thread = std::thread::Builder::new().name("ledger".into()).stack_size(8 << 20);
+        thread.spawn(move || serve(&connection, &jobs, &*world))?;
+        Ok(Writer(queue))
+    }
+
+    /// Queues `work` at once. The future gives its result once that is on disk.
+    pub fn submit<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection, Millis) -> Outcome<T> + Send + 'static,
+    ) -> BoxFuture<'static, Result<T, StoreError>> {
+        let ((computed, mut value), (done, committed)) = (oneshot::channel(), oneshot::channel());
+        let work: Work =
+            Box::new(move |connection, now| work(connection, now).map(|result| drop(computed.send(result))));
+        let queued = self.0.try_send((work, done)).map_err(|error| matches!(error, TrySendError::Full(_)));
+        let stopped = || StoreError("the ledger's writer has stopped".into());
+        async move {
+            queued.map_err(|full| {
+                if full { StoreError("too many writes are waiting".into()) } else { stopped() }
+            })?;
+            committed.await.map_err(|_| stopped())??;
+            value.try_recv().map_err(|_| stopped())
+        }
+        .boxed()
+    }
+}
+
+fn serve(connection: &Connection, jobs: &Receiver<(Work, Done)>, world: &dyn World) {
+    while let Ok(first) = jobs.recv() {
+        let locked = run(connection, "BEGIN IMMEDIATE");
+        // Gathered after the lock is had, so that all who waited for it share its fate.
+        let (work, waiting): (Vec<_>, Vec<_>) =
+            std::iter::once(first).chain(jobs.try_iter().take(BATCH)).unzip();
+        let committed = locked.and_then(|()| commit(connection, work, world));
+        if !connection.is_autocommit() {
+            run(connection, "ROLLBACK").ok();
+        }
+        match committed {
+            Ok(results) => {
+                waiting.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)))
+            }
+            Err(error) => waiting.into_iter().for_each(|done| drop(done.send(Err(error.clone())))),
+        }
+    }
+}
+
+/// Each job's own result, or the error that undid them all.
+fn commit(
+    connection: &Connection,
+    batch: Vec<Work>,
+    world: &dyn World,
+) -> Result<Vec<Result<(), StoreError>>, StoreError> {
+    let mut results = Vec::with_capacity(batch.len());
+    for work in batch {
+        match catch_unwind(AssertUnwindSafe(|| work(connection, world.now()))) {
+            Ok(Ok(())) => results.push(Ok(())),
+            Ok(Err(Failure::Unreadable(error))) => results.push(Err(error)),
+            Ok(Err(Failure::Database(error))) => return Err(error),
+            Err(_) => return Err(StoreError("a transaction crashed".into())),
+        }
+    }
+    run(connection, "COMMIT")?;
+    Ok(results)
+}
+
+fn run(connection: &Connection, statement: &str) -> Result<(), StoreError> {
+    connection
+        .prepare_cached(statement)
+        .and_then(|mut statement| statement.execute([]))
+        .map(drop)
+        .map_err(|error| StoreError(error.to_string()))
+}
