@@ -52,6 +52,16 @@ impl Catalog {
         let agents = IndexMap::from([Agent::default_over(&tools)]);
         Catalog { store: None, retention, limits: Limits::default(), plugins: IndexMap::new(), tools, agents }
     }
+
+    /// The agent that is meant where none is named.
+    pub fn only_agent(&self) -> Option<&str> {
+        self.agents.first().filter(|_| self.agents.len() == 1).map(|(name, _)| name.as_str())
+    }
+
+    /// For messages.
+    pub fn agent_names(&self) -> String {
+        self.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+    }
 }
 
 impl Agent {

@@ -90,7 +90,7 @@ impl Faults {
     pub fn render(&self, colour: bool) -> String {
         const SHOWN: usize = 100;
         let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_wrap_lines(false);
+        let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_wrap_lines(false);
         let mut out = String::new();
         for fault in self.0.iter().take(SHOWN) {
             if fault.render(&handler, &mut out).is_err() {

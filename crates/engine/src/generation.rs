@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use interlock_contract::{Catalog, nearest};
+use interlock_contract::{Catalog, Tool, nearest};
 use interlock_json::RawJson;
 
 use crate::{Problem, Registered, Registry};
@@ -34,10 +34,19 @@ impl Generation {
         Some(self.agents.get(agent)?.listed.get_or_init(|| self.catalog.mcp_tools(declared)))
     }
 
+    pub fn contract(&self, agent: &str, name: &str) -> Option<&Tool> {
+        self.own_tool(agent, name).map(|tool| &*tool.contract)
+    }
+
+    fn own_tool(&self, agent: &str, name: &str) -> Option<&Registered> {
+        self.registry
+            .get(name)
+            .filter(|_| self.agents.get(agent).is_some_and(|toolbox| toolbox.names.contains(name)))
+    }
+
     /// Another agent's tool is as unknown as one that does not exist.
     pub(crate) fn tool(&self, agent: &str, name: &str) -> Result<&Registered, Problem> {
-        let own = self.agents.get(agent).is_some_and(|toolbox| toolbox.names.contains(name));
-        self.registry.get(name).filter(|_| own).ok_or_else(|| {
+        self.own_tool(agent, name).ok_or_else(|| {
             let names = self
                 .catalog
                 .agents

@@ -16,7 +16,7 @@ pub use mcp::{Launch, McpServer, Place};
 pub use web::{Body, Failure, Origin};
 
 /// Reads an environment variable.
-pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
 /// The plugins that some tools need, from their first use until they are stopped.
 #[derive(Default)]

@@ -1,1 +1,59 @@
+//! The doors through which calls reach the engine: MCP on stdio and HTTP, and the HTTP API.
 
+mod api;
+mod body;
+mod caller;
+mod listener;
+mod mcp;
+mod rejection;
+mod site;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::{get, post};
+use interlock_engine::Engine;
+use interlock_mcp::server::{Identity, InFlight};
+
+pub use listener::{ListenError, Listener};
+pub use mcp::serve_stdio;
+
+/// What every door needs.
+#[derive(Clone)]
+pub struct Doors(Arc<Shared>);
+
+struct Shared {
+    engine: Engine,
+    identity: Identity,
+    in_flight: InFlight,
+}
+
+impl Doors {
+    /// `identity` is what MCP clients are told about the server.
+    pub fn new(engine: Engine, identity: Identity) -> Self {
+        Doors(Arc::new(Shared { engine, identity, in_flight: InFlight::default() }))
+    }
+
+    pub fn router(&self) -> Router {
+        Router::new()
+            .route("/mcp", post(mcp::post_to_only_agent))
+            .route("/mcp/{agent}", post(mcp::post))
+            .route("/v1/agents/{agent}/tools", get(api::tools::list))
+            .route("/v1/agents/{agent}/calls", post(api::calls::make))
+            .route("/healthz", get(api::probes::health))
+            .route("/readyz", get(api::probes::readiness))
+            .fallback(rejection::no_such_route)
+            .method_not_allowed_fallback(rejection::wrong_method)
+            .layer(axum::middleware::map_request(site::only_local))
+            .with_state(self.clone())
+    }
+
+    fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
+    /// Arguments may come as a string, where escapes take room, and in an envelope.
+    fn max_message_bytes(&self) -> usize {
+        2 * self.engine().generation().catalog.limits.argument_bytes + (64 << 10)
+    }
+}

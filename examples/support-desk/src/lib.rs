@@ -1,1 +1,61 @@
+//! A small shop with a commerce API, to try Interlock on.
+//!
+//! It trusts its callers as an internal service does: it refunds as often as it is asked, whatever
+//! the order's age. So what keeps its books right is the gateway.
 
+mod api;
+mod failure;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rusqlite::Connection;
+use tokio::net::TcpListener;
+
+/// The contracts for the shop's tools.
+pub const CATALOG: &str = include_str!("../interlock.yaml");
+
+#[derive(Clone)]
+pub struct Shop(Arc<Mutex<Connection>>);
+
+/// A refund that stands.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Refund {
+    pub tenant: String,
+    pub order: String,
+    pub cents: i64,
+}
+
+impl Shop {
+    /// Fills a new file with the sample data, whose dates count back from today.
+    pub fn open(database: &Path) -> rusqlite::Result<Self> {
+        let connection = Connection::open(database)?;
+        if !connection.table_exists(None, "orders")? {
+            connection.execute_batch(concat!("BEGIN;", include_str!("data.sql"), "COMMIT;"))?;
+        }
+        Ok(Shop(Arc::new(Mutex::new(connection))))
+    }
+
+    /// Serves in the background, and gives the shop's URL.
+    pub async fn listen(&self, address: &str) -> std::io::Result<String> {
+        let listener = TcpListener::bind(address).await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        tokio::spawn(axum::serve(listener, api::router(self.clone())).into_future());
+        Ok(url)
+    }
+
+    /// What the shop has really paid out, oldest first.
+    pub fn refunds(&self) -> rusqlite::Result<Vec<Refund>> {
+        let database = self.database();
+        let mut select = database.prepare(
+            "SELECT tenant_id, order_id, amount_cents FROM refunds WHERE status = 'issued' ORDER BY id",
+        )?;
+        select
+            .query_map([], |row| Ok(Refund { tenant: row.get(0)?, order: row.get(1)?, cents: row.get(2)? }))?
+            .collect()
+    }
+
+    fn database(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -23,9 +23,11 @@ pub struct Origin {
     pool: Arc<Pool>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
+    #[error("{0}")]
     NotSent(String),
+    #[error("{0}")]
     NoAnswer(String),
 }
 

@@ -1,0 +1,92 @@
+//! `interlock call`.
+
+use std::io::Read;
+
+use clap::Args;
+use interlock::internal::{Assembly, environment};
+use interlock_engine::{Answer, ArgumentText, CallRequest, Status};
+use interlock_json::printable;
+
+use crate::failure::{Failure, Outcome, exit};
+use crate::lifetime::Signals;
+use crate::options::{Common, Who};
+use crate::screen::{self, FAINT, UNSURE, indented, style_of};
+
+#[derive(Args)]
+pub struct Options {
+    tool: String,
+    /// A JSON object, or - to read it from stdin
+    #[arg(default_value = "{}")]
+    arguments: String,
+    #[command(flatten)]
+    who: Who,
+    /// Why the model stopped, in its provider's words
+    #[arg(long, value_name = "REASON")]
+    stop_reason: Option<String>,
+}
+
+pub async fn run(common: &Common, options: Options) -> Outcome {
+    let catalog = common.load()?;
+    let request = CallRequest {
+        arguments: read_arguments(options.arguments, catalog.limits.argument_bytes)?,
+        stop_reason: options.stop_reason,
+        ..CallRequest::new(options.who.caller(&catalog)?, &options.tool, "")
+    };
+    let assembly = Assembly::open(catalog, |tool| tool.name == options.tool, &environment).await?;
+    let mut signals = Signals::catch();
+    let answer = tokio::select! {
+        answer = assembly.engine.call(request) => Some(answer),
+        () = signals.next() => None,
+    };
+    match &answer {
+        Some(answer) if common.json => screen::emit(&answer.to_json()),
+        Some(answer) => show(answer),
+        None => screen::complain(
+            "Interrupted. A write goes on to its end; interrupt again to leave its outcome unknown.",
+        ),
+    }
+    tokio::select! {
+        () = assembly.close() => {}
+        () = signals.next() => {}
+    }
+    exit(answer.is_some_and(|answer| answer.status == Status::Succeeded))
+}
+
+fn read_arguments(given: String, max_bytes: usize) -> Result<ArgumentText, Failure> {
+    if given != "-" {
+        return Ok(ArgumentText::Text(given));
+    }
+    let mut bytes = Vec::new();
+    // A little over the limit, so that the engine is the one to refuse it.
+    let read = std::io::stdin().take(max_bytes as u64 + 8).read_to_end(&mut bytes);
+    read.map_err(|error| Failure::new(format!("The arguments cannot be read from stdin: {error}.")))?;
+    let text = if bytes.len() > max_bytes {
+        Ok(String::from_utf8_lossy(&bytes).into())
+    } else {
+        String::from_utf8(bytes)
+    };
+    Ok(text.map_or(ArgumentText::Unreadable("the text is not UTF-8"), |text| {
+        ArgumentText::Text(text.trim_start_matches('\u{feff}').into())
+    }))
+}
+
+pub fn show(answer: &Answer) {
+    let (style, replayed) = (style_of(answer.status), if answer.replayed { " (replayed)" } else { "" });
+    screen::say(format!(
+        "{style}{}{style:#}{replayed}  {}  {FAINT}{}{FAINT:#}",
+        answer.status.name(),
+        printable(&answer.tool),
+        answer.id
+    ));
+    match (&answer.error, &answer.output) {
+        (Some(error), _) => screen::say(indented(
+            &format!("{}: {}\nnext: {}", error.code, error.message, error.next.name()),
+            2,
+        )),
+        (None, Some(output)) => screen::say(indented(&output.text(), 2)),
+        (None, None) => {}
+    }
+    for warning in &answer.warnings {
+        screen::say(format!("  {UNSURE}warning:{UNSURE:#} {}", printable(warning)));
+    }
+}

@@ -1,0 +1,90 @@
+//! `interlock demo`: the same calls go to two shops, one behind the gateway and one behind a lenient
+//! handler. Every answer and count on the screen is read from what really happened.
+
+mod client;
+mod lenient;
+mod scenes;
+mod stage;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use clap::Args;
+use interlock::internal::Assembly;
+use interlock_contract::Catalog;
+use interlock_mcp::server::Identity;
+use interlock_server::{Doors, Listener};
+use interlock_support_desk::{CATALOG, Shop};
+
+use self::stage::Stage;
+use crate::failure::{Failure, Outcome, exit};
+use crate::lifetime::{self, Door, Signals};
+use crate::options::Common;
+use crate::screen;
+
+const ANY_PORT: &str = "127.0.0.1:0";
+
+#[derive(Args)]
+pub struct Options {
+    /// Keep the shop and its gateway running, to make calls of your own
+    #[arg(long)]
+    serve: bool,
+    /// Where --serve listens
+    #[arg(long, value_name = "ADDR", default_value = super::serve::DEFAULT_ADDRESS, requires = "serve")]
+    listen: String,
+}
+
+pub async fn run(common: &Common, options: Options) -> Outcome {
+    common.refuse_catalog("demo")?;
+    let listener = Listener::bind(if options.serve { &options.listen } else { ANY_PORT }).await?;
+    let gateway_url = format!("http://{}", listener.address());
+    let folder = tempfile::Builder::new().prefix("interlock-demo-").tempdir().map_err(broken)?;
+    let (shop, shop_url) = open_shop(&folder.path().join("shop.db")).await?;
+    let catalog = folder.path().join("interlock.yaml");
+    std::fs::write(&catalog, CATALOG).map_err(broken)?;
+    let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|name| {
+        (name == "SHOP_URL").then(|| shop_url.clone())
+    })
+    .await?;
+
+    if options.serve {
+        screen::say(invitation(&gateway_url, &shop_url, &catalog));
+        lifetime::serve(assembly, Identity::default(), Door::Http(listener), Signals::catch()).await;
+        return exit(true);
+    }
+    assembly.start_serving();
+    tokio::spawn(
+        listener
+            .serve(Doors::new(assembly.engine.clone(), Identity::default()).router(), std::future::pending()),
+    );
+    let mut stage = Stage::new(&gateway_url, shop, open_shop(&folder.path().join("lenient.db")).await?)?;
+    scenes::play(&mut stage).await?;
+    stage.show(common.json)?;
+    assembly.close().await;
+    exit(true)
+}
+
+async fn open_shop(database: &Path) -> Result<(Shop, String), Failure> {
+    let shop = Shop::open(database).map_err(broken)?;
+    let url = shop.listen(ANY_PORT).await.map_err(broken)?;
+    Ok((shop, url))
+}
+
+fn broken(cause: impl Display) -> Failure {
+    Failure::new(format!(
+        "The demo could not run: {cause}. It needs a writable temporary folder, and loopback."
+    ))
+}
+
+fn invitation(gateway: &str, shop: &str, catalog: &Path) -> String {
+    format!(
+        r#"The support desk is open until you press Ctrl-C.
+
+  MCP         {gateway}/mcp
+  Its tools   curl {gateway}/v1/agents/support/tools
+  A call      curl {gateway}/v1/agents/support/calls -d '{{"tool": "lookup_order", "arguments": {{"order_id": "A1002"}}}}'
+  The ledger  interlock -c {catalog:?} calls list
+  The truth   curl {shop}/refunds
+"#
+    )
+}

@@ -1,0 +1,160 @@
+//! Sends each call both ways, and shows the two side by side.
+
+use futures_util::future::try_join_all;
+use interlock_engine::Status;
+use interlock_json::{Raw, WriteJson};
+use interlock_support_desk::Shop;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::{broken, lenient};
+use crate::failure::Failure;
+use crate::screen::{self, BAD, FAINT, STRONG, cell, count, headings, plain, style_of};
+
+pub struct Stage {
+    gateway: Client,
+    guarded_shop: Shop,
+    lenient: Client,
+    lenient_shop: Shop,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    call: String,
+    arguments: String,
+    answer: Value,
+    /// The gateway's side, then the lenient handler's.
+    said: [String; 2],
+    refunds: [usize; 2],
+}
+
+impl Stage {
+    pub fn new(
+        gateway_url: &str,
+        guarded_shop: Shop,
+        (lenient_shop, lenient_url): (Shop, String),
+    ) -> Result<Self, Failure> {
+        Ok(Stage {
+            gateway: Client::new(gateway_url)?,
+            guarded_shop,
+            lenient: Client::new(&lenient_url)?,
+            lenient_shop,
+            rows: Vec::new(),
+        })
+    }
+
+    pub async fn call(&mut self, tool: &str, what: &str, arguments: &str) -> Result<(), Failure> {
+        self.call_together(1, tool, what, arguments).await
+    }
+
+    pub async fn call_together(
+        &mut self,
+        times: usize,
+        tool: &str,
+        what: &str,
+        arguments: &str,
+    ) -> Result<(), Failure> {
+        let request = json!({ "tool": tool, "arguments": arguments });
+        let mut answers = try_join_all(
+            (0..times).map(|_| self.gateway.send("POST", "/v1/agents/support/calls", Some(&request))),
+        )
+        .await?;
+        let handled =
+            try_join_all((0..times).map(|_| lenient::handle(&self.lenient, tool, arguments))).await?;
+        answers.sort_by_key(|(_, answer)| answer["replayed"] == true);
+        let replays = answers.iter().filter(|(_, answer)| answer["replayed"] == true).count();
+        let answer = answers.swap_remove(0).1;
+        let said = match times {
+            1 => [describe(&answer), handled.concat()],
+            _ => [format!("{} sent, {replays} replayed", times - replays), format!("{} sent", handled.len())],
+        };
+        let refunds = [self.paid(&self.guarded_shop)?.0, self.paid(&self.lenient_shop)?.0];
+        self.rows.push(Row {
+            call: format!("{tool} {what}"),
+            arguments: arguments.into(),
+            answer,
+            said,
+            refunds,
+        });
+        Ok(())
+    }
+
+    /// How many refunds the shop has made, and their sum.
+    fn paid(&self, shop: &Shop) -> Result<(usize, i64), Failure> {
+        let refunds = shop.refunds().map_err(broken)?;
+        Ok((refunds.len(), refunds.iter().map(|refund| refund.cents).sum()))
+    }
+
+    pub fn show(&self, as_json: bool) -> Result<(), Failure> {
+        if as_json {
+            let row = |row: &Row| json!({ "call": row.call, "arguments": row.arguments, "answer": row.answer, "refunds": row.refunds[0], "lenient": { "did": row.said[1], "refunds": row.refunds[1] } });
+            screen::emit(
+                &Raw::new(&json!({ "steps": self.rows.iter().map(row).collect::<Vec<_>>() }).to_string())
+                    .map_err(broken)?
+                    .to_raw(),
+            );
+            return Ok(());
+        }
+        screen::say(format!(
+            "{STRONG}The same calls, to two copies of a shop.{STRONG:#} {FAINT}# is the number of refunds in each shop's own database.{FAINT:#}\n"
+        ));
+        let mut rows = vec![headings(&["CALL", "THROUGH INTERLOCK", " #", "LENIENT HANDLER", " #"])];
+        let mut before = [0, 0];
+        for Row { call, answer, said, refunds, .. } in &self.rows {
+            let style =
+                answer["status"].as_str().and_then(Status::from_name).map(style_of).unwrap_or_default();
+            let harm = if refunds[1] - before[1] > refunds[0].saturating_sub(before[0]) {
+                BAD
+            } else {
+                Default::default()
+            };
+            rows.push(vec![
+                plain(call),
+                cell(&said[0], style),
+                plain(format!("{:2}", refunds[0])),
+                cell(&said[1], harm),
+                cell(format!("{:2}", refunds[1]), harm),
+            ]);
+            before = *refunds;
+        }
+        screen::table(rows);
+        let total = |shop| {
+            self.paid(shop)
+                .map(|(refunds, cents)| format!("{} for {}", count(refunds, "refund"), euros(cents)))
+        };
+        screen::say(format!(
+            "\nThrough Interlock: {STRONG}{}{STRONG:#}. With the lenient handler: {BAD}{}{BAD:#}.",
+            total(&self.guarded_shop)?,
+            total(&self.lenient_shop)?
+        ));
+        screen::say(format!(
+            "{FAINT}Next: `interlock demo --serve` to make calls of your own, or `interlock init` to start a catalog.{FAINT:#}"
+        ));
+        Ok(())
+    }
+}
+
+fn describe(answer: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    match (&answer["error"], answer["replayed"] == true) {
+        (Value::Null, true) => format!("replayed   {}", gist(&answer["result"])),
+        (Value::Null, false) => format!("succeeded  {}", gist(&answer["result"])),
+        (error, _) => format!("{:9}  {}", text(&answer["status"]), text(&error["code"])),
+    }
+}
+
+/// One of the shop's results in a few words.
+pub fn gist(result: &Value) -> String {
+    let cents = |name: &str| euros(result[name].as_i64().unwrap_or_default());
+    match (result["refund_id"].as_str(), result["eligible"].as_bool(), result["articles"].as_array()) {
+        (Some(refund), ..) => format!("{refund}, {}", cents("amount_cents")),
+        (_, Some(true), _) => format!("up to {}", cents("max_amount_cents")),
+        (_, Some(false), _) => "not eligible".into(),
+        (_, _, Some(articles)) => count(articles.len(), "article"),
+        _ => result["status"].as_str().unwrap_or_default().into(),
+    }
+}
+
+fn euros(cents: i64) -> String {
+    format!("€{}.{:02}", cents / 100, cents % 100)
+}

@@ -1,0 +1,53 @@
+//! `interlock tools`.
+
+use clap::Args;
+use interlock_contract::Tool;
+use interlock_json::{ObjectWriter, printable};
+
+use crate::failure::{Outcome, exit};
+use crate::options::{Common, agent_of};
+use crate::screen::{self, FAINT, STRONG, UNSURE, indented};
+
+#[derive(Args)]
+pub struct Options {
+    /// The agent, if the catalog has several
+    #[arg(long)]
+    agent: Option<String>,
+    /// The shape of the JSON; giving one implies --json
+    #[arg(long, value_parser = ["mcp"])]
+    format: Option<String>,
+}
+
+pub fn run(common: &Common, options: Options) -> Outcome {
+    let catalog = common.load()?;
+    let name = agent_of(&catalog, options.agent.as_deref())?;
+    let agent = &catalog.agents[name];
+    if common.json || options.format.is_some() {
+        screen::emit(&ObjectWriter::new().field("tools", catalog.mcp_tools(agent)).finish());
+    } else if agent.tools.is_empty() {
+        screen::say(format!("The agent `{name}` has no tools."));
+    } else {
+        screen::say(
+            agent
+                .tools
+                .iter()
+                .filter_map(|name| catalog.tools.get(name))
+                .map(|tool| entry(tool))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        );
+    }
+    exit(true)
+}
+
+fn entry(tool: &Tool) -> String {
+    let argument = |name| format!("{}{}", printable(name), if tool.input.requires(name) { "" } else { "?" });
+    let arguments = tool.input.properties().map(argument).collect::<Vec<_>>().join(", ");
+    let style = if tool.is_write() { UNSURE } else { FAINT };
+    let description = indented(&tool.model_description().replace("\n\n", "\n"), 4);
+    format!(
+        "{STRONG}{}{STRONG:#}({arguments})  {style}{}{style:#}\n{description}",
+        tool.name,
+        tool.effect.name()
+    )
+}

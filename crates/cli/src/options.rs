@@ -1,0 +1,120 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use interlock_contract::{Catalog, Faults};
+use interlock_engine::Caller;
+
+use crate::commands::{call, calls, check, demo, sample, serve, tools, wrap};
+use crate::failure::Failure;
+
+/// Contracts for the tools of LLM agents, and a gateway that enforces them.
+#[derive(Parser)]
+#[command(
+    name = "interlock",
+    version,
+    after_help = "Exit status: 0 fine; 1 a faulty catalog under `check`, or a call that did not succeed; 2 could not run."
+)]
+pub struct Options {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The catalog [default: interlock.yaml]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    catalog: Option<PathBuf>,
+    /// Print JSON, for programs
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the support desk from end to end, beside a lenient handler
+    Demo(demo::Options),
+    /// Guard one MCP server, with no catalog
+    Wrap(wrap::Options),
+    /// Write a small catalog that works
+    Init,
+    /// Load the catalog and report every fault
+    Check(check::Options),
+    /// Show the tools as a model sees them
+    Tools(tools::Options),
+    /// Make one call, under its contract
+    Call(call::Options),
+    /// Run the gateway
+    Serve(serve::Options),
+    /// Look into the ledger
+    Calls(calls::Options),
+    /// The MCP server behind the catalog that `init` writes
+    #[command(hide = true)]
+    SampleServer(sample::Options),
+}
+
+/// Who makes the calls.
+#[derive(Args)]
+pub struct Who {
+    /// The agent, if the catalog has several
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// The tenant [default: default]
+    #[arg(long, value_parser = label)]
+    pub tenant: Option<String>,
+}
+
+impl Common {
+    pub fn catalog_path(&self) -> PathBuf {
+        let usual = ["interlock.yaml", "interlock.yml", "interlock.json"].map(PathBuf::from);
+        self.catalog
+            .clone()
+            .or_else(|| usual.iter().find(|path| path.exists()).cloned())
+            .unwrap_or_else(|| usual[0].clone())
+    }
+
+    pub fn load(&self) -> Result<Catalog, Faults> {
+        Catalog::load(&self.catalog_path())
+    }
+
+    /// For commands on which `-c` would have no effect.
+    pub fn refuse_catalog(&self, command: &str) -> Result<(), Failure> {
+        match self.catalog {
+            Some(_) => {
+                Err(Failure::new(format!("`{command}` reads no catalog. Leave out -c, or use `serve`.")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Who {
+    pub fn caller(&self, catalog: &Catalog) -> Result<Caller, Failure> {
+        Ok(Caller::anonymous(
+            self.tenant.as_deref().unwrap_or(Caller::DEFAULT_TENANT),
+            agent_of(catalog, self.agent.as_deref())?,
+        ))
+    }
+}
+
+pub fn agent_of<'a>(catalog: &'a Catalog, named: Option<&'a str>) -> Result<&'a str, Failure> {
+    match named.or(catalog.only_agent()) {
+        Some(agent) if catalog.agents.contains_key(agent) => Ok(agent),
+        Some(agent) => Err(Failure::new(format!(
+            "There is no agent `{agent}`. The catalog has: {}.",
+            catalog.agent_names()
+        ))),
+        None => Err(Failure::new(format!(
+            "The catalog has several agents. Choose one with --agent: {}.",
+            catalog.agent_names()
+        ))),
+    }
+}
+
+pub fn label(text: &str) -> Result<String, String> {
+    Caller::check_label(text).map(|()| text.into()).map_err(|rule| format!("it {rule}"))
+}

@@ -1,0 +1,28 @@
+//! What is asked of a gateway.
+
+use interlock_engine::{CallRequest, Caller};
+
+/// One tool call.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Call(pub(crate) CallRequest);
+
+impl Call {
+    /// `arguments` is the model's own text, unparsed and unrepaired. A catalog that declares no agent
+    /// has one named `default`.
+    pub fn new(agent: impl Into<String>, tool: impl Into<String>, arguments: impl Into<String>) -> Self {
+        Call(CallRequest::new(Caller::anonymous(Caller::DEFAULT_TENANT, agent), tool, arguments))
+    }
+
+    /// Whose call it is. The tenant is `default` otherwise.
+    pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
+        self.0.caller.tenant = tenant.into();
+        self
+    }
+
+    /// Why the model stopped, in its provider's words. After a stop that is not clean, nothing runs.
+    pub fn stop_reason(mut self, reason: impl Into<String>) -> Self {
+        self.0.stop_reason = Some(reason.into());
+        self
+    }
+}

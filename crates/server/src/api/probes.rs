@@ -1,0 +1,22 @@
+//! `/healthz` says that the process serves, and `/readyz` that it could record a write.
+
+use axum::extract::State;
+use axum::response::Response;
+use http::StatusCode;
+use interlock_json::ObjectWriter;
+
+use crate::Doors;
+use crate::rejection::{Handled, Rejection, json};
+
+pub(crate) async fn health() -> Response {
+    json(ObjectWriter::new().field("status", "ok").finish())
+}
+
+pub(crate) async fn readiness(State(doors): State<Doors>) -> Handled {
+    doors
+        .engine()
+        .readiness()
+        .await
+        .map_err(|reason| Rejection::new(StatusCode::SERVICE_UNAVAILABLE, format!("Not ready: {reason}.")))?;
+    Ok(health().await)
+}

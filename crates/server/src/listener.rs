@@ -1,0 +1,99 @@
+//! Accepting connections, with bounds on how many there are and how long one may dawdle.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::sync::Semaphore;
+
+const MOST_CONNECTIONS: usize = 8192;
+/// Also how long a connection may stay idle. It is above the idle limit of common clients, so that
+/// they are the ones to close.
+const HEADER_PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("Cannot listen on {address}: {cause}. {cure}")]
+pub struct ListenError {
+    address: String,
+    cause: String,
+    cure: &'static str,
+}
+
+impl Listener {
+    pub async fn bind(address: &str) -> Result<Self, ListenError> {
+        let fail = |cause: String, cure| ListenError { address: address.into(), cause, cure };
+        let malformed = |cause: String| fail(cause, "Write an address and a port, such as 127.0.0.1:7700.");
+        let found = lookup_host(address).await.map_err(|error| malformed(error.to_string()))?;
+        let resolved =
+            found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| malformed("it names no address".into()))?;
+        if !resolved.ip().is_loopback() {
+            return Err(fail(
+                "callers are not authenticated, so only loopback is served".into(),
+                "Use 127.0.0.1 or [::1].",
+            ));
+        }
+        listen(resolved).map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => fail(
+                "the port is already in use".into(),
+                "Stop what holds it, or choose another with --listen.",
+            ),
+            _ => fail(error.to_string(), "Choose another address with --listen."),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `stop` resolves, and then until the requests that had begun are answered.
+    pub async fn serve(self, router: Router, stop: impl Future<Output = ()>) {
+        let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+        let mut protocol = http1::Builder::new();
+        protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+        let accepting = async {
+            while let Ok(permit) = room.clone().acquire_owned().await {
+                let Ok((stream, _)) = self
+                    .socket
+                    .accept()
+                    .await
+                    .inspect_err(|error| tracing::warn!("a connection was not accepted: {error}"))
+                else {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
+                stream.set_nodelay(true).ok();
+                let connection = connections.watch(
+                    protocol.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())),
+                );
+                tokio::spawn(async move { (connection.await, drop(permit)) });
+            }
+        };
+        tokio::select! {
+            () = accepting => {}
+            () = stop => {}
+        }
+        drop(self.socket);
+        connections.shutdown().await;
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<Listener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this flag would let a second server take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let socket = socket.listen(4096)?;
+    Ok(Listener { address: socket.local_addr()?, socket })
+}

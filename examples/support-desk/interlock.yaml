@@ -1,0 +1,133 @@
+version: 1
+
+plugins:
+  shop:
+    http:
+      base_url: ${SHOP_URL:-http://127.0.0.1:7701}
+
+tools:
+  lookup_order:
+    version: 1.0.0
+    effect: read
+    description:
+      summary: Get one order, with its customer, total, status and age.
+      when_to_use: The customer asks where an order is, or what it cost.
+      when_not_to_use: To learn whether it can be refunded, use check_refund.
+      do_not_use_for: Policies or how-to questions, which search_articles answers.
+      examples: [{ order_id: A1001 }]
+    input: &one_order
+      type: object
+      required: [order_id]
+      properties:
+        order_id: { type: string, description: "The order's number, such as A1001." }
+    bind: &tenant { tenant_id: caller.tenant }
+    errors:
+      order_not_found: &order_not_found
+        http_status: 404
+        means: No such order. Ask the customer for its number.
+    run: { plugin: shop, http: "GET /orders/{order_id}" }
+
+  check_refund:
+    version: 1.0.0
+    effect: read
+    description:
+      summary: Say whether an order can be refunded, for how much at most, and if not, why. Changes nothing.
+      when_to_use: Before every refund, and when the customer asks whether one is possible.
+      when_not_to_use: To see an order's status, use lookup_order.
+      do_not_use_for: Paying money back, which only refund_order does.
+      examples: [{ order_id: A1001 }]
+    input: *one_order
+    bind: *tenant
+    errors:
+      order_not_found: *order_not_found
+    run: { plugin: shop, http: "GET /orders/{order_id}/refund-eligibility" }
+
+  refund_order:
+    version: 1.0.0
+    effect: write
+    safe_in: [chain, routing, loop]
+    description:
+      summary: Refund one delivered order. Returns the refund's id.
+      when_to_use: The customer wants money back and check_refund said the order is eligible.
+      when_not_to_use: To learn whether a refund is possible, use check_refund.
+      do_not_use_for: Cancelled orders, which are refunded automatically; lookup_order shows the status.
+      usage: amount_cents is in the order's currency.
+      examples: [{ order_id: A1002, amount_cents: 4200, idempotency_key: r-1 }]
+    input:
+      type: object
+      required: [order_id, amount_cents, idempotency_key]
+      properties:
+        order_id: { type: string }
+        amount_cents: { type: integer, minimum: 1 }
+        reason: { type: string, maxLength: 500 }
+        idempotency_key: { type: string }
+    bind: *tenant
+    approval: never
+    idempotency:
+      idempotent: false
+      key: idempotency_key
+      identity: [order_id]
+      ignore: [reason]
+      window: 30d
+    errors:
+      order_not_found: *order_not_found
+      order_not_refundable: { http_status: 409, means: Only a delivered order can be refunded. }
+      amount_out_of_range: { http_status: 422, means: The amount is more than the order cost., next: fix_arguments }
+    retry: none
+    rate_limit: none
+    timeout: 10s
+    on_unknown: hold
+    rollback: irreversible
+    run: { plugin: shop, http: "POST /orders/{order_id}/refunds" }
+
+  search_articles:
+    version: 1.0.0
+    effect: read
+    description:
+      summary: Search the help centre. No match is an empty list, not an error.
+      when_to_use: The customer asks about a policy, or how something works.
+      when_not_to_use: For the facts of one order, use lookup_order.
+      do_not_use_for: Deciding on a refund, which is check_refund's job.
+      examples: [{ query: damaged item }]
+    input:
+      type: object
+      required: [query]
+      properties:
+        query: { type: string, minLength: 1, maxLength: 200 }
+    run: { plugin: shop, http: GET /articles }
+
+  send_email:
+    version: 1.0.0
+    effect: write
+    safe_in: [chain, routing, loop]
+    description:
+      summary: Send one email to a customer. It cannot be recalled.
+      when_to_use: The customer asks to have something in writing.
+      when_not_to_use: If you lack the customer's address, get it from lookup_order first.
+      do_not_use_for: Promising a refund that refund_order has not made.
+      examples: [{ to: orders@alder.example, subject: Your refund, body: We have refunded order A1002., idempotency_key: e-1 }]
+    input:
+      type: object
+      required: [to, subject, body, idempotency_key]
+      properties:
+        to: { type: string }
+        subject: { type: string, minLength: 1, maxLength: 200 }
+        body: { type: string, minLength: 1, maxLength: 10000 }
+        idempotency_key: { type: string }
+    bind: *tenant
+    approval: never
+    idempotency: { key: idempotency_key, identity: all, window: 1h }
+    errors:
+      customer_not_found: { http_status: 404, means: No customer has this address., next: fix_arguments }
+    retry: none
+    rate_limit: none
+    on_unknown: hold
+    rollback: irreversible
+    run: { plugin: shop, http: POST /emails }
+
+agents:
+  support:
+    purpose: Answer order, refund and help-centre questions.
+    pattern: loop
+    tools: [lookup_order, check_refund, refund_order, search_articles, send_email]
+    max_tools: 5
