@@ -64,6 +64,15 @@ impl WriteJson for Event {
 }
 
 impl Call {
+    /// When it was last made or repeated.
+    pub(crate) fn last_asked_for(&self) -> Millis {
+        self.story
+            .iter()
+            .rfind(|event| event.kind == EventKind::Replayed)
+            .map_or(0, |event| event.at)
+            .max(self.admitted_at)
+    }
+
     pub(crate) fn tell(&mut self, event: Event) {
         if self.story.len() >= LONGEST_STORY {
             let oldest =

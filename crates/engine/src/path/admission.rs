@@ -113,7 +113,8 @@ impl Engine {
         drop(tell.send(told));
     }
 
-    /// Settles whether a different write has overtaken `first`, and asks for admission again.
+    /// Settles whether the caller has made a different write since it last asked for `first`, and asks
+    /// for admission again.
     async fn look_into(&self, first: &Call, candidate: &mut Candidate) -> Result<Admission, StoreError> {
         let (tenant, subject) = (Some(first.tenant.clone()), Some(first.subject.clone()));
         let filter = Filter {
@@ -128,7 +129,8 @@ impl Engine {
             later.tool != first.tool
                 || candidate.operation.as_ref().is_some_and(|ours| ours.differences(later).is_some())
         };
-        if self.ledger.list(filter).await?.iter().any(differs) {
+        let since = first.last_asked_for();
+        if self.ledger.list(filter).await?.iter().filter(|later| later.admitted_at >= since).any(differs) {
             self.hand_over(first);
         } else {
             candidate.still_owed.push(first.id.clone());

@@ -94,7 +94,7 @@ impl Store for SqliteStore {
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
         // Searched on a reader, so that writes do not wait for the search.
         let now = self.world.now();
-        let cutoff = now.saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX));
+        let cutoff = crate::time_before(now, age);
         let old = self.read(move |connection| rows::prunable(connection, cutoff, now, limit)).await?;
         if old.is_empty() {
             return Ok(0);

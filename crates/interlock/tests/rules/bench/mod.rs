@@ -1,0 +1,116 @@
+//! What the tests stand on: engines over one store, and a backend that does as it is told.
+
+mod backend;
+mod node;
+mod world;
+
+use std::sync::Arc;
+
+use interlock_contract::Catalog;
+use interlock_engine::{Answer, CallRequest, Caller, Engine, Generation, Registry, Status};
+use interlock_store::MemoryStore;
+
+pub use backend::{Backend, Step, http};
+pub use node::{Link, NodeStore};
+pub use world::VirtualWorld;
+
+pub struct Bench {
+    pub engine: Engine,
+    pub backend: Arc<Backend>,
+    pub store: Arc<NodeStore>,
+    catalog: Catalog,
+    world: Arc<VirtualWorld>,
+}
+
+/// A write named `name` with the plainest answers. Any of them can be replaced in `fields`.
+pub fn write(name: &str, fields: &str) -> String {
+    let plainest = "effect: write, description: W., input: { type: object }, safe_in: [loop, chain], approval: never, idempotency: none, retry: none, rate_limit: none, on_unknown: hold, rollback: irreversible";
+    format!("  {name}: {{ <<: {{ {plainest} }}, {fields} }}\n")
+}
+
+pub fn read(name: &str, fields: &str) -> String {
+    format!("  {name}: {{ <<: {{ effect: read, description: R., input: {{ type: object }} }}, {fields} }}\n")
+}
+
+pub const KEYED: &str = "input: { required: [key] }, idempotency: { key: key }";
+
+pub fn request(tool: &str, arguments: &str) -> CallRequest {
+    CallRequest::new(Caller::anonymous("acme", "default"), tool, arguments)
+}
+
+/// The status, and the error's code if there is one.
+pub fn verdict(answer: &Answer) -> String {
+    let replayed = if answer.replayed { " replayed" } else { "" };
+    format!(
+        "{}{replayed}{}",
+        answer.status.name(),
+        answer.error.as_ref().map(|error| format!(" {}", error.code)).unwrap_or_default()
+    )
+}
+
+impl Bench {
+    /// `tools` are entries of the catalog's `tools`, and may go on with other sections.
+    pub async fn new(tools: &str) -> Bench {
+        let world = Arc::new(VirtualWorld::new(1));
+        let store = NodeStore::new(Arc::new(MemoryStore::new(world.clone())));
+        Bench::start(catalog(tools), Arc::default(), store, world).await
+    }
+
+    /// Another process on the same store and backend.
+    pub async fn another_node(&self) -> Bench {
+        Bench::start(self.catalog.clone(), self.backend.clone(), self.store.sibling(), self.world.clone())
+            .await
+    }
+
+    /// Another process, with a changed catalog.
+    pub async fn with_catalog(&self, tools: &str) -> Bench {
+        Bench::start(catalog(tools), self.backend.clone(), self.store.sibling(), self.world.clone()).await
+    }
+
+    async fn start(
+        catalog: Catalog,
+        backend: Arc<Backend>,
+        store: Arc<NodeStore>,
+        world: Arc<VirtualWorld>,
+    ) -> Bench {
+        let mut registry = Registry::default();
+        catalog
+            .tools
+            .values()
+            .for_each(|tool| registry.register(tool.clone(), backend.capability(&tool.name, store.clone())));
+        let engine = Engine::start(Generation::new(catalog.clone(), registry), store.clone(), world.clone())
+            .await
+            .unwrap();
+        engine.start_upkeep();
+        Bench { engine, backend, store, catalog, world }
+    }
+
+    pub async fn call(&self, tool: &str, arguments: &str) -> Answer {
+        self.engine.call(request(tool, arguments)).await
+    }
+
+    pub async fn verdict(&self, tool: &str, arguments: &str) -> String {
+        verdict(&self.call(tool, arguments).await)
+    }
+
+    pub async fn status_of(&self, id: &str) -> Status {
+        self.engine.ledger().await.find(id).await.unwrap().unwrap().status
+    }
+}
+
+fn catalog(tools: &str) -> Catalog {
+    Catalog::parse("interlock.yaml".as_ref(), &format!("version: 1\ntools:\n{tools}"))
+        .unwrap_or_else(|faults| panic!("{faults}"))
+}
+
+pub async fn pass(duration: &str) {
+    tokio::time::sleep(interlock_contract::parse_duration(duration).unwrap()).await;
+}
+
+/// Gives up on `call` as a client with a timeout does.
+pub async fn give_up_after(patience: &str, call: impl Future<Output = Answer>) {
+    tokio::select! {
+        answer = call => panic!("it was answered: {answer:?}"),
+        () = pass(patience) => {}
+    }
+}

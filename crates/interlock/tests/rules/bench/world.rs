@@ -1,0 +1,27 @@
+//! A clock that follows tokio's, and chance that follows a seed.
+
+use std::sync::Mutex;
+
+use interlock_engine::{Millis, World};
+use tokio::time::Instant;
+
+pub struct VirtualWorld {
+    start: Instant,
+    chance: Mutex<fastrand::Rng>,
+}
+
+impl VirtualWorld {
+    pub fn new(seed: u64) -> Self {
+        VirtualWorld { start: Instant::now(), chance: Mutex::new(fastrand::Rng::with_seed(seed)) }
+    }
+}
+
+impl World for VirtualWorld {
+    fn now(&self) -> Millis {
+        1_800_000_000_000 + self.start.elapsed().as_millis() as Millis
+    }
+
+    fn random(&self) -> u128 {
+        self.chance.lock().unwrap().u128(..)
+    }
+}

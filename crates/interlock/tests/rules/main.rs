@@ -1,0 +1,9 @@
+//! The rules of a call's path and of the ledger, on the real engine with a scripted tool and a paused clock.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod bench;
+mod keyless;
+mod outcomes;
+mod parsing;
+mod same_operation;
+mod store_trouble;
