@@ -81,7 +81,8 @@ async fn a_bad_request_gets_a_problem_and_sends_nothing() {
     let project = Project::with_catalog(&backend.catalog("limits: { argument_bytes: 1000 }"));
     let gateway = project.serve().await;
     let (call, huge) = (r#"{"tool":"echo","arguments":{}}"#.as_bytes(), vec![b' '; 8 << 20]);
-    let cases: [(_, &[_], &[u8], _); 16] = [
+    let cases: [(_, &[_], &[u8], _); 17] = [
+        (CALLS, &[("Interlock-Tennant", "a")], call, 400),
         (CALLS, &[], br#"{"tool":"echo","arguments":{"#, 400),
         (CALLS, &[], br#"{"arguments":{}}"#, 400),
         (CALLS, &[], br#"{"tool":"echo","tool":"echo"}"#, 400),

@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod commands;
+mod crashes;
 mod http_api;
 mod http_plugin;
 mod mcp_door;
 mod mcp_plugin;
+mod operating;
 mod starting;
 mod support;
 mod support_desk;

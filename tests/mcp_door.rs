@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::peers::python_client;
+use crate::support::peers::python_client_in_run;
 use crate::support::{BINARY, Backend, Project, StdioSession, eventually, verdict};
 use crate::support_desk::Desk;
 
@@ -27,8 +27,10 @@ async fn the_official_client_works_on_both_transports_in_both_generations() {
     for (server, mode, version, order) in cases {
         let refund =
             json!(["refund_order", { "order_id": order, "amount_cents": 100, "idempotency_key": order }]);
-        let calls = json!([["check_refund", { "order_id": order }], refund, refund, ["lookup_order", { "order_id": "none" }], ["refund_order", {}], ["refund", {}]]);
-        let seen = python_client(&desk.project, server.clone(), mode, calls).await;
+        let calls = json!([["check_refund", { "order_id": order }], refund, refund, ["lookup_order", { "order_id": "none" }], ["refund_order", {}], ["refund", {}], ["finish_run", { "message": "RESOLVED: refunded" }]]);
+        // A modern HTTP client has no session, so it names its run.
+        let run = (server == &url && mode == "auto").then_some("named");
+        let seen = python_client_in_run(&desk.project, server.clone(), mode, calls, run).await;
         assert_eq!(seen["version"], version);
         assert_eq!(seen["tools"], desk.project.json(&["tools"]).await["tools"]);
 
@@ -55,6 +57,7 @@ async fn the_official_client_works_on_both_transports_in_both_generations() {
                 )
             )
         );
+        assert_eq!(results[6]["structuredContent"], json!({ "accepted": true, "outcome": "RESOLVED" }));
         assert_eq!(results[5]["raised"]["code"], -32602);
         assert!(results[5]["raised"]["message"].as_str().unwrap().contains("refund_order"));
     }

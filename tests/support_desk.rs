@@ -1,5 +1,7 @@
 //! The support desk, with the shop's own rows as the judge.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use futures_util::future::join_all;
 use interlock_support_desk::{CATALOG, Refund, Shop};
 use serde_json::json;
@@ -8,6 +10,8 @@ use crate::support::{Gateway, Project, verdict};
 
 const REFUND: &str =
     r#"{"order_id":"A1002","idempotency_key":"r-1","reason":"bent \"badly\" 😀","amount_cents":4200}"#;
+
+static RUNS: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Desk {
     pub project: Project,
@@ -23,11 +27,21 @@ impl Desk {
         Desk { gateway: project.serve().await, project, shop }
     }
 
-    async fn refund(&self, text: &str) -> String {
-        verdict(&self.gateway.call("support", "refund_order", text).await)
+    /// Checks the order, in a run of its own, and gives the answer to the refund.
+    pub async fn refund_as(&self, tenant: &str, order: &str, text: &str) -> serde_json::Value {
+        let run = RUNS.fetch_add(1, Ordering::SeqCst).to_string();
+        let headers = [("Interlock-Tenant", tenant), ("Interlock-Run", &run)];
+        self.gateway
+            .call_with(&headers, "support", "check_refund", &json!({ "order_id": order }).to_string())
+            .await;
+        self.gateway.call_with(&headers, "support", "refund_order", text).await
     }
 
-    fn rows(&self) -> usize {
+    async fn refund(&self, text: &str) -> String {
+        verdict(&self.refund_as("default", "A1002", text).await)
+    }
+
+    pub fn rows(&self) -> usize {
         self.shop.refunds().unwrap().len()
     }
 }
@@ -99,8 +113,7 @@ async fn the_tenant_is_bound_and_the_model_can_neither_see_nor_set_it() {
         "refused arguments_invalid"
     );
     for tenant in ["acme", "globex"] {
-        let answer =
-            desk.gateway.call_with(&[("Interlock-Tenant", tenant)], "support", "refund_order", REFUND).await;
+        let answer = desk.refund_as(tenant, "A1002", REFUND).await;
         assert_eq!(verdict(&answer), "succeeded");
         assert!(!answer.to_string().contains(tenant));
     }
@@ -127,7 +140,9 @@ async fn the_read_only_flags_are_right() {
             ["check_refund", true],
             ["refund_order", false],
             ["search_articles", true],
-            ["send_email", false]
+            ["send_email", false],
+            ["get_result", true],
+            ["finish_run", false]
         ])
     );
     assert_eq!(desk.project.json(&["tools"]).await, listed);
@@ -137,7 +152,7 @@ async fn the_read_only_flags_are_right() {
 async fn reads_give_structured_results_and_failures() {
     let desk = Desk::open().await;
     let read = async |tool, arguments: serde_json::Value| {
-        desk.gateway.call("support", tool, &arguments.to_string()).await
+        desk.gateway.call_with(&[("Interlock-Run", "reads")], "support", tool, &arguments.to_string()).await
     };
     assert_eq!(
         verdict(&read("lookup_order", json!({ "order_id": "../refunds" })).await),

@@ -47,7 +47,7 @@ tools:
     effect: write
     safe_in: [chain, routing, loop]
     description:
-      summary: Refund one delivered order. Returns the refund's id.
+      summary: Refund one delivered order, at most 30 days after it was placed. Returns the refund's id.
       when_to_use: The customer wants money back and check_refund said the order is eligible.
       when_not_to_use: To learn whether a refund is possible, use check_refund.
       do_not_use_for: Cancelled orders, which are refunded automatically; lookup_order shows the status.
@@ -61,8 +61,18 @@ tools:
         amount_cents: { type: integer, minimum: 1 }
         reason: { type: string, maxLength: 500 }
         idempotency_key: { type: string }
-    bind: *tenant
-    approval: never
+    # The shop notes the reference, by which a refund whose reply was lost is found again.
+    bind: { tenant_id: caller.tenant, reference: call.id }
+    checks:
+      - that: >-
+          calls.exists(c, c.tool == 'check_refund' && c.status == 'succeeded' && c.args.order_id == args.order_id
+          && c.result.age_days <= 30)
+        else: Call check_refund for this order first. An order can be refunded for 30 days; escalate an older one.
+      - that: >-
+          calls.exists(c, c.tool == 'check_refund' && c.status == 'succeeded' && c.args.order_id == args.order_id
+          && c.result.eligible && args.amount_cents <= c.result.max_amount_cents)
+        else: Refund only an order that check_refund found eligible, and within the amount that it allows.
+    approval: { when: args.amount_cents > 10000, expires: 24h }
     idempotency:
       idempotent: false
       key: idempotency_key
@@ -73,11 +83,17 @@ tools:
       order_not_found: *order_not_found
       order_not_refundable: { http_status: 409, means: Only a delivered order can be refunded. }
       amount_out_of_range: { http_status: 422, means: The amount is more than the order cost., next: fix_arguments }
-    retry: none
-    rate_limit: none
+    retry: &when_unreachable { errors: [upstream_unreachable], max_attempts: 3, backoff: 200ms }
+    rate_limit: [{ calls: 30, per: 1m, scope: tenant }]
     timeout: 10s
-    on_unknown: hold
-    rollback: irreversible
+    on_unknown:
+      reconcile:
+        tool: find_refund
+        arguments: { reference: call.id }
+        happened: size(result.refunds) > 0
+        result: result.refunds[0]
+        after: 500ms
+    rollback: { tool: cancel_refund, arguments: { refund_id: result.refund_id } }
     run: { plugin: shop, http: "POST /orders/{order_id}/refunds" }
 
   search_articles:
@@ -115,19 +131,63 @@ tools:
         body: { type: string, minLength: 1, maxLength: 10000 }
         idempotency_key: { type: string }
     bind: *tenant
-    approval: never
+    approval: always
     idempotency: { key: idempotency_key, identity: all, window: 1h }
     errors:
       customer_not_found: { http_status: 404, means: No customer has this address., next: fix_arguments }
-    retry: none
-    rate_limit: none
+    retry: *when_unreachable
+    rate_limit: [{ calls: 2, per: 1h, scope: run }]
     on_unknown: hold
     rollback: irreversible
     run: { plugin: shop, http: POST /emails }
+
+  # The gateway calls these two itself. The agent has neither.
+  find_refund:
+    version: 1.0.0
+    effect: read
+    description: List the refunds that were made under one reference.
+    input:
+      type: object
+      required: [reference]
+      properties:
+        reference: { type: string }
+    bind: *tenant
+    run: { plugin: shop, http: GET /refunds }
+
+  cancel_refund:
+    version: 1.0.0
+    effect: write
+    safe_in: [chain]
+    description: Cancel one refund before it is paid out.
+    input:
+      type: object
+      required: [refund_id]
+      properties:
+        refund_id: { type: string }
+    bind: *tenant
+    approval: always
+    idempotency: { idempotent: true }
+    errors:
+      refund_not_found: { http_status: 404, means: No such refund. }
+    retry: *when_unreachable
+    rate_limit: none
+    on_unknown: retry
+    rollback: irreversible
+    run: { plugin: shop, http: "POST /refunds/{refund_id}/cancel" }
 
 agents:
   support:
     purpose: Answer order, refund and help-centre questions.
     pattern: loop
-    tools: [lookup_order, check_refund, refund_order, search_articles, send_email]
+    tools: [lookup_order, check_refund, refund_order, search_articles, send_email, finish_run]
     max_tools: 5
+    max_calls: 20
+    outcomes:
+      # Nothing is left open; and a refund that was tried, or is claimed, was really made.
+      RESOLVED:
+        when: >-
+          !calls.exists(c, c.status in ['pending', 'running', 'unknown'])
+          && (calls.exists(c, c.tool == 'refund_order' && c.status == 'succeeded')
+              || !(calls.exists(c, c.tool == 'refund_order') || message.matches('(?i)refunded|refund (is|was|has been) (issued|made|sent)')))
+      REFUND_PROPOSED: { when: "calls.exists(c, c.tool == 'refund_order' && c.status == 'pending')" }
+      ESCALATED: {}

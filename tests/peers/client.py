@@ -20,7 +20,7 @@ async def main(plan):
         seen = {"version": client.protocol_version, "tools": wire(await client.list_tools())["tools"], "results": []}
         for name, arguments in plan["calls"]:
             try:
-                seen["results"].append(wire(await client.call_tool(name, arguments)))
+                seen["results"].append(wire(await client.call_tool(name, arguments, meta=plan["meta"])))
             except MCPError as error:
                 seen["results"].append({"raised": wire(error.error)})
     print(json.dumps(seen))

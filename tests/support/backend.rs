@@ -70,6 +70,7 @@ async fn answer(State(backend): State<Backend>, request: Request) -> Response {
     });
     match head.uri.path() {
         "/wait" => drop(backend.released.subscribe().wait_for(|released| *released).await),
+        "/slow" => tokio::time::sleep(std::time::Duration::from_millis(15)).await,
         "/redirect" => return (StatusCode::TEMPORARY_REDIRECT, [("location", "/echo")]).into_response(),
         "/busy" => {
             return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")], "slow down").into_response();

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 pub use backend::Backend;
-pub use gateway::Gateway;
+pub use gateway::{Gateway, send};
 pub use stdio::StdioSession;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_interlock");

@@ -30,7 +30,17 @@ pub fn filesystem_server() -> String {
 
 /// Drives the official Python client. `server` is a URL, or a command as an array.
 pub async fn python_client(project: &Project, server: Value, mode: &str, calls: Value) -> Value {
-    let plan = json!({ "server": server, "mode": mode, "calls": calls }).to_string();
+    python_client_in_run(project, server, mode, calls, None).await
+}
+
+pub async fn python_client_in_run(
+    project: &Project,
+    server: Value,
+    mode: &str,
+    calls: Value,
+    run: Option<&str>,
+) -> Value {
+    let plan = json!({ "server": server, "mode": mode, "calls": calls, "meta": run.map(|run| json!({ "dev.interlock/run": run })) }).to_string();
     Ran::of(project.program(python()).args([script("client.py"), plan])).await.json()
 }
 

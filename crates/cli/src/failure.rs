@@ -4,9 +4,7 @@ use std::process::ExitCode;
 
 use interlock::internal::StartError;
 use interlock_contract::Faults;
-use interlock_engine::StoreError;
 use interlock_server::ListenError;
-use interlock_store::OpenError;
 
 use crate::screen::{self, BAD};
 
@@ -53,22 +51,8 @@ impl From<StartError> for Failure {
     }
 }
 
-impl From<OpenError> for Failure {
-    fn from(error: OpenError) -> Self {
-        Failure::new(error.to_string())
-    }
-}
-
 impl From<ListenError> for Failure {
     fn from(error: ListenError) -> Self {
         Failure::new(error.to_string())
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Self {
-        Failure::new(format!(
-            "The store failed: {error}. Check its permissions and the free space, and try again."
-        ))
     }
 }

@@ -8,6 +8,9 @@ use interlock_mcp::server::Identity;
 use interlock_server::{Doors, Listener};
 use tokio_util::sync::CancellationToken;
 
+use crate::failure::{Outcome, exit};
+use crate::token;
+
 /// How long the last answers get to reach their clients, once their calls have ended.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
@@ -58,9 +61,10 @@ impl Signals {
 }
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
-pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signals: Signals) {
+pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signals: Signals) -> Outcome {
+    let operator = if matches!(door, Door::Http(_)) { Some(token::operator(&assembly)?) } else { None };
     assembly.start_serving();
-    let doors = Doors::new(assembly.engine.clone(), identity);
+    let doors = Doors::new(assembly.engine.clone(), identity, operator);
     let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
     let mut serving = match door {
         Door::Stdio(caller) => {
@@ -98,4 +102,5 @@ pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signa
         () = closing => {}
         () = impatience => tracing::warn!("stopped at once; a write that was in flight will show as unknown"),
     }
+    exit(true)
 }

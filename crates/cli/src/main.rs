@@ -1,10 +1,13 @@
 //! The `interlock` command.
 
+mod admin;
 mod commands;
 mod failure;
 mod lifetime;
 mod options;
+mod report;
 mod screen;
+mod token;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
-use crate::commands::{call, calls, check, demo, sample, serve, tools, wrap};
+use crate::commands::{call, calls, check, demo, runs, sample, serve, tools, wrap};
 use crate::failure::Failure;
 
 /// Contracts for the tools of LLM agents, and a gateway that enforces them.
@@ -50,8 +50,10 @@ pub enum Command {
     Call(call::Options),
     /// Run the gateway
     Serve(serve::Options),
-    /// Look into the ledger
+    /// Look into calls, and decide on them
     Calls(calls::Options),
+    /// Look into a run, undo it or resume it
+    Runs(runs::Options),
     /// The MCP server behind the catalog that `init` writes
     #[command(hide = true)]
     SampleServer(sample::Options),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{Plugin, Tool};
+use crate::{BuiltIn, Expression, Plugin, Tool};
 
 #[derive(Clone, Debug)]
 pub struct Catalog {
@@ -24,6 +24,11 @@ pub struct Agent {
     pub purpose: Option<String>,
     pub pattern: Pattern,
     pub tools: Vec<String>,
+    pub built_ins: Vec<BuiltIn>,
+    /// In one run.
+    pub max_calls: Option<u32>,
+    /// The ways in which a run may end, each with what the ledger must show.
+    pub outcomes: IndexMap<String, Option<Expression>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +63,17 @@ impl Catalog {
         self.agents.first().filter(|_| self.agents.len() == 1).map(|(name, _)| name.as_str())
     }
 
+    /// The named tools, and the reads that reconcile them.
+    pub fn with_reconcilers<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let tools = names.into_iter().filter_map(|name| self.tools.get(name));
+        tools
+            .flat_map(|tool| {
+                tool.reconcile().map(|reconcile| &reconcile.read.tool).into_iter().chain([&tool.name])
+            })
+            .cloned()
+            .collect()
+    }
+
     /// For messages.
     pub fn agent_names(&self) -> String {
         self.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
@@ -68,8 +84,29 @@ impl Agent {
     /// The one agent of a catalog that declares none.
     pub(crate) fn default_over(tools: &IndexMap<String, Arc<Tool>>) -> (String, Agent) {
         let safe = tools.values().filter(|tool| tool.safe_in.contains(&Pattern::Loop));
-        let tools = safe.map(|tool| tool.name.clone()).collect();
-        ("default".into(), Agent { purpose: None, pattern: Pattern::Loop, tools })
+        ("default".into(), Agent::with_tools(safe))
+    }
+
+    /// A loop with no budget.
+    pub(crate) fn with_tools<'a>(tools: impl Iterator<Item = &'a Arc<Tool>> + Clone) -> Agent {
+        Agent {
+            purpose: None,
+            pattern: Pattern::Loop,
+            built_ins: tools
+                .clone()
+                .any(|tool| tool.can_wait())
+                .then_some(BuiltIn::GetResult)
+                .into_iter()
+                .collect(),
+            tools: tools.map(|tool| tool.name.clone()).collect(),
+            max_calls: None,
+            outcomes: IndexMap::new(),
+        }
+    }
+
+    /// For messages: how a final message may start.
+    pub fn outcome_prefixes(&self) -> String {
+        self.outcomes.keys().map(|name| format!("\"{name}:\"")).collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -2,13 +2,14 @@
 
 use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
 
-use crate::{Agent, Catalog, Identity, Tool};
+use crate::{Agent, Catalog, Expression, Identity, Tool};
 
 impl Catalog {
     /// The agent's tools, as the array of an MCP tool list.
     pub fn mcp_tools(&self, agent: &Agent) -> RawJson {
         let tools = agent.tools.iter().filter_map(|name| self.tools.get(name));
-        tools.map(|tool| tool.mcp_definition()).collect::<Vec<_>>().to_raw()
+        let built_ins = agent.built_ins.iter().map(|tool| tool.mcp_definition(agent));
+        tools.map(|tool| tool.mcp_definition()).chain(built_ins).collect::<Vec<_>>().to_raw()
     }
 }
 
@@ -47,6 +48,17 @@ impl Tool {
     /// What the contract enforces and the schema cannot say.
     fn enforced_rules(&self) -> Vec<String> {
         let mut rules = Vec::new();
+        if let Some(approval) = &self.approval {
+            let which = match &approval.when {
+                None => "Every call waits".into(),
+                // Any other condition could name what the model must not see.
+                Some(when) if self.shows_all_of(when) => {
+                    format!("A call where {} waits", when.source().trim())
+                }
+                Some(_) => "Some calls wait".into(),
+            };
+            rules.push(format!("{which} for a person's approval, and is answered as pending. Do not send it again: get_result has its answer."));
+        }
         if let Some(key) = &self.idempotency.key {
             rules.push(format!(
                 "Give each new operation a new {key}, and reuse it when you retry: a repeat returns the first result and does nothing twice."
@@ -67,6 +79,11 @@ impl Tool {
             None => {}
         }
         rules
+    }
+
+    fn shows_all_of(&self, expression: &Expression) -> bool {
+        expression.references.variables.iter().all(|variable| variable == "args")
+            && self.bind.iter().all(|(bound, _)| !expression.source().contains(bound))
     }
 
     /// The tool's entry in an MCP tool list.

@@ -2,6 +2,7 @@
 //! arguments. No async and no network.
 
 mod arguments;
+mod built_in;
 mod catalog;
 mod describe;
 mod digest;
@@ -10,6 +11,7 @@ mod expression;
 mod fault;
 mod nearest;
 mod plugin;
+mod policy;
 mod read;
 mod route;
 mod schema;
@@ -19,6 +21,7 @@ mod tool;
 mod upstream;
 
 pub use arguments::{Arguments, Rejection};
+pub use built_in::BuiltIn;
 pub use catalog::{Agent, Catalog, Limits, Pattern};
 pub use digest::Digest;
 pub use duration::{format_duration, parse_duration};
@@ -26,9 +29,8 @@ pub use expression::{Expression, Variables};
 pub use fault::{Fault, Faults, Location};
 pub use nearest::nearest;
 pub use plugin::{Endpoint, Plugin, Program};
+pub use policy::{Approval, Check, FollowUp, OnUnknown, RateLimit, Reconcile, Retry, Scope};
 pub use route::{BodyFormat, HttpRoute, Run};
 pub use schema::{Coercions, Schema, Violation};
 pub use template::Template;
-pub use tool::{
-    DeclaredError, Description, Effect, Forward, Idempotency, Identity, Next, OnUnknown, Role, Tool,
-};
+pub use tool::{DeclaredError, Description, Effect, Forward, Idempotency, Identity, Next, Role, Tool};

@@ -5,7 +5,10 @@ use std::time::Duration;
 use interlock_json::{Object, RawJson};
 use serde::{Deserialize, Serialize};
 
-use crate::{Coercions, Expression, Location, Pattern, Run, Schema};
+use crate::{
+    Approval, Check, Coercions, Expression, FollowUp, Location, OnUnknown, Pattern, RateLimit, Reconcile,
+    Retry, Run, Schema, Scope,
+};
 
 #[derive(Clone, Debug)]
 pub struct Tool {
@@ -22,7 +25,14 @@ pub struct Tool {
     pub(crate) input_with_bound: Option<Schema>,
     pub coerce: Coercions,
     pub bind: Vec<(String, Expression)>,
+    pub checks: Vec<Check>,
+    /// `None` if no call is gated.
+    pub approval: Option<Approval>,
     pub idempotency: Idempotency,
+    pub retry: Retry,
+    pub rate_limits: Vec<RateLimit>,
+    /// `None` if it is irreversible.
+    pub rollback: Option<FollowUp>,
     pub errors: Vec<DeclaredError>,
     pub timeout: Duration,
     pub on_unknown: OnUnknown,
@@ -47,6 +57,8 @@ pub enum Effect {
 pub enum Role {
     Data,
     Action,
+    /// Its failure halts the run's other writes.
+    Orchestration,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -105,16 +117,29 @@ pub enum Next {
     Stop,
 }
 
-#[derive(Clone, Debug)]
-pub enum OnUnknown {
-    Hold,
-    Report,
-}
-
 impl Tool {
     /// Whether the definition is an upstream server's own, to be shown and answered unchanged.
     pub fn is_wrapped(&self) -> bool {
         self.at.is_none()
+    }
+
+    pub fn reconcile(&self) -> Option<&Reconcile> {
+        if let OnUnknown::Reconcile(reconcile) = &self.on_unknown { Some(reconcile) } else { None }
+    }
+
+    /// Whether a call can be answered before it has settled.
+    pub fn can_wait(&self) -> bool {
+        self.approval.is_some() || (self.is_write() && !matches!(self.on_unknown, OnUnknown::Report))
+    }
+
+    /// Whether a check or the approval looks at the run's earlier calls.
+    pub fn reads_history(&self) -> bool {
+        let when = self.approval.as_ref().and_then(|approval| approval.when.as_ref());
+        self.checks.iter().map(|check| &check.that).chain(when).any(|expression| expression.reads("calls"))
+    }
+
+    pub fn needs_run(&self) -> bool {
+        self.reads_history() || self.rate_limits.iter().any(|limit| limit.scope == Scope::Run)
     }
 
     pub fn is_write(&self) -> bool {
@@ -142,6 +167,11 @@ impl Idempotency {
     /// Whether an argument counts when two calls are compared.
     pub fn compares(&self, name: &str) -> bool {
         self.key.as_deref() != Some(name) && !self.ignore.iter().any(|ignored| ignored == name)
+    }
+
+    /// Whether the backend makes a second send of one call harmless.
+    pub fn makes_resending_safe(&self) -> bool {
+        self.idempotent || self.forward.is_some()
     }
 
     pub fn forwarded_argument(&self) -> Option<&str> {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use interlock_json::{Json, Raw, WriteJson};
 
-use crate::{Coercions, Description, Digest, Effect, Idempotency, OnUnknown, Pattern, Run, Schema, Tool};
+use crate::{
+    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, Pattern, Retry, Run, Schema, Tool,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -36,7 +38,12 @@ impl Tool {
             input_with_bound: None,
             coerce: Coercions::default(),
             bind: Vec::new(),
+            checks: Vec::new(),
+            approval: None,
             idempotency,
+            retry: Retry::NONE,
+            rate_limits: Vec::new(),
+            rollback: None,
             errors: Vec::new(),
             timeout: TIMEOUT,
             on_unknown: OnUnknown::Report,

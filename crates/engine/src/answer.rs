@@ -15,6 +15,8 @@ pub struct Answer {
     pub output: Option<Output>,
     pub error: Option<Problem>,
     pub warnings: Vec<String>,
+    /// Of a success.
+    pub(crate) http_status: Option<u16>,
 }
 
 impl Answer {
@@ -25,9 +27,10 @@ impl Answer {
             status: call.status,
             replayed: false,
             attempts: call.attempts,
-            output: call.output.clone(),
+            output: call.output.clone().filter(|_| matches!(call.status, Status::Succeeded | Status::Failed)),
+            http_status: call.http_status,
             error: if call.status == Status::Running {
-                Some(Problem::still_running())
+                Some(Problem::still_running(&call.id))
             } else {
                 call.error.clone()
             },

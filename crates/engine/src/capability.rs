@@ -13,6 +13,11 @@ use crate::Output;
 #[async_trait]
 pub trait Capability: Send + Sync + 'static {
     async fn attempt(&self, attempt: Attempt) -> Report;
+
+    /// The address or command that attempts go to. An approval does not outlive a change to it.
+    fn destination(&self) -> String {
+        String::new()
+    }
 }
 
 /// Only the engine makes one, and only from arguments that a contract accepted.
@@ -80,6 +85,10 @@ impl Wire {
 }
 
 impl Signal {
+    pub(crate) fn http_status(self) -> Option<u16> {
+        if let Signal::HttpStatus(status) = self { Some(status) } else { None }
+    }
+
     pub(crate) fn is_success(self) -> bool {
         matches!(self, Signal::Success | Signal::HttpStatus(200..300))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -30,6 +30,8 @@ pub struct Shared {
     /// Work that an orderly end waits for.
     pub(crate) tasks: TaskTracker,
     pub(crate) closing: CancellationToken,
+    /// Wakes the sweep before its time.
+    pub(crate) work_due: Notify,
     in_flight: Arc<Semaphore>,
     /// Room for writes that timed out and are still listened to.
     pub(crate) stragglers: Arc<Semaphore>,
@@ -56,7 +58,10 @@ impl Engine {
             tool: tool.name.clone(),
             text: tool.source.clone(),
         });
-        store.keep_contracts(kept.collect()).await?;
+        let kept: Vec<_> = kept.collect();
+        if !kept.is_empty() {
+            store.keep_contracts(kept).await?;
+        }
         let room = generation.catalog.limits.calls_in_flight;
         Ok(Engine(Arc::new(Shared {
             generation: Arc::new(generation),
@@ -64,6 +69,7 @@ impl Engine {
             ledger: Ledger::new(store),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
+            work_due: Notify::new(),
             in_flight: Arc::new(Semaphore::new(room)),
             stragglers: Arc::new(Semaphore::new(room)),
             // 53 bits, so that any JSON reader keeps it whole.

@@ -1,9 +1,9 @@
 //! One catalog with its capabilities. A call starts and ends on one generation.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use interlock_contract::{Catalog, Tool, nearest};
+use interlock_contract::{Agent, BuiltIn, Catalog, Role, Tool, nearest};
 use interlock_json::RawJson;
 
 use crate::{Problem, Registered, Registry};
@@ -12,20 +12,37 @@ pub struct Generation {
     pub catalog: Catalog,
     pub(crate) registry: Registry,
     agents: HashMap<String, Toolbox>,
+    /// Whether some tool's failure can halt a run.
+    pub(crate) can_halt: bool,
 }
 
 struct Toolbox {
     names: HashSet<String>,
     listed: OnceLock<RawJson>,
+    judges_runs: bool,
 }
 
 impl Generation {
     pub fn new(catalog: Catalog, registry: Registry) -> Self {
-        let toolbox =
-            |tools: &[String]| Toolbox { names: tools.iter().cloned().collect(), listed: OnceLock::new() };
-        let agents =
-            catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(&agent.tools))).collect();
-        Generation { catalog, registry, agents }
+        let toolbox = |agent: &Agent| {
+            let mut tools = agent.tools.iter().filter_map(|name| catalog.tools.get(name));
+            let judges_runs = agent.max_calls.is_some()
+                || !agent.outcomes.is_empty()
+                || tools.any(|tool| tool.needs_run() || tool.role == Role::Orchestration);
+            Toolbox { names: agent.tools.iter().cloned().collect(), listed: OnceLock::new(), judges_runs }
+        };
+        let agents = catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(agent))).collect();
+        let can_halt = catalog.tools.values().any(|tool| tool.role == Role::Orchestration);
+        Generation { catalog, registry, agents, can_halt }
+    }
+
+    /// Whether any rule of the agent or its tools looks at runs.
+    pub(crate) fn judges_runs(&self, agent: &str) -> bool {
+        self.agents.get(agent).is_some_and(|toolbox| toolbox.judges_runs)
+    }
+
+    pub(crate) fn built_in(&self, agent: &str, name: &str) -> Option<BuiltIn> {
+        self.catalog.agents.get(agent)?.built_ins.iter().copied().find(|tool| tool.name() == name)
     }
 
     /// The array of the agent's MCP tool list.
@@ -38,14 +55,14 @@ impl Generation {
         self.own_tool(agent, name).map(|tool| &*tool.contract)
     }
 
-    fn own_tool(&self, agent: &str, name: &str) -> Option<&Registered> {
+    fn own_tool(&self, agent: &str, name: &str) -> Option<&Arc<Registered>> {
         self.registry
             .get(name)
             .filter(|_| self.agents.get(agent).is_some_and(|toolbox| toolbox.names.contains(name)))
     }
 
     /// Another agent's tool is as unknown as one that does not exist.
-    pub(crate) fn tool(&self, agent: &str, name: &str) -> Result<&Registered, Problem> {
+    pub(crate) fn tool(&self, agent: &str, name: &str) -> Result<&Arc<Registered>, Problem> {
         self.own_tool(agent, name).ok_or_else(|| {
             let names = self
                 .catalog

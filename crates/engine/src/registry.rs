@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use interlock_contract::Tool;
+use interlock_contract::{Digest, Tool};
 
 use crate::Capability;
 
@@ -11,23 +11,27 @@ use crate::Capability;
 pub struct Registered {
     pub contract: Arc<Tool>,
     pub capability: Arc<dyn Capability>,
+    /// A digest of the contract's `run` and the capability's address.
+    pub(crate) destination: String,
 }
 
 #[derive(Clone, Default)]
-pub struct Registry(IndexMap<String, Registered>);
+pub struct Registry(IndexMap<String, Arc<Registered>>);
 
 impl Registry {
     /// Adds a tool, or replaces the one of its name.
     pub fn register(&mut self, contract: Arc<Tool>, capability: Arc<dyn Capability>) {
-        self.0.insert(contract.name.clone(), Registered { contract, capability });
+        let run = contract.source.as_raw().get("run").and_then(|run| run.parse().ok()).unwrap_or_default();
+        let destination = Digest::of(&[&run.canonical(), &capability.destination()]).to_string();
+        self.0.insert(contract.name.clone(), Arc::new(Registered { contract, capability, destination }));
     }
 
-    pub fn get(&self, name: &str) -> Option<&Registered> {
+    pub fn get(&self, name: &str) -> Option<&Arc<Registered>> {
         self.0.get(name)
     }
 
     /// In the order of registration.
-    pub fn list(&self) -> impl Iterator<Item = &Registered> {
+    pub fn list(&self) -> impl Iterator<Item = &Arc<Registered>> {
         self.0.values()
     }
 }

@@ -3,6 +3,8 @@
 use interlock_contract::{Digest, Variables};
 use interlock_json::{Object, RawJson};
 
+use crate::RunLookup;
+
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub tenant: String,
@@ -19,6 +21,7 @@ pub struct CallRequest {
     pub arguments: ArgumentText,
     /// Why the model stopped, in its provider's words.
     pub stop_reason: Option<String>,
+    pub run: Option<RunName>,
     pub request_key: Option<RequestKey>,
     /// MCP's `_meta`, to be passed on to an MCP upstream.
     pub meta: Option<RawJson>,
@@ -74,6 +77,42 @@ impl Caller {
 impl CallRequest {
     pub fn new(caller: Caller, tool: impl Into<String>, arguments: impl Into<String>) -> Self {
         let arguments = ArgumentText::Text(arguments.into());
-        CallRequest { caller, tool: tool.into(), arguments, stop_reason: None, request_key: None, meta: None }
+        CallRequest {
+            caller,
+            tool: tool.into(),
+            arguments,
+            stop_reason: None,
+            run: None,
+            request_key: None,
+            meta: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum RunName {
+    Named(String),
+    /// The current one of the implicit runs of this process or session.
+    Implicit {
+        session: String,
+    },
+}
+
+impl RunName {
+    pub(crate) fn lookup(&self, caller: &Caller, with_calls: bool) -> RunLookup {
+        let (id, is_series) = match self {
+            RunName::Named(id) => (id.clone(), false),
+            // Operators see a run's id, and must not learn the session's from it.
+            RunName::Implicit { session } => {
+                (format!("mcp-{:.16}-", Digest::of(&["session", session]).to_string()), true)
+            }
+        };
+        RunLookup {
+            tenant: caller.tenant.clone(),
+            subject: caller.subject.clone(),
+            id,
+            is_series,
+            with_calls,
+        }
     }
 }

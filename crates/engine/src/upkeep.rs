@@ -2,31 +2,66 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, timeout};
 
-use crate::Engine;
-use crate::ledger::patiently;
+use crate::job::Job;
+use crate::ledger::take_up::take_up;
+use crate::ledger::{lease, patiently};
+use crate::{Call, Engine, Lookup};
 
-const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
 const PRUNE_EVERY: Duration = Duration::from_secs(600);
 /// Small, since writes wait behind each batch.
 const PRUNE_BATCH: usize = 200;
 
 impl Engine {
-    /// Until the engine drains: settles the calls of processes that died, and prunes old calls.
+    /// Until the engine drains: sends approved calls, recovers those of processes that died, and prunes
+    /// old ones.
     pub fn start_upkeep(&self) {
         let engine = self.clone();
-        tokio::spawn(async move {
-            engine.closing.run_until_cancelled(async { tokio::join!(engine.sweep(), engine.prune()) }).await
-        });
+        let upkeep = async move {
+            engine
+                .closing
+                .run_until_cancelled(futures_util::future::join(engine.sweep(), engine.prune()))
+                .await
+        };
+        tokio::spawn(upkeep);
     }
 
     async fn sweep(&self) {
         loop {
-            if let Err(error) = self.ledger.settle_lapsed().await {
-                tracing::debug!("the ledger could not be swept: {error}");
+            let due = self
+                .ledger
+                .due()
+                .await
+                .inspect_err(|error| tracing::debug!("the ledger could not be swept: {error}"));
+            // Oldest first. What there is no room for stays due.
+            for (call, permit) in
+                due.unwrap_or_default().into_iter().rev().map_while(|call| Some((call, self.enter().ok()?)))
+            {
+                let engine = self.clone();
+                self.tasks.spawn(async move { (engine.take_up(call).await, permit) });
             }
-            sleep(SWEEP_EVERY).await;
+            timeout(SWEEP_EVERY, self.work_due.notified()).await.ok();
+        }
+    }
+
+    async fn take_up(&self, seen: Call) {
+        let (job, ticket, asked) =
+            (Job::of_stored(&self.generation(), &seen), self.new_ticket(), Instant::now());
+        let with_calls = job.as_ref().is_ok_and(|job| job.tool.contract.reads_history());
+        let (lookup, offered, chance) = (seen.lookup(), job.clone(), self.world.random() as u8);
+        let taken = self
+            .ledger
+            .transact(Lookup { run: seen.run_lookup(with_calls), ..lookup.clone() }, move |snapshot| {
+                take_up(snapshot, &seen, offered.as_ref().map_err(Clone::clone), ticket, chance)
+            });
+        match (taken.await, job) {
+            (Ok(Some(call)), Ok(job)) => self.drive(call, job, ticket, asked, None).await,
+            (Ok(_), _) => {}
+            (Err(_), _) => {
+                drop(self.ledger.transact(lookup, move |snapshot| lease::withdraw(snapshot, ticket)))
+            }
         }
     }
 
@@ -36,7 +71,7 @@ impl Engine {
             let pruned = patiently(self.ledger.store.prune(retention, PRUNE_BATCH)).await;
             let more = pruned
                 .inspect_err(|error| tracing::warn!("old calls could not be pruned: {error}"))
-                .is_ok_and(|count| count == PRUNE_BATCH);
+                .is_ok_and(|count| count >= PRUNE_BATCH);
             sleep(if more { Duration::from_millis(5) } else { retention.clamp(SWEEP_EVERY, PRUNE_EVERY) })
                 .await;
         }

@@ -1,6 +1,6 @@
 //! What is asked of a gateway.
 
-use interlock_engine::{CallRequest, Caller};
+use interlock_engine::{CallRequest, Caller, RunName};
 
 /// One tool call.
 #[derive(Clone, Debug)]
@@ -17,6 +17,12 @@ impl Call {
     /// Whose call it is. The tenant is `default` otherwise.
     pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
         self.0.caller.tenant = tenant.into();
+        self
+    }
+
+    /// The run that it belongs to: one task of the agent's, under an id of your choice.
+    pub fn run(mut self, run: impl Into<String>) -> Self {
+        self.0.run = Some(RunName::Named(run.into()));
         self
     }
 

@@ -15,6 +15,7 @@ pub const DRAIN: Duration = Duration::from_secs(25);
 pub struct Assembly {
     pub engine: Engine,
     pub plugins: Plugins,
+    pub store: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -45,7 +46,7 @@ pub fn store_path(catalog: &Catalog, environment: Environment) -> Result<PathBuf
     Ok(store.folder().join(text))
 }
 
-pub fn open_store(path: &Path) -> Result<Arc<dyn Store>, OpenError> {
+fn open_store(path: &Path) -> Result<Arc<dyn Store>, OpenError> {
     Ok(Arc::new(SqliteStore::open(path, Arc::new(RealWorld))?))
 }
 
@@ -78,6 +79,7 @@ impl Assembly {
         Ok(Assembly {
             engine: started.map_err(|error| StartError::Unwritable { path: store.into(), cause: error.0 })?,
             plugins,
+            store: store.into(),
         })
     }
 

@@ -19,7 +19,10 @@ async fn a_gateway_in_process_holds_calls_to_the_catalog() {
         "refund_order",
         r#"{"order_id":"A1002","amount_cents":4200,"idempotency_key":"k"}"#,
     )
-    .tenant("acme");
+    .tenant("acme")
+    .run("1");
+    let check = Call::new("support", "check_refund", r#"{"order_id":"A1002"}"#).tenant("acme").run("1");
+    assert_eq!(gateway.call(check).await.status(), Status::Succeeded);
     assert_eq!(
         gateway.call(refund.clone().stop_reason("length")).await.error_code(),
         Some("arguments_truncated")

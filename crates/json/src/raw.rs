@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -22,6 +22,13 @@ pub struct Raw<'a>(pub(crate) &'a str);
 /// An object's members, their values still text.
 #[derive(Debug, Default)]
 pub struct Members<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
+
+impl Default for RawJson {
+    fn default() -> Self {
+        static NULL: LazyLock<RawJson> = LazyLock::new(|| Json::Null.to_raw());
+        NULL.clone()
+    }
+}
 
 impl RawJson {
     pub fn as_str(&self) -> &str {

@@ -67,6 +67,10 @@ impl HttpTool {
 
 #[async_trait]
 impl Capability for HttpTool {
+    fn destination(&self) -> String {
+        self.origin.url()
+    }
+
     async fn attempt(&self, attempt: Attempt) -> Report {
         match self.exchange(&attempt).await {
             Ok(reply) => Report::Answered(reply),

@@ -75,7 +75,9 @@ impl Plugins {
         for server in self.servers() {
             let server = server.clone();
             tokio::spawn(async move {
-                if let Err(error) = server.connection().await {
+                if let Err(error) = server.connection().await
+                    && !server.is_stopped()
+                {
                     tracing::error!("{error}");
                 }
             });

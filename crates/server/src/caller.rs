@@ -1,11 +1,14 @@
 //! Who is calling, by a request's path and headers.
 
 use http::HeaderMap;
-use interlock_engine::Caller;
+use interlock_engine::{Caller, RunName};
 use interlock_json::clip;
 
 use crate::Doors;
 use crate::rejection::Rejection;
+
+pub(crate) const RUN_HEADER: &str = "Interlock-Run";
+const TENANT_HEADER: &str = "Interlock-Tenant";
 
 impl Doors {
     pub(crate) fn caller(&self, agent: String, headers: &HeaderMap) -> Result<Caller, Rejection> {
@@ -17,7 +20,16 @@ impl Doors {
                 generation.catalog.agent_names()
             )));
         }
-        Ok(Caller::anonymous(label(headers, "Interlock-Tenant")?.unwrap_or(Caller::DEFAULT_TENANT), agent))
+        let is_ours =
+            |name: &str| [RUN_HEADER, TENANT_HEADER].iter().any(|ours| ours.eq_ignore_ascii_case(name));
+        if let Some(name) =
+            headers.keys().find(|name| name.as_str().starts_with("interlock-") && !is_ours(name.as_str()))
+        {
+            return Err(Rejection::bad_request(format!(
+                "There is no header {name}. Ours are {TENANT_HEADER} and {RUN_HEADER}."
+            )));
+        }
+        Ok(Caller::anonymous(label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT), agent))
     }
 }
 
@@ -32,4 +44,13 @@ pub(crate) fn label<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a
     let text = std::str::from_utf8(value.as_bytes()).unwrap_or_default();
     Caller::check_label(text).map_err(|rule| Rejection::bad_request(format!("The header {name} {rule}.")))?;
     Ok(Some(text))
+}
+
+/// The run that a request names in its body or, failing that, in its header.
+pub(crate) fn named_run(in_body: Option<String>, in_header: Option<&str>) -> Result<Option<RunName>, String> {
+    in_body.or(in_header.map(String::from)).map(|id| run_id(id).map(RunName::Named)).transpose()
+}
+
+pub(crate) fn run_id(id: String) -> Result<String, String> {
+    Caller::check_label(&id).map(|()| id).map_err(|rule| format!("A run's id {rule}."))
 }

@@ -1,8 +1,10 @@
 //! The doors through which calls reach the engine: MCP on stdio and HTTP, and the HTTP API.
 
+mod admin;
 mod api;
 mod body;
 mod caller;
+mod fields;
 mod listener;
 mod mcp;
 mod rejection;
@@ -15,6 +17,7 @@ use axum::routing::{get, post};
 use interlock_engine::Engine;
 use interlock_mcp::server::{Identity, InFlight};
 
+pub use admin::Operator;
 pub use listener::{ListenError, Listener};
 pub use mcp::serve_stdio;
 
@@ -26,12 +29,13 @@ struct Shared {
     engine: Engine,
     identity: Identity,
     in_flight: InFlight,
+    operator: Option<Operator>,
 }
 
 impl Doors {
-    /// `identity` is what MCP clients are told about the server.
-    pub fn new(engine: Engine, identity: Identity) -> Self {
-        Doors(Arc::new(Shared { engine, identity, in_flight: InFlight::default() }))
+    /// `identity` is what MCP clients are told about the server. Without an operator, no admin route opens.
+    pub fn new(engine: Engine, identity: Identity, operator: Option<Operator>) -> Self {
+        Doors(Arc::new(Shared { engine, identity, in_flight: InFlight::default(), operator }))
     }
 
     pub fn router(&self) -> Router {
@@ -40,6 +44,13 @@ impl Doors {
             .route("/mcp/{agent}", post(mcp::post))
             .route("/v1/agents/{agent}/tools", get(api::tools::list))
             .route("/v1/agents/{agent}/calls", post(api::calls::make))
+            .route("/v1/agents/{agent}/calls/{id}", get(api::calls::show))
+            .route("/v1/agents/{agent}/runs/{run}/finish", post(api::runs::finish))
+            .route("/v1/admin/calls", get(admin::calls::list))
+            .route("/v1/admin/calls/{id}", get(admin::calls::show))
+            .route("/v1/admin/calls/{id}/{action}", post(admin::calls::act))
+            .route("/v1/admin/runs/{run}", get(admin::runs::show))
+            .route("/v1/admin/runs/{run}/{action}", post(admin::runs::act))
             .route("/healthz", get(api::probes::health))
             .route("/readyz", get(api::probes::readiness))
             .fallback(rejection::no_such_route)

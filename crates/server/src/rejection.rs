@@ -3,14 +3,15 @@
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{FromRequestParts, Path, Query};
 use axum::response::{IntoResponse, Response};
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode, Uri};
+use interlock_engine::{Refusal, StoreError};
 use interlock_json::{ObjectWriter, RawJson, clip};
 use serde::de::DeserializeOwned;
 
 #[derive(Debug)]
-pub(crate) struct Rejection {
+pub struct Rejection {
     status: StatusCode,
     detail: String,
 }
@@ -26,8 +27,23 @@ impl Rejection {
         Rejection::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub fn store(error: StoreError) -> Self {
+        Refusal::Store(error).into()
+    }
+
     pub fn not_found(detail: impl Into<String>) -> Self {
         Rejection::new(StatusCode::NOT_FOUND, detail)
+    }
+}
+
+impl From<Refusal> for Rejection {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::NotFound(_) => StatusCode::NOT_FOUND,
+            Refusal::WrongState(_) => StatusCode::CONFLICT,
+            Refusal::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Rejection::new(status, refusal.to_string())
     }
 }
 
@@ -38,12 +54,13 @@ impl IntoResponse for Rejection {
             .field("title", self.status.canonical_reason())
             .field("status", self.status.as_u16())
             .field("detail", clip(&self.detail, 2000));
-        (
-            self.status,
-            [(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"))],
-            problem.finish().into_string(),
-        )
-            .into_response()
+        let mut response = json(problem.finish());
+        *response.status_mut() = self.status;
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
     }
 }
 

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures_util::future::{BoxFuture, FutureExt, ready};
 use interlock_contract::Digest;
 use interlock_engine::{
-    Call, Decide, Filter, Found, KeptContract, Lookup, Snapshot, Status, Store, StoreError, World,
+    Call, Decide, Filter, Found, KeptContract, Lookup, Meter, Run, Snapshot, Status, Store, StoreError, World,
 };
 
 pub struct MemoryStore {
@@ -24,6 +24,9 @@ struct Tables {
     places: HashMap<String, usize>,
     bindings: BTreeSet<(Digest, usize)>,
     contracts: HashMap<String, KeptContract>,
+    /// In the order of their starts.
+    runs: Vec<Run>,
+    meters: HashMap<Digest, Meter>,
 }
 
 impl MemoryStore {
@@ -57,8 +60,24 @@ impl Store for MemoryStore {
             .iter()
             .filter_map(|id| tables.call(id))
             .for_each(|call| snapshot.load(None, call.clone()));
+        lookup
+            .meters
+            .iter()
+            .filter_map(|name| tables.meters.get_key_value(name))
+            .for_each(|(name, meter)| snapshot.load_meter(*name, meter.clone()));
+        let mut names = lookup.names;
+        if let Some(wanted) = lookup.run {
+            let is_meant = |run: &&Run| {
+                (&run.tenant, &run.subject) == (&wanted.tenant, &wanted.subject)
+                    && (run.id == wanted.id || (wanted.is_series && run.id.starts_with(&wanted.id)))
+            };
+            if let Some(run) = tables.runs.iter().rfind(is_meant) {
+                names.extend(wanted.with_calls.then(|| run.name()));
+                snapshot.load_run(run.clone());
+            }
+        }
         for (name, place) in
-            lookup.names.iter().flat_map(|name| tables.bindings.range((*name, 0)..=(*name, usize::MAX)))
+            names.iter().flat_map(|name| tables.bindings.range((*name, 0)..=(*name, usize::MAX)))
         {
             tables.calls.get(place).into_iter().for_each(|call| snapshot.load(Some(*name), call.clone()));
         }
@@ -66,6 +85,17 @@ impl Store for MemoryStore {
 
         let changes = snapshot.into_changes();
         changes.calls.into_iter().for_each(|call| tables.put(call));
+        tables.meters.extend(changes.meters);
+        if let Some(run) = changes.run {
+            match tables
+                .runs
+                .iter_mut()
+                .find(|kept| (&kept.tenant, &kept.subject, &kept.id) == (&run.tenant, &run.subject, &run.id))
+            {
+                Some(kept) => *kept = run,
+                None => tables.runs.push(run),
+            }
+        }
         let placed = |(name, id): &(Digest, String)| Some((*name, *tables.places.get(id)?));
         for binding in changes.unbound.iter().filter_map(placed) {
             tables.bindings.remove(&binding);
@@ -95,6 +125,7 @@ impl Store for MemoryStore {
                 (&filter.tool, &call.tool),
             ];
             equal.iter().all(|(wanted, found)| wanted.as_ref().is_none_or(|wanted| wanted == *found))
+                && (filter.run.is_none() || filter.run == call.run)
                 && filter.status.is_none_or(|status| status == call.status)
                 && (!filter.admitted_writes || (call.is_write() && call.status != Status::Refused))
                 && (!filter.due || call.due_at().is_some_and(|due| due <= now))
@@ -128,11 +159,17 @@ impl Store for MemoryStore {
         let is_old = |_: &usize, call: &mut Call| {
             call.updated_at <= crate::time_before(now, age) && call.kept_until() <= now
         };
+        let is_spent = |run: &mut Run| {
+            run.updated_at <= crate::time_before(now, age)
+                && tables.bindings.iter().all(|(name, _)| *name != run.name())
+        };
+        let runs = tables.runs.extract_if(.., is_spent).take(limit).count();
+        tables.meters.retain(|_, meter| meter.expires_at > now);
         let pruned: Vec<_> = tables.calls.extract_if(.., is_old).take(limit).collect();
         for (place, call) in &pruned {
             tables.places.remove(&call.id);
             tables.bindings.retain(|(_, bound)| bound != place);
         }
-        Ok(pruned.len())
+        Ok(pruned.len() + runs)
     }
 }

@@ -1,17 +1,25 @@
-//! A call as text, for any database.
+//! Records as text, for any database.
 
 use interlock_engine::{Call, StoreError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// The record, and its output apart.
-pub(crate) fn encode(call: &Call) -> Result<(String, Option<String>), StoreError> {
-    let failed = |error| StoreError(format!("the call {} cannot be encoded: {error}", call.id));
-    let output = call.output.as_ref().map(serde_json::to_string).transpose().map_err(failed)?;
-    Ok((serde_json::to_string(call).map_err(failed)?, output))
+pub(crate) fn encode(record: &impl Serialize) -> Result<String, StoreError> {
+    serde_json::to_string(record).map_err(|error| StoreError(format!("a record cannot be encoded: {error}")))
 }
 
-pub(crate) fn decode(record: &str, output: Option<&str>) -> Result<Call, StoreError> {
-    let damaged = |error| StoreError(format!("a record in the ledger is damaged: {error}"));
-    let mut call: Call = serde_json::from_str(record).map_err(damaged)?;
-    call.output = output.map(serde_json::from_str).transpose().map_err(damaged)?;
+pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
+    serde_json::from_str(text)
+        .map_err(|error| StoreError(format!("a record in the ledger is damaged: {error}")))
+}
+
+/// The record, and its output apart.
+pub(crate) fn encode_call(call: &Call) -> Result<(String, Option<String>), StoreError> {
+    Ok((encode(call)?, call.output.as_ref().map(encode).transpose()?))
+}
+
+pub(crate) fn decode_call(record: &str, output: Option<&str>) -> Result<Call, StoreError> {
+    let mut call: Call = decode(record)?;
+    call.output = output.map(decode).transpose()?;
     Ok(call)
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use interlock_contract::{Digest, Effect};
 use interlock_engine::{
-    Call, Caller, Filter, KeptContract, Lookup, Millis, Output, RealWorld, Snapshot, Status, Store, World,
+    Call, Caller, Filter, KeptContract, Lookup, Meter, Millis, Output, RealWorld, Run, RunLookup, Snapshot,
+    Status, Store, World,
 };
 use interlock_json::{Raw, WriteJson};
 use interlock_store::{MemoryStore, SqliteStore};
@@ -158,6 +159,51 @@ async fn contracts_are_kept_by_digest(store: Arc<dyn Store>, _: Arc<Clock>) {
     );
 }
 
+async fn runs_and_meters_come_back_and_a_series_gives_its_newest(store: Arc<dyn Store>, clock: Arc<Clock>) {
+    let mut meter = Meter::default();
+    meter.expires_at = START + 1000;
+    let mut member = call(&clock, "a", Status::Unknown);
+    member.run = Some("s-10".into());
+    for (tenant, id) in [("a", "s-9"), ("a", "s-10"), ("b", "s-11"), ("a", "t-1")] {
+        let (mut run, meter, member) = (Run::default(), meter.clone(), member.clone());
+        (run.tenant, run.id) = (tenant.into(), id.into());
+        transact(&*store, &[], move |snapshot| {
+            if member.run.as_ref() == Some(&run.id) {
+                snapshot.bind(run.name(), &member.id);
+                snapshot.put(member);
+            }
+            snapshot.put_meter(Digest::of(&["meter"]), meter);
+            snapshot.put_run(run);
+        })
+        .await;
+    }
+    let look = async |id: &str, is_series| {
+        let run = Some(RunLookup {
+            tenant: "a".into(),
+            subject: String::new(),
+            id: id.into(),
+            is_series,
+            with_calls: true,
+        });
+        let (seen, snapshot) = tokio::sync::oneshot::channel();
+        let lookup = Lookup { run, meters: vec![Digest::of(&["meter"])], ..Lookup::default() };
+        store.transact(lookup, Box::new(|snapshot| drop(seen.send(snapshot.clone())))).await.unwrap();
+        let snapshot = snapshot.await.unwrap();
+        (
+            snapshot.run().map(|run| run.id.clone()),
+            snapshot.calls().count(),
+            snapshot.meter(Digest::of(&["meter"])).cloned(),
+        )
+    };
+    assert_eq!(look("s-", true).await, (Some("s-10".into()), 1, Some(meter.clone())));
+    assert_eq!([look("s-9", false).await.0, look("s-", false).await.0], [Some("s-9".into()), None]);
+    assert_eq!(ids(&*store, Filter { run: member.run, ..Filter::default() }).await, [member.id]);
+
+    clock.0.store(START + 10_000, Ordering::SeqCst);
+    assert_eq!(store.prune(Duration::from_secs(5), 100).await.unwrap(), 3, "a run with a call left stays");
+    assert_eq!(look("s-", true).await, (Some("s-10".into()), 1, None));
+}
+
 macro_rules! on_every_store {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
@@ -185,6 +231,7 @@ on_every_store! {
     queries_filter_and_page_newest_first,
     pruning_spares_the_young_and_the_unsettled,
     contracts_are_kept_by_digest,
+    runs_and_meters_come_back_and_a_series_gives_its_newest,
 }
 
 #[test]
@@ -234,4 +281,43 @@ fn only_the_owner_can_read_the_file() {
     for file in ["ledger.db", "ledger.db-wal"] {
         assert_eq!(folder.path().join(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
+}
+
+#[tokio::test]
+async fn a_file_of_the_first_format_is_migrated_with_its_calls() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.db");
+    let record = r#"{"id":"1","tenant":"a","subject":"","agent":"b","tool":"pay","effect":"write","contract_version":null,"contract_digest":null,
+        "arguments":{"cents":10.10},"status":"succeeded","attempts":1,"story":[{"at":1,"kind":"sent"}],"created_at":1,"admitted_at":1,"updated_at":2,
+        "settled_at":2,"sends":1,"delivery":"done","holds_unknown":true,"window_ms":0}"#;
+    let old = rusqlite::Connection::open(&path).unwrap();
+    old.execute_batch(concat!(
+        include_str!("../src/sqlite/migrations/0001_calls.sql"),
+        "PRAGMA application_id = 0x494C434B; PRAGMA user_version = 1"
+    ))
+    .unwrap();
+    old.execute(
+        r#"INSERT INTO calls VALUES (1, '1', 'a', '', 'pay', 1, 'succeeded', 2, 2, NULL, ?1, '{"value":7}')"#,
+        [record],
+    )
+    .unwrap();
+    old.execute("INSERT INTO bindings VALUES (?1, 1)", [Digest::of(&["key"]).0]).unwrap();
+    drop(old);
+
+    let calls = bound(&SqliteStore::open(&path, Arc::new(RealWorld)).unwrap(), Digest::of(&["key"])).await;
+    assert_eq!(
+        (calls[0].status, calls[0].arguments.as_str(), calls[0].output.as_ref().unwrap().result().as_str()),
+        (Status::Succeeded, r#"{"cents":10.10}"#, "7")
+    );
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_file_that_was_moved_away_takes_no_more_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = SqliteStore::open(&folder.path().join("ledger.db"), Arc::new(RealWorld)).unwrap();
+    std::fs::rename(folder.path().join("ledger.db"), folder.path().join("moved.db")).unwrap();
+    assert!(
+        store.transact(Lookup::default(), Box::new(|_| {})).await.unwrap_err().0.contains("moved or deleted")
+    );
 }

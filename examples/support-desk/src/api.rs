@@ -1,7 +1,9 @@
 //! The shop's routes. Every tenant sees the same orders, and has refunds and emails of its own.
 
+use std::sync::atomic::Ordering;
+
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use rusqlite::{OptionalExtension, params};
@@ -22,6 +24,7 @@ pub(crate) fn router(shop: Shop) -> Router {
         .route("/orders/{id}/refund-eligibility", get(check_refund))
         .route("/orders/{id}/refunds", post(create_refund))
         .route("/refunds", get(list_refunds))
+        .route("/refunds/{id}/cancel", post(cancel_refund))
         .route("/articles", get(search_articles))
         .route("/emails", post(send_email))
         .with_state(shop)
@@ -99,12 +102,14 @@ struct NewRefund {
     tenant_id: String,
     amount_cents: i64,
     reason: Option<String>,
+    /// Noted, so that the refund can be found again. It is not checked for repeats.
+    reference: Option<String>,
 }
 
 async fn create_refund(
     State(shop): State<Shop>,
     Path(id): Path<String>,
-    headers: HeaderMap,
+
     Json(refund): Json<NewRefund>,
 ) -> Created {
     let order = find_order(&shop, &refund.tenant_id, &id)?;
@@ -122,20 +127,37 @@ async fn create_refund(
             format!("Order {id} cost {} cents.", order.total_cents),
         ));
     }
-    // Noted, so that the refund can be found again. It is not checked for repeats.
-    let reference = headers.get("x-reference").and_then(|value| value.to_str().ok());
     let insert = "INSERT INTO refunds (tenant_id, order_id, amount_cents, reason, reference) VALUES (?, ?, ?, ?, ?) RETURNING id";
     let number: i64 = shop.database().query_row(
         insert,
-        params![refund.tenant_id, id, refund.amount_cents, refund.reason, reference],
+        params![refund.tenant_id, id, refund.amount_cents, refund.reason, refund.reference],
         |row| row.get(0),
     )?;
+    if shop.loses_reply.swap(false, Ordering::SeqCst) {
+        return Err(Failure(
+            StatusCode::GATEWAY_TIMEOUT,
+            "gateway_timeout",
+            "The payment service did not answer.".into(),
+        ));
+    }
     Ok((
         StatusCode::CREATED,
         Json(
             json!({ "refund_id": format!("R{number}"), "order_id": id, "amount_cents": refund.amount_cents, "status": "issued" }),
         ),
     ))
+}
+
+async fn cancel_refund(
+    State(shop): State<Shop>,
+    Path(id): Path<String>,
+    Json(tenant): Json<Tenant>,
+) -> Reply {
+    let cancel = "UPDATE refunds SET status = 'cancelled' WHERE 'R' || id = ? AND tenant_id = ?";
+    if shop.database().execute(cancel, [&id, &tenant.tenant_id])? == 0 {
+        return Err(Failure(StatusCode::NOT_FOUND, "refund_not_found", format!("There is no refund {id}.")));
+    }
+    Ok(Json(json!({ "refund_id": id, "status": "cancelled" })))
 }
 
 #[derive(Deserialize)]

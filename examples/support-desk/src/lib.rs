@@ -7,6 +7,7 @@ mod api;
 mod failure;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::Connection;
@@ -16,7 +17,10 @@ use tokio::net::TcpListener;
 pub const CATALOG: &str = include_str!("../interlock.yaml");
 
 #[derive(Clone)]
-pub struct Shop(Arc<Mutex<Connection>>);
+pub struct Shop {
+    database: Arc<Mutex<Connection>>,
+    loses_reply: Arc<AtomicBool>,
+}
 
 /// A refund that stands.
 #[derive(Debug, PartialEq, Eq)]
@@ -33,7 +37,12 @@ impl Shop {
         if !connection.table_exists(None, "orders")? {
             connection.execute_batch(concat!("BEGIN;", include_str!("data.sql"), "COMMIT;"))?;
         }
-        Ok(Shop(Arc::new(Mutex::new(connection))))
+        Ok(Shop { database: Arc::new(Mutex::new(connection)), loses_reply: Arc::default() })
+    }
+
+    /// The next refund is paid, and then answered with a proxy's timeout.
+    pub fn lose_next_reply(&self) {
+        self.loses_reply.store(true, Ordering::SeqCst);
     }
 
     /// Serves in the background, and gives the shop's URL.
@@ -56,6 +65,6 @@ impl Shop {
     }
 
     fn database(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

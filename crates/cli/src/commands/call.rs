@@ -4,13 +4,12 @@ use std::io::Read;
 
 use clap::Args;
 use interlock::internal::{Assembly, environment};
-use interlock_engine::{Answer, ArgumentText, CallRequest, Status};
-use interlock_json::printable;
+use interlock_engine::{ArgumentText, CallRequest, RunName, Status};
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::Signals;
-use crate::options::{Common, Who};
-use crate::screen::{self, FAINT, UNSURE, indented, style_of};
+use crate::options::{Common, Who, label};
+use crate::{report, screen};
 
 #[derive(Args)]
 pub struct Options {
@@ -20,6 +19,9 @@ pub struct Options {
     arguments: String,
     #[command(flatten)]
     who: Who,
+    /// The run that it belongs to
+    #[arg(long, value_parser = label)]
+    run: Option<String>,
     /// Why the model stopped, in its provider's words
     #[arg(long, value_name = "REASON")]
     stop_reason: Option<String>,
@@ -30,9 +32,11 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let request = CallRequest {
         arguments: read_arguments(options.arguments, catalog.limits.argument_bytes)?,
         stop_reason: options.stop_reason,
+        run: options.run.map(RunName::Named),
         ..CallRequest::new(options.who.caller(&catalog)?, &options.tool, "")
     };
-    let assembly = Assembly::open(catalog, |tool| tool.name == options.tool, &environment).await?;
+    let needed = catalog.with_reconcilers([options.tool.as_str()]);
+    let assembly = Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
     let mut signals = Signals::catch();
     let answer = tokio::select! {
         answer = assembly.engine.call(request) => Some(answer),
@@ -40,7 +44,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     };
     match &answer {
         Some(answer) if common.json => screen::emit(&answer.to_json()),
-        Some(answer) => show(answer),
+        Some(answer) => report::answer(answer.to_json().as_raw()),
         None => screen::complain(
             "Interrupted. A write goes on to its end; interrupt again to leave its outcome unknown.",
         ),
@@ -68,25 +72,4 @@ fn read_arguments(given: String, max_bytes: usize) -> Result<ArgumentText, Failu
     Ok(text.map_or(ArgumentText::Unreadable("the text is not UTF-8"), |text| {
         ArgumentText::Text(text.trim_start_matches('\u{feff}').into())
     }))
-}
-
-pub fn show(answer: &Answer) {
-    let (style, replayed) = (style_of(answer.status), if answer.replayed { " (replayed)" } else { "" });
-    screen::say(format!(
-        "{style}{}{style:#}{replayed}  {}  {FAINT}{}{FAINT:#}",
-        answer.status.name(),
-        printable(&answer.tool),
-        answer.id
-    ));
-    match (&answer.error, &answer.output) {
-        (Some(error), _) => screen::say(indented(
-            &format!("{}: {}\nnext: {}", error.code, error.message, error.next.name()),
-            2,
-        )),
-        (None, Some(output)) => screen::say(indented(&output.text(), 2)),
-        (None, None) => {}
-    }
-    for warning in &answer.warnings {
-        screen::say(format!("  {UNSURE}warning:{UNSURE:#} {}", printable(warning)));
-    }
 }

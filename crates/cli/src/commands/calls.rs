@@ -1,22 +1,19 @@
 //! `interlock calls`.
 
-use std::path::PathBuf;
+use clap::{ArgGroup, Args, Subcommand};
+use interlock_engine::Status;
+use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Subcommand};
-use interlock::internal::{environment, open_store, store_path};
-use interlock_engine::{Answer, Call, Filter, Ledger, Status, format_time};
-use interlock_json::{ObjectWriter, RawJson, clip};
-
-use crate::failure::{Failure, Outcome, exit};
+use crate::admin::{Place, Request};
+use crate::failure::{Outcome, exit};
 use crate::options::Common;
-use crate::screen::{self, FAINT, cell, headings, plain, style_of};
+use crate::report::{self, items, text};
+use crate::screen::{self, FAINT};
 
 #[derive(Args)]
 pub struct Options {
-    /// A ledger other than the catalog's, such as one of `wrap`
-    #[arg(long, global = true, value_name = "FILE")]
-    store: Option<PathBuf>,
+    #[command(flatten)]
+    place: Place,
     #[command(subcommand)]
     action: Action,
 }
@@ -27,16 +24,52 @@ enum Action {
     List(Search),
     /// Tell one call's whole story
     Show { id: String },
+    /// Let a pending call run, once, with the arguments that `show` prints
+    Approve(Target),
+    /// Refuse a pending call; the model is told the reason
+    Deny(Target),
+    /// Settle a call whose outcome is unknown, once you have looked at the backend
+    Resolve(Resolution),
+    /// Free a call's identity, so that the same operation can be made a second time
+    Release(Target),
+    /// Undo a call, by its compensating tool
+    Rollback(Target),
+}
+
+#[derive(Args)]
+struct Target {
+    id: String,
+    /// Kept in the call's story
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("finding").required(true).args(["happened", "not_happened"])))]
+struct Resolution {
+    #[command(flatten)]
+    target: Target,
+    /// It took effect
+    #[arg(long)]
+    happened: bool,
+    /// It did not, and cannot any more. A repeat will be sent
+    #[arg(long)]
+    not_happened: bool,
+    /// What the tool would have answered
+    #[arg(long, value_name = "JSON", conflicts_with = "not_happened", value_parser = |text: &str| Raw::new(text).map(|json| json.to_raw()))]
+    result: Option<RawJson>,
 }
 
 #[derive(Args)]
 struct Search {
-    #[arg(long, value_parser = PossibleValuesParser::new(Status::ALL.map(Status::name)).try_map(|name| Status::from_name(&name).ok_or("no such status")))]
-    status: Option<Status>,
+    #[arg(long, value_parser = Status::ALL.map(Status::name))]
+    status: Option<String>,
     #[arg(long)]
     tool: Option<String>,
     #[arg(long)]
     tenant: Option<String>,
+    #[arg(long)]
+    run: Option<String>,
     #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=1000))]
     limit: u16,
     /// Go on from an earlier list's `next`
@@ -44,97 +77,54 @@ struct Search {
     cursor: Option<String>,
 }
 
-pub async fn run(common: &Common, options: Options) -> Outcome {
-    let path = match options.store {
-        Some(path) if path.exists() => path,
-        Some(path) => {
-            return Err(Failure::new(format!("There is no store at {}. Check the path.", path.display())));
+pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome {
+    let post = |verb, target: &Target, body: ObjectWriter| {
+        Request::post(&["calls", &target.id, verb], &[], body.optional("reason", target.reason.as_ref()))
+    };
+    let request = match &action {
+        Action::List(Search { status, tool, tenant, run, limit, cursor }) => {
+            let filters = [
+                ("status", status),
+                ("tool", tool),
+                ("tenant", tenant),
+                ("run", run),
+                ("cursor", cursor),
+                ("limit", &Some(limit.to_string())),
+            ];
+            Request::get(&["calls"], &filters.map(|(name, value)| (name, value.clone())))
         }
-        None => store_path(&common.load()?, &environment)?,
+        Action::Show { id } => Request::get(&["calls", id], &[]),
+        Action::Approve(target) => post("approve", target, ObjectWriter::new()),
+        Action::Deny(target) => post("deny", target, ObjectWriter::new()),
+        Action::Release(target) => post("release", target, ObjectWriter::new()),
+        Action::Rollback(target) => post("rollback", target, ObjectWriter::new()),
+        Action::Resolve(found) => post(
+            "resolve",
+            &found.target,
+            ObjectWriter::new().field("happened", found.happened).optional("result", found.result.as_ref()),
+        ),
     };
-    let ledger = Ledger::new(open_store(&path)?);
-    match options.action {
-        Action::List(search) => list(&ledger, search, common.json).await,
-        Action::Show { id } => show(&ledger, &id, common.json).await,
+    let reply = place.ask(common, request).await?;
+    let json = reply.as_raw();
+    match &action {
+        _ if common.json => screen::emit(&reply),
+        Action::List(_) => list(json),
+        Action::Show { .. } | Action::Release(_) => report::call(json),
+        _ => json.get("compensation").into_iter().chain([json]).for_each(report::answer),
     }
+    exit(match action {
+        Action::Rollback(_) => text(json, "status") == "rolled_back",
+        Action::Approve(_) => !matches!(text(json, "status").as_str(), "refused" | "failed" | "unknown"),
+        _ => true,
+    })
 }
 
-async fn list(ledger: &Ledger, search: Search, json: bool) -> Outcome {
-    let Search { status, tool, tenant, limit, cursor } = search;
-    let limit = usize::from(limit);
-    let mut calls = ledger
-        .list(Filter { status, tool, tenant, before: cursor, limit: limit + 1, ..Filter::default() })
-        .await?;
-    let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
-    calls.truncate(limit);
-    if json {
-        screen::emit(
-            &ObjectWriter::new()
-                .field("calls", calls.iter().map(Call::overview).collect::<Vec<_>>())
-                .field("next", next)
-                .finish(),
-        );
-        return exit(true);
+fn list(page: Raw<'_>) {
+    match items(page, "calls") {
+        calls if calls.is_empty() => screen::say("No calls."),
+        calls => report::calls(&calls),
     }
-    if calls.is_empty() {
-        screen::say("No calls.");
-        return exit(true);
+    if let Some(next) = page.get("next").and_then(Raw::string) {
+        screen::say(format!("{FAINT}There are more: --cursor {}{FAINT:#}", interlock_json::printable(&next)));
     }
-    let row = |call: &Call| {
-        let code = call.error.as_ref().map_or("", |error| &error.code);
-        let time = format!("{:.19}", format_time(call.created_at)).replace('T', " ");
-        vec![
-            plain(&call.id),
-            plain(time),
-            plain(clip(&call.tenant, 24)),
-            plain(clip(&call.tool, 40)),
-            cell(call.status.name(), style_of(call.status)),
-            plain(code),
-        ]
-    };
-    screen::table(
-        [headings(&["ID", "TIME (UTC)", "TENANT", "TOOL", "STATUS", "ERROR"])]
-            .into_iter()
-            .chain(calls.iter().map(row)),
-    );
-    if let Some(next) = next {
-        screen::say(format!("{FAINT}There are more: --cursor {next}{FAINT:#}"));
-    }
-    exit(true)
-}
-
-async fn show(ledger: &Ledger, id: &str, json: bool) -> Outcome {
-    let missing = || {
-        Failure::new(format!("There is no call {id} in this ledger. `interlock calls list` shows the ids."))
-    };
-    let call = ledger.find(id).await?.ok_or_else(missing)?;
-    if json {
-        let contract = ledger.contract_of(&call).await?.map(|kept| kept.text);
-        screen::emit(&call.in_full().field("definition", contract).finish());
-        return exit(true);
-    }
-    super::call::show(&Answer::of(&call));
-    let text = |raw: &RawJson| raw.as_raw().string().map_or_else(|| raw.to_string(), String::from);
-    let contract = call
-        .contract_digest
-        .as_ref()
-        .map(|digest| format!("{} ({digest:.12})", call.contract_version.as_deref().unwrap_or("no version")));
-    let facts = [
-        ("tenant", Some(call.tenant.clone())),
-        ("agent", Some(call.agent.clone())),
-        ("contract", contract),
-        ("arguments", Some(text(&call.arguments))),
-        ("bound", call.bound.as_ref().map(text)),
-    ];
-    screen::say("");
-    screen::table(facts.into_iter().filter_map(|(name, value)| Some(vec![cell(name, FAINT), plain(value?)])));
-    screen::say("");
-    screen::table(call.story.iter().map(|event| {
-        vec![
-            cell(format_time(event.at), FAINT),
-            plain(event.kind.name()),
-            plain(event.note.as_deref().unwrap_or_default()),
-        ]
-    }));
-    exit(true)
 }

@@ -5,6 +5,7 @@ pub mod calls;
 pub mod check;
 pub mod demo;
 mod init;
+pub mod runs;
 pub mod sample;
 pub mod serve;
 pub mod tools;
@@ -23,6 +24,7 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Call(options) => call::run(&common, options).await,
         Command::Serve(options) => serve::run(&common, options).await,
         Command::Calls(options) => calls::run(&common, options).await,
+        Command::Runs(options) => runs::run(&common, options).await,
         Command::SampleServer(options) => sample::run(options).await,
     }
 }

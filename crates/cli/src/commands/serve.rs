@@ -5,7 +5,7 @@ use interlock::internal::{Assembly, environment};
 use interlock_mcp::server::Identity;
 use interlock_server::Listener;
 
-use crate::failure::{Failure, Outcome, exit};
+use crate::failure::{Failure, Outcome};
 use crate::lifetime::{self, Door, Signals};
 use crate::options::{Common, Who};
 
@@ -35,6 +35,5 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         }
     };
     let assembly = Assembly::open(catalog, |_| true, &environment).await?;
-    lifetime::serve(assembly, Identity::default(), door, Signals::catch()).await;
-    exit(true)
+    lifetime::serve(assembly, Identity::default(), door, Signals::catch()).await
 }

@@ -1,7 +1,7 @@
 //! `interlock tools`.
 
 use clap::Args;
-use interlock_contract::Tool;
+use interlock_contract::{BuiltIn, Tool};
 use interlock_json::{ObjectWriter, printable};
 
 use crate::failure::{Outcome, exit};
@@ -27,15 +27,16 @@ pub fn run(common: &Common, options: Options) -> Outcome {
     } else if agent.tools.is_empty() {
         screen::say(format!("The agent `{name}` has no tools."));
     } else {
-        screen::say(
-            agent
-                .tools
-                .iter()
-                .filter_map(|name| catalog.tools.get(name))
-                .map(|tool| entry(tool))
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        );
+        let own = agent.tools.iter().filter_map(|name| catalog.tools.get(name)).map(|tool| entry(tool));
+        let built_in = |tool: &BuiltIn| {
+            format!(
+                "{STRONG}{}{STRONG:#}({})  {FAINT}built in{FAINT:#}\n{}",
+                tool.name(),
+                tool.argument(),
+                indented(&tool.description(agent), 4)
+            )
+        };
+        screen::say(own.chain(agent.built_ins.iter().map(built_in)).collect::<Vec<_>>().join("\n\n"));
     }
     exit(true)
 }

@@ -76,8 +76,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         "guarding {}; see the calls with: interlock calls list --store {store:?}",
         count(tools, "tool")
     );
-    lifetime::serve(assembly, identity, door, signals).await;
-    exit(true)
+    lifetime::serve(assembly, identity, door, signals).await
 }
 
 /// A tool that cannot be guarded is left out and named.

@@ -62,6 +62,14 @@ impl Expression {
         self.references.variables.contains(variable)
     }
 
+    /// Whether it may use `variable.field`, by that name or by an index.
+    pub fn reads_field(&self, variable: &str, field: &str) -> bool {
+        let is_quoted =
+            ['\'', '"'].iter().any(|quote| self.source.contains(&format!("{quote}{field}{quote}")));
+        self.references.fields.contains(&(variable.into(), field.into()))
+            || (self.reads(variable) && is_quoted)
+    }
+
     /// An error says why there is no answer. Each caller takes its own safe side.
     pub fn holds(&self, variables: &Variables) -> Result<bool, String> {
         match self.evaluate(variables)? {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Declared;
+use super::expression::{self, Sees};
 use super::setting::Setting;
-use crate::{Agent, Pattern, Tool};
+use crate::{Agent, BuiltIn, Expression, Pattern, Tool};
 
 /// `tools` lacks those that had faults; `declared` names them all.
 pub(super) fn read(
@@ -26,7 +27,7 @@ pub(super) fn read(
         "discovery",
         "allow",
     ])?;
-    fields.refuse_unenforced(&["max_calls", "outcomes", "discovery", "allow"]);
+    fields.refuse_unenforced(&["discovery", "allow"]);
     let pattern =
         fields.get("pattern").map_or(Some(Pattern::Loop), |pattern| pattern.choice(&Pattern::NAMES));
     if let Some(pattern) = pattern.filter(|pattern| *pattern != Pattern::Loop) {
@@ -35,8 +36,21 @@ pub(super) fn read(
         fields.required_as("max_calls", &message, "Say how many calls one run may make.");
     }
 
+    let sees = Sees { variables: &["calls", "caller", "message"], input: None, declared };
+    let outcomes = fields
+        .entries("outcomes")
+        .iter()
+        .map(|setting| (setting.name.into(), outcome(setting, &sees)))
+        .collect();
+    let listed = fields.required("tools", "List the tools that it may call; globs work.")?.items();
+    let (finishing, listed): (Vec<_>, Vec<_>) =
+        listed.into_iter().partition(|item| item.is(BuiltIn::FinishRun.name()));
+    if let Some(item) = finishing.first().filter(|_| fields.entries("outcomes").is_empty()) {
+        item.fault("`finish_run` could accept no message.", "Give the agent `outcomes`.");
+    }
+
     let mut own = IndexSet::new();
-    for item in fields.required("tools", "List the tools that it may call; globs work.")?.items() {
+    for item in listed {
         for tool in matching(&item, declared).unwrap_or_default() {
             if let Some(pattern) =
                 pattern.filter(|pattern| tools.get(tool).is_some_and(|tool| !tool.safe_in.contains(pattern)))
@@ -58,11 +72,20 @@ pub(super) fn read(
             "Give it fewer, or split it in two.",
         );
     }
+    let mut agent = Agent::with_tools(own.iter().filter_map(|name| tools.get(name)));
+    agent.built_ins.extend(finishing.first().map(|_| BuiltIn::FinishRun));
     Some(Agent {
         purpose: fields.get("purpose").and_then(|purpose| purpose.prose()),
+        max_calls: fields.get("max_calls").and_then(|most| most.number(1..=1_000_000)),
         pattern: pattern?,
-        tools: own.into_iter().collect(),
+        outcomes,
+        ..agent
     })
+}
+
+fn outcome(setting: &Setting, sees: &Sees) -> Option<Expression> {
+    super::check_name(setting, "an outcome");
+    expression::read(&setting.fields(&["when"])?.get("when")?, sees)
 }
 
 fn matching<'a>(item: &Setting, declared: &Declared<'a>) -> Option<Vec<&'a str>> {

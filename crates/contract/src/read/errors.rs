@@ -1,8 +1,6 @@
 //! A tool's `errors`.
 
-use super::Declared;
 use super::expression::{self, Sees};
-use super::input::Input;
 use super::setting::{Fields, Setting};
 use crate::{DeclaredError, Next, Run};
 
@@ -13,15 +11,8 @@ const RESERVED: &str = "approval_denied approval_expired approval_required argum
     run_halted run_required still_running tool_quarantined tool_retired unknown_tool upstream_error upstream_timeout \
     upstream_unreachable";
 
-pub(super) fn read(
-    fields: &Fields,
-    declared: &Declared,
-    input: &Input,
-    run: Option<&Run>,
-) -> Vec<DeclaredError> {
-    let sees =
-        Sees { variables: &["args", "caller", "call", "response", "result"], input: Some(input), declared };
-    fields.entries("errors").iter().filter_map(|setting| read_one(setting, &sees, run)).collect()
+pub(super) fn read(fields: &Fields, sees: &Sees, run: Option<&Run>) -> Vec<DeclaredError> {
+    fields.entries("errors").iter().filter_map(|setting| read_one(setting, sees, run)).collect()
 }
 
 fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<DeclaredError> {

@@ -5,6 +5,7 @@ mod description;
 mod errors;
 mod expression;
 mod files;
+mod follow_up;
 mod idempotency;
 mod input;
 mod operation;
@@ -79,6 +80,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         .filter_map(read_tool)
         .map(|tool| (tool.name.clone(), Arc::new(tool)))
         .collect();
+    follow_up::check_targets(&declared, &tools);
     let read_agent =
         |setting: &Setting| Some((setting.name.to_owned(), agent::read(*setting, &declared, &tools)?));
     let mut agents: IndexMap<_, _> = section("agents").values().filter_map(read_agent).collect();

@@ -1,30 +1,90 @@
-//! What a contract says about approval, failure and undoing.
+//! A tool's `checks`, `approval`, `retry` and `rate_limit`.
 
-use super::setting::Fields;
-use crate::{Effect, OnUnknown};
+use std::time::Duration;
 
-pub(super) fn read(fields: &Fields, effect: Option<Effect>) -> Option<OnUnknown> {
-    for (key, enforced) in
-        [("approval", "never"), ("retry", "none"), ("rate_limit", "none"), ("rollback", "irreversible")]
-    {
-        if let Some(setting) = fields.get(key).filter(|setting| !setting.is(enforced)) {
-            setting.not_enforced(&format!("any `{key}` but `{enforced}`"));
+use super::expression::{self, Sees};
+use super::setting::{Fields, Setting};
+use crate::{Approval, Check, RateLimit, Retry, Scope};
+
+const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 3600);
+
+/// The gateway's own codes that say that a send took no effect.
+const RETRIABLE: [&str; 5] =
+    ["upstream_unreachable", "upstream_error", "upstream_timeout", "output_invalid", "not_applied"];
+
+pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
+    let fields = setting.fields(&["that", "else"])?;
+    let otherwise = fields
+        .required("else", "Say what the model should do when the check fails.")
+        .and_then(|advice| advice.prose());
+    Some(Check {
+        that: expression::read(&fields.required("that", "Add the condition that must hold.")?, sees)?,
+        otherwise: otherwise?,
+    })
+}
+
+pub(super) fn approval(setting: Setting, sees: &Sees) -> Option<Approval> {
+    match setting.node.text() {
+        Some("never") => return None,
+        Some("always") => return Some(Approval { when: None, expires: DEFAULT_EXPIRY }),
+        _ if !setting.is_map() => {
+            return setting.expected("`never`, `always`, or { when: CONDITION, expires: 24h }");
         }
+        _ => {}
     }
-    if effect == Some(Effect::Read) {
-        for setting in ["on_unknown", "rollback"].iter().filter_map(|key| fields.get(key)) {
-            setting.name_fault(
-                format!("`{}` has no effect on a read.", setting.name),
-                "Remove it, or make the tool a write.",
-            );
+    let fields = setting.fields(&["when", "expires"])?;
+    Some(Approval {
+        when: fields
+            .get("when")
+            .filter(|when| !when.is("always"))
+            .and_then(|when| expression::read(&when, sees)),
+        expires: fields
+            .get("expires")
+            .and_then(|expires| expires.positive_duration())
+            .unwrap_or(DEFAULT_EXPIRY),
+    })
+}
+
+pub(super) fn retry(setting: Setting, tool: &Fields) -> Option<Retry> {
+    if !setting.is_map() {
+        return if setting.is("none") {
+            None
+        } else {
+            setting.expected("`none`, or { errors: [CODE], max_attempts: 3, backoff: 200ms }")
+        };
+    }
+    let fields = setting.fields(&["errors", "max_attempts", "backoff"])?;
+    let known: Vec<_> = tool.entries("errors").iter().map(|error| error.name).chain(RETRIABLE).collect();
+    let code = |item: &Setting| {
+        let code = item.text()?;
+        if !known.contains(&code) {
+            item.unknown_name("an error that can be retried", code, known.iter().copied());
         }
-    }
-    let setting = fields.get("on_unknown")?;
-    if setting.is("retry") || setting.is_map() {
-        setting.not_enforced("any `on_unknown` but `hold` and `report`");
-        return None;
-    }
-    setting
-        .choice(&[("hold", true), ("report", false)])
-        .map(|hold| if hold { OnUnknown::Hold } else { OnUnknown::Report })
+        Some(code.to_owned())
+    };
+    Some(Retry {
+        errors: fields.items("errors").iter().filter_map(code).collect(),
+        max_attempts: fields.get("max_attempts").and_then(|most| most.number(1..=100)).unwrap_or(3),
+        backoff: fields.get("backoff").and_then(|backoff| backoff.duration()).unwrap_or(Retry::NONE.backoff),
+    })
+}
+
+pub(super) fn rate_limits(setting: Setting) -> Vec<RateLimit> {
+    let limit = |item: &Setting| {
+        if !item.is_map() {
+            return item.expected("`none`, or a list such as [{ calls: 30, per: 1m, scope: tenant }]");
+        }
+        let fields = item.fields(&["calls", "per", "scope"])?;
+        let calls = fields
+            .required("calls", "Say how many calls are allowed.")
+            .and_then(|calls| calls.number(1..=1_000_000_000));
+        let per = fields
+            .required("per", "Say in what time, such as `per: 1m`.")
+            .and_then(|per| per.positive_duration());
+        let scope = fields.get("scope").map_or(Some(Scope::Tenant), |scope| {
+            scope.choice(&Scope::ALL.map(|scope| (scope.name(), scope)))
+        });
+        Some(RateLimit { calls: calls?, per: per?, scope: scope? })
+    };
+    if setting.is("none") { Vec::new() } else { setting.items().iter().filter_map(limit).collect() }
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use interlock_json::WriteJson;
 
+use super::expression::Sees;
 use super::input::Input;
 use super::setting::{Fields, Setting};
-use super::{Declared, description, errors, idempotency, input, operation, run};
-use crate::{Digest, Effect, OnUnknown, Pattern, Role, Schema, Tool};
+use super::{Declared, description, errors, follow_up, idempotency, input, operation, run};
+use crate::{Digest, Effect, Expression, Identity, OnUnknown, Pattern, Retry, Role, Schema, Tool};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -64,7 +65,7 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         );
     }
     let fields = setting.fields(&KEYS)?;
-    fields.refuse_unenforced(&["checks", "sensitive", "aliases", "deprecated", "allow"]);
+    fields.refuse_unenforced(&["sensitive", "aliases", "deprecated", "allow"]);
     let effect =
         fields.required("effect", "Add `effect: read`, or `effect: write` if a call can change anything.");
     let effect = effect.and_then(|effect| effect.choice(&[("read", Effect::Read), ("write", Effect::Write)]));
@@ -78,15 +79,48 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     let description = fields
         .required("description", "Add what the model should read about it.")
         .and_then(description::read);
-    let idempotency = fields
+    let mut idempotency = fields
         .get("idempotency")
         .and_then(|setting| idempotency::read(setting, effect, &input))
         .unwrap_or_default();
     let run =
         fields.get("run").and_then(|setting| run::read(setting, &fields, declared, &input, &idempotency));
-    let errors = errors::read(&fields, declared, &input, run.as_ref());
-    let on_unknown = operation::read(&fields, effect);
-    let role = fields.get("role").and_then(role);
+    // A value made from the call's id or its key differs in a repeat, and so says nothing of sameness.
+    let varies = |value: &Expression| {
+        value.reads_field("call", "id")
+            || idempotency.key.as_ref().is_some_and(|key| value.reads_field("args", key))
+    };
+    let varying: Vec<_> =
+        input.bind.iter().filter(|(_, value)| varies(value)).map(|(name, _)| name.clone()).collect();
+    if let (Some(Identity::Of(names)), Some(setting)) = (&idempotency.identity, fields.get("idempotency"))
+        && let Some(name) = varying.iter().find(|name| names.contains(name))
+    {
+        setting.name_fault(
+            format!("`{name}` cannot be in `identity`: it differs in every retry."),
+            "Take it out.",
+        );
+    }
+    idempotency.ignore.extend(varying);
+
+    let at_admission =
+        Sees { variables: &["args", "caller", "call", "calls"], input: Some(&input), declared };
+    let checks =
+        fields.items("checks").iter().filter_map(|check| operation::check(check, &at_admission)).collect();
+    let approval = fields.get("approval").and_then(|setting| operation::approval(setting, &at_admission));
+    let retry =
+        fields.get("retry").and_then(|setting| operation::retry(setting, &fields)).unwrap_or(Retry::NONE);
+    let rate_limits = fields.get("rate_limit").map(operation::rate_limits).unwrap_or_default();
+
+    let with_reply = Sees { variables: &["args", "caller", "call", "response", "result"], ..at_admission };
+    let errors = errors::read(&fields, &with_reply, run.as_ref());
+    let on_unknown = only_for_writes(&fields, "on_unknown", effect)
+        .and_then(|setting| follow_up::on_unknown(setting, &with_reply, &idempotency));
+    let rollback = only_for_writes(&fields, "rollback", effect)
+        .and_then(|setting| follow_up::rollback(setting, &with_reply));
+
+    let role = fields.get("role").and_then(|role| {
+        role.choice(&[("data", Role::Data), ("action", Role::Action), ("orchestration", Role::Orchestration)])
+    });
     let safe_in = safe_in(&fields);
     let timeout =
         fields.get("timeout").and_then(|setting| setting.positive_duration()).unwrap_or(DEFAULT_TIMEOUT);
@@ -108,7 +142,12 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         input_with_bound: with_bound,
         coerce,
         bind,
+        checks,
+        approval,
         idempotency,
+        retry,
+        rate_limits,
+        rollback,
         errors,
         timeout,
         on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
@@ -120,12 +159,14 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     })
 }
 
-fn role(setting: Setting) -> Option<Role> {
-    if setting.is("orchestration") {
-        setting.not_enforced("`role: orchestration`");
+fn only_for_writes<'a>(fields: &Fields<'a>, key: &str, effect: Option<Effect>) -> Option<Setting<'a>> {
+    let setting = fields.get(key)?;
+    if effect == Some(Effect::Read) {
+        setting
+            .name_fault(format!("`{key}` has no effect on a read."), "Remove it, or make the tool a write.");
         return None;
     }
-    setting.choice(&[("data", Role::Data), ("action", Role::Action)])
+    Some(setting)
 }
 
 fn safe_in(fields: &Fields) -> Option<Vec<Pattern>> {

@@ -26,7 +26,7 @@ pub(super) fn parse(file: &Arc<SourceFile>, faults: &mut Vec<Fault>) -> Result<N
     for next in Parser::new_from_str(&file.text) {
         let (event, span) = next.map_err(|error| {
             let at = builder.locate(Span::empty(*error.marker()));
-            let cure = "Check the indentation (spaces, not tabs), and put quotes around text that holds ': ', ' #' or, inside { } and [ ], a comma or brace.";
+            let cure = likely_cure(file.text.lines().take(at.line()));
             Fault::new(&at, format!("This is not valid YAML: {}.", error.info()), cure)
         })?;
         let at = builder.locate(span);
@@ -222,4 +222,21 @@ fn measure(node: &Node) -> (usize, usize) {
             .iter()
             .fold((32, 1), |sum, entry| add(add(sum, (entry.key.len(), 0)), measure(&entry.value))),
     }
+}
+
+/// A parser stumbles some way past the cause, so the lines up to there are searched for the usual ones.
+fn likely_cure<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let culprit = lines.zip(1..).find_map(|(line, number)| {
+        let lookalike = line.contains('：')
+            || line.contains(":\u{a0}")
+            || line.trim_start_matches(' ').starts_with(['\u{a0}', '\u{3000}']);
+        let fence = line.starts_with("```").then_some("is a Markdown fence: remove it");
+        let tab =
+            line.trim_start_matches(' ').starts_with('\t').then_some("is indented with a tab: use spaces");
+        let found = fence
+            .or(tab)
+            .or(lookalike.then_some("has a no-break space or a full-width colon: type a plain one"));
+        found.map(|found| format!("Line {number} {found}."))
+    });
+    culprit.unwrap_or_else(|| "Check the indentation, and put quotes around text that holds ': ', ' #' or, inside { } and [ ], a comma or brace.".into())
 }

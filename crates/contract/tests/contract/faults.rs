@@ -167,3 +167,65 @@ fn no_prefix_or_damaged_line_of_a_catalog_panics() {
         .count();
     assert!(refused > 300, "{refused}");
 }
+
+#[test]
+fn operational_fields_that_contradict_the_catalog() {
+    let reconcile =
+        |inside: &str| format!("on_unknown: {{ reconcile: {{ {inside}, happened: result.found }} }}");
+    let check = |that: &str| format!("retry: none\n    checks: [{{ that: \"{that}\", else: No. }}]");
+    assert_faults(&[
+        ("on_unknown: hold", "on_unknown: retry", 23, "could run this write twice"),
+        ("on_unknown: hold", &reconcile("tool: pay"), 23, "`pay` is not a read"),
+        ("on_unknown: hold", &reconcile("tool: fnd"), 23, "Did you mean `find`?"),
+        (
+            "on_unknown: hold",
+            &reconcile("tool: find, arguments: { query: call.id }"),
+            23,
+            "`query` is not an argument of `find`",
+        ),
+        ("rollback: irreversible", "rollback: { tool: find }", 24, "`find` is not a write"),
+        ("rollback: irreversible", "rollback: { tool: pay }", 24, "`pay` requires `order`"),
+        ("retry: none", "retry: { errors: [outcome_unknown] }", 21, "not an error that can be retried"),
+        ("retry: none", &check("calls.exists(c, c.tool == 'fnd')"), 22, "Did you mean `find`?"),
+        (
+            "retry: none",
+            &check("calls.filter(c, true).all(d, d.tool in ['find', 'pays'])"),
+            22,
+            "Did you mean `pay`?",
+        ),
+        ("retry: none", &check("calls.exists(c, c.status == 'succeded')"), 22, "Did you mean `succeeded`?"),
+        ("retry: none", &check("result.ok"), 22, "`result` is not known"),
+        ("approval: never", "approval: yes", 19, "`never`, `always`"),
+        (
+            "rate_limit: none",
+            "rate_limit: [{ calls: 1, per: 1m, scope: user }]",
+            22,
+            "tenant, agent, run, global",
+        ),
+        (
+            "version: 1",
+            "version: 1\nagents: { a: { tools: [find, finish_run] } }",
+            2,
+            "Give the agent `outcomes`",
+        ),
+    ]);
+    for safe in ["idempotent: true", "forward: { header: Idempotency-Key }"] {
+        assert!(
+            load(
+                &changed("on_unknown: hold", "on_unknown: retry")
+                    .replace("{ key: key }", &format!("{{ {safe} }}"))
+            )
+            .is_ok()
+        );
+    }
+}
+
+#[test]
+fn yaml_that_only_looks_right_is_explained() {
+    for (to, says) in [
+        ("version:\u{a0}1", "Line 1 has a no-break space"),
+        ("```yaml\nversion: 1", "Line 1 is a Markdown fence"),
+    ] {
+        assert!(load(&changed("version: 1", to)).unwrap_err().to_string().contains(says), "{to}");
+    }
+}

@@ -2,20 +2,29 @@
 //! renamed or change its meaning without a migration.
 
 use interlock_contract::Effect;
-use interlock_json::{ObjectWriter, RawJson};
+use interlock_json::{MAX_DEPTH, Object, ObjectWriter, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
+use super::approval::Gate;
 use super::delivery::Delivery;
 use super::lease::Lease;
+use super::plan::Plan;
 use super::{Event, EventKind};
-use crate::{Answer, Caller, Millis, Output, Problem, format_time};
+use crate::{Answer, Caller, Lookup, Millis, Output, Problem, RunLookup, RunName, format_time};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub tenant: String,
     pub subject: String,
     pub agent: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) claims: Option<RawJson>,
+    /// The other subjects whose repeats have joined it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) joined_by: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     pub tool: String,
     /// `None` for a tool that does not exist.
     pub effect: Option<Effect>,
@@ -53,18 +62,55 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) lease: Option<Lease>,
     pub(crate) delivery: Delivery,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) plan: Option<Plan>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gate: Option<Gate>,
+    /// Where it is to go, for a call that may be sent later by another process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) destination: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) http_status: Option<u16>,
+    #[serde(default)]
+    pub(crate) first_sent_at: Millis,
+    /// Reconciling reads since the last send.
+    #[serde(default)]
+    pub(crate) readings: u32,
+    /// Sends that a read or a person took not to have landed, and that were never answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ruled_out: Vec<u32>,
+    /// The tool itself has answered a send with success.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) confirmed: bool,
+    /// A late answer has contradicted a decision.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) contested: bool,
+    /// An operator has freed its identity.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) released: bool,
+    /// The call that this one undoes, and the one that has undone it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compensates: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undone_by: Option<String>,
+
     /// The contract's rules that any process must be able to apply without the contract.
     pub(crate) holds_unknown: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) follows_up: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) orchestrates: bool,
     pub(crate) window_ms: Millis,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Succeeded,
     Refused,
     Failed,
     Pending,
+    #[default]
     Running,
     Unknown,
     RolledBack,
@@ -107,28 +153,59 @@ impl Call {
             subject: caller.subject.clone(),
             agent: caller.agent.clone(),
             tool: tool.into(),
-            effect: None,
-            contract_version: None,
-            contract_digest: None,
+            claims: Some(&caller.claims).filter(|claims| !claims.is_empty()).map(WriteJson::to_raw),
             arguments,
-            bound: None,
-            status: Status::Running,
-            attempts: 0,
-            output: None,
-            error: None,
-            warnings: Vec::new(),
-            story: Vec::new(),
             created_at: now,
             admitted_at: now,
             updated_at: now,
-            settled_at: None,
-            sends: 0,
-            doubts: Vec::new(),
-            lease: None,
-            delivery: Delivery::Done,
             holds_unknown: true,
-            window_ms: 0,
+            ..Call::default()
         }
+    }
+
+    pub(crate) fn caller(&self) -> Caller {
+        Caller {
+            tenant: self.tenant.clone(),
+            agent: self.agent.clone(),
+            subject: self.subject.clone(),
+            claims: object(self.claims.as_ref()),
+        }
+    }
+
+    pub(crate) fn is_known_to(&self, subject: &str) -> bool {
+        self.subject == subject || self.joined_by.iter().any(|joined| joined == subject)
+    }
+
+    pub(crate) fn given_arguments(&self) -> Object {
+        object(Some(&self.arguments))
+    }
+
+    /// Given, then bound.
+    pub(crate) fn all_arguments(&self) -> Object {
+        self.given_arguments()
+            .members()
+            .iter()
+            .chain(object(self.bound.as_ref()).members())
+            .cloned()
+            .collect()
+    }
+
+    /// The call, and the one that it undoes, whose status follows its own.
+    pub(crate) fn lookup(&self) -> Lookup {
+        Lookup {
+            calls: [&self.id].into_iter().chain(&self.compensates).cloned().collect(),
+            ..Lookup::default()
+        }
+    }
+
+    pub(crate) fn run_lookup(&self, with_calls: bool) -> Option<RunLookup> {
+        Some(RunName::Named(self.run.clone()?).lookup(&self.caller(), with_calls))
+    }
+
+    /// Whether a caller would still be kept waiting: through its attempts, and the first reconciling read.
+    pub(crate) fn is_underway(&self) -> bool {
+        self.status == Status::Running
+            || (self.status == Status::Unknown && self.plan.is_some() && self.readings == 0)
     }
 
     pub fn is_write(&self) -> bool {
@@ -141,16 +218,26 @@ impl Call {
 
     /// When some process must look at the call, unless it changes first.
     pub fn due_at(&self) -> Option<Millis> {
-        self.lease.map(|lease| lease.until)
+        let expiry =
+            || self.gate.as_ref().filter(|_| self.status == Status::Pending).map(|gate| gate.expires_at);
+        self.lease.map(|lease| lease.until).or(self.plan.map(|plan| plan.at)).or_else(expiry)
     }
 
     /// Before this, the call is never pruned.
     pub fn kept_until(&self) -> Millis {
-        self.settled_at.map_or(Millis::MAX, |settled| settled.saturating_add(self.window_ms))
+        let denial_counts_until = self.gate.as_ref().map_or(0, |gate| gate.expires_at);
+        self.settled_at
+            .map_or(Millis::MAX, |settled| settled.saturating_add(self.window_ms).max(denial_counts_until))
     }
 
     pub(crate) fn settle(&mut self, status: Status, error: Option<Problem>, now: Millis) {
-        (self.status, self.error, self.settled_at, self.lease) = (status, error, Some(now), None);
+        (self.status, self.error, self.settled_at) = (status, error, Some(now));
+        (self.lease, self.plan) = (None, None);
+    }
+
+    pub(crate) fn fail(&mut self, problem: Problem, output: Option<Output>, now: Millis) {
+        self.output = output;
+        self.settle(Status::Failed, Some(problem), now);
     }
 
     pub(crate) fn refuse(&mut self, problem: Problem, now: Millis) {
@@ -175,11 +262,26 @@ impl Call {
             .field("tenant", &self.tenant)
             .field("subject", &self.subject)
             .field("agent", &self.agent)
+            .field("run", &self.run)
             .field("effect", self.effect.map(Effect::name))
             .field("contract", self.contract_digest.as_ref().map(contract))
             .field("arguments", &self.arguments)
             .optional("bound", self.bound.as_ref())
+            .optional(
+                "approval",
+                self.gate.as_ref().map(|gate| {
+                    ObjectWriter::new()
+                        .field("why", &gate.why)
+                        .field("expires_at", format_time(gate.expires_at))
+                }),
+            )
+            .optional("compensates", self.compensates.as_ref())
+            .optional("undone_by", self.undone_by.as_ref())
             .field("created_at", format_time(self.created_at))
             .field("settled_at", self.settled_at.map(format_time))
     }
+}
+
+fn object(text: Option<&RawJson>) -> Object {
+    text.and_then(|text| parse_object(text.as_str(), MAX_DEPTH).ok()).unwrap_or_default()
 }

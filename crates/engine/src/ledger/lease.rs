@@ -1,15 +1,16 @@
-//! A running call belongs to one process, for as long as that process keeps saying so.
+//! A call that is being worked on belongs to one process, for as long as that process keeps saying so.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Ticket;
-use super::{Event, EventKind, outcome};
+use super::plan::{self, Plan, Step};
+use super::{Event, EventKind};
 use crate::world::millis;
-use crate::{Call, Millis, Snapshot};
+use crate::{Call, Millis, Problem, Snapshot, Status};
 
-/// With a sweep each second, a crashed call is noticed within 7 seconds.
+/// With two sweeps a second, a crashed call is noticed within 7 seconds.
 pub(crate) const LEASE: Duration = Duration::from_secs(6);
 pub(crate) const RENEW_EVERY: Duration = Duration::from_millis(1500);
 
@@ -27,30 +28,44 @@ pub(crate) fn is_held(call: &Call, holder: Ticket) -> bool {
     call.lease.is_some_and(|lease| lease.holder == holder)
 }
 
-pub(crate) fn renew(call: &mut Call, holder: Ticket, now: Millis) {
-    if is_held(call, holder) {
+/// Says whether `holder` still has the call.
+pub(crate) fn renew(call: &mut Call, holder: Ticket, now: Millis) -> bool {
+    let held = is_held(call, holder);
+    if held {
         take(call, holder, now);
     }
+    held
 }
 
 pub(super) fn has_lapsed(call: &Call, now: Millis) -> bool {
     call.lease.is_some_and(|lease| lease.until <= now)
 }
 
-/// A lapsed lease never means "run it again": the holder may have sent it.
-pub(super) fn lapse(call: &mut Call, now: Millis) {
+/// The holder is gone. That never means "run it again": it may have sent the call. What does follow is
+/// left to a process that has the contract.
+pub(crate) fn give_up(call: &mut Call, now: Millis) {
     const WHY: &str = "The gateway that sent it stopped before it recorded an answer";
-    call.tell(Event::new(EventKind::Lost, now).noting(WHY));
-    outcome::leave_unknown(call, WHY, now);
+    if call.plan.is_none() && !call.doubts.is_empty() {
+        call.tell(Event::new(EventKind::Lost, now).noting(WHY));
+    }
+    plan::end_without_send(call, WHY, now);
+    if call.status == Status::Unknown && call.follows_up {
+        call.plan = Some(Plan { step: Step::Recover, at: now });
+    }
 }
 
-pub(super) fn lapse_all(snapshot: &mut Snapshot) {
+/// `holder` never learnt that its leave to send was committed, and so sent nothing.
+pub(crate) fn withdraw(snapshot: &mut Snapshot, holder: Ticket) {
     let now = snapshot.now;
-    let lapsed: Vec<_> =
-        snapshot.calls().filter(|call| has_lapsed(call, now)).map(|call| call.id.clone()).collect();
-    for id in lapsed {
-        if let Some(call) = snapshot.edit(&id) {
-            lapse(call, now);
-        }
-    }
+    snapshot.edit_each(
+        |call| is_held(call, holder),
+        |call| {
+            if call.plan.is_none() {
+                call.doubts.retain(|send| *send != call.sends);
+                call.tell(Event::new(EventKind::Failed, now).noting("it was not sent after all"));
+                call.error = Some(Problem::ledger_unavailable());
+            }
+            give_up(call, now);
+        },
+    );
 }

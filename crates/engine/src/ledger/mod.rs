@@ -1,13 +1,22 @@
 //! The ledger: a state machine of pure functions, a file for each transition, over a [`Store`].
 
 pub(crate) mod admit;
+mod approval;
 mod call;
 pub(crate) mod delivery;
+mod guards;
 pub(crate) mod lease;
 pub(crate) mod operation;
+pub(crate) mod operator;
 pub(crate) mod outcome;
+pub(crate) mod plan;
+mod rate;
+pub(crate) mod reconcile;
+pub(crate) mod rollback;
+pub(crate) mod run;
 mod same;
 mod story;
+pub(crate) mod take_up;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +24,16 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 pub use call::{Call, Status};
+pub use operator::{Action, Decision, Refusal};
+pub use rate::Meter;
+pub use run::{Finish, Run};
 pub use story::{Event, EventKind};
 
-use crate::{Filter, KeptContract, Lookup, Snapshot, Store, StoreError};
+use crate::{Filter, KeptContract, Lookup, Millis, Problem, Snapshot, Store, StoreError};
 
 /// The longest that anyone waits for a store that neither answers nor fails.
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
+const DUE_AT_ONCE: usize = 256;
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -28,7 +41,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(store: Arc<dyn Store>) -> Self {
+    pub(crate) fn new(store: Arc<dyn Store>) -> Self {
         Ledger { store }
     }
 
@@ -39,16 +52,17 @@ impl Ledger {
             .pop())
     }
 
-    /// Calls as they stand now: one whose lease has lapsed is no longer running, even if no gateway
-    /// has been alive to write that down.
+    /// Calls as they stand now, even if no gateway has been alive to write down what time has done.
     pub async fn list(&self, filter: Filter) -> Result<Vec<Call>, StoreError> {
         if filter.status.is_some() {
-            self.settle_lapsed().await.ok();
+            self.due().await.ok();
         }
         let mut found = patiently(self.store.query(filter)).await?;
-        for call in found.calls.iter_mut().filter(|call| lease::has_lapsed(call, found.now)) {
-            lease::lapse(call, found.now);
-        }
+        found
+            .calls
+            .iter_mut()
+            .filter(|call| is_overdue(call, found.now))
+            .for_each(|call| catch_up(call, found.now));
         Ok(found.calls)
     }
 
@@ -60,14 +74,19 @@ impl Ledger {
         }
     }
 
-    /// Writes down the end of calls whose process is gone.
-    pub(crate) async fn settle_lapsed(&self) -> Result<(), StoreError> {
-        let due = patiently(self.store.query(Filter { due: true, limit: 256, ..Filter::default() })).await?;
-        if due.calls.is_empty() {
-            return Ok(());
+    /// Writes down lapses and expiries, and gives the calls that then wait for a gateway to take them up.
+    pub(crate) async fn due(&self) -> Result<Vec<Call>, StoreError> {
+        let due = patiently(self.store.query(Filter { due: true, limit: DUE_AT_ONCE, ..Filter::default() }))
+            .await?;
+        if !due.calls.iter().any(|call| is_overdue(call, due.now)) {
+            return Ok(due.calls);
         }
-        let calls = due.calls.into_iter().map(|call| call.id).collect();
-        self.transact(Lookup { calls, ..Lookup::default() }, lease::lapse_all).await
+        let lookup =
+            Lookup { calls: due.calls.into_iter().map(|call| call.id).collect(), ..Lookup::default() };
+        self.transact(lookup, |snapshot| {
+            snapshot.calls().filter(|call| call.lease.is_none() && call.plan.is_some()).cloned().collect()
+        })
+        .await
     }
 
     /// Applies a transition. It is queued at once, and takes place even if the result is not awaited.
@@ -81,8 +100,13 @@ impl Ledger {
         F: FnOnce(&mut Snapshot) -> T + Send + 'static,
     {
         let (decided, mut decision) = oneshot::channel();
-        let committed =
-            self.store.transact(lookup, Box::new(move |snapshot| drop(decided.send(transition(snapshot)))));
+        let decide = move |snapshot: &mut Snapshot| {
+            let now = snapshot.now;
+            snapshot.edit_each(|call| is_overdue(call, now), |call| catch_up(call, now));
+            drop(decided.send(transition(snapshot)));
+            rollback::propagate(snapshot);
+        };
+        let committed = self.store.transact(lookup, Box::new(decide));
         async move {
             patiently(committed).await?;
             decision
@@ -91,26 +115,37 @@ impl Ledger {
         }
     }
 
-    /// Applies a transition to one call, and gives the call as it then stands.
-    pub(crate) fn update<F>(
+    /// Applies a transition to one call, and gives its result with the call as it then stands.
+    pub(crate) fn update<T, F>(
         &self,
-        id: &str,
+        lookup: Lookup,
         transition: F,
-    ) -> impl Future<Output = Result<Call, StoreError>> + use<F>
+    ) -> impl Future<Output = Result<(T, Call), StoreError>> + use<T, F>
     where
-        F: FnOnce(&mut Call, crate::Millis) + Send + 'static,
+        T: Send + 'static,
+        F: FnOnce(&mut Call, Millis) -> T + Send + 'static,
     {
-        let id = id.to_owned();
-        let updated =
-            self.transact(Lookup { calls: vec![id.clone()], ..Lookup::default() }, move |snapshot| {
-                let now = snapshot.now;
-                let call = snapshot
-                    .edit(&id)
-                    .ok_or_else(|| StoreError(format!("the call {id} is not in the ledger")))?;
-                transition(call, now);
-                Ok(call.clone())
-            });
+        let id = lookup.calls.first().cloned().unwrap_or_default();
+        let updated = self.transact(lookup, move |snapshot| {
+            let now = snapshot.now;
+            let call = snapshot
+                .edit(&id)
+                .ok_or_else(|| StoreError(format!("the call {id} is not in the ledger")))?;
+            Ok((transition(call, now), call.clone()))
+        });
         async move { updated.await? }
+    }
+}
+
+/// Whether time alone has changed the call.
+fn is_overdue(call: &Call, now: Millis) -> bool {
+    lease::has_lapsed(call, now) || approval::has_expired(call, now)
+}
+
+fn catch_up(call: &mut Call, now: Millis) {
+    match call.lease {
+        Some(_) => lease::give_up(call, now),
+        None => call.refuse(Problem::approval_expired("It was not approved and sent in time."), now),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use interlock_contract::{Arguments, Digest, Identity, Tool};
-use interlock_json::{Json, RawJson, clip};
+use interlock_json::{Json, clip};
 
 use crate::{Call, Caller, RequestKey};
 
@@ -60,16 +60,8 @@ impl Operation {
 
     /// `None` if `earlier` is equal. Otherwise the names that differ, less those the caller may not see.
     pub fn differences(&self, earlier: &Call) -> Option<Vec<String>> {
-        let members =
-            |raw: &RawJson| raw.parse().ok().and_then(|value| Some(value.as_object()?.members().to_vec()));
-        let stored: Vec<_> = [Some(&earlier.arguments), earlier.bound.as_ref()]
-            .into_iter()
-            .flatten()
-            .filter_map(members)
-            .flatten()
-            .collect();
-        let (ours, theirs) =
-            (compared(&self.contract, self.arguments.all()), compared(&self.contract, stored.iter()));
+        let ours = compared(&self.contract, self.arguments.all());
+        let theirs = compared(&self.contract, earlier.all_arguments().members().iter());
         if ours == theirs {
             return None;
         }

@@ -1,10 +1,13 @@
 //! A send, and what became of it. Recording one outcome twice changes nothing.
 
-use interlock_contract::Next;
+use std::time::Duration;
 
-use super::delivery::Ticket;
-use super::{Event, EventKind, lease};
-use crate::{Call, Millis, Output, Problem, Snapshot, Status, code};
+use super::plan::{self, Rules};
+use super::{Event, EventKind};
+use crate::{Call, Millis, Output, Problem, Status};
+
+/// How long a write that timed out is still listened to.
+pub(crate) const LATE_REPLY_WAIT: Duration = Duration::from_secs(300);
 
 /// What one send came to, by the contract.
 #[derive(Clone, Debug)]
@@ -12,6 +15,7 @@ pub(crate) enum Verdict {
     Succeeded {
         output: Option<Output>,
         warnings: Vec<String>,
+        http_status: Option<u16>,
     },
     /// This send took no effect.
     Failed {
@@ -25,69 +29,83 @@ pub(crate) enum Verdict {
 
 /// Until it is answered, a send is in doubt.
 pub(crate) fn begin_send(call: &mut Call, now: Millis) {
+    if call.attempts == 0 {
+        call.first_sent_at = now;
+    }
+    (call.status, call.plan, call.readings) = (Status::Running, None, 0);
     call.sends += 1;
     call.attempts += 1;
     call.doubts.push(call.sends);
     call.tell(Event::new(EventKind::Sent, now).noting(&format!("attempt {}", call.attempts)));
 }
 
-/// Records the verdict on send number `send`, whether it comes in time or late.
-pub(crate) fn record(call: &mut Call, send: u32, verdict: Verdict, now: Millis) {
-    if !call.doubts.contains(&send) {
+/// Records the verdict on send number `send`. If the call still waits for just that, `rules` say what
+/// follows. Otherwise the verdict is late, and nothing new is started by it.
+pub(crate) fn record(call: &mut Call, send: u32, verdict: Verdict, rules: &Rules, now: Millis) {
+    let was_ruled_out = call.ruled_out.contains(&send);
+    let awaited = call.status == Status::Running && call.plan.is_none() && call.sends == send;
+    if !was_ruled_out && !call.doubts.contains(&send) {
         return;
     }
-    let late = call.status != Status::Running;
-    let event = |kind, note: &str| match (late, note) {
-        (false, "") => Event::new(kind, now),
-        (false, note) => Event::new(kind, now).noting(note),
-        (true, note) => Event::new(kind, now).noting(format!("late {note}").trim_end()),
-    };
+    let note = |what: &str| format!("{}{what}", if awaited { "" } else { "late: " });
     match verdict {
-        Verdict::Succeeded { output, warnings } => {
-            call.tell(event(EventKind::Succeeded, ""));
-            call.doubts.retain(|doubt| *doubt != send);
-            call.output = output;
-            call.warnings.extend(warnings);
-            call.settle(Status::Succeeded, None, now);
+        Verdict::Unknown { why } if awaited => {
+            call.tell(Event::new(EventKind::Lost, now).noting(&why));
+            plan::after_doubt(call, rules, &why, now);
+        }
+        Verdict::Unknown { .. } => {}
+        Verdict::Succeeded { output, warnings, http_status } => {
+            let event = Event::new(EventKind::Succeeded, now);
+            call.tell(if awaited { event } else { event.noting(&note("the tool's own answer")) });
+            close_send(call, send);
+            if !call.confirmed && call.status != Status::RolledBack {
+                (call.output, call.http_status) = (output, http_status);
+                call.warnings.extend(warnings);
+            }
+            call.confirmed = true;
+            match call.status {
+                _ if was_ruled_out => {
+                    contest(call, "It was taken not to have run, and then its answer came", now)
+                }
+                Status::Running | Status::Unknown if !call.contested => {
+                    call.settle(Status::Succeeded, None, now)
+                }
+                _ => {}
+            }
         }
         Verdict::Failed { problem, output } => {
-            call.tell(event(EventKind::Failed, &problem.code));
-            call.doubts.retain(|doubt| *doubt != send);
-            call.output = output;
-            call.settle(Status::Failed, Some(problem), now);
-        }
-        Verdict::Unknown { .. } if late => {}
-        Verdict::Unknown { why } => {
-            call.tell(event(EventKind::Lost, &why));
-            leave_unknown(call, &why, now);
+            call.tell(Event::new(EventKind::Failed, now).noting(&note(&problem.code)));
+            close_send(call, send);
+            let nothing_ran = !was_ruled_out && call.doubts.is_empty() && !call.confirmed;
+            match call.status {
+                _ if awaited => plan::after_failure(call, rules, problem, output, now),
+                Status::Succeeded if nothing_ran => {
+                    contest(call, "It was taken to have run, and then its answer said that it had not", now)
+                }
+                Status::Running | Status::Unknown if nothing_ran && !call.contested => {
+                    call.fail(problem, output, now)
+                }
+                _ => {}
+            }
         }
     }
 }
 
-/// Ends the call's run with a send still in doubt. A read has no effect to be in doubt about.
-pub(crate) fn leave_unknown(call: &mut Call, why: &str, now: Millis) {
-    if !call.is_write() {
-        call.doubts.clear();
-        return call.settle(
-            Status::Failed,
-            Some(Problem::failed(code::UPSTREAM_ERROR, Next::RetryLater, why)),
-            now,
-        );
-    }
-    call.settle(Status::Unknown, Some(Problem::unknown(why, call.holds_unknown)), now);
-    call.settled_at = call.settled_at.filter(|_| !call.holds_unknown);
+fn close_send(call: &mut Call, send: u32) {
+    call.doubts.retain(|open| *open != send);
+    call.ruled_out.retain(|open| *open != send);
 }
 
-/// The holder of `ticket` never learnt that its admission was committed, and so sent nothing.
-pub(crate) fn withdraw(snapshot: &mut Snapshot, ticket: Ticket) {
-    let now = snapshot.now;
-    let held = snapshot.calls().find(|call| lease::is_held(call, ticket)).map(|call| call.id.clone());
-    if let Some(call) = held.and_then(|id| snapshot.edit(&id)) {
-        record(
-            call,
-            call.sends,
-            Verdict::Failed { problem: Problem::ledger_unavailable(), output: None },
-            now,
-        );
-    }
+/// Takes every send that is in doubt not to have landed. Its answer can still say otherwise.
+pub(super) fn rule_out_doubts(call: &mut Call) {
+    const REMEMBERED: usize = 100;
+    call.ruled_out.append(&mut call.doubts);
+    call.ruled_out.drain(..call.ruled_out.len().saturating_sub(REMEMBERED));
+}
+
+/// An answer contradicts a decision. Only a person settles the call now.
+fn contest(call: &mut Call, why: &str, now: Millis) {
+    call.tell(Event::new(EventKind::Contradicted, now).noting(why));
+    (call.contested, call.holds_unknown, call.released) = (true, true, false);
+    plan::leave_unknown(call, why, now);
 }

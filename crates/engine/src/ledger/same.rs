@@ -2,8 +2,11 @@
 
 use interlock_contract::{Identity, Next};
 
-use super::delivery::{self, Ticket};
+use super::admit::Candidate;
+use super::approval;
+use super::delivery;
 use super::operation::Operation;
+use super::outcome::LATE_REPLY_WAIT;
 use crate::world::millis;
 use crate::{Call, Millis, Problem, Snapshot, Status};
 
@@ -19,7 +22,7 @@ pub(super) enum Match<'a> {
     New,
 }
 
-pub(super) fn find<'a>(snapshot: &'a Snapshot, operation: &Operation, ticket: Ticket) -> Match<'a> {
+pub(super) fn find<'a>(snapshot: &'a Snapshot, operation: &Operation, candidate: &Candidate) -> Match<'a> {
     let now = snapshot.now;
     let rules = &operation.contract.idempotency;
     let [by_key, by_identity, by_equality] =
@@ -29,22 +32,30 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, operation: &Operation, ticket: Ti
         call.settled_at.is_none_or(|settled| now < settled.saturating_add(millis(rules.window)))
     };
 
-    if let Some(call) = by_key.iter().find(|call| stands(call)) {
+    // A key can have two calls that stand, if the first failed and was later repeated under another.
+    if let Some(call) = by_key.iter().filter(|call| stands(call)).min_by_key(|call| !is_equal(call)) {
         let key = rules.key.as_deref().unwrap_or_default();
         return operation.differences(call).map_or(Match::Twin(call), |names| {
             Match::Conflict(Problem::conflict(key, &names, Next::FixArguments))
         });
     }
-    if let Some(call) = by_identity.iter().find(|call| stands(call) && in_window(call)) {
+    if let Some(call) = by_identity.iter().find(|call| stands(call) && in_window(call) && !is_freed(call)) {
         let conflict = |names: Vec<String>| {
             Match::Conflict(Problem::conflict(&identity_in_words(operation), &names, Next::Stop))
         };
         return operation.differences(call).map_or(Match::Twin(call), conflict);
     }
+    let mut named = by_key.iter().chain(&by_identity).chain(&by_equality);
+    if let Some(denied) = named.find(|call| approval::is_denied(call, now) && is_equal(call)) {
+        return Match::Twin(denied);
+    }
     // An unknown outcome that is only reported blocks nothing, once it has been reported.
     let reported =
         by_key.iter().chain(&by_identity).filter(|call| call.status == Status::Unknown && is_equal(call));
-    let owed = by_equality.iter().chain(reported).find(|call| delivery::is_owed(call, ticket, now));
+    let owed = by_equality.iter().chain(reported).find(|call| {
+        call.status != Status::Refused
+            && delivery::is_owed(call, candidate.ticket, candidate.request.is_some(), now)
+    });
     match owed {
         Some(call) if call.status == Status::Failed => Match::Failed(call),
         Some(call) => Match::Twin(call),
@@ -64,6 +75,28 @@ fn stands(call: &Call) -> bool {
         Status::Unknown => !call.is_settled(),
         Status::Refused | Status::Failed => false,
     }
+}
+
+fn is_freed(call: &Call) -> bool {
+    call.released || call.status == Status::RolledBack
+}
+
+/// Whether `first` was found only because its caller never got its answer, and a different write since
+/// would make the candidate a new call.
+pub(super) fn may_be_overtaken(first: &Call, candidate: &Candidate) -> bool {
+    let is_keyless = candidate.operation.as_ref().is_some_and(|operation| operation.equal.is_some());
+    is_keyless
+        && first.is_settled()
+        && first.status != Status::Refused
+        && !candidate.still_owed.contains(&first.id)
+}
+
+/// Whether a person has denied another call of this operation.
+pub(super) fn follows_denial(snapshot: &Snapshot, operation: &Operation) -> bool {
+    operation
+        .names()
+        .flat_map(|name| snapshot.bound(Some(name)))
+        .any(|call| approval::is_denied(call, snapshot.now))
 }
 
 fn identity_in_words(operation: &Operation) -> String {
@@ -87,7 +120,15 @@ pub(super) fn take_names(snapshot: &mut Snapshot, operation: &Operation, id: &st
             failures += usize::from(call.status == Status::Failed);
             let remembered =
                 call.status == Status::Failed && failures <= FAILURES_REMEMBERED && operation.equal.is_none();
-            call.id != id && call.is_settled() && !remembered && !delivery::is_outstanding(call, now)
+            // A late answer can still show that it ran, and it must then block again.
+            let is_listened_to =
+                !call.doubts.is_empty() && now < call.updated_at + 2 * millis(LATE_REPLY_WAIT);
+            let may_return = is_listened_to || !call.ruled_out.is_empty();
+            let matters = remembered
+                || may_return
+                || approval::is_denied(call, now)
+                || delivery::is_outstanding(call, now);
+            call.id != id && call.is_settled() && !matters
         };
         let spent: Vec<_> = snapshot
             .bound(Some(name))

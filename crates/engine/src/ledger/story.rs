@@ -7,11 +7,15 @@ use crate::{Call, Millis, format_time};
 
 /// Beyond this many events, the oldest routine one gives way to each new one.
 const LONGEST_STORY: usize = 100;
+const LONGEST_NOTE: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     pub at: Millis,
     pub kind: EventKind,
+    /// The operator, for a decision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
@@ -41,15 +45,33 @@ kinds! {
     Lost = "lost",
     Replayed = "replayed",
     Repeated = "repeated",
+    Gated = "gated",
+    Approved = "approved",
+    Denied = "denied",
+    Reconciled = "reconciled",
+    Recovering = "recovering",
+    Contradicted = "contradicted",
+    ResolvedAsHappened = "resolved_as_happened",
+    ResolvedAsNotHappened = "resolved_as_not_happened",
+    Released = "released",
+    RollbackAsked = "rollback_asked",
+    RolledBack = "rolled_back",
+    Resumed = "resumed",
+    Finished = "finished",
+    FinishRefused = "finish_refused",
 }
 
 impl Event {
     pub(crate) fn new(kind: EventKind, at: Millis) -> Self {
-        Event { at, kind, note: None }
+        Event { at, kind, by: None, note: None }
     }
 
     pub(crate) fn noting(self, note: &str) -> Self {
-        Event { note: Some(clip(note, 1000).into()), ..self }
+        Event { note: Some(clip(note, LONGEST_NOTE).into()), ..self }
+    }
+
+    pub(super) fn is_noting(&self, note: &str) -> bool {
+        self.note.as_deref() == Some(&clip(note, LONGEST_NOTE))
     }
 }
 
@@ -58,6 +80,7 @@ impl WriteJson for Event {
         ObjectWriter::new()
             .field("at", format_time(self.at))
             .field("event", self.kind.name())
+            .optional("by", self.by.as_ref())
             .optional("note", self.note.as_ref())
             .write_json(out);
     }
@@ -73,14 +96,22 @@ impl Call {
             .max(self.admitted_at)
     }
 
-    pub(crate) fn tell(&mut self, event: Event) {
-        if self.story.len() >= LONGEST_STORY {
-            let oldest =
-                |kinds: &[EventKind]| self.story.iter().skip(1).position(|old| kinds.contains(&old.kind));
-            let routine = oldest(&[EventKind::Replayed])
-                .or_else(|| oldest(&[EventKind::Sent, EventKind::Failed, EventKind::Repeated]));
-            self.story.remove(routine.unwrap_or(0) + 1);
-        }
-        self.story.push(event);
+    /// Whether it failed, and was sent again by a repeat.
+    pub(super) fn was_repeated(&self) -> bool {
+        self.story.iter().any(|event| event.kind == EventKind::Repeated)
     }
+
+    pub(crate) fn tell(&mut self, event: Event) {
+        tell(&mut self.story, event);
+    }
+}
+
+pub(super) fn tell(story: &mut Vec<Event>, event: Event) {
+    if story.len() >= LONGEST_STORY {
+        let oldest = |is_routine: fn(&Event) -> bool| story.iter().skip(1).position(is_routine);
+        let routine =
+            oldest(|old| old.kind == EventKind::Replayed).or_else(|| oldest(|old| old.by.is_none()));
+        story.remove(routine.unwrap_or(0) + 1);
+    }
+    story.push(event);
 }

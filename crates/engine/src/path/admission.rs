@@ -1,61 +1,57 @@
 //! A call that the ledger must see before anything else happens to it.
 
+use std::sync::Arc;
+
 use scopeguard::ScopeGuard;
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
-use super::Job;
 use crate::engine::Permit;
+use crate::job::Job;
 use crate::ledger::admit::{Admission, Candidate, admit};
 use crate::ledger::delivery::{self, Delivery};
-use crate::ledger::operation::{Operation, RequestNames};
-use crate::ledger::outcome;
-use crate::{Answer, Call, Engine, Filter, Problem, StoreError};
+use crate::ledger::{lease, plan};
+use crate::{Answer, Call, Engine, Filter, Lookup, Problem, StoreError};
 
 /// How many unanswered equal calls one admission looks into.
 const MOST_OVERTAKEN: usize = 64;
 
 /// What the task that owns a call tells the caller, if the caller is still there.
-pub(super) enum Told {
+pub(crate) enum Told {
     Own(Call),
     /// The call is a repeat of this one.
     Twin(Call),
 }
 
 impl Engine {
-    pub(super) async fn through_ledger(
-        &self,
-        call: Call,
-        job: Option<Job>,
-        request: Option<RequestNames>,
-        permit: Permit,
-    ) -> Answer {
-        let writing = job.as_ref().filter(|_| call.is_write());
-        let operation =
-            writing.map(|job| Operation::new(&call.tenant, job.tool.contract.clone(), job.arguments.clone()));
-        let candidate =
-            Candidate { call, operation, request, ticket: self.new_ticket(), still_owed: Vec::new() };
-        let (lookup, ticket) = (candidate.lookup(), candidate.ticket);
-        let keyless = candidate.operation.as_ref().is_some_and(|operation| operation.equal.is_some());
-        let (patience, mut interrupted) =
-            (job.as_ref().map(Job::longest_run).unwrap_or_default(), candidate.call.clone());
+    pub(crate) async fn through_ledger(&self, candidate: Candidate, permit: Option<Permit>) -> Answer {
+        let (equal, ticket) =
+            (candidate.operation.as_ref().and_then(|operation| operation.equal), candidate.ticket);
+        let patience = candidate.job.as_ref().map(Job::longest_run).unwrap_or_default();
+        let mut interrupted = candidate.call.clone();
 
         // Queued here and not in the task, so that the ledger hears of the call before it can hear
         // that the caller left.
-        let admitted = self.submit(&candidate);
+        let (asked, admitted) = (Instant::now(), self.submit(&candidate));
         let waiting = scopeguard::guard((), |()| {
-            if keyless {
-                drop(self.ledger.transact(lookup, move |snapshot| delivery::abandon(snapshot, ticket)));
+            if let Some(name) = equal {
+                drop(
+                    self.ledger
+                        .transact(Lookup { names: vec![name], ..Lookup::default() }, move |snapshot| {
+                            delivery::abandon(snapshot, ticket)
+                        }),
+                );
             }
         });
-        let (tell, told) = oneshot::channel();
-        let permit = std::sync::Arc::new(permit);
-        self.tasks.spawn(self.clone().own(admitted, candidate, job, tell, permit.clone()));
+        let ((tell, told), permit) = (oneshot::channel(), Arc::new(permit));
+        let (engine, shared_permit) = (self.clone(), permit.clone());
+        self.tasks.spawn(async move { (engine.own(asked, admitted, candidate, tell).await, shared_permit) });
 
         let (call, replayed) = match told.await {
             Ok(Told::Own(call)) => (call, false),
-            Ok(Told::Twin(first)) => (self.await_end(first, patience).await, true),
+            Ok(Told::Twin(first)) => (self.await_while(first, patience, Call::is_underway).await, true),
             Err(_) => {
-                outcome::leave_unknown(
+                plan::leave_unknown(
                     &mut interrupted,
                     "The gateway was stopped while it held the call",
                     self.now(),
@@ -63,7 +59,7 @@ impl Engine {
                 return Answer::of(&interrupted);
             }
         };
-        if call.is_settled() && (replayed || call.status != crate::Status::Refused) {
+        if call.is_settled() {
             ScopeGuard::into_inner(waiting);
             self.hand_over(&call);
         }
@@ -75,40 +71,41 @@ impl Engine {
         self.ledger.transact(candidate.lookup(), move |snapshot| admit(snapshot, submitted))
     }
 
-    fn hand_over(&self, call: &Call) {
+    /// Notes that the call's final answer, if it has one, has reached a caller.
+    pub(super) fn hand_over(&self, call: &Call) {
         let admitted_at = call.admitted_at;
-        if call.delivery != Delivery::Done {
-            drop(self.ledger.update(&call.id, move |call, _| delivery::complete(call, admitted_at)));
+        if call.is_settled() && call.delivery != Delivery::Done {
+            drop(self.ledger.update(call.lookup(), move |call, _| delivery::complete(call, admitted_at)));
         }
     }
 
     /// Notes that an answer which was sent never reached its caller, so that a repeat gets it.
     pub fn never_received(&self, call_id: &str) {
-        drop(self.ledger.update(call_id, |call, _| delivery::revoke(call)));
+        drop(
+            self.ledger.update(Lookup { calls: vec![call_id.into()], ..Lookup::default() }, delivery::revoke),
+        );
     }
 
     /// Sees a call through, whether or not its caller stays.
     async fn own(
         self,
+        asked: Instant,
         admitted: impl Future<Output = Result<Admission, StoreError>>,
         mut candidate: Candidate,
-        job: Option<Job>,
         tell: oneshot::Sender<Told>,
-        _permit: std::sync::Arc<Permit>,
     ) {
-        let asked = tokio::time::Instant::now();
         let mut admission = admitted.await;
         for _ in 0..MOST_OVERTAKEN {
             let Ok(Admission::Overtaken(first)) = &admission else { break };
             admission = self.look_into(first, &mut candidate).await;
         }
-        let told = match (admission, job) {
-            (Ok(Admission::Send(call)), Some(job)) => {
-                return self.drive(call, job, candidate.ticket, asked, tell).await;
+        let told = match admission {
+            Ok(Admission::Send(call, job)) => {
+                return self.drive(call, job, candidate.ticket, asked, Some(tell)).await;
             }
-            (Ok(Admission::Join(first) | Admission::Overtaken(first)), _) => Told::Twin(first),
-            (Ok(Admission::Refused(call) | Admission::Send(call)), _) => Told::Own(call),
-            (Err(error), _) => return self.give_up(candidate, &error, tell).await,
+            Ok(Admission::Join(first) | Admission::Overtaken(first)) => Told::Twin(first),
+            Ok(Admission::Unsent(call)) => Told::Own(call),
+            Err(error) => return self.give_up(candidate, &error, tell).await,
         };
         drop(tell.send(told));
     }
@@ -129,8 +126,8 @@ impl Engine {
             later.tool != first.tool
                 || candidate.operation.as_ref().is_some_and(|ours| ours.differences(later).is_some())
         };
-        let since = first.last_asked_for();
-        if self.ledger.list(filter).await?.iter().filter(|later| later.admitted_at >= since).any(differs) {
+        let since = delivery::missed_since(first);
+        if self.ledger.list(filter).await?.iter().filter(|later| later.admitted_at > since).any(differs) {
             self.hand_over(first);
         } else {
             candidate.still_owed.push(first.id.clone());
@@ -144,12 +141,20 @@ impl Engine {
             "a call to {} was refused, since the ledger cannot be written: {error}",
             interlock_json::printable(&candidate.call.tool)
         );
-        let (mut lookup, ticket, mut call) = (candidate.lookup(), candidate.ticket, candidate.call);
+        let (mut lookup, ticket, mut call) =
+            (Lookup { run: None, ..candidate.lookup() }, candidate.ticket, candidate.call);
         lookup.calls.push(call.id.clone());
-        let withdrawn = self.ledger.transact(lookup, move |snapshot| outcome::withdraw(snapshot, ticket));
-        if !call.is_settled() {
-            call.refuse(Problem::ledger_unavailable(), self.now());
-        }
+        let id = call.id.clone();
+        let withdrawn = self.ledger.transact(lookup, move |snapshot| {
+            lease::withdraw(snapshot, ticket);
+            // Nobody may approve a call that its caller was told is refused.
+            let now = snapshot.now;
+            snapshot.edit_each(
+                |call| call.id == id && call.status == crate::Status::Pending,
+                |call| call.refuse(Problem::ledger_unavailable(), now),
+            );
+        });
+        call.refuse(candidate.job.err().unwrap_or_else(Problem::ledger_unavailable), self.now());
         drop(tell.send(Told::Own(call.clone())));
         drop(withdrawn.await);
         self.audit.record_now(call);

@@ -1,9 +1,9 @@
 //! The table of outcomes: what a capability's report means under a contract.
 
 use interlock_contract::{DeclaredError, Next, OnUnknown, format_duration};
-use interlock_json::{Object, ObjectWriter, WriteJson, clip};
+use interlock_json::{ObjectWriter, WriteJson, clip};
 
-use super::Job;
+use crate::job::{self, Job};
 use crate::ledger::outcome::Verdict;
 use crate::{Output, Problem, Reply, Report, Signal, code};
 
@@ -21,8 +21,12 @@ impl Job {
                 format!("No whole answer came: {}", clip(&reason, QUOTED_BYTES)),
             ),
             Report::Answered(reply) => match self.declared_error(call_id, &reply) {
-                Some(declared) => declared_failure(declared, reply),
-                None if reply.signal.is_success() => self.success(reply.output),
+                Some(declared) => declared_failure(
+                    declared,
+                    self.tool.contract.retry.errors.contains(&declared.code),
+                    reply,
+                ),
+                None if reply.signal.is_success() => self.success(reply),
                 None => self.undeclared_error(reply),
             },
         }
@@ -46,24 +50,7 @@ impl Job {
     fn declared_error(&self, call_id: &str, reply: &Reply) -> Option<&DeclaredError> {
         let contract = &self.tool.contract;
         let variables = std::cell::LazyCell::new(|| {
-            let body = reply.output.as_ref().and_then(Output::parsed);
-            let mut response = Object::default().with("is_error", !reply.signal.is_success());
-            if let Signal::HttpStatus(status) = reply.signal {
-                response.insert("status", i64::from(status));
-            }
-            if let Some(output) = &reply.output {
-                response.insert("text", output.text().into_owned());
-            }
-            let variables = self
-                .caller
-                .variables(call_id, &contract.name)
-                .with_object("args", &self.arguments.all().cloned().collect());
-            match body {
-                Some(body) => {
-                    variables.with("result", &body).with_object("response", &response.with("body", body))
-                }
-                None => variables.with_object("response", &response),
-            }
+            job::with_reply(self.variables(call_id), reply.signal, reply.output.as_ref())
         });
         contract.errors.iter().find(|error| {
             let status_fits = error.http_status.is_empty()
@@ -72,12 +59,12 @@ impl Job {
         })
     }
 
-    fn success(&self, output: Option<Output>) -> Verdict {
+    fn success(&self, Reply { signal, output, .. }: Reply) -> Verdict {
         let contract = &self.tool.contract;
         let flaw = match (&output, &contract.output_schema) {
             (None, _) => Some((
                 code::UPSTREAM_ERROR,
-                format!("The reply is over the limit of {} bytes, and was not kept.", self.max_reply_bytes),
+                format!("The reply is over the limit of {} bytes, and was not kept.", self.max_reply_bytes()),
             )),
             (Some(output), Some(schema)) => {
                 let faults = match output.parsed() {
@@ -99,7 +86,11 @@ impl Job {
             Some((code, flaw)) if !contract.is_write() => {
                 Verdict::Failed { problem: Problem::failed(code, Next::Stop, &flaw), output: None }
             }
-            flaw => Verdict::Succeeded { output, warnings: flaw.into_iter().map(|(_, flaw)| flaw).collect() },
+            flaw => Verdict::Succeeded {
+                output,
+                http_status: signal.http_status(),
+                warnings: flaw.into_iter().map(|(_, flaw)| flaw).collect(),
+            },
         }
     }
 
@@ -135,8 +126,10 @@ impl Job {
     }
 }
 
-fn declared_failure(declared: &DeclaredError, reply: Reply) -> Verdict {
-    let passing = reply.retry_after.is_some() || matches!(reply.signal, Signal::HttpStatus(423 | 429 | 503));
+fn declared_failure(declared: &DeclaredError, is_retried: bool, reply: Reply) -> Verdict {
+    let passing = is_retried
+        || reply.retry_after.is_some()
+        || matches!(reply.signal, Signal::HttpStatus(423 | 429 | 503));
     let next = declared.next.unwrap_or(if passing { Next::RetryLater } else { Next::Stop });
     Verdict::Failed {
         problem: with_reply(Problem::failed(&declared.code, next, &declared.means), &reply),
@@ -150,6 +143,8 @@ fn with_reply(mut problem: Problem, reply: &Reply) -> Problem {
         whole if whole.as_str().len() <= QUOTED_BYTES => whole,
         _ => clip(&output.text(), QUOTED_BYTES).to_raw(),
     });
-    let status = if let Signal::HttpStatus(status) = reply.signal { Some(status) } else { None };
-    problem.with_details(ObjectWriter::new().optional("http_status", status).optional("body", body))
+
+    problem.with_details(
+        ObjectWriter::new().optional("http_status", reply.signal.http_status()).optional("body", body),
+    )
 }

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use interlock_contract::format_duration;
 
-use super::Job;
+use crate::job::Job;
 use crate::ledger::outcome::Verdict;
 use crate::{Attempt, Report, Wire};
 
@@ -21,7 +21,7 @@ impl Job {
             call_id: call_id.into(),
             arguments: self.arguments.outgoing(contract, call_id),
             meta: self.meta.clone(),
-            max_reply_bytes: self.max_reply_bytes,
+            max_reply_bytes: self.max_reply_bytes(),
             wire: wire.clone(),
         };
         let capability = self.tool.capability.clone();

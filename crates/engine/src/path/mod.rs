@@ -1,75 +1,73 @@
 //! The one path of a call, whichever door it came in by.
 
 mod admission;
+mod built_in;
 mod classify;
 mod dispatch;
 mod drive;
 mod parse;
-mod prepare;
-mod twin;
+pub(crate) mod prepare;
+mod reconcile;
+mod wait;
 
-use std::sync::Arc;
+use std::time::Duration;
 
-use interlock_contract::Arguments;
-use interlock_json::RawJson;
 use scopeguard::ScopeGuard;
 
-use crate::ledger::operation::RequestNames;
-use crate::ledger::outcome::{self, Verdict};
-use crate::{Answer, Call, CallRequest, Caller, Engine, Problem, Registered};
-
-/// A call whose arguments its contract has accepted.
-#[derive(Clone)]
-struct Job {
-    tool: Registered,
-    arguments: Arc<Arguments>,
-    caller: Caller,
-    meta: Option<RawJson>,
-    max_reply_bytes: usize,
-}
+use crate::job::Job;
+use crate::ledger::admit::Candidate;
+use crate::ledger::outcome;
+use crate::ledger::plan;
+use crate::{Answer, Call, CallRequest, Engine, Problem};
 
 impl Engine {
     /// Holds a call to its contract, and answers it.
     ///
-    /// Dropping the future tells the engine that the caller has gone. A read then stops, and a write
-    /// goes on to its recorded end.
+    /// Dropping the future tells the engine that the caller has gone. A call that the ledger has
+    /// admitted, as it has every write, goes on to its recorded end.
     pub async fn call(&self, request: CallRequest) -> Answer {
-        let names = request.request_key.as_ref().map(|key| RequestNames::new(&request.caller, key));
-        let (call, job) = self.prepare(request);
-        let permit = match self.enter() {
-            Ok(permit) => permit,
-            Err(problem) => return self.turn_away(call, problem).await,
-        };
-        match job {
-            Some(job) if names.is_none() && !call.is_write() => self.read(call, &job).await,
-            None if names.is_none() => self.conclude(call).await,
-            job => self.through_ledger(call, job, names, permit).await,
+        let generation = self.generation();
+        if let Some(tool) = generation.built_in(&request.caller.agent, &request.tool) {
+            return Box::pin(self.call_built_in(&generation, tool, request)).await;
+        }
+        let candidate = self.prepare(&generation, request);
+        match self.enter() {
+            Ok(_permit) if !candidate.needs_ledger() => self.outside_ledger(candidate).await,
+            Ok(permit) => self.through_ledger(candidate, Some(permit)).await,
+            Err(problem) => self.turn_away(candidate.call, problem).await,
         }
     }
 
-    /// A read that no rule needs to see. It is audited afterwards, off the caller's path.
-    async fn read(&self, mut call: Call, job: &Job) -> Answer {
+    /// A read or a refusal that no rule needs to see. It is audited afterwards, off the caller's path.
+    async fn outside_ledger(&self, candidate: Candidate) -> Answer {
+        match candidate.job {
+            Ok(job) => self.conclude(self.read(candidate.call, &job).await).await,
+            Err(problem) => self.turn_away(candidate.call, problem).await,
+        }
+    }
+
+    /// Takes a read through the ledger's transitions, on a record that only this task has.
+    async fn read(&self, mut call: Call, job: &Job) -> Call {
         outcome::begin_send(&mut call, self.now());
-        let id = call.id.clone();
-        let unanswered = scopeguard::guard(call, |mut call| {
-            outcome::record(
-                &mut call,
-                1,
-                Verdict::Unknown { why: "Its caller left before the tool answered".into() },
-                self.now(),
-            );
+        let mut call = scopeguard::guard(call, |mut call| {
+            plan::leave_unknown(&mut call, "Its caller left before the tool answered", self.now());
             self.audit.record_now(call);
         });
-        let (verdict, _) = job.send(&id).await;
-        let mut call = ScopeGuard::into_inner(unanswered);
-        outcome::record(&mut call, 1, verdict, self.now());
-        self.conclude(call).await
+        while !call.is_settled() {
+            if let Some(plan) = call.plan {
+                tokio::time::sleep(Duration::from_millis((plan.at - self.now()).max(0).unsigned_abs())).await;
+                plan::resend(&mut call, self.now());
+            } else {
+                let (send, (verdict, _)) = (call.sends, job.send(&call.id).await);
+                let rules = self.rules_for(job, &verdict);
+                outcome::record(&mut call, send, verdict, &rules, self.now());
+            }
+        }
+        ScopeGuard::into_inner(call)
     }
 
     async fn turn_away(&self, mut call: Call, problem: Problem) -> Answer {
-        if !call.is_settled() {
-            call.refuse(problem, self.now());
-        }
+        call.refuse(problem, self.now());
         self.conclude(call).await
     }
 

@@ -1,6 +1,6 @@
 //! A model's text as an object, or the reason why it is not one. Nothing is repaired.
 
-use interlock_contract::{Limits, Tool};
+use interlock_contract::Limits;
 use interlock_json::{Object, ParseError, parse_object};
 
 use crate::{ArgumentText, CallRequest, Problem};
@@ -8,7 +8,11 @@ use crate::{ArgumentText, CallRequest, Problem};
 /// The providers' words for a turn that ended as the model meant it to. Any other means a cut.
 const CLEAN_STOPS: [&str; 6] = ["tool_calls", "function_call", "stop", "tool_use", "completed", "STOP"];
 
-pub(super) fn arguments(request: &CallRequest, tool: &Tool, limits: &Limits) -> Result<Object, Problem> {
+pub(super) fn arguments(
+    request: &CallRequest,
+    takes_nothing: bool,
+    limits: &Limits,
+) -> Result<Object, Problem> {
     let unclean_stop = request.stop_reason.as_deref().filter(|reason| !CLEAN_STOPS.contains(reason));
     let text = match &request.arguments {
         ArgumentText::Text(text) => text,
@@ -29,7 +33,7 @@ pub(super) fn arguments(request: &CallRequest, tool: &Tool, limits: &Limits) -> 
         (Ok(object), None) => Ok(object),
         // Only a stated clean stop tells "no arguments" from a cut before the first byte.
         (Err(ParseError::Truncated { .. }), None) if text.trim_ascii().is_empty() => {
-            let meant = request.stop_reason.is_some() || tool.input.takes_nothing();
+            let meant = request.stop_reason.is_some() || takes_nothing;
             meant.then(Object::default).ok_or_else(Problem::empty_arguments)
         }
         (Err(ParseError::Truncated { .. }), None) => Err(Problem::truncated(None)),

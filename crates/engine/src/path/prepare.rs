@@ -2,67 +2,113 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{OnUnknown, Tool};
+use interlock_contract::{OnUnknown, Role};
 use interlock_json::{WriteJson, clip};
 
-use super::{Job, parse};
+use super::parse;
 use crate::audit::KEPT_BYTES;
-use crate::world::millis;
-use crate::{ArgumentText, Call, CallRequest, Engine, Problem};
+use crate::job::Job;
+use crate::ledger::admit::Candidate;
+use crate::ledger::operation::{Operation, RequestNames};
+use crate::{ArgumentText, Call, CallRequest, Engine, Generation, Problem, Registered, RunName};
+
+/// Each admission may load a run's calls, so a run whose rules read them cannot grow for ever.
+const LONGEST_JUDGED_RUN: u32 = 10_000;
 
 impl Engine {
-    /// The call's record, and its job. Without a job, the record is already refused.
-    pub(super) fn prepare(&self, request: CallRequest) -> (Call, Option<Job>) {
-        let generation = self.generation();
-        let limits = &generation.catalog.limits;
-        let (id, now) = (self.world.new_id(), self.now());
-        let found = generation.tool(&request.caller.agent, &request.tool);
-        let accepted = found.clone().and_then(|tool| {
-            let given = parse::arguments(&request, &tool.contract, limits)?;
-            let variables = || request.caller.variables(&id, &tool.contract.name);
-            Ok((
-                tool,
-                tool.contract.accept(given, limits.argument_depth, variables).map_err(Problem::rejected)?,
-            ))
-        });
+    /// An agent's call, which belongs to a run if it names one.
+    pub(super) fn prepare(&self, generation: &Arc<Generation>, request: CallRequest) -> Candidate {
+        let tool = generation.tool(&request.caller.agent, &request.tool);
+        let contract = tool.as_ref().ok().map(|tool| tool.contract.clone());
+        let max_calls =
+            generation.catalog.agents.get(&request.caller.agent).and_then(|agent| agent.max_calls);
+        let is_write = contract.as_ref().is_some_and(|contract| contract.is_write());
+        let is_judged = generation.judges_runs(&request.caller.agent);
+        // Nothing would ever look at a read in an implicit run that has no rules.
+        let run =
+            request.run.as_ref().filter(|run| is_judged || is_write || matches!(run, RunName::Named(_)));
+        let with_calls = contract.as_ref().is_some_and(|contract| contract.reads_history())
+            || (is_write && generation.can_halt);
+        Candidate {
+            run: run.map(|run| run.lookup(&request.caller, with_calls)),
+            needs_run: max_calls.is_some() || contract.is_some_and(|contract| contract.needs_run()),
+            budget: max_calls.or(is_judged.then_some(LONGEST_JUDGED_RUN)),
+            ..self.candidate(generation, tool, request)
+        }
+    }
 
-        let kept = match (&accepted, &request.arguments) {
-            (Ok((_, arguments)), _) => arguments.given().to_raw(),
-            (Err(_), ArgumentText::Text(text)) => clip(text, KEPT_BYTES).to_raw(),
-            (Err(_), ArgumentText::Unreadable(_)) => "".to_raw(),
+    /// A call to `tool`, in no run.
+    pub(crate) fn candidate(
+        &self,
+        generation: &Arc<Generation>,
+        tool: Result<&Arc<Registered>, Problem>,
+        request: CallRequest,
+    ) -> Candidate {
+        let id = self.world.new_id();
+        let job = tool.clone().and_then(|tool| {
+            let given =
+                parse::arguments(&request, tool.contract.input.takes_nothing(), &generation.catalog.limits)?;
+            let job = Job::accept(generation, tool, given, Arc::new(request.caller.clone()), &id)?;
+            Ok(Job { meta: request.meta.clone(), ..job })
+        });
+        let mut call = self.record_of(id, &request, job.as_ref().ok());
+        if let Ok(Registered { contract, destination, .. }) = tool.map(|tool| &**tool) {
+            call.note_contract(contract);
+            call.destination = (call.follows_up || contract.approval.is_some()).then(|| destination.clone());
+        }
+        let joinable =
+            job.as_ref().ok().filter(|job| call.is_write() || job.tool.contract.approval.is_some());
+        Candidate {
+            operation: joinable
+                .map(|job| Operation::new(&call.tenant, job.tool.contract.clone(), job.arguments.clone())),
+            request: request.request_key.as_ref().map(|key| RequestNames::new(&request.caller, key)),
+            call,
+            job,
+            run: None,
+            needs_run: false,
+            budget: None,
+            undoing: None,
+            ticket: self.new_ticket(),
+            still_owed: Vec::new(),
+        }
+    }
+
+    pub(super) fn record_of(&self, id: String, request: &CallRequest, job: Option<&Job>) -> Call {
+        let kept = match (job, &request.arguments) {
+            (Some(job), _) => job.arguments.given().to_raw(),
+            (None, ArgumentText::Text(text)) => clip(text, KEPT_BYTES).to_raw(),
+            (None, ArgumentText::Unreadable(_)) => "".to_raw(),
         };
-        let mut call = Call::received(id, &request.caller, &clip(&request.tool, 256), kept, now);
-        if let Ok(tool) = found {
-            note_contract(&mut call, &tool.contract);
+        let mut call = Call::received(id, &request.caller, &clip(&request.tool, 256), kept, self.now());
+        if let Some(Job { arguments, .. }) = job {
+            call.bound = Some(arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw);
+            call.warnings = arguments.warnings().to_vec();
         }
-        match accepted {
-            Ok((tool, arguments)) => {
-                call.bound = Some(arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw);
-                call.warnings = arguments.warnings().to_vec();
-                let CallRequest { caller, meta, .. } = request;
-                (
-                    call,
-                    Some(Job {
-                        tool: tool.clone(),
-                        arguments: Arc::new(arguments),
-                        caller,
-                        meta,
-                        max_reply_bytes: limits.reply_bytes,
-                    }),
-                )
-            }
-            Err(problem) => {
-                call.refuse(problem, now);
-                (call, None)
-            }
-        }
+        call
     }
 }
 
-fn note_contract(call: &mut Call, contract: &Tool) {
-    call.effect = Some(contract.effect);
-    call.contract_version.clone_from(&contract.version);
-    call.contract_digest = Some(contract.digest.clone());
-    call.holds_unknown = !matches!(contract.on_unknown, OnUnknown::Report);
-    call.window_ms = millis(contract.idempotency.window);
+impl Candidate {
+    /// Whether some rule needs the ledger to see the call before it is answered.
+    pub(super) fn needs_ledger(&self) -> bool {
+        let is_guarded =
+            |job: &Job| !job.tool.contract.checks.is_empty() || !job.tool.contract.rate_limits.is_empty();
+        self.operation.is_some()
+            || self.request.is_some()
+            || self.run.is_some()
+            || self.needs_run
+            || self.job.as_ref().is_ok_and(is_guarded)
+    }
+}
+
+impl Call {
+    pub(crate) fn note_contract(&mut self, contract: &interlock_contract::Tool) {
+        self.effect = Some(contract.effect);
+        self.contract_version.clone_from(&contract.version);
+        self.contract_digest = Some(contract.digest.clone());
+        self.holds_unknown = !matches!(contract.on_unknown, OnUnknown::Report);
+        self.follows_up = matches!(contract.on_unknown, OnUnknown::Retry | OnUnknown::Reconcile(_));
+        self.orchestrates = contract.role == Role::Orchestration;
+        self.window_ms = crate::world::millis(contract.idempotency.window);
+    }
 }

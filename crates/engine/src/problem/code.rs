@@ -8,6 +8,9 @@ macro_rules! codes {
 }
 
 codes! {
+    APPROVAL_DENIED = "approval_denied",
+    APPROVAL_EXPIRED = "approval_expired",
+    APPROVAL_REQUIRED = "approval_required",
     ARGUMENTS_INVALID = "arguments_invalid",
     ARGUMENTS_MALFORMED = "arguments_malformed",
     ARGUMENTS_TOO_LARGE = "arguments_too_large",
@@ -16,9 +19,18 @@ codes! {
     IDEMPOTENCY_CONFLICT = "idempotency_conflict",
     IDEMPOTENCY_KEY_REQUIRED = "idempotency_key_required",
     LEDGER_UNAVAILABLE = "ledger_unavailable",
+    NOT_APPLIED = "not_applied",
+    OUTCOME_MISSING = "outcome_missing",
     OUTCOME_UNKNOWN = "outcome_unknown",
+    OUTCOME_UNSUPPORTED = "outcome_unsupported",
     OUTPUT_INVALID = "output_invalid",
     OVERLOADED = "overloaded",
+    RATE_LIMITED = "rate_limited",
+    ROLLED_BACK = "rolled_back",
+    RUN_BUDGET_SPENT = "run_budget_spent",
+    RUN_CLOSED = "run_closed",
+    RUN_HALTED = "run_halted",
+    RUN_REQUIRED = "run_required",
     STILL_RUNNING = "still_running",
     UNKNOWN_TOOL = "unknown_tool",
     UPSTREAM_ERROR = "upstream_error",

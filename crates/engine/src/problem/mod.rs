@@ -1,6 +1,7 @@
 //! Failure as data: a code, whether the tool ran, and what to do next.
 
 pub mod code;
+mod decisions;
 mod outcomes;
 mod refusals;
 
@@ -27,6 +28,10 @@ impl Problem {
 
     fn not_executed(code: &str, next: Next, why: impl AsRef<str>) -> Self {
         Problem::new(code, next, format!("Not executed. {}", why.as_ref()))
+    }
+
+    pub(crate) fn http_status(&self) -> Option<u16> {
+        self.details.as_ref()?.as_raw().get("http_status")?.integer()?.try_into().ok()
     }
 
     pub(crate) fn with_details(self, details: ObjectWriter) -> Self {

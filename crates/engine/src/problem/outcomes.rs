@@ -18,23 +18,25 @@ impl Problem {
         Problem::new(code, next, format!("Failed, with no effect. {}", sentence(what)))
     }
 
-    /// `held` says whether repeats are kept from the tool until the outcome is settled.
-    pub(crate) fn unknown(why: &str, held: bool) -> Self {
+    /// `held` is the call's id, if repeats are kept from the tool until the outcome is settled.
+    pub(crate) fn unknown(why: &str, held: Option<&str>) -> Self {
         let (next, advice) = match held {
-            true => (
+            Some(id) => (
                 Next::Wait,
-                "Do not try it another way, and do not say that it failed. It is held until its outcome is settled.",
+                format!(
+                    "Do not try it another way, and do not say that it failed. get_result with the call_id {id} tells when it is settled."
+                ),
             ),
-            false => (Next::Stop, "Check whether it took effect before you send it again."),
+            None => (Next::Stop, "Check whether it took effect before you send it again.".into()),
         };
         Problem::new(code::OUTCOME_UNKNOWN, next, format!("It may have run. {} {advice}", sentence(why)))
     }
 
-    pub(crate) fn still_running() -> Self {
+    pub(crate) fn still_running(call_id: &str) -> Self {
         Problem::new(
             code::STILL_RUNNING,
             Next::Wait,
-            "It is still running. Send the same call again to get its answer.".into(),
+            format!("It is still running. Its call_id is {call_id}; ask again for its answer."),
         )
     }
 }

@@ -1,6 +1,9 @@
 //! With neither key nor identity each call is new, unless its caller never got an answer.
 
-use crate::bench::{Bench, Link, Step, give_up_after, http, pass, write};
+use interlock_contract::Digest;
+use interlock_engine::{CallRequest, RequestKey};
+
+use crate::bench::{Bench, Link, Step, give_up_after, http, pass, request, write};
 
 const A: &str = r#"{"text":"A"}"#;
 const B: &str = r#"{"text":"B"}"#;
@@ -109,4 +112,30 @@ async fn a_write_from_before_the_caller_last_asked_overtakes_nothing() {
         pass("4s").await;
     }
     assert_eq!(bench.verdict("save", A).await, "succeeded replayed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn parallel_writes_that_were_cut_off_together_do_not_overtake_each_other() {
+    let bench = Bench::new(&write("save", "title: S")).await;
+    bench.backend.script("save", [Step::After("1s", http(200, "{}")), Step::After("1s", http(200, "{}"))]);
+    let second = async {
+        pass("20ms").await;
+        give_up_after("80ms", bench.call("save", B)).await;
+    };
+    tokio::join!(give_up_after("100ms", bench.call("save", A)), second);
+    pass("2s").await;
+    assert_eq!([bench.verdict("save", A).await, bench.verdict("save", B).await], ["succeeded replayed"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_with_a_key_of_its_own_is_no_retry_of_one_whose_caller_waits() {
+    let bench = Bench::new(&write("save", "title: S")).await;
+    bench.backend.script("save", [Step::After("9s", http(200, "{}"))]);
+    let later = async {
+        pass("5s").await;
+        let request_key = Some(RequestKey { key: "2".into(), content: Digest::of(&[]) });
+        bench.engine.call(CallRequest { request_key, ..request("save", A) }).await
+    };
+    tokio::join!(bench.call("save", A), later);
+    assert_eq!(bench.backend.sends("save"), 2);
 }

@@ -1,9 +1,15 @@
 //! The rules of a call's path and of the ledger, on the real engine with a scripted tool and a paused clock.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod approval;
 mod bench;
 mod keyless;
+mod limits;
 mod outcomes;
 mod parsing;
+mod retries;
+mod rollback;
+mod runs;
 mod same_operation;
 mod store_trouble;
+mod unknown;

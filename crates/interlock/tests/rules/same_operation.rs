@@ -220,3 +220,36 @@ async fn a_repeated_request_key_sends_nothing_again_whatever_the_first_answer_wa
     assert_eq!(verdict(&keyed("write", "pay", r#"{"other":1}"#).await), "refused idempotency_conflict");
     assert_eq!(bench.backend.sent().len(), 3);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_two_calls_came_to_share_replays_each() {
+    let bench = Bench::new(&write("refund", REFUND)).await;
+    bench.backend.script("refund", [Step::Now(http(400, ""))]);
+    let texts = [r#"{"key":"a","order":1}"#, r#"{"key":"a","order":2}"#, r#"{"key":"b","order":1}"#];
+    let verdicts = bench.verdicts_in_run("r", &[0, 1, 2, 1, 0].map(|text| ("refund", texts[text]))).await;
+    assert_eq!(verdicts[1..], ["succeeded", "succeeded", "succeeded replayed", "succeeded replayed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_bound_from_the_id_or_the_key_is_not_compared_and_follows_the_id() {
+    let rules = "input: { required: [key] }, idempotency: { key: key, identity: all }, bind: { id: call.id, theirs: \"args['key']\" }";
+    let bench = Bench::new(&write("pay", rules)).await;
+    bench.backend.script("pay", [Step::Now(http(400, ""))]);
+    let first = bench.call("pay", r#"{"key":"a"}"#).await;
+    assert_eq!(
+        [bench.verdict("pay", r#"{"key":"b"}"#).await, bench.verdict("pay", r#"{"key":"c"}"#).await],
+        ["succeeded", "succeeded replayed"]
+    );
+    assert_eq!(bench.backend.sent()[1].arguments, format!(r#"{{"id":"{}","theirs":"b"}}"#, first.id));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reported_call_that_succeeds_late_has_its_key_again() {
+    let bench = Bench::new(&write("pay", &format!("{KEYED}, on_unknown: report, timeout: 1s"))).await;
+    bench.backend.script("pay", [Step::After("9s", http(200, "{}")), Step::Now(http(429, ""))]);
+    for _ in 0..2 {
+        bench.call("pay", r#"{"key":"a"}"#).await;
+    }
+    pass("10s").await;
+    assert_eq!(bench.verdict("pay", r#"{"key":"a"}"#).await, "succeeded replayed");
+}

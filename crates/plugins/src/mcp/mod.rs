@@ -83,6 +83,10 @@ impl McpServer {
         }
     }
 
+    pub(crate) fn is_stopped(&self) -> bool {
+        matches!(*self.state(), State::Stopped)
+    }
+
     fn current_start(&self) -> Option<Start> {
         let mut state = self.state();
         let is_current = |start: &Start| match start.peek() {

@@ -8,7 +8,7 @@ use interlock_json::{Raw, RawJson, WriteJson};
 use interlock_mcp::RpcError;
 use interlock_mcp::client::{Care, Reply};
 
-use super::McpServer;
+use super::{McpServer, Place};
 
 pub(super) struct McpTool {
     pub server: Arc<McpServer>,
@@ -19,6 +19,20 @@ pub(super) struct McpTool {
 
 #[async_trait]
 impl Capability for McpTool {
+    fn destination(&self) -> String {
+        match &self.server.settings.place {
+            Place::Url(origin) => origin.url(),
+            Place::Program(launch) => {
+                let words = launch.command.iter().map(|word| word.to_string_lossy());
+                words
+                    .chain(launch.cwd.iter().map(|cwd| cwd.to_string_lossy()))
+                    .collect::<Vec<_>>()
+                    .to_raw()
+                    .into_string()
+            }
+        }
+    }
+
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
         let connection = match self.server.connection().await {

@@ -54,6 +54,10 @@ impl Origin {
         Ok(Arc::new(Origin { base, headers, pool: Arc::default() }))
     }
 
+    pub(crate) fn url(&self) -> String {
+        self.base.to_string()
+    }
+
     /// A request for `target` below the origin's URL, or for that URL itself if `target` is empty.
     pub fn request(&self, method: &str, target: &str, body: Bytes) -> Result<Request<Bytes>, String> {
         let prefix =

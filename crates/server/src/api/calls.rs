@@ -1,14 +1,17 @@
 //! `/v1/agents/{agent}/calls`.
 
+use std::time::Duration;
+
 use axum::extract::{Request, State};
-use interlock_contract::Digest;
+use http::HeaderMap;
+use interlock_contract::{Digest, parse_duration};
 use interlock_engine::{ArgumentText, CallRequest, RequestKey};
 use interlock_json::Raw;
 use serde::Deserialize;
 
-use super::Fields;
-use crate::caller::label;
-use crate::rejection::{Handled, InPath, InQuery, json};
+use crate::caller::{RUN_HEADER, label, named_run};
+use crate::fields::Fields;
+use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 use crate::{Doors, body};
 
 /// Refuses a query, in which a field of the body would be lost.
@@ -26,14 +29,43 @@ pub(crate) async fn make(
     let caller = doors.caller(agent, &head.headers)?;
     let key = label(&head.headers, "Idempotency-Key")?;
     let body = body::text(body, doors.max_message_bytes()).await?;
-    let fields = Fields::parse(&body, &["tool", "arguments", "stop_reason"])?;
+    let fields = Fields::parse(&body, &["tool", "arguments", "run", "stop_reason"])?;
     let request = CallRequest {
         arguments: argument_text(fields.0.get("arguments")),
         stop_reason: fields.string("stop_reason")?,
+        run: named_run(fields.string("run")?, label(&head.headers, RUN_HEADER)?)
+            .map_err(Rejection::bad_request)?,
         request_key: key.map(|key| RequestKey { key: key.into(), content: content_of(&body) }),
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
     Ok(json(doors.engine().call(request).await.to_json()))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Waiting {
+    wait: Option<String>,
+    offset: Option<u64>,
+}
+
+pub(crate) async fn show(
+    State(doors): State<Doors>,
+    InPath((agent, id)): InPath<(String, String)>,
+    InQuery(query): InQuery<Waiting>,
+    headers: HeaderMap,
+) -> Handled {
+    const LONGEST_WAIT: Duration = Duration::from_secs(60);
+    let caller = doors.caller(agent, &headers)?;
+    let wait = query
+        .wait
+        .map_or(Some(Duration::ZERO), |wait| parse_duration(&wait))
+        .ok_or_else(|| Rejection::bad_request("wait must be a duration such as 10s."))?;
+    if query.offset.is_some_and(|offset| offset > 0) {
+        return Err(Rejection::bad_request("A result is never cut, so its only page starts at offset 0."));
+    }
+    let answer =
+        doors.engine().result(&caller, &id, wait.min(LONGEST_WAIT)).await.map_err(Rejection::store)?;
+    Ok(json(answer.ok_or_else(|| Rejection::not_found("You have made no call with this id."))?.to_json()))
 }
 
 /// A string is the model's own text. Anything else is judged as the JSON that it is.

@@ -2,42 +2,5 @@
 
 pub(crate) mod calls;
 pub(crate) mod probes;
+pub(crate) mod runs;
 pub(crate) mod tools;
-
-use interlock_json::{Members, clip};
-
-use crate::rejection::Rejection;
-
-/// A JSON body whose fields are ours. One that is not known is refused: a misspelt `stop_reason`
-/// must not vanish.
-struct Fields<'a>(Members<'a>);
-
-impl<'a> Fields<'a> {
-    fn parse(body: &'a str, known: &[&str]) -> Result<Self, Rejection> {
-        let members = Members::parse(body).map_err(|reason| {
-            Rejection::bad_request(format!("The body is not one JSON object: {reason}."))
-        })?;
-        let unknown = members.iter().map(|(name, _)| name).find(|name| !known.contains(name));
-        match unknown.map(|name| clip(name, 64).into_owned()) {
-            Some(name) => Err(Rejection::bad_request(format!(
-                "The body has no field {name:?}. Its fields are: {}.",
-                known.join(", ")
-            ))),
-            None => Ok(Fields(members)),
-        }
-    }
-
-    fn string(&self, name: &str) -> Result<Option<String>, Rejection> {
-        let text = |value: interlock_json::Raw| {
-            value
-                .string()
-                .map(String::from)
-                .ok_or_else(|| Rejection::bad_request(format!("{name} must be a string.")))
-        };
-        self.0.given(name).map(text).transpose()
-    }
-
-    fn required_string(&self, name: &str) -> Result<String, Rejection> {
-        self.string(name)?.ok_or_else(|| Rejection::bad_request(format!("The body lacks {name}.")))
-    }
-}

@@ -13,7 +13,7 @@ use interlock_mcp::headers::SESSION_ID;
 use interlock_mcp::server::Exchange;
 
 use self::tools::AgentTools;
-use crate::caller::label;
+use crate::caller::{RUN_HEADER, label};
 use crate::rejection::{Handled, InPath, Rejection, json};
 use crate::{Doors, body};
 
@@ -27,7 +27,7 @@ pub async fn serve_stdio(
     let max_bytes = doors.max_message_bytes();
     let streams = (tokio::io::stdin(), tokio::io::stdout());
     interlock_mcp::server::serve_stdio(
-        Arc::new(AgentTools { doors, caller }),
+        Arc::new(AgentTools { session: Some(doors.engine().new_secret()), run_header: None, doors, caller }),
         streams,
         max_bytes,
         stop,
@@ -60,7 +60,8 @@ pub(crate) async fn post(
         .map(|session| format!("{}\n{}\n{session}", caller.tenant, caller.subject));
     let text = body::text(body, doors.max_message_bytes()).await?;
 
-    let tools = AgentTools { doors: doors.clone(), caller };
+    let run_header = label(&head.headers, RUN_HEADER)?.map(String::from);
+    let tools = AgentTools { doors: doors.clone(), caller, session: scope.clone(), run_header };
     let exchange =
         Exchange::begin(&tools, &text, scope.as_deref().map(|scope| (&doors.0.in_flight, scope))).await;
     let Some(answer) = exchange.answer(&tools, &text, Some(&head.headers)).await else {

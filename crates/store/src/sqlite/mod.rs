@@ -2,6 +2,7 @@
 
 mod open;
 mod rows;
+mod runs;
 mod writer;
 
 use std::path::Path;
@@ -36,7 +37,7 @@ struct Readers {
 impl SqliteStore {
     /// Creates the file and its folder if need be, and brings its tables up to date.
     pub fn open(path: &Path, world: Arc<dyn World>) -> Result<Self, OpenError> {
-        let writer = Writer::start(open::for_writing(path)?, world.clone())
+        let writer = Writer::start(open::for_writing(path)?, path, world.clone())
             .map_err(|error| OpenError::io(path, &error))?;
         let readers =
             Readers { path: path.into(), idle: Mutex::default(), room: Arc::new(Semaphore::new(READERS)) };
@@ -95,10 +96,18 @@ impl Store for SqliteStore {
         // Searched on a reader, so that writes do not wait for the search.
         let now = self.world.now();
         let cutoff = crate::time_before(now, age);
-        let old = self.read(move |connection| rows::prunable(connection, cutoff, now, limit)).await?;
-        if old.is_empty() {
+        let search = move |connection: &Connection| {
+            Ok((rows::prunable(connection, cutoff, now, limit)?, runs::prunable(connection, cutoff, limit)?))
+        };
+        let (calls, runs) = self.read(search).await?;
+        if calls.is_empty() && runs.is_empty() {
             return Ok(0);
         }
-        self.writer.submit(move |connection, now| rows::prune(connection, &old, cutoff, now)).await
+        self.writer
+            .submit(move |connection, now| {
+                Ok(rows::prune(connection, &calls, cutoff, now)?
+                    + runs::prune(connection, &runs, cutoff, now)?)
+            })
+            .await
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_calls.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("migrations/0001_calls.sql"), include_str!("migrations/0002_runs.sql")];
 
 /// "ILCK", which marks a file as ours.
 const APPLICATION_ID: i32 = 0x494C_434B;

@@ -5,6 +5,7 @@ use interlock_json::{Raw, WriteJson};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
+use super::runs;
 use crate::record;
 
 pub(super) enum Failure {
@@ -31,15 +32,15 @@ impl From<Failure> for StoreError {
 macro_rules! insert_call {
     ($on_conflict:literal) => {
         concat!(
-            "INSERT INTO calls (id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (id) DO ",
+            "INSERT INTO calls (id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output, run)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (id) DO ",
             $on_conflict
         )
     };
 }
 
 fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<()> {
-    let (record, output) = record::encode(call).map_err(Failure::Database)?;
+    let (record, output) = record::encode_call(call).map_err(Failure::Database)?;
     let Call { id, tenant, subject, tool, status, updated_at, .. } = call;
     let values = params![
         id,
@@ -52,7 +53,8 @@ fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<
         call.kept_until(),
         call.due_at(),
         record,
-        output
+        output,
+        call.run
     ];
     connection.prepare_cached(statement)?.execute(values)?;
     Ok(())
@@ -65,7 +67,7 @@ fn read_calls(connection: &Connection, statement: &str, values: impl Params) -> 
     let mut calls = Vec::new();
     while let Some(row) = rows.next()? {
         let (record, output) = (row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_str().ok());
-        calls.push(record::decode(record, output).map_err(Failure::Unreadable)?);
+        calls.push(record::decode_call(record, output).map_err(Failure::Unreadable)?);
     }
     Ok(calls)
 }
@@ -76,10 +78,11 @@ pub(super) fn load(connection: &Connection, lookup: &Lookup, now: Millis) -> Out
         let found = read_calls(connection, "SELECT record, output FROM calls WHERE id = ?1", [id])?;
         found.into_iter().for_each(|call| snapshot.load(None, call));
     }
-    for name in &lookup.names {
+    let run = runs::load(connection, lookup, &mut snapshot)?;
+    for name in lookup.names.iter().chain(&run) {
         let found = read_calls(
             connection,
-            "SELECT record, output FROM bindings JOIN calls ON seq = call WHERE name = ?1",
+            "SELECT record, output FROM bindings JOIN calls ON seq = call WHERE name = ?1 ORDER BY call",
             [name.0],
         )?;
         found.into_iter().for_each(|call| snapshot.load(Some(*name), call));
@@ -90,7 +93,7 @@ pub(super) fn load(connection: &Connection, lookup: &Lookup, now: Millis) -> Out
 pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
     for call in &changes.calls {
         let upsert = insert_call!(
-            "UPDATE SET subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11"
+            "UPDATE SET subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11, run = ?12"
         );
         write_call(connection, upsert, call)?;
     }
@@ -102,7 +105,7 @@ pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
         let bind = "INSERT OR IGNORE INTO bindings (name, call) SELECT ?1, seq FROM calls WHERE id = ?2";
         connection.prepare_cached(bind)?.execute(params![name.0, id])?;
     }
-    Ok(())
+    runs::save(connection, changes)
 }
 
 pub(super) fn append(connection: &Connection, calls: &[Call]) -> Outcome<()> {
@@ -116,6 +119,7 @@ pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Ou
         ("tenant = ?", text(&filter.tenant)),
         ("subject = ?", text(&filter.subject)),
         ("tool = ?", text(&filter.tool)),
+        ("run = ?", text(&filter.run)),
         ("status = ?", filter.status.map(|status| Value::Text(status.name().into()))),
         (
             "is_write AND status != ?",

@@ -1,6 +1,7 @@
 //! The one thread that writes. It commits all the work that is waiting with one sync.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 
@@ -22,10 +23,13 @@ pub(super) struct Writer(SyncSender<(Work, Done)>);
 
 impl Writer {
     /// The thread ends when the writer is dropped and the queue is empty.
-    pub fn start(connection: Connection, world: Arc<dyn World>) -> std::io::Result<Self> {
+    pub fn start(connection: Connection, path: &Path, world: Arc<dyn World>) -> std::io::Result<Self> {
         let (queue, jobs) = sync_channel(QUEUE);
+        let (path, opened) = (path.to_owned(), file_identity(path));
+        // Once the file is gone, other processes keep their keys in a new one, and neither would see the other's.
+        let is_in_place = move || file_identity(&path) == opened;
         let thread = std::thread::Builder::new().name("ledger".into()).stack_size(8 << 20);
-        thread.spawn(move || serve(&connection, &jobs, &*world))?;
+        thread.spawn(move || serve(&connection, &jobs, &*world, is_in_place))?;
         Ok(Writer(queue))
     }
 
@@ -50,9 +54,17 @@ impl Writer {
     }
 }
 
-fn serve(connection: &Connection, jobs: &Receiver<(Work, Done)>, world: &dyn World) {
+fn serve(
+    connection: &Connection,
+    jobs: &Receiver<(Work, Done)>,
+    world: &dyn World,
+    is_in_place: impl Fn() -> bool,
+) {
     while let Ok(first) = jobs.recv() {
-        let locked = run(connection, "BEGIN IMMEDIATE");
+        let moved = || {
+            Err(StoreError("its file has been moved or deleted; put it back, or restart the gateway".into()))
+        };
+        let locked = if is_in_place() { run(connection, "BEGIN IMMEDIATE") } else { moved() };
         // Gathered after the lock is had, so that all who waited for it share its fate.
         let (work, waiting): (Vec<_>, Vec<_>) =
             std::iter::once(first).chain(jobs.try_iter().take(BATCH)).unzip();
@@ -94,4 +106,12 @@ fn run(connection: &Connection, statement: &str) -> Result<(), StoreError> {
         .and_then(|mut statement| statement.execute([]))
         .map(drop)
         .map_err(|error| StoreError(error.to_string()))
+}
+
+fn file_identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
+    // Elsewhere an open file cannot be moved.
+    #[cfg(not(unix))]
+    path.exists().then_some(0)
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use http::HeaderMap;
-use http::header::{CONTENT_TYPE, HeaderValue};
 use interlock_plugins::Origin;
 use serde_json::Value;
 
@@ -13,10 +11,8 @@ use crate::failure::Failure;
 pub struct Client(Arc<Origin>);
 
 impl Client {
-    pub fn new(url: &str) -> Result<Self, Failure> {
-        Origin::new(url, HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]))
-            .map(Client)
-            .map_err(broken)
+    pub fn new(url: &str, token: Option<&str>) -> Result<Self, Failure> {
+        crate::admin::origin(url, token).map(Client)
     }
 
     /// The status, and the body if it is JSON.

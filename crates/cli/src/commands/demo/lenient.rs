@@ -5,8 +5,17 @@ use serde_json::{Value, json};
 use super::client::Client;
 use crate::failure::Failure;
 
-/// What it did, in a few words.
+/// What it did, in a few words. It tries once more after a server's error.
 pub async fn handle(shop: &Client, tool: &str, text: &str) -> Result<String, Failure> {
+    let first = attempt(shop, tool, text).await?;
+    if first.starts_with("HTTP 5") {
+        attempt(shop, tool, text).await.map(|_| "sent twice".into())
+    } else {
+        Ok(first)
+    }
+}
+
+async fn attempt(shop: &Client, tool: &str, text: &str) -> Result<String, Failure> {
     // Closes a cut call, and keeps the last of two repeated keys.
     let mended = ["", "}", "\"}"]
         .iter()

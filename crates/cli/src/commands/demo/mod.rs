@@ -13,9 +13,10 @@ use clap::Args;
 use interlock::internal::Assembly;
 use interlock_contract::Catalog;
 use interlock_mcp::server::Identity;
-use interlock_server::{Doors, Listener};
+use interlock_server::{Doors, Listener, Operator};
 use interlock_support_desk::{CATALOG, Shop};
 
+use self::client::Client;
 use self::stage::Stage;
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::{self, Door, Signals};
@@ -49,15 +50,18 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
 
     if options.serve {
         screen::say(invitation(&gateway_url, &shop_url, &catalog));
-        lifetime::serve(assembly, Identity::default(), Door::Http(listener), Signals::catch()).await;
-        return exit(true);
+        return lifetime::serve(assembly, Identity::default(), Door::Http(listener), Signals::catch()).await;
     }
     assembly.start_serving();
-    tokio::spawn(
-        listener
-            .serve(Doors::new(assembly.engine.clone(), Identity::default()).router(), std::future::pending()),
-    );
-    let mut stage = Stage::new(&gateway_url, shop, open_shop(&folder.path().join("lenient.db")).await?)?;
+    let token = assembly.engine.new_secret();
+    let doors =
+        Doors::new(assembly.engine.clone(), Identity::default(), Some(Operator::new("operator", &token)));
+    tokio::spawn(listener.serve(doors.router(), std::future::pending()));
+    let mut stage = Stage::new(
+        Client::new(&gateway_url, Some(&token))?,
+        shop,
+        open_shop(&folder.path().join("lenient.db")).await?,
+    )?;
     scenes::play(&mut stage).await?;
     stage.show(common.json)?;
     assembly.close().await;
@@ -82,7 +86,7 @@ fn invitation(gateway: &str, shop: &str, catalog: &Path) -> String {
 
   MCP         {gateway}/mcp
   Its tools   curl {gateway}/v1/agents/support/tools
-  A call      curl {gateway}/v1/agents/support/calls -d '{{"tool": "lookup_order", "arguments": {{"order_id": "A1002"}}}}'
+  A call      curl {gateway}/v1/agents/support/calls -d '{{"run": "1", "tool": "lookup_order", "arguments": {{"order_id": "A1002"}}}}'
   The ledger  interlock -c {catalog:?} calls list
   The truth   curl {shop}/refunds
 "#

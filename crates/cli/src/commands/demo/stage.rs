@@ -16,10 +16,12 @@ pub struct Stage {
     guarded_shop: Shop,
     lenient: Client,
     lenient_shop: Shop,
+    run: u32,
     rows: Vec<Row>,
 }
 
 struct Row {
+    run: u32,
     call: String,
     arguments: String,
     answer: Value,
@@ -30,17 +32,61 @@ struct Row {
 
 impl Stage {
     pub fn new(
-        gateway_url: &str,
+        gateway: Client,
         guarded_shop: Shop,
         (lenient_shop, lenient_url): (Shop, String),
     ) -> Result<Self, Failure> {
         Ok(Stage {
-            gateway: Client::new(gateway_url)?,
+            gateway,
             guarded_shop,
-            lenient: Client::new(&lenient_url)?,
+            lenient: Client::new(&lenient_url, None)?,
             lenient_shop,
+            run: 0,
             rows: Vec::new(),
         })
+    }
+
+    /// The calls that follow are those of another task.
+    pub fn next_run(&mut self) {
+        self.run += 1;
+    }
+
+    pub fn lose_next_reply(&self) {
+        self.guarded_shop.lose_next_reply();
+        self.lenient_shop.lose_next_reply();
+    }
+
+    /// Has the operator act on the last call.
+    pub async fn operate(&mut self, action: &str, what: &str) -> Result<(), Failure> {
+        let id = self.rows.iter().rev().find_map(|row| row.answer["id"].as_str()).unwrap_or_default();
+        let (_, call) = self.gateway.send("POST", &format!("/v1/admin/calls/{id}/{action}"), None).await?;
+        self.note(format!("an operator {what}"), "", [describe(&call), String::new()], call)
+    }
+
+    pub async fn finish(&mut self, message: &str) -> Result<(), Failure> {
+        let route = format!("/v1/agents/support/runs/{}/finish", self.run);
+        let (_, mut verdict) =
+            self.gateway.send("POST", &route, Some(&json!({ "message": message }))).await?;
+        let accepted = verdict["accepted"] == true;
+        let said = if accepted {
+            "accepted".into()
+        } else {
+            format!("refused    {}", verdict["error"]["code"].as_str().unwrap_or_default())
+        };
+        verdict["status"] = json!(if accepted { "succeeded" } else { "refused" });
+        self.note(format!("\"{message}\""), "", [said, "not checked".into()], verdict)
+    }
+
+    fn note(
+        &mut self,
+        call: String,
+        arguments: &str,
+        said: [String; 2],
+        answer: Value,
+    ) -> Result<(), Failure> {
+        let refunds = [self.paid(&self.guarded_shop)?.0, self.paid(&self.lenient_shop)?.0];
+        self.rows.push(Row { run: self.run, call, arguments: arguments.into(), answer, said, refunds });
+        Ok(())
     }
 
     pub async fn call(&mut self, tool: &str, what: &str, arguments: &str) -> Result<(), Failure> {
@@ -54,7 +100,7 @@ impl Stage {
         what: &str,
         arguments: &str,
     ) -> Result<(), Failure> {
-        let request = json!({ "tool": tool, "arguments": arguments });
+        let request = json!({ "tool": tool, "arguments": arguments, "run": self.run.to_string() });
         let mut answers = try_join_all(
             (0..times).map(|_| self.gateway.send("POST", "/v1/agents/support/calls", Some(&request))),
         )
@@ -68,15 +114,7 @@ impl Stage {
             1 => [describe(&answer), handled.concat()],
             _ => [format!("{} sent, {replays} replayed", times - replays), format!("{} sent", handled.len())],
         };
-        let refunds = [self.paid(&self.guarded_shop)?.0, self.paid(&self.lenient_shop)?.0];
-        self.rows.push(Row {
-            call: format!("{tool} {what}"),
-            arguments: arguments.into(),
-            answer,
-            said,
-            refunds,
-        });
-        Ok(())
+        self.note(format!("{tool} {what}"), arguments, said, answer)
     }
 
     /// How many refunds the shop has made, and their sum.
@@ -98,9 +136,9 @@ impl Stage {
         screen::say(format!(
             "{STRONG}The same calls, to two copies of a shop.{STRONG:#} {FAINT}# is the number of refunds in each shop's own database.{FAINT:#}\n"
         ));
-        let mut rows = vec![headings(&["CALL", "THROUGH INTERLOCK", " #", "LENIENT HANDLER", " #"])];
-        let mut before = [0, 0];
-        for Row { call, answer, said, refunds, .. } in &self.rows {
+        let mut rows = vec![headings(&["RUN", "CALL", "THROUGH INTERLOCK", " #", "LENIENT HANDLER", " #"])];
+        let (mut before, mut last_run) = ([0, 0], 0);
+        for Row { run, call, answer, said, refunds, .. } in &self.rows {
             let style =
                 answer["status"].as_str().and_then(Status::from_name).map(style_of).unwrap_or_default();
             let harm = if refunds[1] - before[1] > refunds[0].saturating_sub(before[0]) {
@@ -109,13 +147,14 @@ impl Stage {
                 Default::default()
             };
             rows.push(vec![
+                cell(if *run == last_run { String::new() } else { run.to_string() }, FAINT),
                 plain(call),
                 cell(&said[0], style),
                 plain(format!("{:2}", refunds[0])),
                 cell(&said[1], harm),
                 cell(format!("{:2}", refunds[1]), harm),
             ]);
-            before = *refunds;
+            (before, last_run) = (*refunds, *run);
         }
         screen::table(rows);
         let total = |shop| {
@@ -138,7 +177,11 @@ fn describe(answer: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     match (&answer["error"], answer["replayed"] == true) {
         (Value::Null, true) => format!("replayed   {}", gist(&answer["result"])),
+        (Value::Null, false) if answer["warnings"].is_array() => {
+            format!("succeeded  {}, reconciled", gist(&answer["result"]))
+        }
         (Value::Null, false) => format!("succeeded  {}", gist(&answer["result"])),
+        (error, _) if error["code"] == answer["status"] => text(&answer["status"]),
         (error, _) => format!("{:9}  {}", text(&answer["status"]), text(&error["code"])),
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use interlock_engine::{Attempt, Capability, Filter, Output, Report, Signal, Status, Store};
 use interlock_json::WriteJson;
+use tokio::time::Instant;
 
 use super::{Link, NodeStore, pass};
 
@@ -23,6 +24,7 @@ pub struct Sent {
     pub tool: String,
     pub call_id: String,
     pub arguments: String,
+    pub at: Instant,
     /// The call's status in the store at the moment of sending.
     pub recorded: Option<Status>,
 }
@@ -49,6 +51,11 @@ impl Backend {
 
     pub fn sends(&self, tool: &str) -> usize {
         self.sent().iter().filter(|sent| sent.tool == tool).count()
+    }
+
+    /// The milliseconds from each send to the next.
+    pub fn gaps(&self) -> Vec<u128> {
+        self.sent().windows(2).map(|pair| (pair[1].at - pair[0].at).as_millis()).collect()
     }
 
     pub fn capability(self: &Arc<Self>, tool: &str, node: Arc<NodeStore>) -> Arc<dyn Capability> {
@@ -82,6 +89,7 @@ impl Capability for Scripted {
             tool: self.tool.clone(),
             call_id: attempt.call_id,
             arguments,
+            at: Instant::now(),
 
             recorded,
         });

@@ -7,7 +7,9 @@ mod world;
 use std::sync::Arc;
 
 use interlock_contract::Catalog;
-use interlock_engine::{Answer, CallRequest, Caller, Engine, Generation, Registry, Status};
+use interlock_engine::{
+    Action, Answer, CallRequest, Caller, Decision, Engine, Generation, Registry, RunLookup, RunName, Status,
+};
 use interlock_store::MemoryStore;
 
 pub use backend::{Backend, Step, http};
@@ -93,6 +95,36 @@ impl Bench {
         verdict(&self.call(tool, arguments).await)
     }
 
+    pub async fn in_run(&self, run: &str, tool: &str, arguments: &str) -> Answer {
+        self.engine
+            .call(CallRequest { run: Some(RunName::Named(run.into())), ..request(tool, arguments) })
+            .await
+    }
+
+    /// The verdict on each of `calls`, made in turn in one run.
+    pub async fn verdicts_in_run(&self, run: &str, calls: &[(&str, &str)]) -> Vec<String> {
+        let mut verdicts = Vec::new();
+        for (tool, arguments) in calls {
+            verdicts.push(verdict(&self.in_run(run, tool, arguments).await));
+            pass("1ms").await;
+        }
+        verdicts
+    }
+
+    /// The call's verdict after an operator's action, or why the action was refused.
+    pub async fn decide(&self, id: &str, action: Action) -> String {
+        self.engine
+            .decide(id, action, operator())
+            .await
+            .map_or_else(|refusal| refusal.to_string(), |call| verdict(&Answer::of(&call)))
+    }
+
+    /// Makes a call, and dies `after` that.
+    pub async fn crash_during(&self, after: &str, tool: &str, arguments: &str) {
+        give_up_after(after, self.call(tool, arguments)).await;
+        self.store.set(Link::Dead);
+    }
+
     pub async fn status_of(&self, id: &str) -> Status {
         self.engine.ledger().await.find(id).await.unwrap().unwrap().status
     }
@@ -113,4 +145,22 @@ pub async fn give_up_after(patience: &str, call: impl Future<Output = Answer>) {
         answer = call => panic!("it was answered: {answer:?}"),
         () = pass(patience) => {}
     }
+}
+
+pub fn operator() -> Decision {
+    Decision { by: "oncall".into(), reason: Some("looked into it".into()) }
+}
+
+pub fn run_named(id: &str) -> RunLookup {
+    RunLookup {
+        tenant: "acme".into(),
+        subject: String::new(),
+        id: id.into(),
+        is_series: false,
+        with_calls: true,
+    }
+}
+
+pub fn resolved(happened: bool) -> Action {
+    Action::Resolve { happened, result: None }
 }

@@ -1,0 +1,195 @@
+//! The admin routes, on a server or run in this process on the store. Either way it is the same code.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use clap::Args;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue};
+use interlock::internal::{Assembly, environment, store_path};
+use interlock_contract::Catalog;
+use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+use interlock_mcp::server::Identity;
+use interlock_plugins::{Origin, Plugins};
+use interlock_server::{Doors, Operator};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use tower_service::Service;
+
+use crate::failure::Failure;
+use crate::options::Common;
+use crate::token;
+
+const LARGEST_REPLY: usize = 512 << 20;
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// Where the ledger is.
+#[derive(Args)]
+pub struct Place {
+    /// A ledger other than the catalog's, such as one of `wrap`
+    #[arg(long, global = true, value_name = "FILE")]
+    store: Option<PathBuf>,
+    /// Ask a running gateway instead, with the token in INTERLOCK_OPERATOR_TOKEN
+    #[arg(long, global = true, conflicts_with = "store")]
+    url: Option<String>,
+}
+
+pub struct Request {
+    /// Below `/v1/admin`, with its query.
+    target: String,
+    /// `None` for a GET.
+    body: Option<ObjectWriter>,
+    compensates: bool,
+}
+
+impl Request {
+    pub fn get(path: &[&str], query: &[(&str, Option<String>)]) -> Self {
+        let encode = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let query: Vec<_> = query
+            .iter()
+            .filter_map(|(name, value)| Some(format!("{name}={}", encode(value.as_ref()?))))
+            .collect();
+        let steps: Vec<_> = path.iter().map(|step| encode(step)).collect();
+        Request {
+            target: format!("/v1/admin/{}?{}", steps.join("/"), query.join("&")),
+            body: None,
+            compensates: false,
+        }
+    }
+
+    pub fn post(path: &[&str], query: &[(&str, Option<String>)], body: ObjectWriter) -> Self {
+        Request {
+            body: Some(body),
+            compensates: path.last() == Some(&"rollback"),
+            ..Request::get(path, query)
+        }
+    }
+
+    fn into_parts(self) -> (&'static str, String, String) {
+        (
+            if self.body.is_some() { "POST" } else { "GET" },
+            self.target,
+            self.body.map(|body| body.finish().into_string()).unwrap_or_default(),
+        )
+    }
+}
+
+impl Place {
+    pub async fn ask(&self, common: &Common, request: Request) -> Result<RawJson, Failure> {
+        let (status, body) = match &self.url {
+            Some(url) => on_server(url, common, request).await?,
+            None => self.on_store(common, request).await?,
+        };
+        let text = String::from_utf8_lossy(&body);
+        let json = Raw::new(&text).map_err(|_| {
+            Failure::new(format!(
+                "The server answered HTTP {status}, and not as Interlock does. Check --url."
+            ))
+        })?;
+        match json.get("detail").and_then(Raw::string).filter(|_| status >= 300) {
+            Some(_) if status == 401 => Err(Failure::new(format!(
+                "The gateway refused the operator's token. Put the right one in {}.",
+                token::VARIABLE
+            ))),
+            Some(detail) => Err(Failure::new(detail)),
+            None => Ok(json.to_raw()),
+        }
+    }
+
+    async fn on_store(&self, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
+        let assembly = self.assemble(common, request.compensates).await?;
+        let (token, user) =
+            (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
+        let operator = Operator::new(user.as_deref().unwrap_or("operator"), &token);
+        let mut router = Doors::new(assembly.engine.clone(), Identity::default(), Some(operator)).router();
+        let (method, target, body) = request.into_parts();
+        let request = http::Request::builder()
+            .method(method)
+            .uri(target)
+            .header(AUTHORIZATION, format!("Bearer {token}"))
+            .body(Body::from(body));
+        let Ok(response) = router
+            .call(request.map_err(|error| Failure::new(format!("No request can be made of this: {error}.")))?)
+            .await;
+        assembly.close().await;
+        let status = response.status().as_u16();
+        let body = axum::body::to_bytes(response.into_body(), LARGEST_REPLY).await;
+        Ok((
+            status,
+            body.map_err(|_| Failure::new("The answer is too large. Ask for less with --limit."))?.into(),
+        ))
+    }
+
+    /// Only a rollback needs plugins, and only those of the compensating tools.
+    async fn assemble(&self, common: &Common, compensates: bool) -> Result<Assembly, Failure> {
+        match &self.store {
+            Some(path) if !path.exists() => {
+                Err(Failure::new(format!("There is no store at {}. Check the path.", path.display())))
+            }
+            Some(_) if compensates => {
+                Err(Failure::new("A rollback needs the catalog. Name it with -c, in place of --store."))
+            }
+            Some(path) => Ok(Assembly::start(
+                Catalog::of_tools([], Duration::MAX),
+                Default::default(),
+                Plugins::default(),
+                path,
+            )
+            .await?),
+            None => {
+                let catalog = common.load()?;
+                let undoing =
+                    catalog.tools.values().filter_map(|tool| tool.rollback.as_ref()).filter(|_| compensates);
+                let needed = catalog.with_reconcilers(undoing.map(|undo| undo.tool.as_str()));
+                Ok(Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?)
+            }
+        }
+    }
+}
+
+async fn on_server(url: &str, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
+    let beside_store = || token::from_file(&store_path(&common.load().ok()?, &environment).ok()?);
+    let missing = || {
+        Failure::new(format!(
+            "--url needs the operator's token. Put it in {}; the gateway logs at its start where it is.",
+            token::VARIABLE
+        ))
+    };
+    let server = origin(url, Some(&token::from_environment().or_else(beside_store).ok_or_else(missing)?))?;
+    let (method, target, body) = request.into_parts();
+    let exchange = async {
+        let request =
+            server.request(method, &target, body.into()).map_err(interlock_plugins::Failure::NotSent)?;
+        let mut response = server.send(request, true, &|| {}).await?;
+        Ok((
+            response.status().as_u16(),
+            response.body_mut().collect(LARGEST_REPLY).await?.unwrap_or_default(),
+        ))
+    };
+    let timed_out = |_| Err(interlock_plugins::Failure::NoAnswer("it took too long".into()));
+    tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(timed_out).map_err(
+        |failure| match failure {
+            interlock_plugins::Failure::NotSent(why) => Failure::new(format!(
+                "The gateway could not be reached: {why}. Check --url, and that it is running."
+            )),
+            interlock_plugins::Failure::NoAnswer(why) => Failure::new(format!(
+                "The gateway did not answer: {why}. Look at the call before you try again."
+            )),
+        },
+    )
+}
+
+/// A server that takes JSON, and perhaps an operator's token.
+pub fn origin(url: &str, token: Option<&str>) -> Result<Arc<Origin>, Failure> {
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    if let Some(token) = token {
+        headers.insert(
+            AUTHORIZATION,
+            format!("Bearer {token}")
+                .parse()
+                .map_err(|_| Failure::new("The operator's token is not plain text."))?,
+        );
+    }
+    Origin::new(url, headers).map_err(|why| Failure::new(format!("The URL cannot be used: {why}.")))
+}

@@ -1,0 +1,57 @@
+//! The operator's token: from the environment, or made at the first start and kept beside the store.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use interlock::internal::{Assembly, environment};
+use interlock_server::Operator;
+
+use crate::failure::Failure;
+
+pub const VARIABLE: &str = "INTERLOCK_OPERATOR_TOKEN";
+
+pub fn from_environment() -> Option<String> {
+    environment(VARIABLE).map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+pub fn from_file(store: &Path) -> Option<String> {
+    std::fs::read_to_string(file(store))
+        .ok()
+        .map(|token| token.trim().to_owned())
+        .filter(|token| !token.is_empty())
+}
+
+pub fn operator(assembly: &Assembly) -> Result<Operator, Failure> {
+    if let Some(token) = from_environment() {
+        tracing::info!("the operator's token is the one in {VARIABLE}");
+        return Ok(Operator::new("operator", &token));
+    }
+    let path = file(&assembly.store);
+    let created = if path.exists() {
+        Ok(())
+    } else {
+        create(&path, &(assembly.engine.new_secret() + &assembly.engine.new_secret()))
+    };
+    let cause = created.err().map_or_else(|| "it is empty or unreadable".into(), |error| error.to_string());
+    let unusable = || {
+        Failure::new(format!(
+            "The operator's token in {} cannot be used: {cause}. Delete the file, or set {VARIABLE}.",
+            path.display()
+        ))
+    };
+    let token = from_file(&assembly.store).ok_or_else(unusable)?;
+    tracing::info!("the operator's token is in {path:?}");
+    Ok(Operator::new("operator", &token))
+}
+
+fn file(store: &Path) -> PathBuf {
+    store.with_added_extension("token")
+}
+
+/// Whole or not at all, and only for its owner. Of two gateways that start together, one wins.
+fn create(path: &Path, token: &str) -> std::io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    writeln!(draft, "{token}")?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+}

@@ -1,0 +1,97 @@
+//! `get_result` and `finish_run`. Neither counts toward a run's budget, or is kept out by it.
+
+use std::time::Duration;
+
+use interlock_contract::{BuiltIn, Rejection, Violation};
+use interlock_json::{Json, ObjectWriter, RawJson};
+
+use super::parse;
+use crate::ledger::run;
+use crate::{
+    Answer, Call, CallRequest, Caller, Engine, Finish, Generation, Output, Problem, RunName, Status,
+    StoreError,
+};
+
+/// Short of the five seconds after which the least patient clients give up.
+const RESULT_PATIENCE: Duration = Duration::from_secs(3);
+
+impl Engine {
+    /// Judges an agent's final message against the run's calls, and closes the run if it is accepted.
+    pub async fn finish(
+        &self,
+        caller: &Caller,
+        run: &RunName,
+        message: String,
+    ) -> Result<Finish, StoreError> {
+        let (generation, lookup) = (self.generation(), run.lookup(caller, true));
+        let (agent, variables) = (caller.agent.clone(), caller.variables("", ""));
+        let judged = self.ledger.transact(
+            crate::Lookup { run: Some(lookup.clone()), ..Default::default() },
+            move |snapshot| {
+                generation
+                    .catalog
+                    .agents
+                    .get(&agent)
+                    .map(|agent| run::finish(snapshot, &lookup, agent, variables, &message))
+            },
+        );
+        Ok(judged.await?.unwrap_or(Finish { outcome: None, error: Some(Problem::outcome_missing("")) }))
+    }
+
+    pub(super) async fn call_built_in(
+        &self,
+        generation: &Generation,
+        tool: BuiltIn,
+        request: CallRequest,
+    ) -> Answer {
+        let call = self.record_of(self.world.new_id(), &request, None);
+        match self.answer_built_in(generation, tool, &request, call.clone()).await {
+            Ok(answer) => answer,
+            Err(problem) => self.turn_away(call, problem).await,
+        }
+    }
+
+    async fn answer_built_in(
+        &self,
+        generation: &Generation,
+        tool: BuiltIn,
+        request: &CallRequest,
+        mut call: Call,
+    ) -> Result<Answer, Problem> {
+        let _permit = self.enter()?;
+        let arguments = Json::from(parse::arguments(request, false, &generation.catalog.limits)?);
+        let violations = tool.violations(&arguments);
+        let text = arguments.get(tool.argument()).and_then(Json::as_str).filter(|_| violations.is_empty());
+        let text = text.ok_or_else(|| Problem::rejected(Rejection::Invalid(violations)))?;
+        if tool == BuiltIn::GetResult {
+            let answer = self
+                .result(&request.caller, text, RESULT_PATIENCE)
+                .await
+                .map_err(|_| Problem::ledger_unavailable())?;
+            let unknown = || Violation {
+                pointer: "/call_id".into(),
+                message: "is not the id of a call that you made".into(),
+            };
+            return answer.ok_or_else(|| Problem::rejected(Rejection::Invalid(vec![unknown()])));
+        }
+        let run = request.run.as_ref().ok_or_else(Problem::run_required)?;
+        let finish = self
+            .finish(&request.caller, run, text.into())
+            .await
+            .map_err(|_| Problem::ledger_unavailable())?;
+        finish.error.clone().map_or(Ok(()), Err)?;
+        call.output = Some(Output::Value(finish.to_json()));
+        call.settle(Status::Succeeded, None, self.now());
+        Ok(self.conclude(call).await)
+    }
+}
+
+impl Finish {
+    pub fn to_json(&self) -> RawJson {
+        ObjectWriter::new()
+            .field("accepted", self.error.is_none())
+            .field("outcome", &self.outcome)
+            .optional("error", self.error.as_ref())
+            .finish()
+    }
+}

@@ -1,0 +1,34 @@
+version: 1
+tools:
+  held: &write
+    effect: write
+    description: Pays for an order.
+    input: { required: [key] }
+    safe_in: [loop]
+    approval: never
+    idempotency: { key: key, identity: [order] }
+    errors: { busy: { http_status: 429 } }
+    retry: { errors: [busy, upstream_unreachable], max_attempts: 3, backoff: 100ms }
+    rate_limit: none
+    timeout: 2s
+    on_unknown: hold
+    rollback: { tool: undo, arguments: { order: call.id } }
+  reconciled:
+    <<: *write
+    on_unknown: { reconcile: &reconcile { tool: find, arguments: { id: call.id }, happened: result.found, after: 500ms } }
+  final:
+    <<: *write
+    on_unknown: { reconcile: { <<: *reconcile, final: true } }
+  deduplicated:
+    <<: *write
+    idempotency: { key: key, identity: [order], forward: { argument: key } }
+    on_unknown: retry
+  gated:
+    <<: *write
+    approval: { when: args.cents > 0, expires: 8s }
+  undo:
+    <<: *write
+    input: {}
+    idempotency: none
+    rollback: irreversible
+  find: { effect: read, description: Finds a payment., input: {}, timeout: 2s }
