@@ -19,6 +19,11 @@ pub trait Store: Send + Sync + 'static {
     /// that order. After an error the changes may or may not have been committed.
     fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>>;
 
+    /// Whether an error from [`Store::transact`] proves that nothing was committed.
+    fn errors_undo(&self) -> bool {
+        false
+    }
+
     /// Adds calls that are already over. One that is there already is left as it is.
     async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError>;
 

@@ -6,7 +6,7 @@
 //! # async fn example() -> Result<(), interlock::Error> {
 //! let gateway = Gateway::open("interlock.yaml").await?;
 //! let models_text = r#"{"order_id":"A1001","idempotency_key":"r-1","amount_cents":125"#;
-//! let answer = gateway.call(Call::new("support", "refund_order", models_text).tenant("acme")).await;
+//! let answer = gateway.call(Call::new("support", "refund_order", models_text).run("ticket-7")).await;
 //! assert_eq!(answer.error_code(), Some("arguments_truncated"));
 //! gateway.close().await;
 //! # Ok(())
@@ -55,7 +55,7 @@ impl Gateway {
 
     /// Holds a call to its contract. A refusal or a failure is an answer too.
     ///
-    /// If the future is dropped, a read stops, and a write goes on to its recorded end.
+    /// If the future is dropped, a write goes on to its recorded end.
     pub async fn call(&self, call: Call) -> Answer {
         Answer(self.0.engine.call(call.0).await)
     }

@@ -32,7 +32,7 @@ pub use story::{Event, EventKind};
 use crate::{Filter, KeptContract, Lookup, Millis, Problem, Snapshot, Store, StoreError};
 
 /// The longest that anyone waits for a store that neither answers nor fails.
-const STORE_PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const STORE_PATIENCE: Duration = Duration::from_secs(5);
 const DUE_AT_ONCE: usize = 256;
 
 #[derive(Clone)]
@@ -52,17 +52,28 @@ impl Ledger {
             .pop())
     }
 
-    /// Calls as they stand now, even if no gateway has been alive to write down what time has done.
+    /// Calls as they stand now, even if no gateway has been alive to note a lapse or an expiry.
     pub async fn list(&self, filter: Filter) -> Result<Vec<Call>, StoreError> {
         if filter.status.is_some() {
             self.due().await.ok();
         }
         let mut found = patiently(self.store.query(filter)).await?;
-        found
+        let overdue: Vec<_> = found
             .calls
-            .iter_mut()
+            .iter()
             .filter(|call| is_overdue(call, found.now))
-            .for_each(|call| catch_up(call, found.now));
+            .map(|call| call.id.clone())
+            .collect();
+        if !overdue.is_empty() {
+            // Written down before it is told: its holder may be renewing it at this moment.
+            let caught_up = self
+                .transact(Lookup { calls: overdue, ..Lookup::default() }, |snapshot| snapshot.clone())
+                .await
+                .unwrap_or_default();
+            for call in &mut found.calls {
+                caught_up.call(&call.id).into_iter().for_each(|newer| call.clone_from(newer));
+            }
+        }
         Ok(found.calls)
     }
 

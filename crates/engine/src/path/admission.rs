@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use interlock_json::printable;
 use scopeguard::ScopeGuard;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -10,8 +11,8 @@ use crate::engine::Permit;
 use crate::job::Job;
 use crate::ledger::admit::{Admission, Candidate, admit};
 use crate::ledger::delivery::{self, Delivery};
-use crate::ledger::{lease, plan};
-use crate::{Answer, Call, Engine, Filter, Lookup, Problem, StoreError};
+use crate::ledger::{STORE_PATIENCE, lease, plan};
+use crate::{Answer, Call, Engine, Filter, Lookup, Problem, Status, StoreError};
 
 /// How many unanswered equal calls one admission looks into.
 const MOST_OVERTAKEN: usize = 64;
@@ -105,7 +106,7 @@ impl Engine {
             }
             Ok(Admission::Join(first) | Admission::Overtaken(first)) => Told::Twin(first),
             Ok(Admission::Unsent(call)) => Told::Own(call),
-            Err(error) => return self.give_up(candidate, &error, tell).await,
+            Err(error) => return self.give_up(candidate, asked, &error, tell).await,
         };
         drop(tell.send(told));
     }
@@ -136,27 +137,46 @@ impl Engine {
     }
 
     /// Refuses a call whose admission failed, and takes the intent back in case it was committed after all.
-    async fn give_up(&self, candidate: Candidate, error: &StoreError, tell: oneshot::Sender<Told>) {
+    async fn give_up(
+        &self,
+        candidate: Candidate,
+        asked: Instant,
+        error: &StoreError,
+        tell: oneshot::Sender<Told>,
+    ) {
         tracing::error!(
-            "a call to {} was refused, since the ledger cannot be written: {error}",
-            interlock_json::printable(&candidate.call.tool)
+            "a call to {} was not admitted, since the ledger cannot be written: {error}",
+            printable(&candidate.call.tool)
         );
         let (mut lookup, ticket, mut call) =
             (Lookup { run: None, ..candidate.lookup() }, candidate.ticket, candidate.call);
-        lookup.calls.push(call.id.clone());
         let id = call.id.clone();
-        let withdrawn = self.ledger.transact(lookup, move |snapshot| {
-            lease::withdraw(snapshot, ticket);
-            // Nobody may approve a call that its caller was told is refused.
+        lookup.calls.push(id.clone());
+        let nothing_stands = self.ledger.transact(lookup, move |snapshot| {
             let now = snapshot.now;
+            lease::withdraw(snapshot, ticket);
             snapshot.edit_each(
-                |call| call.id == id && call.status == crate::Status::Pending,
+                |call| call.id == id && call.status == Status::Pending,
                 |call| call.refuse(Problem::ledger_unavailable(), now),
             );
+            snapshot.calls().all(|call| matches!(call.status, Status::Failed | Status::Refused))
         });
+
+        // An intent that stayed could be sent by an approval or a recovery, and "not executed" be a lie.
+        let may_be_committed = !self.ledger.store.errors_undo() || asked.elapsed() >= STORE_PATIENCE;
+        let may_be_sent_later = |job: &Job| {
+            job.tool.contract.approval.is_some()
+                || (call.follows_up && job.tool.contract.idempotency.makes_resending_safe())
+        };
+        if may_be_committed
+            && candidate.job.as_ref().is_ok_and(may_be_sent_later)
+            && !nothing_stands.await.unwrap_or(false)
+        {
+            (call.status, call.error) = (Status::Unknown, Some(Problem::perhaps_admitted()));
+            return drop(tell.send(Told::Own(call)));
+        }
         call.refuse(candidate.job.err().unwrap_or_else(Problem::ledger_unavailable), self.now());
         drop(tell.send(Told::Own(call.clone())));
-        drop(withdrawn.await);
         self.audit.record_now(call);
     }
 }

@@ -32,6 +32,11 @@ impl Problem {
         Problem::new(code::OUTCOME_UNKNOWN, next, format!("It may have run. {} {advice}", sentence(why)))
     }
 
+    pub(crate) fn perhaps_admitted() -> Self {
+        let message = "It may yet run. The ledger did not say whether it took the call. Send the same call again, unchanged, to learn how it stands.";
+        Problem::new(code::OUTCOME_UNKNOWN, Next::RetryLater, message.into())
+    }
+
     pub(crate) fn still_running(call_id: &str) -> Self {
         Problem::new(
             code::STILL_RUNNING,

@@ -153,17 +153,15 @@ impl Truth {
         }
         for (answer, cents) in std::mem::take(&mut self.answers) {
             let ran = self.effects.iter().any(|effect| effect.call_id == answer.id && effect.cents == cents);
-            // An intent that was committed unawares can outlive its refusal, and then be repeated or approved.
-            let was_taken_over = self.ever_failed.contains(&answer.id) || answer.tool == "gated";
+            // An intent that was committed unawares and taken back lends its id to a repeat.
+            let was_repeated = self.ever_failed.contains(&answer.id);
             match answer.status {
                 Status::Succeeded => self.require(
                     ran && matches!(status(&answer.id), Some(Status::Succeeded | Status::RolledBack)),
                     "a success was false or lost",
                     &answer,
                 ),
-                Status::Refused if !was_taken_over && answer.tool != "deduplicated" => {
-                    self.require(!ran, "a refused call ran", &answer)
-                }
+                Status::Refused if !was_repeated => self.require(!ran, "a refused call ran", &answer),
                 _ => {}
             }
         }

@@ -73,6 +73,10 @@ impl Store for SqliteStore {
         })
     }
 
+    fn errors_undo(&self) -> bool {
+        true
+    }
+
     async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
         self.writer.submit(move |connection, _| rows::append(connection, &calls)).await
     }
