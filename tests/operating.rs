@@ -104,6 +104,33 @@ async fn an_approval_does_not_follow_a_tool_to_another_address() {
 }
 
 #[tokio::test]
+async fn an_approval_holds_however_the_catalog_was_named() {
+    let project = Project::empty();
+    project.run(&["init"]).await;
+    std::fs::write(
+        project.path("interlock.yaml"),
+        project.read("interlock.yaml").replace("approval: never", "approval: always"),
+    )
+    .unwrap();
+    let gateway = project.serve().await;
+    let pending = project
+        .json(&[
+            "-c",
+            ".interlock/../interlock.yaml",
+            "call",
+            "add_note",
+            r#"{"text":"a","idempotency_key":"k"}"#,
+        ])
+        .await;
+    project.run(&["calls", "approve", id_of(&pending)]).await;
+    let answer = gateway
+        .send(&format!("GET /v1/agents/default/calls/{}?wait=60s", id_of(&pending)), &[], "")
+        .await
+        .json();
+    assert_eq!((verdict(&answer).as_str(), project.read("notes.txt").as_str()), ("succeeded", "a\n"));
+}
+
+#[tokio::test]
 async fn the_command_decides_on_the_store_and_on_a_server_and_tells_who_did() {
     let backend = Backend::start().await;
     let tools =

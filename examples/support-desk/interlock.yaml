@@ -183,7 +183,7 @@ agents:
     max_tools: 5
     max_calls: 20
     outcomes:
-      # Nothing is left open; and a refund that was tried, or is claimed, was really made.
+      # Nothing is left open; and a refund that was sent, or that the message claims, was really made.
       RESOLVED:
         when: >-
           !calls.exists(c, c.status in ['pending', 'running', 'unknown'])

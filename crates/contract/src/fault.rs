@@ -39,7 +39,9 @@ impl Location {
     /// The folder at which the file's relative paths start.
     pub(crate) fn folder(&self) -> PathBuf {
         let path = std::path::absolute(self.path()).unwrap_or_else(|_| self.path().into());
-        path.parent().map(Path::to_path_buf).unwrap_or_default()
+        let folder = path.parent().unwrap_or(&path);
+        // One spelling however the file was named, since an approval covers a plugin's folder.
+        folder.canonicalize().unwrap_or_else(|_| folder.into())
     }
 }
 

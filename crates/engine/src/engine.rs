@@ -13,6 +13,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::audit::Audit;
 use crate::ledger::delivery::Ticket;
+use crate::ledger::rate;
 use crate::{Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World};
 
 /// How long the last audit records get to reach the store.
@@ -95,7 +96,7 @@ impl Engine {
             return Err("the gateway is shutting down".into());
         }
         self.ledger
-            .transact(Lookup::default(), |_| ())
+            .transact(Lookup::default(), rate::probe)
             .await
             .map_err(|error| format!("the ledger cannot be written: {error}"))
     }

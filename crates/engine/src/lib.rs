@@ -24,8 +24,10 @@ pub use answer::Answer;
 pub use capability::{Attempt, Capability, Reply, Report, Signal, Wire};
 pub use engine::Engine;
 pub use generation::Generation;
-pub use ledger::{Action, Call, Decision, Event, EventKind, Finish, Ledger, Meter, Refusal, Run, Status};
-pub use operate::{RunRollback, RunView};
+pub use ledger::{
+    Action, Call, Decision, Event, EventKind, Finish, Ledger, Meter, Refusal, Run, RunView, Status,
+};
+pub use operate::RunRollback;
 pub use output::Output;
 pub use problem::{Problem, code};
 pub use registry::{Registered, Registry};

@@ -8,21 +8,13 @@ use crate::job::{arguments_of, with_reply};
 use crate::ledger::rollback::Undoing;
 use crate::ledger::{operator, run};
 use crate::{
-    Action, Answer, Call, CallRequest, Decision, Engine, Filter, Lookup, Refusal, Run, RunLookup, Signal,
+    Action, Answer, Call, CallRequest, Decision, Engine, Filter, Lookup, Refusal, RunLookup, RunView, Signal,
     Status,
 };
 
 /// How long an approval waits to tell how the call went.
 const APPROVAL_PATIENCE: Duration = Duration::from_secs(2);
 const REFUSALS_SHOWN: usize = 1000;
-
-pub struct RunView {
-    pub run: Run,
-    /// Its operations and its refusals, oldest first.
-    pub calls: Vec<Call>,
-    /// The tools whose failure halts it.
-    pub halted_by: Vec<String>,
-}
 
 pub struct RunRollback {
     pub rolled_back: Vec<Call>,
@@ -108,19 +100,15 @@ impl Engine {
         Ok((self.find(call_id).await?, compensation))
     }
 
+    /// With its refusals too.
     pub async fn view_run(&self, lookup: &RunLookup) -> Result<RunView, Refusal> {
         let missing =
             || Refusal::NotFound(format!("The tenant {:?} has no run {:?}.", lookup.tenant, lookup.id));
-        let (run, mut calls) = self
+        let RunView { run, mut calls, halted_by } = self
             .ledger
             .transact(Lookup { run: Some(lookup.clone()), ..Lookup::default() }, run::view)
             .await?
             .ok_or_else(missing)?;
-        let halted_by = run
-            .halted_by(&calls.iter().collect::<Vec<_>>())
-            .into_iter()
-            .map(|call| call.tool.clone())
-            .collect();
         let (tenant, subject, id) =
             (Some(run.tenant.clone()), Some(run.subject.clone()), Some(run.id.clone()));
         let own = self
@@ -167,6 +155,8 @@ impl Engine {
                 && call.compensates.is_none()
                 && stands(call)
         });
+        // In the order of their effects: a gated call is sent long after it is admitted.
+        calls.sort_by_key(|call| call.admitted_at.max(call.first_sent_at));
         let (mut rolled_back, mut stopped_because) = (Vec::new(), None);
         while let Some(newest) = calls.last().filter(|_| stopped_because.is_none()) {
             match self.roll_back(&newest.id, decision.clone()).await {

@@ -65,8 +65,19 @@ pub(super) fn retry(setting: Setting, tool: &Fields) -> Option<Retry> {
     Some(Retry {
         errors: fields.items("errors").iter().filter_map(code).collect(),
         max_attempts: fields.get("max_attempts").and_then(|most| most.number(1..=100)).unwrap_or(3),
-        backoff: fields.get("backoff").and_then(|backoff| backoff.duration()).unwrap_or(Retry::NONE.backoff),
+        backoff: fields.get("backoff").and_then(backoff).unwrap_or(Retry::NONE.backoff),
     })
+}
+
+fn backoff(setting: Setting) -> Option<Duration> {
+    // With its jitter, a longer one could not fit in the five minutes in which a call may be resent.
+    const LONGEST: Duration = Duration::from_secs(180);
+    let backoff = setting.duration()?;
+    if backoff > LONGEST {
+        setting.expected("at most 3m: nothing is resent five minutes after the first send")
+    } else {
+        Some(backoff)
+    }
 }
 
 pub(super) fn rate_limits(setting: Setting) -> Vec<RateLimit> {

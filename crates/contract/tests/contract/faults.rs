@@ -195,6 +195,7 @@ fn operational_fields_that_contradict_the_catalog() {
         ),
         ("retry: none", &check("calls.exists(c, c.status == 'succeded')"), 22, "Did you mean `succeeded`?"),
         ("retry: none", &check("result.ok"), 22, "`result` is not known"),
+        ("retry: none", "retry: { backoff: 6m }", 21, "at most 3m"),
         ("approval: never", "approval: yes", 19, "`never`, `always`"),
         (
             "rate_limit: none",

@@ -209,6 +209,7 @@ fn join(snapshot: &mut Snapshot, mut first: Call, candidate: &Candidate) -> Admi
     if let Some(key) = candidate.operation.as_ref().and_then(|operation| operation.key) {
         snapshot.bind(key, &first.id);
     }
+    snapshot.edit_run().into_iter().for_each(|run| run.note_join(&first));
     snapshot.put(first.clone());
     Admission::Join(first)
 }

@@ -10,7 +10,7 @@ pub(crate) mod operation;
 pub(crate) mod operator;
 pub(crate) mod outcome;
 pub(crate) mod plan;
-mod rate;
+pub(crate) mod rate;
 pub(crate) mod reconcile;
 pub(crate) mod rollback;
 pub(crate) mod run;
@@ -26,7 +26,7 @@ use tokio::sync::oneshot;
 pub use call::{Call, Status};
 pub use operator::{Action, Decision, Refusal};
 pub use rate::Meter;
-pub use run::{Finish, Run};
+pub use run::{Finish, Run, RunView};
 pub use story::{Event, EventKind};
 
 use crate::{Filter, KeptContract, Lookup, Millis, Problem, Snapshot, Store, StoreError};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::plan::{self, Rules};
-use super::{Event, EventKind};
+use super::{Event, EventKind, delivery};
 use crate::{Call, Millis, Output, Problem, Status};
 
 /// How long a write that timed out is still listened to.
@@ -107,5 +107,6 @@ pub(super) fn rule_out_doubts(call: &mut Call) {
 fn contest(call: &mut Call, why: &str, now: Millis) {
     call.tell(Event::new(EventKind::Contradicted, now).noting(why));
     (call.contested, call.holds_unknown, call.released) = (true, true, false);
+    delivery::revoke(call, now);
     plan::leave_unknown(call, why, now);
 }

@@ -45,6 +45,11 @@ pub(super) fn meters<'a>(
     })
 }
 
+/// Writes a meter that counts nothing and has already expired: only a real write shows a full disk.
+pub(crate) fn probe(snapshot: &mut Snapshot) {
+    snapshot.put_meter(Digest::of(&["probe"]), Meter { expires_at: snapshot.now, slices: Vec::new() });
+}
+
 /// Counts the call under all of its limits, or under none.
 pub(super) fn spend(snapshot: &mut Snapshot, contract: &Tool, call: &Call) -> Result<(), Problem> {
     let now = snapshot.now;

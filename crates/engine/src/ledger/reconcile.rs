@@ -12,7 +12,11 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Finding {
-    Happened(Option<Output>),
+    /// `flaw` says why the output could not be given the write's shape.
+    Happened {
+        output: Option<Output>,
+        flaw: Option<String>,
+    },
     DidNot,
     NoAnswer(String),
 }
@@ -22,15 +26,18 @@ pub(crate) fn apply(call: &mut Call, finding: Finding, rules: &Rules, now: Milli
     let reader = &reconcile.read.tool;
     call.readings += 1;
     let note = match &finding {
-        Finding::Happened(_) => format!("{reader} shows that it happened"),
+        Finding::Happened { .. } => format!("{reader} shows that it happened"),
         Finding::DidNot => format!("{reader} shows no effect"),
         Finding::NoAnswer(why) => format!("{reader} gave no answer: {why}"),
     };
     call.tell(Event::new(EventKind::Reconciled, now).noting(&note));
     match finding {
-        Finding::Happened(output) => {
+        Finding::Happened { output, flaw } => {
             call.output = output;
             call.warnings.push(format!("The tool's own answer was lost; {note}."));
+            call.warnings.extend(flaw.map(|why| {
+                format!("This is {reader}'s own result, since `result` could not be evaluated: {why}.")
+            }));
             call.settle(Status::Succeeded, None, now);
         }
         // The first send may still land, so only a backend that deduplicates gets another.

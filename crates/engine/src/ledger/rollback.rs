@@ -36,10 +36,10 @@ impl Undoing {
             ));
         };
         match same {
-            // Only an equal call that came afterwards can have undone it.
+            // Only an equal call that was sent afterwards can have undone it.
             Match::Twin(twin)
                 if twin.compensates.is_some()
-                    || twin.admitted_at <= original.admitted_at
+                    || Some(twin.first_sent_at) <= original.settled_at
                     || twin.status != Status::Succeeded =>
             {
                 Match::Conflict(Problem::cannot_undo(&format!(

@@ -27,7 +27,7 @@ pub struct Run {
     pub story: Vec<Event>,
     pub updated_at: Millis,
     last_admitted_at: Millis,
-    /// The failures, by call and send, that an operator has resumed the run after.
+    /// The orchestration calls, each with its last send, that no longer halt it.
     forgiven: Vec<(String, u32)>,
     pub(super) meters: BTreeMap<String, Meter>,
 }
@@ -42,21 +42,43 @@ impl Run {
         self.last_admitted_at = now;
     }
 
-    /// The failed or unknown calls of orchestration tools that have not succeeded since.
-    pub fn halted_by<'a>(&self, operations: &[&'a Call]) -> Vec<&'a Call> {
-        let mut last_words: BTreeMap<&str, &Call> = BTreeMap::new();
-        // A failed call that is being repeated has still failed, until it succeeds.
-        let has_spoken = |call: &&&Call| {
-            call.orchestrates
-                && (call.was_repeated() || !matches!(call.status, Status::Running | Status::Pending))
-        };
-        last_words.extend(operations.iter().filter(has_spoken).map(|call| (call.tool.as_str(), *call)));
-        let halts = |call: &&Call| {
-            !matches!(call.status, Status::Succeeded | Status::RolledBack)
-                && !self.forgiven.contains(&(call.id.clone(), call.sends))
-        };
-        last_words.into_values().filter(halts).collect()
+    /// A call that failed here and then succeeded in another run has succeeded here once it is joined.
+    pub(super) fn note_join(&mut self, call: &Call) {
+        let mark = (call.id.clone(), call.sends);
+        if call.orchestrates
+            && call.status == Status::Succeeded
+            && call.was_repeated()
+            && !self.forgiven.contains(&mark)
+        {
+            self.forgiven.push(mark);
+        }
     }
+}
+
+/// The failed or unknown calls of orchestration tools that have not succeeded in the run since.
+fn halted_by(snapshot: &Snapshot) -> Vec<&Call> {
+    let Some(run) = snapshot.run() else { return Vec::new() };
+    // A failed call that is repeated has still failed, whatever becomes of the repeat short of success.
+    let has_spoken = |call: &&Call| {
+        call.orchestrates
+            && (call.was_repeated()
+                || !matches!(call.status, Status::Running | Status::Pending | Status::Refused))
+    };
+    let last_words: BTreeMap<_, _> = snapshot
+        .bound(Some(run.name()))
+        .into_iter()
+        .rev()
+        .filter(has_spoken)
+        .map(|call| (&call.tool, call))
+        .collect();
+    let succeeded_here = |call: &Call| {
+        matches!(call.status, Status::Succeeded | Status::RolledBack)
+            && (!call.was_repeated() || call.run.as_ref() == Some(&run.id))
+    };
+    last_words
+        .into_values()
+        .filter(|call| !succeeded_here(call) && !run.forgiven.contains(&(call.id.clone(), call.sends)))
+        .collect()
 }
 
 /// Makes sure that the snapshot has the run that `lookup` means now.
@@ -117,7 +139,11 @@ pub(super) fn obstacle(snapshot: &Snapshot, call: &Call, budget: Option<u32>) ->
     if let Some(budget) = budget.filter(|budget| run.calls_made > *budget) {
         return Some(Problem::run_budget_spent(budget));
     }
-    let halting = run.halted_by(&operations(snapshot));
+    halt(snapshot, call)
+}
+
+pub(super) fn halt(snapshot: &Snapshot, call: &Call) -> Option<Problem> {
+    let halting = halted_by(snapshot);
     let is_other_write = call.is_write() && halting.iter().all(|halting| halting.tool != call.tool);
     halting.first().filter(|_| is_other_write).map(|halting| Problem::run_halted(&halting.tool))
 }
@@ -182,8 +208,7 @@ pub(crate) fn finish(
 }
 
 pub(crate) fn resume(snapshot: &mut Snapshot, decision: &Decision) -> Result<(), Refusal> {
-    let halting = snapshot.run().map(|run| run.halted_by(&operations(snapshot))).unwrap_or_default();
-    let halting: Vec<_> = halting.into_iter().map(|call| (call.id.clone(), call.sends)).collect();
+    let halting: Vec<_> = halted_by(snapshot).into_iter().map(|call| (call.id.clone(), call.sends)).collect();
     let event = decision.event(EventKind::Resumed, snapshot.now);
     let run = snapshot
         .edit_run()
@@ -194,7 +219,20 @@ pub(crate) fn resume(snapshot: &mut Snapshot, decision: &Decision) -> Result<(),
     Ok(())
 }
 
+pub struct RunView {
+    pub run: Run,
+    /// Oldest first.
+    pub calls: Vec<Call>,
+    /// The tools whose failure halts it.
+    pub halted_by: Vec<String>,
+}
+
 /// The run and its operations as they stand.
-pub(crate) fn view(snapshot: &mut Snapshot) -> Option<(Run, Vec<Call>)> {
-    Some((snapshot.run()?.clone(), operations(snapshot).into_iter().cloned().collect()))
+pub(crate) fn view(snapshot: &mut Snapshot) -> Option<RunView> {
+    let halted_by = halted_by(snapshot).into_iter().map(|call| call.tool.clone()).collect();
+    Some(RunView {
+        run: snapshot.run()?.clone(),
+        calls: operations(snapshot).into_iter().cloned().collect(),
+        halted_by,
+    })
 }

@@ -3,7 +3,7 @@
 use super::delivery::Ticket;
 use super::guards::Guards;
 use super::plan::{self, Rules};
-use super::{Event, EventKind, lease, outcome};
+use super::{Event, EventKind, lease, outcome, run};
 use crate::job::Job;
 use crate::{Call, Problem, Snapshot, Status};
 
@@ -23,9 +23,10 @@ pub(crate) fn take_up(
             && call.plan.is_some_and(|plan| plan.at <= now)
     };
     let is_approved = snapshot.call(&seen.id).filter(is_free)?.status == Status::Pending;
-    let job = job.and_then(|job| {
-        if is_approved { Guards::new(snapshot, job, &seen.id).check().map(|()| job) } else { Ok(job) }
-    });
+    let judge_again = |job: &Job| {
+        run::halt(snapshot, seen).map_or_else(|| Guards::new(snapshot, job, &seen.id).check(), Err)
+    };
+    let job = job.and_then(|job| if is_approved { judge_again(job).map(|()| job) } else { Ok(job) });
     let call = snapshot.edit(&seen.id)?;
     match job {
         Ok(job) => {

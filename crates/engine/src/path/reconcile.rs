@@ -38,7 +38,8 @@ impl Engine {
     }
 }
 
-/// Only a success, or an error that the read's contract declares, is an answer.
+/// Only a success, or a "not found" that the read's contract declares, is an answer. Any other error,
+/// such as "busy", says nothing about the write.
 fn judge(job: &Job, call_id: &str, reconcile: &Reconcile, answer: Answer) -> Result<Finding, String> {
     let declared = |code: &str| {
         job.generation
@@ -50,10 +51,12 @@ fn judge(job: &Job, call_id: &str, reconcile: &Reconcile, answer: Answer) -> Res
     let (signal, output) = match &answer.error {
         None => (answer.http_status.map_or(Signal::Success, Signal::HttpStatus), answer.output),
         // Without its body, so that a condition written for a success cannot misread it.
-        Some(error) if declared(&error.code) => {
-            (error.http_status().map_or(Signal::ToolError, Signal::HttpStatus), None)
+        Some(error) => {
+            match error.http_status().filter(|status| matches!(status, 404 | 410) && declared(&error.code)) {
+                Some(status) => (Signal::HttpStatus(status), None),
+                None => return Err(error.code.clone()),
+            }
         }
-        Some(error) => return Err(error.code.clone()),
     };
     let variables = with_reply(job.variables(call_id), signal, output.as_ref());
     if !reconcile
@@ -64,6 +67,8 @@ fn judge(job: &Job, call_id: &str, reconcile: &Reconcile, answer: Answer) -> Res
         return Ok(Finding::DidNot);
     }
     // That it happened stands even if its result cannot be reshaped.
-    let reshaped = reconcile.result.as_ref().and_then(|result| result.value(&variables).ok());
-    Ok(Finding::Happened(reshaped.map(|result| Output::Value(result.to_raw())).or(output)))
+    Ok(match reconcile.result.as_ref().map(|result| result.value(&variables)) {
+        Some(Ok(result)) => Finding::Happened { output: Some(Output::Value(result.to_raw())), flaw: None },
+        unshaped => Finding::Happened { output, flaw: unshaped.and_then(Result::err) },
+    })
 }

@@ -54,6 +54,7 @@ async fn retry_after_is_honoured_and_nothing_is_resent_after_five_minutes() {
     let bench = Bench::new(&write("t", &format!("{KEYED}, {RETRY}"))).await;
     bench.backend.script("t", [busy(Some(200)), busy(Some(101))]);
     let answer = bench.call("t", CALL).await;
+    assert!(bench.backend.sent()[1].at.elapsed().is_zero(), "nobody waits for a send that cannot be made");
     assert_eq!(
         (verdict(&answer).as_str(), answer.error.unwrap().retry_after_ms, bench.backend.gaps()),
         ("failed busy", Some(101_000), vec![200_000])

@@ -146,3 +146,26 @@ async fn a_run_is_undone_newest_first_up_to_what_cannot_be() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_gated_call_counts_from_when_it_was_sent() {
+    let tools = [
+        write(
+            "on",
+            "approval: { when: has(args.gated) }, rollback: { tool: 'off', arguments: { n: result.n } }",
+        ),
+        write("off", "idempotency: { identity: all }"),
+    ];
+    let bench = Bench::new(&tools.concat()).await;
+    let gated = bench.in_run("r", "on", r#"{"gated":true}"#).await.id;
+    pass("1s").await;
+    bench.verdicts_in_run("r", &[("on", "{}")]).await;
+    bench.verdicts_in_run("other", &[("off", r#"{"n":2}"#)]).await;
+    bench.decide(&gated, Action::Approve).await;
+    let undone = bench.engine.roll_back_run(&run_named("r"), operator()).await.unwrap();
+    assert_eq!(
+        (undone.rolled_back.len(), &undone.standing[0].id),
+        (0, &gated),
+        "it is the newest, and the earlier `off` did not undo it"
+    );
+}

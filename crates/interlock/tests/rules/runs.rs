@@ -1,6 +1,6 @@
 //! Budgets, implicit runs, halts and outcomes.
 
-use interlock_engine::{CallRequest, RunName};
+use interlock_engine::{Action, CallRequest, RunName};
 
 use crate::bench::{Bench, KEYED, Step, http, operator, pass, read, request, run_named, verdict, write};
 
@@ -143,4 +143,37 @@ async fn a_failed_orchestration_halts_other_writes_until_it_succeeds_or_is_resum
         assert_eq!(verdict(&bench.in_run("r", "pay", r#"{"key":"n"}"#).await), "succeeded");
         assert!(bench.engine.resume_run(&run_named("r"), operator()).await.is_err());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_halt_outlasts_a_success_in_another_run_and_a_denied_repeat() {
+    let plan = |approval| {
+        write("plan", &format!("{KEYED}, role: orchestration, approval: {approval}"))
+            + &write("pay", "title: P")
+    };
+    let bench = Bench::new(&plan("never")).await;
+    bench.backend.script("plan", [Step::Now(http(400, ""))]);
+    for run in ["a", "b"] {
+        bench.in_run(run, "plan", KEY).await;
+    }
+    assert_eq!(
+        bench.verdicts_in_run("a", &[("pay", "{}"), ("plan", KEY), ("pay", "{}")]).await,
+        ["refused run_halted", "succeeded replayed", "succeeded"]
+    );
+
+    let bench = Bench::new(&plan("always")).await;
+    bench.backend.script("plan", [Step::Now(http(400, ""))]);
+    for decision in [Action::Approve, Action::Deny] {
+        bench.decide(&bench.in_run("a", "plan", KEY).await.id, decision).await;
+        assert_eq!(verdict(&bench.in_run("a", "pay", "{}").await), "refused run_halted");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_does_not_send_a_write_into_a_halted_run() {
+    let bench = desk("purpose: P").await;
+    let pending = bench.in_run("r", "ask", "{}").await;
+    bench.backend.script("plan", [Step::Now(http(400, ""))]);
+    bench.in_run("r", "plan", "{}").await;
+    assert_eq!(bench.decide(&pending.id, Action::Approve).await, "refused run_halted");
 }

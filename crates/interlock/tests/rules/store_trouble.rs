@@ -68,3 +68,21 @@ async fn a_crashed_call_is_unknown_within_ten_seconds_and_is_not_sent_again() {
         ("unknown replayed outcome_unknown", 1)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_could_yet_be_sent_is_refused_only_once_its_intent_is_known_to_be_gone() {
+    for rules in [
+        "approval: always",
+        "idempotency: { idempotent: true }, on_unknown: retry, retry: { max_attempts: 2 }",
+    ] {
+        let bench = Bench::new(&write("pay", rules)).await;
+        bench.store.set(Link::LosesOneAcknowledgement);
+        assert_eq!(bench.verdict("pay", CALL).await, "refused ledger_unavailable");
+        pass("1m").await;
+        let calls = bench.engine.ledger().await.list(Filter { limit: 9, ..Filter::default() }).await.unwrap();
+        assert!(calls.iter().all(|call| call.is_settled()) && bench.backend.sent().is_empty());
+
+        bench.store.set(Link::Dead);
+        assert_eq!(bench.verdict("pay", CALL).await, "unknown outcome_unknown");
+    }
+}

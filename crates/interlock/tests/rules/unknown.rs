@@ -21,7 +21,7 @@ fn tools(idempotent: bool, on_unknown: &str) -> String {
         "input: {{ required: [key] }}, idempotency: {{ key: key, identity: [order], idempotent: {idempotent} }}, timeout: 2s, retry: {{ max_attempts: 3 }}"
     );
     write("pay", &format!("{rules}, on_unknown: {on_unknown}"))
-        + &read("find", "errors: { none: { http_status: 404 } }")
+        + &read("find", "errors: { none: { http_status: 404 }, busy: { http_status: 429 } }")
 }
 
 fn reconcile(more: &str) -> String {
@@ -76,6 +76,7 @@ async fn what_follows_a_read_that_shows_nothing_or_says_nothing() {
         (false, final_, not_found, "failed not_applied", 1),
         (true, "", found(false), "succeeded", 2),
         (true, final_, broken, UNKNOWN, 1),
+        (false, final_, Step::Now(http(429, "")), UNKNOWN, 1),
         (true, final_, Step::Now(http(200, r#"{"other":"shape"}"#)), UNKNOWN, 1),
     ];
     for (idempotent, more, reading, expected, sends) in cases {
@@ -181,4 +182,27 @@ async fn a_late_answer_that_contradicts_a_decision_makes_the_call_unknown_again(
             assert!(bench.decide(&id, resolved(false)).await.contains("has answered that this call ran"));
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_keyless_call_that_turns_unknown_again_is_joined_again() {
+    let bench = Bench::new(&write("save", "timeout: 1s")).await;
+    bench.backend.script("save", [Step::After("1m", http(200, "{}"))]);
+    let id = bench.call("save", "{}").await.id;
+    bench.decide(&id, resolved(false)).await;
+    assert_eq!(bench.verdict("get_result", &format!(r#"{{"call_id":"{id}"}}"#)).await, "failed not_applied");
+    pass("2m").await;
+    assert_eq!(bench.verdict("save", "{}").await, "unknown replayed outcome_unknown");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_result_that_cannot_be_reshaped_still_succeeds_and_says_so() {
+    let bench = Bench::new(&tools(false, &reconcile("result: result.missing"))).await;
+    bench.backend.script("pay", [lost()]);
+    bench.backend.script("find", [found(true)]);
+    let answer = bench.call("pay", CALL).await;
+    assert!(
+        answer.status == Status::Succeeded && answer.warnings[1].contains("could not be evaluated"),
+        "{answer:?}"
+    );
 }
