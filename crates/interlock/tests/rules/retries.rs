@@ -96,3 +96,17 @@ async fn a_drain_ends_at_its_bound() {
         (false, Duration::from_secs(25))
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_that_overruns_the_five_minutes_ends_in_no_send() {
+    let bench = Bench::new(&write("t", RETRY)).await;
+    bench.backend.script("t", [busy(Some(299))]);
+    let overrun = async {
+        pass("100s").await;
+        bench.world.epoch.fetch_add(2000, std::sync::atomic::Ordering::Relaxed);
+    };
+    assert_eq!(
+        (tokio::join!(bench.verdict("t", CALL), overrun).0.as_str(), bench.backend.sends("t")),
+        ("failed busy", 1)
+    );
+}

@@ -206,3 +206,18 @@ async fn a_result_that_cannot_be_reshaped_still_succeeds_and_says_so() {
         "{answer:?}"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn of_gateways_that_find_an_orphan_together_one_takes_it() {
+    let bench = Bench::new(&tools(false, &reconcile("").replace("5s", "0s"))).await;
+    bench.backend.script("pay", [Step::After("1s", http(200, "{}"))]);
+    bench.backend.script("find", [Step::After("100ms", http(200, r#"{"found":true}"#))]);
+    bench.crash_during("10ms", "pay", CALL).await;
+    let survivors = [bench.another_node().await, bench.another_node().await];
+    pass("10s").await;
+    let call = survivors[0].engine.find(&bench.backend.sent()[0].call_id).await.unwrap();
+    assert_eq!(
+        call.story.iter().map(|event| event.kind.name()).collect::<Vec<_>>(),
+        ["sent", "lost", "recovering", "reconciled"]
+    );
+}

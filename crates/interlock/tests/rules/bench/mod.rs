@@ -21,7 +21,7 @@ pub struct Bench {
     pub backend: Arc<Backend>,
     pub store: Arc<NodeStore>,
     catalog: Catalog,
-    world: Arc<VirtualWorld>,
+    pub world: Arc<VirtualWorld>,
 }
 
 /// A write named `name` with the plainest answers. Any of them can be replaced in `fields`.
