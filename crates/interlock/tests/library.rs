@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 use interlock::{Call, Gateway, Status};
-use interlock_support_desk::{CATALOG, Shop};
+use interlock_support_desk::{Shop, catalog_for};
 
 #[tokio::test]
 async fn a_gateway_in_process_holds_calls_to_the_catalog() {
@@ -10,7 +10,7 @@ async fn a_gateway_in_process_holds_calls_to_the_catalog() {
     let shop = Shop::open(&folder.path().join("shop.db")).unwrap();
     let url = shop.listen("127.0.0.1:0").await.unwrap();
     let path = folder.path().join("interlock.yaml");
-    std::fs::write(&path, CATALOG.replace("${SHOP_URL:-http://127.0.0.1:7701}", &url)).unwrap();
+    std::fs::write(&path, catalog_for(&url)).unwrap();
     let gateway = Gateway::open(&path).await.unwrap();
     assert!(gateway.tools("support").unwrap().contains("refund_order") && gateway.tools("other").is_none());
 

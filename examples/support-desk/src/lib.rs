@@ -16,6 +16,11 @@ use tokio::net::TcpListener;
 /// The contracts for the shop's tools.
 pub const CATALOG: &str = include_str!("../interlock.yaml");
 
+/// [`CATALOG`], for the shop at `url`.
+pub fn catalog_for(url: &str) -> String {
+    CATALOG.replace("${SHOP_URL:-http://127.0.0.1:7701}", url)
+}
+
 #[derive(Clone)]
 pub struct Shop {
     database: Arc<Mutex<Connection>>,

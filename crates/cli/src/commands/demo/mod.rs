@@ -14,7 +14,7 @@ use interlock::internal::Assembly;
 use interlock_contract::Catalog;
 use interlock_mcp::server::Identity;
 use interlock_server::{Doors, Listener, Operator};
-use interlock_support_desk::{CATALOG, Shop};
+use interlock_support_desk::Shop;
 
 use self::client::Client;
 use self::stage::Stage;
@@ -42,11 +42,9 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let folder = tempfile::Builder::new().prefix("interlock-demo-").tempdir().map_err(broken)?;
     let (shop, shop_url) = open_shop(&folder.path().join("shop.db")).await?;
     let catalog = folder.path().join("interlock.yaml");
-    std::fs::write(&catalog, CATALOG).map_err(broken)?;
-    let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|name| {
-        (name == "SHOP_URL").then(|| shop_url.clone())
-    })
-    .await?;
+    // With the address written in, so that other commands can use the file as it is.
+    std::fs::write(&catalog, interlock_support_desk::catalog_for(&shop_url)).map_err(broken)?;
+    let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|_| None).await?;
 
     if options.serve {
         screen::say(invitation(&gateway_url, &shop_url, &catalog));
