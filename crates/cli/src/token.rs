@@ -11,14 +11,15 @@ use crate::failure::Failure;
 pub const VARIABLE: &str = "INTERLOCK_OPERATOR_TOKEN";
 
 pub fn from_environment() -> Option<String> {
-    environment(VARIABLE).map(|token| token.trim().to_owned()).filter(|token| !token.is_empty())
+    token_in(&environment(VARIABLE)?)
 }
 
 pub fn from_file(store: &Path) -> Option<String> {
-    std::fs::read_to_string(file(store))
-        .ok()
-        .map(|token| token.trim().to_owned())
-        .filter(|token| !token.is_empty())
+    token_in(&std::fs::read_to_string(file(store)).ok()?)
+}
+
+fn token_in(text: &str) -> Option<String> {
+    Some(text.trim()).filter(|token| !token.is_empty()).map(String::from)
 }
 
 pub fn operator(assembly: &Assembly) -> Result<Operator, Failure> {

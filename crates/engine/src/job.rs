@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use interlock_contract::{Arguments, FollowUp, Variables};
-use interlock_json::{Json, Object, RawJson};
+use interlock_json::{Json, Object, RawJson, WriteJson};
 
 use crate::{Call, Caller, Generation, Output, Problem, Registered, Signal};
 
@@ -73,6 +73,11 @@ impl Job {
     /// `args`, `caller` and `call`.
     pub fn variables(&self, call_id: &str) -> Variables {
         self.caller.variables(call_id, &self.tool.contract.name).with_object("args", &self.all_arguments())
+    }
+
+    /// The bound values as a record keeps them.
+    pub fn bound_record(&self) -> Option<RawJson> {
+        Some(self.arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw)
     }
 
     pub fn max_reply_bytes(&self) -> usize {

@@ -1,7 +1,5 @@
 //! Admission: the one atomic step that decides whether a call is sent, and records the intent.
 
-use interlock_json::WriteJson;
-
 use super::delivery::{Delivery, Ticket};
 use super::guards::Guards;
 use super::operation::{Operation, RequestNames};
@@ -167,7 +165,7 @@ fn record_intent(
         // The next chapter of the equal call that failed, so that the backend sees one id.
         (call.id, call.created_at, call.sends, call.ruled_out, call.story) =
             (failed.id, failed.created_at, failed.sends, failed.ruled_out, failed.story);
-        call.bound = Some(job.arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw);
+        call.bound = job.bound_record();
         call.tell(Event::new(EventKind::Repeated, now));
     }
     if let Some(operation) = &operation {

@@ -30,6 +30,12 @@ pub(crate) enum Step {
     Recover,
 }
 
+impl Plan {
+    pub fn wait_from(self, now: Millis) -> Duration {
+        Duration::from_millis((self.at - now).max(0).unsigned_abs())
+    }
+}
+
 /// A contract, with one draw of chance for the jitter.
 #[derive(Clone)]
 pub(crate) struct Rules {

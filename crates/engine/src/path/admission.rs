@@ -111,7 +111,7 @@ impl Engine {
         drop(tell.send(told));
     }
 
-    /// Settles whether the caller has made a different write since it last asked for `first`, and asks
+    /// Settles whether the caller has made a different write since it missed `first`'s answer, and asks
     /// for admission again.
     async fn look_into(&self, first: &Call, candidate: &mut Candidate) -> Result<Admission, StoreError> {
         let (tenant, subject) = (Some(first.tenant.clone()), Some(first.subject.clone()));

@@ -146,7 +146,7 @@ impl Driver<'_> {
         };
         let is_time = tokio::select! {
             biased;
-            () = sleep(Duration::from_millis((plan.at - self.call.updated_at).max(0).unsigned_abs())) => true,
+            () = sleep(plan.wait_from(self.call.updated_at)) => true,
             () = stopping => false,
         };
         let nobody_waits = self.caller.is_none() && engine.closing.is_cancelled();

@@ -6,11 +6,9 @@ mod classify;
 mod dispatch;
 mod drive;
 mod parse;
-pub(crate) mod prepare;
+mod prepare;
 mod reconcile;
 mod wait;
-
-use std::time::Duration;
 
 use scopeguard::ScopeGuard;
 
@@ -55,7 +53,7 @@ impl Engine {
         });
         while !call.is_settled() {
             if let Some(plan) = call.plan {
-                tokio::time::sleep(Duration::from_millis((plan.at - self.now()).max(0).unsigned_abs())).await;
+                tokio::time::sleep(plan.wait_from(self.now())).await;
                 plan::resend(&mut call, self.now());
             } else {
                 let (send, (verdict, _)) = (call.sends, job.send(&call.id).await);

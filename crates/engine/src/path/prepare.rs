@@ -80,9 +80,9 @@ impl Engine {
             (None, ArgumentText::Unreadable(_)) => "".to_raw(),
         };
         let mut call = Call::received(id, &request.caller, &clip(&request.tool, 256), kept, self.now());
-        if let Some(Job { arguments, .. }) = job {
-            call.bound = Some(arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw);
-            call.warnings = arguments.warnings().to_vec();
+        if let Some(job) = job {
+            call.bound = job.bound_record();
+            call.warnings = job.arguments.warnings().to_vec();
         }
         call
     }
