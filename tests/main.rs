@@ -4,6 +4,8 @@
 
 mod commands;
 mod crashes;
+mod frameworks;
+mod guard;
 mod http_api;
 mod http_plugin;
 mod mcp_door;
@@ -12,4 +14,5 @@ mod operating;
 mod starting;
 mod support;
 mod support_desk;
+mod turns;
 mod wrap;

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 use http::HeaderMap;
-use interlock_plugins::Origin;
+use interlock_web::Origin;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -100,7 +100,7 @@ pub async fn send(
     route: &str,
     headers: &[(&str, &str)],
     body: impl Into<Vec<u8>>,
-) -> Result<Response, interlock_plugins::Failure> {
+) -> Result<Response, interlock_web::Failure> {
     let (method, path) = route.split_once(' ').unwrap();
     let origin = Origin::new(
         url,

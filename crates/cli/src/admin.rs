@@ -12,8 +12,9 @@ use interlock::internal::{Assembly, environment, store_path};
 use interlock_contract::Catalog;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::server::Identity;
-use interlock_plugins::{Origin, Plugins};
-use interlock_server::{Doors, Operator};
+use interlock_plugins::Plugins;
+use interlock_server::{Doors, Models, Operator};
+use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tower_service::Service;
 
@@ -102,7 +103,9 @@ impl Place {
         let (token, user) =
             (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
         let operator = Operator::new(user.as_deref().unwrap_or("operator"), &token);
-        let mut router = Doors::new(assembly.engine.clone(), Identity::default(), Some(operator)).router();
+        let mut router =
+            Doors::new(assembly.engine.clone(), Identity::default(), Some(operator), Models::default())
+                .router();
         let (method, target, body) = request.into_parts();
         let request = http::Request::builder()
             .method(method)
@@ -160,20 +163,20 @@ async fn on_server(url: &str, common: &Common, request: Request) -> Result<(u16,
     let (method, target, body) = request.into_parts();
     let exchange = async {
         let request =
-            server.request(method, &target, body.into()).map_err(interlock_plugins::Failure::NotSent)?;
+            server.request(method, &target, body.into()).map_err(interlock_web::Failure::NotSent)?;
         let mut response = server.send(request, true, &|| {}).await?;
         Ok((
             response.status().as_u16(),
             response.body_mut().collect(LARGEST_REPLY).await?.unwrap_or_default(),
         ))
     };
-    let timed_out = |_| Err(interlock_plugins::Failure::NoAnswer("it took too long".into()));
+    let timed_out = |_| Err(interlock_web::Failure::NoAnswer("it took too long".into()));
     tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(timed_out).map_err(
         |failure| match failure {
-            interlock_plugins::Failure::NotSent(why) => Failure::new(format!(
+            interlock_web::Failure::NotSent(why) => Failure::new(format!(
                 "The gateway could not be reached: {why}. Check --url, and that it is running."
             )),
-            interlock_plugins::Failure::NoAnswer(why) => Failure::new(format!(
+            interlock_web::Failure::NoAnswer(why) => Failure::new(format!(
                 "The gateway did not answer: {why}. Look at the call before you try again."
             )),
         },

@@ -5,7 +5,7 @@ use std::time::Duration;
 use interlock::internal::Assembly;
 use interlock_engine::Caller;
 use interlock_mcp::server::Identity;
-use interlock_server::{Doors, Listener};
+use interlock_server::{Doors, Listener, Models};
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::{Outcome, exit};
@@ -16,7 +16,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 pub enum Door {
     Stdio(Caller),
-    Http(Listener),
+    Http(Listener, Models),
 }
 
 /// The signals that ask a process to end.
@@ -62,9 +62,13 @@ impl Signals {
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
 pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signals: Signals) -> Outcome {
-    let operator = if matches!(door, Door::Http(_)) { Some(token::operator(&assembly)?) } else { None };
+    let doors = match &door {
+        Door::Http(_, models) => {
+            Doors::new(assembly.engine.clone(), identity, Some(token::operator(&assembly)?), models.clone())
+        }
+        Door::Stdio(_) => Doors::new(assembly.engine.clone(), identity, None, Models::default()),
+    };
     assembly.start_serving();
-    let doors = Doors::new(assembly.engine.clone(), identity, operator);
     let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
     let mut serving = match door {
         Door::Stdio(caller) => {
@@ -76,7 +80,7 @@ pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signa
                 move || ended.cancel(),
             ))
         }
-        Door::Http(listener) => {
+        Door::Http(listener, _) => {
             tracing::info!("listening on http://{}", listener.address());
             tokio::spawn(listener.serve(doors.router(), stop.clone().cancelled_owned()))
         }

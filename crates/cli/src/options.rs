@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
-use crate::commands::{call, calls, check, demo, runs, sample, serve, tools, wrap};
+use crate::commands::{call, calls, check, demo, guard, runs, sample, serve, tools, wrap};
 use crate::failure::Failure;
 
 /// Contracts for the tools of LLM agents, and a gateway that enforces them.
@@ -40,6 +40,8 @@ pub enum Command {
     Demo(demo::Options),
     /// Guard one MCP server, with no catalog
     Wrap(wrap::Options),
+    /// Guard a model's API, so that no framework sees a cut call
+    Guard(guard::Options),
     /// Write a small catalog that works
     Init,
     /// Load the catalog and report every fault

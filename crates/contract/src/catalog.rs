@@ -16,6 +16,8 @@ pub struct Catalog {
     pub plugins: IndexMap<String, Plugin>,
     pub tools: IndexMap<String, Arc<Tool>>,
     pub agents: IndexMap<String, Agent>,
+    /// The base URL of each model API that is guarded.
+    pub models: IndexMap<String, crate::Template>,
 }
 
 /// One use case, and the tools that it may call.
@@ -55,7 +57,15 @@ impl Catalog {
         let tools: IndexMap<_, _> =
             tools.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))).collect();
         let agents = IndexMap::from([Agent::default_over(&tools)]);
-        Catalog { store: None, retention, limits: Limits::default(), plugins: IndexMap::new(), tools, agents }
+        Catalog {
+            store: None,
+            retention,
+            limits: Limits::default(),
+            plugins: IndexMap::new(),
+            models: IndexMap::new(),
+            tools,
+            agents,
+        }
     }
 
     /// The agent that is meant where none is named.

@@ -142,6 +142,11 @@ impl Tool {
         self.reads_history() || self.rate_limits.iter().any(|limit| limit.scope == Scope::Run)
     }
 
+    /// Whether only the fate of its answer tells a call's retry from a new call.
+    pub fn is_keyless_write(&self) -> bool {
+        self.is_write() && self.idempotency.key.is_none() && self.idempotency.identity.is_none()
+    }
+
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }

@@ -1,7 +1,8 @@
 //! One catalog with its capabilities. A call starts and ends on one generation.
 
+use std::any::Any;
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use interlock_contract::{Agent, BuiltIn, Catalog, Role, Tool, nearest};
 use interlock_json::RawJson;
@@ -14,6 +15,7 @@ pub struct Generation {
     agents: HashMap<String, Toolbox>,
     /// Whether some tool's failure can halt a run.
     pub(crate) can_halt: bool,
+    derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 struct Toolbox {
@@ -33,7 +35,17 @@ impl Generation {
         };
         let agents = catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(agent))).collect();
         let can_halt = catalog.tools.values().any(|tool| tool.role == Role::Orchestration);
-        Generation { catalog, registry, agents, can_halt }
+        Generation { catalog, registry, agents, can_halt, derived: Mutex::default() }
+    }
+
+    /// The generation's one `T`, in which a door keeps what it works out from the catalog.
+    pub fn derived<T: Any + Send + Sync>(&self, make: impl FnOnce(&Self) -> T) -> Arc<T> {
+        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        derived.iter().find_map(|kept| kept.clone().downcast().ok()).unwrap_or_else(|| {
+            let made = Arc::new(make(self));
+            derived.push(made.clone());
+            made
+        })
     }
 
     /// Whether any rule of the agent or its tools looks at runs.

@@ -61,7 +61,8 @@ impl Output {
         text.as_str().len()
     }
 
-    fn blocks(&self) -> Vec<Raw<'_>> {
+    /// An MCP result's content blocks.
+    pub fn blocks(&self) -> Vec<Raw<'_>> {
         let Output::Mcp(whole) = self else { return Vec::new() };
         whole.as_raw().get("content").and_then(Raw::items).unwrap_or_default()
     }

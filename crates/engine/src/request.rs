@@ -40,6 +40,8 @@ pub struct RequestKey {
     pub key: String,
     /// Names what was asked, so that a key reused for another request is noticed.
     pub content: Digest,
+    /// The call's position, in a request that has several.
+    pub part: Option<usize>,
 }
 
 impl Caller {

@@ -71,6 +71,10 @@ impl EventStream {
         )
     }
 
+    pub fn buffered_bytes(&self) -> usize {
+        self.buffer.len() - self.event_start
+    }
+
     /// What follows the last blank line.
     pub fn into_rest(mut self) -> ServerEvent {
         ServerEvent(self.buffer.split_off(self.event_start))
@@ -83,6 +87,11 @@ impl ServerEvent {
         let mut lines = self.values(b"data");
         let first = lines.next()?;
         Some(lines.fold(first, |joined, line| Cow::Owned(joined.into_owned() + "\n" + &line)))
+    }
+
+    /// The `event` line.
+    pub fn name(&self) -> Option<Cow<'_, str>> {
+        self.values(b"event").last()
     }
 
     fn values(&self, field: &'static [u8]) -> impl Iterator<Item = Cow<'_, str>> {

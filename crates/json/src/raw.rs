@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::parse::repeated;
-use crate::{Json, MAX_DEPTH, ParseError, WriteJson, clip, parse};
+use crate::{Json, MAX_DEPTH, ObjectWriter, ParseError, WriteJson, clip, parse};
 
 /// The text of one JSON value, on one line. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -126,6 +126,25 @@ impl<'a> Members<'a> {
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, Raw<'a>)> {
         self.0.iter().map(|(name, value)| (name.as_ref(), *value))
+    }
+
+    /// The members of a member. There are none unless it is an object.
+    pub fn object(&self, name: &str) -> Members<'a> {
+        self.get(name).and_then(Raw::members).unwrap_or_default()
+    }
+
+    /// The items of a member. There are none unless it is an array.
+    pub fn list(&self, name: &str) -> Vec<Raw<'a>> {
+        self.get(name).and_then(Raw::items).unwrap_or_default()
+    }
+
+    pub fn count(&self, name: &str) -> Option<u64> {
+        self.get(name)?.text().parse().ok()
+    }
+
+    /// A copy, to which other values for the names `left_out` can be added.
+    pub fn without(&self, left_out: &[&str]) -> ObjectWriter {
+        ObjectWriter::new().fields(self.iter().filter(|(name, _)| !left_out.contains(name)))
     }
 }
 

@@ -8,8 +8,7 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Request};
 use interlock_contract::{Forward, HttpRoute, Tool};
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
-
-use crate::web::{Failure, Origin, retry_after};
+use interlock_web::{Failure, Origin, retry_after};
 
 pub(crate) struct HttpTool {
     origin: Arc<Origin>,

@@ -3,7 +3,6 @@
 mod http_tool;
 mod mcp;
 mod settings;
-mod web;
 
 use std::sync::Arc;
 
@@ -11,9 +10,9 @@ use futures_util::future::join_all;
 use indexmap::IndexMap;
 use interlock_contract::{Catalog, Fault, Faults, Run, Tool};
 use interlock_engine::{Capability, Registry};
+use interlock_web::Origin;
 
 pub use mcp::{Launch, McpServer, Place};
-pub use web::{Body, Failure, Origin};
 
 /// Reads an environment variable.
 pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);

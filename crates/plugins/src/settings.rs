@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use interlock_contract::{Endpoint, Fault, Plugin, Program, Template};
+use interlock_web::Origin;
 
-use crate::{Environment, Instance, Launch, McpServer, Origin, Place};
+use crate::{Environment, Instance, Launch, McpServer, Place};
 
 /// What a catalog's MCP server inherits. Anything more is passed through `env`.
 const INHERITED: [&str; 14] = [

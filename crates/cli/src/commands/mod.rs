@@ -4,6 +4,7 @@ pub mod call;
 pub mod calls;
 pub mod check;
 pub mod demo;
+pub mod guard;
 mod init;
 pub mod runs;
 pub mod sample;
@@ -18,6 +19,7 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
     match command {
         Command::Demo(options) => demo::run(&common, options).await,
         Command::Wrap(options) => wrap::run(&common, options).await,
+        Command::Guard(options) => guard::run(&common, options).await,
         Command::Init => init::run(&common),
         Command::Check(options) => check::run(&common, options),
         Command::Tools(options) => tools::run(&common, options),

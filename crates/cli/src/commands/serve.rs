@@ -3,7 +3,7 @@
 use clap::Args;
 use interlock::internal::{Assembly, environment};
 use interlock_mcp::server::Identity;
-use interlock_server::Listener;
+use interlock_server::{Listener, Models};
 
 use crate::failure::{Failure, Outcome};
 use crate::lifetime::{self, Door, Signals};
@@ -27,7 +27,9 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let door = match (options.stdio, &options.who) {
         (true, who) => Door::Stdio(who.caller(&catalog)?),
-        (false, Who { agent: None, tenant: None }) => Door::Http(Listener::bind(&options.listen).await?),
+        (false, Who { agent: None, tenant: None }) => {
+            Door::Http(Listener::bind(&options.listen).await?, Models::of(&catalog, &environment)?)
+        }
         (false, _) => {
             return Err(Failure::new(
                 "--agent and --tenant go with --stdio. Over HTTP, each request names its own.",

@@ -1,10 +1,12 @@
 //! `interlock tools`.
 
 use clap::Args;
+use clap::builder::PossibleValuesParser;
 use interlock_contract::{BuiltIn, Tool};
+use interlock_dialects::{Export, Finding, Format};
 use interlock_json::{ObjectWriter, printable};
 
-use crate::failure::{Outcome, exit};
+use crate::failure::{Failure, Outcome, exit};
 use crate::options::{Common, agent_of};
 use crate::screen::{self, FAINT, STRONG, UNSURE, indented};
 
@@ -14,15 +16,27 @@ pub struct Options {
     #[arg(long)]
     agent: Option<String>,
     /// The shape of the JSON; giving one implies --json
-    #[arg(long, value_parser = ["mcp"])]
+    #[arg(long, value_parser = PossibleValuesParser::new(["mcp"].into_iter().chain(Format::ALL.map(Format::name))))]
     format: Option<String>,
+    /// Use the provider's strict mode, for each tool that it can express
+    #[arg(long, requires = "format")]
+    strict: bool,
 }
 
 pub fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let name = agent_of(&catalog, options.agent.as_deref())?;
     let agent = &catalog.agents[name];
-    if common.json || options.format.is_some() {
+    if let Some(format) = options.format.as_deref().and_then(Format::from_name) {
+        let export = Export::new(catalog.mcp_tools(agent).as_raw(), format, options.strict);
+        for Finding { tool, message, .. } in &export.findings {
+            let subject = tool.as_ref().map(|tool| format!("{tool}: ")).unwrap_or_default();
+            screen::complain(format!("{UNSURE}warning:{UNSURE:#} {subject}{}", printable(message)));
+        }
+        screen::emit(&export.to_json());
+    } else if options.strict {
+        return Err(Failure::new("MCP has no strict mode. Name a provider's format."));
+    } else if common.json || options.format.is_some() {
         screen::emit(&ObjectWriter::new().field("tools", catalog.mcp_tools(agent)).finish());
     } else if agent.tools.is_empty() {
         screen::say(format!("The agent `{name}` has no tools."));

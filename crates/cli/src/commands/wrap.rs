@@ -11,8 +11,9 @@ use interlock::internal::Assembly;
 use interlock_contract::{Catalog, Digest, Limits, Tool, parse_duration};
 use interlock_engine::{Caller, Registry};
 use interlock_json::{Raw, RawJson, printable};
-use interlock_plugins::{Launch, McpServer, Origin, Place, Plugins};
-use interlock_server::Listener;
+use interlock_plugins::{Launch, McpServer, Place, Plugins};
+use interlock_server::{Listener, Models};
+use interlock_web::Origin;
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::{self, Door, Signals};
@@ -47,7 +48,7 @@ pub struct Options {
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("wrap")?;
     let door = match &options.listen {
-        Some(address) => Door::Http(Listener::bind(address).await?),
+        Some(address) => Door::Http(Listener::bind(address).await?, Models::default()),
         None => Door::Stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")),
     };
     let store = options.store.clone().map_or_else(|| options.usual_store(), Ok)?;

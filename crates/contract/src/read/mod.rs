@@ -66,7 +66,7 @@ fn read(root: &Node, report: Report) -> Result<Catalog, Faults> {
 }
 
 fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
-    top.refuse_unenforced(&["models", "auth"]);
+    top.refuse_unenforced(&["auth"]);
     let section = |key| files::merge(std::iter::once(top).chain(parts), key);
     let plugins =
         section("plugins").into_iter().map(|(name, setting)| (name, plugin::read(setting))).collect();
@@ -99,6 +99,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
             .into_iter()
             .filter_map(|(name, plugin)| Some((name.into(), plugin?)))
             .collect(),
+        models: top.entries("models").iter().filter_map(plugin::model).collect(),
         tools,
         agents,
     }

@@ -1,4 +1,4 @@
-//! `plugins`.
+//! `plugins` and `models`.
 
 use std::time::Duration;
 
@@ -44,12 +44,24 @@ fn mcp(fields: &Fields) -> Option<Plugin> {
 fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
     let header = |entry: &Setting| Some((header_name(entry, entry.name)?, entry.template()?));
     let headers = fields.entries("headers").iter().filter_map(header).collect();
-    let template = url?.template()?;
+    Some(Endpoint { url: web_address(&url?)?, headers })
+}
+
+pub(super) fn model(setting: &Setting) -> Option<(String, Template)> {
+    super::check_name(setting, "a model");
+    let url = setting
+        .fields(&["base_url"])?
+        .required("base_url", "Add the provider's, such as `base_url: https://api.openai.com/v1`.");
+    Some((setting.name.into(), web_address(&url?)?))
+}
+
+fn web_address(setting: &Setting) -> Option<Template> {
+    let template = setting.template()?;
     let has_scheme = |text: &String| ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
     if template.constant().is_some_and(|text| !has_scheme(&text)) {
-        return url?.expected("a URL that starts with http:// or https://");
+        return setting.expected("a URL that starts with http:// or https://");
     }
-    Some(Endpoint { url: template, headers })
+    Some(template)
 }
 
 fn program(command: Setting, fields: &Fields) -> Option<Program> {

@@ -104,6 +104,10 @@ impl Schema {
             .flat_map(|properties| properties.names())
     }
 
+    pub fn requires_any(&self) -> bool {
+        strings(self.json().get("required")).next().is_some()
+    }
+
     pub fn requires(&self, name: &str) -> bool {
         strings(self.json().get("required")).any(|required| required == name)
     }

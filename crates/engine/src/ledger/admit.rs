@@ -48,7 +48,7 @@ impl Candidate {
             .operation
             .iter()
             .flat_map(Operation::names)
-            .chain(self.request.into_iter().flat_map(RequestNames::both));
+            .chain(self.request.into_iter().flat_map(RequestNames::all));
         Lookup {
             calls: self.undoing.iter().map(|undoing| undoing.original.clone()).collect(),
             names: names.chain(self.undoing.iter().map(Undoing::name)).collect(),
@@ -66,10 +66,11 @@ impl Candidate {
 pub(crate) fn admit(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
     let request = candidate.request;
     (candidate.call.created_at, candidate.call.admitted_at) = (snapshot.now, snapshot.now);
-    if let Some(first) = snapshot.bound(request.map(|names| names.key_and_content)).first() {
+    if let Some(first) = snapshot.bound(request.map(|names| names.call)).first() {
         return Admission::Join((*first).clone());
     }
-    if !snapshot.bound(request.map(|names| names.key)).is_empty() {
+    let is_later_part = !snapshot.bound(request.map(|names| names.key_and_content)).is_empty();
+    if !is_later_part && !snapshot.bound(request.map(|names| names.key)).is_empty() {
         return refuse(snapshot, candidate.call, Problem::request_key_reused());
     }
     let undoing = candidate.undoing.clone();
@@ -77,7 +78,9 @@ pub(crate) fn admit(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admiss
     let (Admission::Send(call, _) | Admission::Join(call) | Admission::Unsent(call)) = &admission else {
         return admission;
     };
-    request.into_iter().flat_map(RequestNames::both).for_each(|name| snapshot.bind(name, &call.id));
+    let unbound =
+        request.into_iter().flat_map(RequestNames::all).take(if is_later_part { 1 } else { usize::MAX });
+    unbound.for_each(|name| snapshot.bind(name, &call.id));
     if call.status != Status::Refused {
         snapshot.run().map(run::Run::name).into_iter().for_each(|name| snapshot.bind(name, &call.id));
         undoing.into_iter().for_each(|undoing| undoing.tie(snapshot, &call.id));

@@ -25,6 +25,8 @@ pub(crate) struct Operation {
 pub(crate) struct RequestNames {
     pub key: Digest,
     pub key_and_content: Digest,
+    /// Names this very call. For a request of one call, it is `key_and_content`.
+    pub call: Digest,
 }
 
 /// Each compared argument's canonical text.
@@ -86,13 +88,15 @@ fn compared<'a>(contract: &Tool, members: impl Iterator<Item = &'a (String, Json
 impl RequestNames {
     pub fn new(caller: &Caller, request: &RequestKey) -> Self {
         let key = Digest::of(&["request", &caller.tenant, &caller.subject, &caller.agent, &request.key]);
-        RequestNames {
-            key,
-            key_and_content: Digest::of(&["request content", &key.to_string(), &request.content.to_string()]),
-        }
+        let key_and_content =
+            Digest::of(&["request content", &key.to_string(), &request.content.to_string()]);
+        let part =
+            |part: usize| Digest::of(&["request part", &key_and_content.to_string(), &part.to_string()]);
+        RequestNames { key, key_and_content, call: request.part.map_or(key_and_content, part) }
     }
 
-    pub fn both(self) -> [Digest; 2] {
-        [self.key, self.key_and_content]
+    /// Each name once, the call's own first.
+    pub fn all(self) -> impl Iterator<Item = Digest> {
+        [self.call, self.key].into_iter().chain(Some(self.key_and_content).filter(|name| *name != self.call))
     }
 }

@@ -8,6 +8,7 @@ mod drive;
 mod parse;
 mod prepare;
 mod reconcile;
+mod turn;
 mod wait;
 
 use scopeguard::ScopeGuard;

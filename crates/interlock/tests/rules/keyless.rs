@@ -133,7 +133,7 @@ async fn a_request_with_a_key_of_its_own_is_no_retry_of_one_whose_caller_waits()
     bench.backend.script("save", [Step::After("9s", http(200, "{}"))]);
     let later = async {
         pass("5s").await;
-        let request_key = Some(RequestKey { key: "2".into(), content: Digest::of(&[]) });
+        let request_key = Some(RequestKey { key: "2".into(), content: Digest::of(&[]), part: None });
         bench.engine.call(CallRequest { request_key, ..request("save", A) }).await
     };
     tokio::join!(bench.call("save", A), later);

@@ -203,7 +203,8 @@ async fn a_client_that_times_out_and_sends_again_gets_the_one_result() {
 async fn a_repeated_request_key_sends_nothing_again_whatever_the_first_answer_was() {
     let bench = Bench::new(&[write("pay", "title: P"), read("find", "title: F")].concat()).await;
     let keyed = async |key: &str, tool: &str, text: &str| {
-        let request_key = Some(RequestKey { key: key.into(), content: Digest::of(&[tool, text]) });
+        let request_key =
+            Some(RequestKey { key: key.into(), content: Digest::of(&[tool, text]), part: None });
         bench.engine.call(CallRequest { request_key, ..request(tool, text) }).await
     };
     bench.backend.script("pay", [Step::Now(http(400, ""))]);

@@ -12,13 +12,12 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use interlock_contract::{Run, Tool};
 use interlock_engine::Capability;
+use interlock_web::Origin;
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 pub use child::Launch;
 pub use connection::Connection;
-
-use crate::Origin;
 
 /// A start that failed is not tried again at once, so that calls cannot start processes in a storm.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);

@@ -11,10 +11,9 @@ use http::{HeaderMap, HeaderValue, Request, StatusCode};
 use interlock_json::{EventStream, ObjectWriter, RawJson};
 use interlock_mcp::client::{Outgoing, Reply, Transport, answer_server, cancellation};
 use interlock_mcp::{Message, Version, headers};
+use interlock_web::{Body, Failure, Origin, retry_after};
 use scopeguard::ScopeGuard;
 use tokio::time::timeout;
-
-use crate::web::{Body, Failure, Origin, retry_after};
 
 /// For messages whose answer does not matter.
 const COURTESY_WAIT: Duration = Duration::from_secs(5);

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use axum::extract::{Request, State};
 use http::HeaderMap;
-use interlock_contract::{Digest, parse_duration};
+use interlock_contract::parse_duration;
 use interlock_engine::{ArgumentText, CallRequest, RequestKey};
 use interlock_json::Raw;
 use serde::Deserialize;
 
+use super::content_of;
+use super::exports::Exports;
 use crate::caller::{RUN_HEADER, label, named_run};
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
@@ -30,14 +32,16 @@ pub(crate) async fn make(
     let key = label(&head.headers, "Idempotency-Key")?;
     let body = body::text(body, doors.max_message_bytes()).await?;
     let fields = Fields::parse(&body, &["tool", "arguments", "run", "stop_reason"])?;
-    let request = CallRequest {
+    let mut request = CallRequest {
         arguments: argument_text(fields.0.get("arguments")),
         stop_reason: fields.string("stop_reason")?,
         run: named_run(fields.string("run")?, label(&head.headers, RUN_HEADER)?)
             .map_err(Rejection::bad_request)?,
-        request_key: key.map(|key| RequestKey { key: key.into(), content: content_of(&body) }),
+        request_key: key.map(|key| RequestKey { key: key.into(), content: content_of(&body), part: None }),
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
+    let generation = doors.engine().generation();
+    Exports::of(&generation).restore(&generation, &mut request, false);
     Ok(json(doors.engine().call(request).await.to_json()))
 }
 
@@ -78,10 +82,4 @@ fn argument_text(arguments: Option<Raw<'_>>) -> ArgumentText {
         }
         other => ArgumentText::Text(other.map(Raw::text).unwrap_or_default().into()),
     }
-}
-
-/// A client may write the same request differently when it retries.
-fn content_of(body: &str) -> Digest {
-    let canonical = interlock_json::parse(body, interlock_json::MAX_DEPTH).map(|value| value.canonical());
-    Digest::of(&[canonical.as_deref().unwrap_or(body)])
 }

@@ -2,9 +2,11 @@
 
 use axum::extract::State;
 use http::HeaderMap;
+use interlock_dialects::Format;
 use interlock_json::ObjectWriter;
 use serde::Deserialize;
 
+use super::exports::Exports;
 use crate::Doors;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 
@@ -12,6 +14,8 @@ use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Options {
     format: Option<String>,
+    #[serde(default, deserialize_with = "super::flag")]
+    strict: bool,
 }
 
 pub(crate) async fn list(
@@ -20,11 +24,18 @@ pub(crate) async fn list(
     InQuery(options): InQuery<Options>,
     headers: HeaderMap,
 ) -> Handled {
-    let caller = doors.caller(agent, &headers)?;
-    if options.format.is_some_and(|format| format != "mcp") {
-        return Err(Rejection::bad_request("The only format is mcp."));
-    }
-    Ok(json(
-        ObjectWriter::new().field("tools", doors.engine().generation().mcp_tools(&caller.agent)).finish(),
-    ))
+    let (caller, generation) = (doors.caller(agent, &headers)?, doors.engine().generation());
+    let list = match options.format.as_deref().filter(|name| *name != "mcp") {
+        None if options.strict => {
+            return Err(Rejection::bad_request("MCP has no strict mode. Name a provider's format."));
+        }
+        None => ObjectWriter::new().field("tools", generation.mcp_tools(&caller.agent)).finish(),
+        Some(name) => {
+            let format = Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, "))?;
+            Exports::of(&generation)
+                .list(&generation, &caller.agent, format, options.strict)
+                .unwrap_or_default()
+        }
+    };
+    Ok(json(list))
 }

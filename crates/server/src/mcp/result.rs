@@ -29,10 +29,7 @@ pub(super) fn render(answer: &Answer, tool: Option<&Tool>, version: Version) -> 
         }
     };
     result.meta = result.meta.field(ANSWER_KEY, answer.summary());
-    // Only without a key or an identity does it matter whether the answer arrived.
-    let keyless_write = tool.is_some_and(|tool| {
-        tool.is_write() && tool.idempotency.key.is_none() && tool.idempotency.identity.is_none()
-    });
+    let keyless_write = tool.is_some_and(Tool::is_keyless_write);
     result.receipt = (keyless_write && answer.status != Status::Refused).then(|| answer.id.clone());
     result
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlock_plugins::Origin;
+use interlock_web::Origin;
 use serde_json::Value;
 
 use super::broken;

@@ -13,7 +13,7 @@ use clap::Args;
 use interlock::internal::Assembly;
 use interlock_contract::Catalog;
 use interlock_mcp::server::Identity;
-use interlock_server::{Doors, Listener, Operator};
+use interlock_server::{Doors, Listener, Models, Operator};
 use interlock_support_desk::Shop;
 
 use self::client::Client;
@@ -48,12 +48,22 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
 
     if options.serve {
         screen::say(invitation(&gateway_url, &shop_url, &catalog));
-        return lifetime::serve(assembly, Identity::default(), Door::Http(listener), Signals::catch()).await;
+        return lifetime::serve(
+            assembly,
+            Identity::default(),
+            Door::Http(listener, Models::default()),
+            Signals::catch(),
+        )
+        .await;
     }
     assembly.start_serving();
     let token = assembly.engine.new_secret();
-    let doors =
-        Doors::new(assembly.engine.clone(), Identity::default(), Some(Operator::new("operator", &token)));
+    let doors = Doors::new(
+        assembly.engine.clone(),
+        Identity::default(),
+        Some(Operator::new("operator", &token)),
+        Models::default(),
+    );
     tokio::spawn(listener.serve(doors.router(), std::future::pending()));
     let mut stage = Stage::new(
         Client::new(&gateway_url, Some(&token))?,

@@ -54,14 +54,14 @@ impl Origin {
         Ok(Arc::new(Origin { base, headers, pool: Arc::default() }))
     }
 
-    pub(crate) fn url(&self) -> String {
+    pub fn url(&self) -> String {
         self.base.to_string()
     }
 
     /// A request for `target` below the origin's URL, or for that URL itself if `target` is empty.
     pub fn request(&self, method: &str, target: &str, body: Bytes) -> Result<Request<Bytes>, String> {
         let prefix =
-            if target.is_empty() { self.base.path() } else { self.base.path().trim_end_matches('/') };
+            if target.starts_with('/') { self.base.path().trim_end_matches('/') } else { self.base.path() };
         let uri = match self.base.query() {
             Some(query) => format!("{prefix}{target}{}{query}", if target.contains('?') { '&' } else { '?' }),
             None => format!("{prefix}{target}"),
@@ -116,7 +116,7 @@ fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 /// `Retry-After` as seconds, or as a date, which is measured from the server's own `Date`.
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let date =
         |name| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(headers.get(name)?.as_bytes()).ok();
     match headers.get(RETRY_AFTER)?.to_str().ok()?.trim().parse() {

@@ -1,0 +1,191 @@
+//! A reply's bytes as events. What they start with says how they are framed, since headers can be wrong.
+
+use std::borrow::Cow;
+
+use interlock_json::{EventStream, EventTooLarge, RawJson, ServerEvent};
+
+/// One event. It keeps the bytes in which it came.
+#[derive(Clone, Debug)]
+pub(crate) enum Event {
+    Sent(ServerEvent),
+    /// An item of a JSON array, as Gemini streams without `alt=sse`.
+    Item(Vec<u8>),
+    Made {
+        name: Option<String>,
+        data: RawJson,
+    },
+}
+
+pub(crate) struct Splitter {
+    framing: Framing,
+    max_bytes: usize,
+}
+
+enum Framing {
+    Undecided(Vec<u8>),
+    Whole(Vec<u8>),
+    Events(EventStream),
+    Array(Items),
+}
+
+/// What is left when the bytes end.
+pub(crate) enum Frame {
+    /// The reply is no stream.
+    Whole(Vec<u8>),
+    /// It may be empty, or lack only its blank line.
+    Last(Event),
+    /// The array was never closed.
+    Broken,
+}
+
+#[derive(Default)]
+struct Items {
+    buffer: Vec<u8>,
+    start: usize,
+    scanned: usize,
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    is_closed: bool,
+}
+
+impl Event {
+    pub fn made(name: Option<&str>, data: RawJson) -> Self {
+        Event::Made { name: name.map(String::from), data }
+    }
+
+    pub fn data(&self) -> Option<Cow<'_, str>> {
+        match self {
+            // Gemini writes an error as bare JSON, and its SDK reads any bare JSON as a chunk.
+            Event::Sent(event) if event.0.trim_ascii_start().starts_with(b"{") => {
+                Some(String::from_utf8_lossy(&event.0))
+            }
+            Event::Sent(event) => event.data(),
+            Event::Item(bytes) => Some(String::from_utf8_lossy(bytes)),
+            Event::Made { data, .. } => Some(data.as_str().into()),
+        }
+    }
+
+    pub fn name(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Event::Sent(event) => event.name(),
+            Event::Item(_) => None,
+            Event::Made { name, .. } => name.as_deref().map(Cow::Borrowed),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Event::Sent(ServerEvent(bytes)) | Event::Item(bytes) => bytes,
+            Event::Made { data, .. } => data.as_str().as_bytes(),
+        }
+    }
+
+    /// Whether it has begun, and ends before its data.
+    pub fn is_stump(&self) -> bool {
+        !self.bytes().trim_ascii().is_empty() && self.data().is_none_or(|data| data.trim().is_empty())
+    }
+
+    pub fn is_utf8(&self) -> bool {
+        std::str::from_utf8(self.bytes()).is_ok()
+    }
+}
+
+impl Splitter {
+    pub fn new(max_bytes: usize) -> Self {
+        Splitter { framing: Framing::Undecided(Vec::new()), max_bytes }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        match &mut self.framing {
+            Framing::Undecided(bytes) => {
+                let is_blank =
+                    |byte: &&u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
+                let Some(first) = chunk.iter().position(|byte| !is_blank(&byte)) else {
+                    return bytes.extend_from_slice(chunk);
+                };
+                let before = std::mem::take(bytes);
+                if chunk[first] == b'[' {
+                    self.framing = Framing::Array(Items::default());
+                    return self.push(&chunk[first + 1..]);
+                }
+                self.framing = match chunk[first] {
+                    b'{' => Framing::Whole(Vec::new()),
+                    _ => Framing::Events(EventStream::new(self.max_bytes)),
+                };
+                self.push(&before);
+                self.push(chunk);
+            }
+            Framing::Whole(bytes) => bytes.extend_from_slice(chunk),
+            Framing::Events(events) => events.push(chunk),
+            Framing::Array(items) => items.push(chunk),
+        }
+    }
+
+    pub fn next_event(&mut self) -> Result<Option<Event>, EventTooLarge> {
+        match &mut self.framing {
+            Framing::Events(events) => Ok(events.next_event()?.map(Event::Sent)),
+            Framing::Array(items) => Ok(items.next_item().map(Event::Item)),
+            Framing::Undecided(_) | Framing::Whole(_) => Ok(None),
+        }
+    }
+
+    pub fn buffered_bytes(&self) -> usize {
+        match &self.framing {
+            Framing::Undecided(bytes) | Framing::Whole(bytes) => bytes.len(),
+            Framing::Events(events) => events.buffered_bytes(),
+            Framing::Array(items) => items.buffer.len() - items.start,
+        }
+    }
+
+    pub fn is_events(&self) -> bool {
+        matches!(self.framing, Framing::Events(_))
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.framing, Framing::Array(_))
+    }
+
+    pub fn into_rest(self) -> Frame {
+        match self.framing {
+            Framing::Undecided(bytes) | Framing::Whole(bytes) => Frame::Whole(bytes),
+            Framing::Events(events) => Frame::Last(Event::Sent(events.into_rest())),
+            Framing::Array(items) if items.is_closed => Frame::Last(Event::Item(Vec::new())),
+            Framing::Array(_) => Frame::Broken,
+        }
+    }
+}
+
+impl Items {
+    fn push(&mut self, chunk: &[u8]) {
+        self.buffer.drain(..self.start);
+        self.scanned -= std::mem::take(&mut self.start);
+        self.buffer.extend_from_slice(chunk);
+    }
+
+    /// An item is given as soon as it closes: the comma may come only with the next.
+    fn next_item(&mut self) -> Option<Vec<u8>> {
+        while let Some(&byte) = self.buffer.get(self.scanned) {
+            self.scanned += 1;
+            match (self.in_string, byte) {
+                (true, _) if self.escaped => self.escaped = false,
+                (true, b'\\') => self.escaped = true,
+                (_, b'"') => self.in_string = !self.in_string,
+                (false, b'{' | b'[') => self.depth += 1,
+                (false, b'}' | b']') if self.depth == 1 => {
+                    self.depth = 0;
+                    return Some(
+                        self.buffer[std::mem::replace(&mut self.start, self.scanned)..self.scanned].into(),
+                    );
+                }
+                (false, b'}' | b']') if self.depth > 1 => self.depth -= 1,
+                (false, b']') => self.is_closed = true,
+                _ => {}
+            }
+            if self.depth == 0 {
+                self.start = self.scanned;
+            }
+        }
+        None
+    }
+}

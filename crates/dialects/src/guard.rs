@@ -1,0 +1,240 @@
+//! The model guard on one reply: text passes, calls wait for the turn's end, and flawed ones never pass.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use interlock_json::ServerEvent;
+
+use crate::frames::{Event, Frame, Splitter};
+use crate::providers::{Handling, Verdicts};
+use crate::reading::Reading;
+use crate::{Asked, Format, Withheld};
+
+/// What holding an event costs beyond its bytes.
+const EVENT_OVERHEAD: usize = 64;
+
+pub struct Guard {
+    reading: Reading,
+    /// Read only if the reply has calls, so that text waits for nothing.
+    asked: LazyLock<Asked, Box<dyn FnOnce() -> Asked + Send>>,
+    splitter: Splitter,
+    held: Vec<Event>,
+    held_bytes: usize,
+    max_bytes: usize,
+    output: Vec<u8>,
+    /// For a reply that is a JSON array.
+    items_written: Option<usize>,
+    has_concluded: bool,
+    withheld: Vec<Withheld>,
+}
+
+/// How a reply's bytes came to an end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Complete,
+    Broken,
+    /// The guard's user will hold no more of it.
+    TooLarge,
+}
+
+/// Why the client cannot be given a whole reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unusable {
+    Broken,
+    TooLarge,
+    Unreadable,
+}
+
+impl Guard {
+    pub fn new(format: Format, max_bytes: usize, asked: impl FnOnce() -> Asked + Send + 'static) -> Self {
+        Guard {
+            reading: Reading::new(format),
+            asked: LazyLock::new(Box::new(asked)),
+            splitter: Splitter::new(max_bytes),
+            held: Vec::new(),
+            held_bytes: 0,
+            max_bytes,
+            output: Vec::new(),
+            items_written: None,
+            has_concluded: false,
+            withheld: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        self.splitter.push(chunk);
+        self.items_written = self.items_written.or(self.splitter.is_array().then_some(0));
+        while !self.reading.seen.is_too_large {
+            match self.splitter.next_event() {
+                Ok(Some(event)) => self.take(event),
+                Ok(None) => break,
+                Err(_) => self.reading.seen.is_too_large = true,
+            }
+        }
+        self.reading.seen.is_too_large |= self.held_bytes() > self.max_bytes;
+    }
+
+    /// Whether the reply is over the bound, so that nothing is left but to finish.
+    pub fn is_full(&self) -> bool {
+        self.reading.seen.is_too_large
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.held_bytes + self.splitter.buffered_bytes() + self.reading.seen.kept_bytes
+    }
+
+    /// Adds bytes that mean nothing to the client, but that the connection lives.
+    pub fn keep_alive(&mut self) {
+        self.output.extend_from_slice(match self.reading.format {
+            _ if !self.splitter.is_events() => b"\n",
+            Format::Anthropic => b"event: ping\ndata: {\"type\": \"ping\"}\n\n",
+            // Google's SDK takes a comment for JSON.
+            Format::Gemini => b"\n",
+            _ => b": keep-alive\n\n",
+        });
+    }
+
+    /// What may go to the client now.
+    pub fn take_output(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.output)
+    }
+
+    pub fn take_withheld(&mut self) -> Vec<Withheld> {
+        std::mem::take(&mut self.withheld)
+    }
+
+    /// A reply that broke off with no call in it stays broken: nothing is made up for it.
+    pub fn finish(&mut self, ending: Ending) -> Result<(), Unusable> {
+        self.reading.seen.is_broken |= ending == Ending::Broken;
+        self.reading.seen.is_too_large |= ending == Ending::TooLarge;
+        let is_full = self.is_full();
+        match std::mem::replace(&mut self.splitter, Splitter::new(0)).into_rest() {
+            Frame::Whole(_) if is_full => return Err(Unusable::TooLarge),
+            Frame::Whole(_) if ending == Ending::Broken => return Err(Unusable::Broken),
+            Frame::Whole(body) => return self.take_whole(body),
+            Frame::Last(event) if event.bytes().is_empty() || is_full => {}
+            Frame::Last(event) if event.bytes().trim_ascii().is_empty() => self.held.push(event),
+            // Half a line must not run into what is written next.
+            Frame::Last(event) if event.is_stump() && self.reading.seen.has_calls() => {
+                self.reading.seen.is_broken = true;
+            }
+            Frame::Last(event) => self.take(event),
+            Frame::Broken => self.reading.seen.is_broken = true,
+        }
+        let is_broken = self.reading.seen.is_broken;
+        self.conclude();
+        match self.items_written {
+            _ if is_full && !self.has_concluded => return Err(Unusable::TooLarge),
+            _ if is_broken && !self.has_concluded => return Err(Unusable::Broken),
+            Some(0) => self.output.extend_from_slice(b"[]"),
+            Some(_) => self.output.push(b']'),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn take_whole(&mut self, body: Vec<u8>) -> Result<(), Unusable> {
+        let text = String::from_utf8_lossy(&body);
+        let members = self.reading.take_whole(&text);
+        let may_hold_call = || self.reading.format.may_hold_call(&text);
+        if (members.is_err() || self.reading.seen.has_unreadable) && may_hold_call() {
+            return Err(Unusable::Unreadable);
+        }
+        self.reading.seen.has_unreadable = std::str::from_utf8(&body).is_err();
+        let verdicts = self.judge();
+        match members.ok().filter(|_| !verdicts.is_empty()) {
+            Some(members) => {
+                let rewritten = self.reading.dialect.whole_without_calls(&members, &verdicts);
+                self.output.extend_from_slice(rewritten.as_str().as_bytes());
+            }
+            None => self.output.extend_from_slice(&body),
+        }
+        self.withheld.extend(verdicts.into_values());
+        Ok(())
+    }
+
+    fn take(&mut self, event: Event) {
+        match self.reading.take_event(&event) {
+            Handling::Drop => {}
+            Handling::Free => self.write(event),
+            Handling::Split { now, later } => {
+                self.write(Event::made(None, now));
+                self.hold(Event::made(None, later));
+            }
+            Handling::InOrder if self.reading.seen.has_calls() => self.hold(event),
+            Handling::InOrder => {
+                self.release();
+                self.write(event);
+            }
+            Handling::Last => {
+                self.hold(event);
+                self.has_concluded = true;
+                self.conclude();
+            }
+        }
+    }
+
+    fn hold(&mut self, event: Event) {
+        self.held_bytes += event.bytes().len() + EVENT_OVERHEAD;
+        self.reading.seen.is_too_large |= self.held_bytes > self.max_bytes;
+        self.held.push(event);
+    }
+
+    fn release(&mut self) {
+        self.held_bytes = 0;
+        std::mem::take(&mut self.held).into_iter().for_each(|event| self.write(event));
+    }
+
+    /// Ends the turn. Whatever follows is judged as another.
+    fn conclude(&mut self) {
+        self.has_concluded |= self.reading.seen.has_calls();
+        let verdicts = self.judge();
+        if !verdicts.is_empty() {
+            let held = std::mem::take(&mut self.held);
+            self.held = self.reading.dialect.events_without_calls(held, &self.reading.seen, &verdicts);
+            self.held.iter_mut().for_each(end_with_blank_line);
+            self.withheld.extend(verdicts.into_values());
+        }
+        self.release();
+        self.reading = Reading::new(self.reading.format);
+    }
+
+    fn judge(&self) -> Verdicts {
+        let seen = &self.reading.seen;
+        if !seen.has_calls() {
+            return BTreeMap::new();
+        }
+        let takes_arguments = |tool: &str| self.asked.takes_arguments(tool);
+        let verdict = |(index, flaw): (u64, Option<_>)| {
+            let calls = &seen.choices.get(&index)?.calls;
+            let tools = calls.iter().map(|call| call.name.clone()).collect();
+            (seen.suspects_call || !calls.is_empty()).then_some((index, Withheld { flaw: flaw?, tools }))
+        };
+        self.reading.flaws(self.asked.cap, &takes_arguments).filter_map(verdict).collect()
+    }
+
+    fn write(&mut self, event: Event) {
+        let out = &mut self.output;
+        match (&mut self.items_written, &event) {
+            (Some(written), _) => {
+                out.extend_from_slice(if *written == 0 { b"[" } else { b",\r\n" });
+                out.extend_from_slice(event.bytes());
+                *written += 1;
+            }
+            (None, Event::Made { name, data }) => {
+                let name = name.as_ref().map(|name| format!("event: {name}\n")).unwrap_or_default();
+                out.extend_from_slice(format!("{name}data: {data}\n\n").as_bytes());
+            }
+            (None, _) => out.extend_from_slice(event.bytes()),
+        }
+    }
+}
+
+/// A stream's last event may lack it, and we are about to add more.
+fn end_with_blank_line(event: &mut Event) {
+    if let Event::Sent(ServerEvent(bytes)) = event
+        && ![&b"\n\n"[..], b"\r\n\r\n", b"\r\r", b"\r\n\r"].iter().any(|end| bytes.ends_with(end))
+    {
+        bytes.extend_from_slice(b"\n\n");
+    }
+}

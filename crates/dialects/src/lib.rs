@@ -1,0 +1,23 @@
+//! The wire shapes of model providers: tool lists, calls, streams and results. Bytes in, values out.
+//!
+//! Replies stay raw JSON and are split only as far as they must be, so that what is not a call passes
+//! through as it came.
+
+mod call;
+mod export;
+mod format;
+mod frames;
+mod guard;
+mod providers;
+mod reading;
+mod request;
+mod results;
+mod turn;
+
+pub use call::ToolCall;
+pub use export::{Export, Finding, Restorer, legal_tool_name};
+pub use format::Format;
+pub use guard::{Ending, Guard, Unusable};
+pub use request::Asked;
+pub use results::{Image, ToolOutcome, result_messages};
+pub use turn::{Flaw, Turn, Withheld};

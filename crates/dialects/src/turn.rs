@@ -1,0 +1,129 @@
+//! Whether the calls of a turn may run.
+
+use std::fmt;
+
+use interlock_json::{clip, printable};
+
+use crate::call::Kind;
+use crate::frames::{Frame, Splitter};
+use crate::reading::Reading;
+use crate::{Format, ToolCall};
+
+/// A provider's whole response, read.
+#[derive(Debug)]
+pub struct Turn {
+    pub calls: Vec<ToolCall>,
+    /// Why none of the calls may run.
+    pub cut: Option<Flaw>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// The stop value is not a clean one.
+    Stop(String),
+    NoEnd,
+    TokenCap,
+    Unfinished,
+    Unreadable,
+    TooLarge,
+    /// The only one that is not a cut.
+    Malformed,
+}
+
+/// The calls of one turn that the guard left out.
+#[derive(Clone, Debug)]
+pub struct Withheld {
+    pub flaw: Flaw,
+    pub tools: Vec<String>,
+}
+
+impl Turn {
+    /// `body` is JSON, server-sent events, or a JSON array of a stream's events. `cap` is the request's
+    /// limit on output tokens. Fails with the reason why this is not one turn in `format`.
+    pub fn read(
+        format: Format,
+        body: &str,
+        cap: Option<u64>,
+        takes_arguments: &dyn Fn(&str) -> bool,
+    ) -> Result<Turn, String> {
+        let (mut reading, mut splitter) = (Reading::new(format), Splitter::new(usize::MAX));
+        splitter.push(body.as_bytes());
+        while let Ok(Some(event)) = splitter.next_event() {
+            reading.take_event(&event);
+        }
+        match splitter.into_rest() {
+            Frame::Whole(_) => drop(reading.take_whole(body)?),
+            Frame::Last(event) if !event.is_stump() => drop(reading.take_event(&event)),
+            Frame::Last(_) | Frame::Broken => reading.seen.is_broken = true,
+        }
+        if !reading.seen.is_recognised {
+            return Err(format!("it is not a response in the format {}", format.name()));
+        }
+        if reading.seen.choices.len() > 1 {
+            return Err("it has several choices, and only you know which to take".into());
+        }
+        let cut = reading.flaws(cap, takes_arguments).next().and_then(|(_, flaw)| flaw);
+        let mut calls = reading.seen.choices.into_values().next().unwrap_or_default().calls;
+        calls.retain(|call| call.kind != Kind::Native);
+        Ok(Turn { cut: cut.filter(Flaw::is_cut), calls })
+    }
+}
+
+impl Flaw {
+    pub fn is_cut(&self) -> bool {
+        *self != Flaw::Malformed
+    }
+
+    /// One of a fixed few, for counters.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Flaw::Stop(_) => "stop",
+            Flaw::NoEnd => "no_end",
+            Flaw::TokenCap => "token_cap",
+            Flaw::Unfinished => "unfinished",
+            Flaw::Unreadable => "unreadable",
+            Flaw::TooLarge => "too_large",
+            Flaw::Malformed => "malformed",
+        }
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Flaw::Stop(value) => return write!(f, "it stopped with {}", printable(&clip(value, 40))),
+            Flaw::NoEnd => "the reply broke off",
+            Flaw::TokenCap => "it reached the limit on output tokens",
+            Flaw::Unfinished => "a call's arguments end early",
+            Flaw::Unreadable => "a part of the reply is not valid JSON",
+            Flaw::TooLarge => "the reply is too large to hold",
+            Flaw::Malformed => "a call has no name, or arguments that are not one valid JSON object",
+        })
+    }
+}
+
+impl Withheld {
+    /// What the reply says in place of the calls.
+    pub(crate) fn notice(&self) -> String {
+        let mut names: Vec<_> =
+            self.tools.iter().filter(|name| !name.is_empty()).take(8).map(|name| clip(name, 64)).collect();
+        names.dedup();
+        let names =
+            if names.is_empty() { String::new() } else { format!(" ({})", printable(&names.join(", "))) };
+        let what = match self.tools.len() {
+            0 | 1 => format!("A tool call{names} was withheld and did not run"),
+            count => format!("{count} tool calls{names} were withheld and did not run"),
+        };
+        match &self.flaw {
+            Flaw::Malformed => format!("[Interlock] {what}: {}. Correct it and call again.", self.flaw),
+            flaw => format!(
+                "[Interlock] {what}: the turn was cut off ({flaw}). Call again, with less in one turn."
+            ),
+        }
+    }
+
+    /// The provider's word for a length stop if the turn was cut, and for an ordinary end if not.
+    pub(crate) fn stop(&self, [length, end]: [&'static str; 2]) -> &'static str {
+        if self.flaw.is_cut() { length } else { end }
+    }
+}

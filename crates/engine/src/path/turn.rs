@@ -1,0 +1,42 @@
+//! The calls that a model made in one turn.
+
+use futures_util::{StreamExt, stream};
+use scopeguard::ScopeGuard;
+
+use crate::{Answer, CallRequest, Engine, Status};
+
+const READS_AT_ONCE: usize = 16;
+
+impl Engine {
+    /// Answers the calls in their order. Reads that stand together run together, and anything else runs
+    /// alone, so that a read sees the writes before it and none after.
+    pub async fn call_in_turn(&self, requests: Vec<CallRequest>) -> Vec<Answer> {
+        let generation = self.generation();
+        // A read whose rules look at earlier calls must wait for them too.
+        let runs_alone = |request: &CallRequest| {
+            let contract = generation.contract(&request.caller.agent, &request.tool);
+            contract.is_none_or(|tool| tool.is_write() || tool.reads_history())
+        };
+        // A caller that leaves gets no answer at all, so its repeat must join what has run.
+        let mut answers = scopeguard::guard(Vec::new(), |answers: Vec<Answer>| {
+            let is_keyless =
+                |tool| generation.catalog.tools.get(tool).is_some_and(|tool| tool.is_keyless_write());
+            let owed =
+                answers.iter().filter(|answer| answer.status != Status::Refused && is_keyless(&answer.tool));
+            owed.for_each(|answer| self.never_received(&answer.id));
+        });
+        let mut requests = requests.into_iter().peekable();
+        while let Some(first) = requests.next() {
+            let mut group = vec![first];
+            while !runs_alone(&group[0])
+                && let Some(read) = requests.next_if(|next| !runs_alone(next))
+            {
+                group.push(read);
+            }
+            let calls: Vec<_> = group.into_iter().map(|request| self.call(request)).collect();
+            let answered: Vec<_> = stream::iter(calls).buffered(READS_AT_ONCE).collect().await;
+            answers.extend(answered);
+        }
+        ScopeGuard::into_inner(answers)
+    }
+}
