@@ -17,6 +17,7 @@ pub struct ToolCall {
     fragments: String,
     /// The arguments as a whole, or the placeholder that a stream began with.
     whole: Option<String>,
+    is_stated_for_good: bool,
     is_garbled: bool,
 }
 
@@ -76,13 +77,16 @@ impl ToolCall {
         self.is_garbled |= self.whole.is_none();
     }
 
-    /// Takes a final statement of the arguments. Clients read either it or the fragments, so one that
-    /// differs from them is a server's repair.
+    /// Takes a final statement of the arguments. Clients read any one of these, or the fragments, so one
+    /// that differs from what came before is a server's repair.
     pub(crate) fn restate(&mut self, whole: Option<Raw<'_>>) {
+        let has_spoken = self.is_stated_for_good || !self.fragments.is_empty();
+        let before = self.arguments().ok().filter(|_| has_spoken).map(String::from);
         self.state(whole);
+        self.is_stated_for_good |= whole.is_some();
         let value = |text: &str| parse(text, MAX_DEPTH).map_or_else(|_| text.into(), |json| json.canonical());
-        if let (Some(_), Some(whole), Ok(streamed)) = (whole, &self.whole, self.arguments()) {
-            self.is_unfinished |= *whole != streamed && value(whole) != value(&streamed);
+        if let (Some(_), Some(whole), Some(before)) = (whole, &self.whole, before) {
+            self.is_unfinished |= *whole != before && value(whole) != value(&before);
         }
     }
 

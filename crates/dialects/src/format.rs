@@ -63,7 +63,13 @@ impl Format {
             Format::Gemini => &["\"functionCall\"", "\"function_call\""],
             Format::Bedrock => &["\"toolUse\""],
         };
-        marks.iter().any(|mark| text.contains(mark))
+        let is_none = |after: &str| {
+            let value: String = after.chars().filter(|c| !c.is_ascii_whitespace()).take(3).collect();
+            [":nu", ":[]"].iter().any(|none| none.starts_with(&value))
+        };
+        marks
+            .iter()
+            .any(|mark| text.split(mark).skip(1).any(|after| self != Format::OpenAiChat || !is_none(after)))
     }
 }
 

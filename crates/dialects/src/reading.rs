@@ -64,11 +64,10 @@ impl Reading {
         }
         let handling = Members::parse(&data).ok().filter(|_| event.is_utf8()).and_then(|members| {
             let kind = members.string("type").or_else(|| event.name()).unwrap_or_default();
-            if kind == "error" || members.given("error").is_some() {
-                self.seen.has_failed = true;
-                return Some(Handling::Last);
-            }
-            self.dialect.read_event(&kind, &members, &mut self.seen)
+            let handling = self.dialect.read_event(&kind, &members, &mut self.seen)?;
+            let has_failed = kind == "error" || providers::is_error(&members);
+            self.seen.has_failed |= has_failed;
+            Some(if has_failed { Handling::Last } else { handling })
         });
         handling.unwrap_or_else(|| {
             self.seen.has_unreadable = true;
@@ -91,7 +90,7 @@ impl Reading {
         let cap = cap.into_iter().chain(seen.cap).filter(|cap| *cap > 0).min();
         let cap = cap.map(|cap| cap.saturating_mul(seen.choices.len() as u64));
         let flaw = move |choice: &Choice| match &choice.stop {
-            _ if seen.is_too_large => Some(Flaw::TooLarge),
+            _ if seen.is_too_large || choice.calls.len() > MOST_CALLS => Some(Flaw::TooLarge),
             Some(stop) if !self.format.clean_stops().contains(&stop.as_str()) => {
                 Some(Flaw::Stop(stop.clone()))
             }

@@ -1,5 +1,6 @@
 //! Whether the calls of a turn may run.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use interlock_json::{clip, printable};
@@ -64,7 +65,13 @@ impl Turn {
         }
         let cut = reading.flaws(cap, takes_arguments).next().and_then(|(_, flaw)| flaw);
         let mut calls = reading.seen.choices.into_values().next().unwrap_or_default().calls;
-        calls.retain(|call| call.kind != Kind::Native);
+        // A server that lists one call twice has not asked for it twice.
+        let mut listed = HashSet::new();
+        let mut is_new = |call: &ToolCall| {
+            let arguments = call.arguments().map(String::from);
+            call.id.as_ref().is_none_or(|id| listed.insert((id.clone(), call.name.clone(), arguments)))
+        };
+        calls.retain(|call| call.kind != Kind::Native && is_new(call));
         Ok(Turn { cut: cut.filter(Flaw::is_cut), calls })
     }
 }

@@ -16,22 +16,27 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const DISCARDED_BYTES: usize = 64 << 20;
 
 pub(crate) async fn text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    decode(bytes(body, max_bytes, "argument_bytes").await?)
+    decode(bytes(body, max_bytes, "argument_bytes", |_| Ok(())).await?)
 }
 
 /// As [`text`], but a stream may have been cut inside a character.
 pub(crate) async fn stream_text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    let mut bytes = bytes(body, max_bytes, "reply_bytes").await?;
+    let mut bytes = bytes(body, max_bytes, "reply_bytes", |_| Ok(())).await?;
     if let Some(error) = std::str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
         bytes.truncate(error.valid_up_to());
     }
     decode(bytes)
 }
 
-/// `limit` names the setting that `max_bytes` follows from.
-pub(crate) async fn bytes(body: Body, max_bytes: usize, limit: &str) -> Result<Vec<u8>, Rejection> {
+/// `limit` names the setting that `max_bytes` follows from. `make_room` is told each new length.
+pub(crate) async fn bytes(
+    body: Body,
+    max_bytes: usize,
+    limit: &str,
+    make_room: impl FnMut(usize) -> Result<(), Rejection>,
+) -> Result<Vec<u8>, Rejection> {
     let slow = |_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive within 30 seconds.");
-    timeout(PATIENCE, read(body, max_bytes, limit)).await.map_err(slow)?
+    timeout(PATIENCE, read(body, max_bytes, limit, make_room)).await.map_err(slow)?
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, Rejection> {
@@ -39,7 +44,12 @@ fn decode(bytes: Vec<u8>) -> Result<String, Rejection> {
     Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
 }
 
-async fn read(mut body: Body, max_bytes: usize, limit: &str) -> Result<Vec<u8>, Rejection> {
+async fn read(
+    mut body: Body,
+    max_bytes: usize,
+    limit: &str,
+    mut make_room: impl FnMut(usize) -> Result<(), Rejection>,
+) -> Result<Vec<u8>, Rejection> {
     let (mut bytes, mut length) = (Vec::new(), 0);
     while length <= max_bytes + DISCARDED_BYTES
         && let Some(frame) = body.frame().await
@@ -48,6 +58,7 @@ async fn read(mut body: Body, max_bytes: usize, limit: &str) -> Result<Vec<u8>, 
             frame.map_err(|_| Rejection::bad_request("The body broke off."))?.into_data().unwrap_or_default();
         length += data.len();
         if length <= max_bytes {
+            make_room(length)?;
             bytes.extend_from_slice(&data);
         }
     }

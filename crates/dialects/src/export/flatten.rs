@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 const MOST_SCHEMAS: usize = 20_000;
 const DEEPEST: usize = 64;
 /// What no provider reads, and the model need not.
-const DROPPED: [&str; 22] = [
+const DROPPED: [&str; 18] = [
     "$schema",
     "$id",
     "id",
@@ -21,11 +21,7 @@ const DROPPED: [&str; 22] = [
     "$recursiveAnchor",
     "$vocabulary",
     "if",
-    "then",
-    "else",
     "not",
-    "dependentSchemas",
-    "dependencies",
     "contains",
     "unevaluatedItems",
     "propertyNames",
@@ -48,9 +44,7 @@ pub(super) fn of_definition(definition: &Members) -> Result<Object, String> {
 pub(super) fn flatten(schema: &Json) -> Result<Object, String> {
     let mut root =
         Flattener { root: schema, path: vec![schema], schemas_left: MOST_SCHEMAS }.flat(schema, 0)?;
-    if let Some(Json::Array(branches)) = root.remove("anyOf") {
-        merge_branches(&mut root, &branches);
-    }
+    merge_alternatives(&mut root);
     root.retain(|name, _| !matches!(name, "enum" | "items" | "prefixItems"));
     root.insert("type", "object");
     if root.get("properties").is_none() {
@@ -78,7 +72,13 @@ impl<'a> Flattener<'a> {
                 ("$ref", Json::String(reference)) => parts.push(self.follow(reference, depth)?.into()),
                 ("allOf", Json::Array(schemas)) => parts.extend(each(schemas)?),
                 ("anyOf" | "oneOf", Json::Array(schemas)) => {
-                    flat.insert("anyOf", Json::Array(each(schemas)?))
+                    parts.push(Object::default().with("anyOf", Json::Array(each(schemas)?)).into());
+                }
+                ("then" | "else", _) => parts.push(as_optional(self.flat(value, depth + 1)?)),
+                ("dependentSchemas" | "dependencies", Json::Object(named)) => {
+                    for (_, schema) in named.members() {
+                        parts.push(as_optional(self.flat(schema, depth + 1)?));
+                    }
                 }
                 ("items" | "prefixItems", Json::Array(schemas)) => {
                     flat.insert("prefixItems", Json::Array(each(schemas)?))
@@ -146,6 +146,13 @@ fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
     })
 }
 
+/// What a schema that applies only at times adds to those that always do: its properties.
+fn as_optional(mut schema: Object) -> Json {
+    merge_alternatives(&mut schema);
+    schema.retain(|keyword, _| keyword == "properties");
+    schema.into()
+}
+
 /// Adds what `part` also demands. Where both speak, `whole` stands.
 fn merge(whole: &mut Object, part: &Object) {
     for (keyword, value) in part.members() {
@@ -162,6 +169,7 @@ fn merge(whole: &mut Object, part: &Object) {
                 let new: Vec<_> = more.iter().filter(|name| !required.contains(name)).cloned().collect();
                 required.extend(new);
             }
+            ("anyOf", Some(_), Json::Array(branches)) => merge_branches(whole, branches),
             (_, Some(_), _) => {}
             (_, None, _) => whole.insert(keyword, value.clone()),
         }
@@ -169,7 +177,15 @@ fn merge(whole: &mut Object, part: &Object) {
 }
 
 /// No provider takes alternatives at the root. They become one object, and a sentence.
+fn merge_alternatives(schema: &mut Object) {
+    if let Some(Json::Array(branches)) = schema.remove("anyOf") {
+        merge_branches(schema, &branches);
+    }
+}
+
 fn merge_branches(root: &mut Object, branches: &[Json]) {
+    let mut branches = branches.to_vec();
+    branches.iter_mut().filter_map(Json::as_object_mut).for_each(merge_alternatives);
     let required =
         |branch: &Json| branch.get("required").and_then(Json::as_array).unwrap_or_default().to_vec();
     let mut forms: Vec<(&str, Vec<Json>)> = Vec::new();

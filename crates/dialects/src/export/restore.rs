@@ -52,9 +52,21 @@ fn restore(value: &mut Json, schemas: &[&Object], strict: bool) -> bool {
             let of_items: Vec<_> = of_items.filter_map(Json::as_object).collect();
             items.iter_mut().fold(false, |changed, item| restore(item, &of_items, strict) | changed)
         }
-        Json::Object(object) => restore_members(object, &schemas, strict),
+        Json::Object(object) => {
+            schemas.retain(|schema| could_be_meant(object, schema));
+            restore_members(object, &schemas, strict)
+        }
         _ => false,
     }
+}
+
+/// Tells the branches of a union apart by their tags.
+fn could_be_meant(object: &Object, schema: &Object) -> bool {
+    let has_other_tag = |(name, property): &(String, Json)| {
+        let (tags, sent) = (property.get("enum").and_then(Json::as_array), object.get(name));
+        matches!((tags, sent), (Some([Json::String(tag)]), Some(Json::String(sent))) if tag != sent)
+    };
+    !properties(schema).iter().any(has_other_tag)
 }
 
 fn restore_members(object: &mut Object, schemas: &[&Object], strict: bool) -> bool {

@@ -67,9 +67,14 @@ fn narrow_in_place(schema: &mut Object, format: Format, is_strict: bool) {
         schema.insert("required", Json::Array(required));
     }
     if properties(schema).iter().any(|(name, _)| legal_property_name(name, format) != *name) {
-        let renamed = properties(schema)
-            .iter()
-            .map(|(name, inner)| (legal_property_name(name, format).into(), inner.clone()));
+        let renamed = properties(schema).iter().map(|(name, inner)| {
+            let (legal, mut inner) = (legal_property_name(name, format), inner.clone());
+            // Descriptions and error messages use the contract's name.
+            if let Some(inner) = inner.as_object_mut().filter(|_| legal != *name) {
+                describe(inner, &format!("Also called {name}."));
+            }
+            (legal.into(), inner)
+        });
         let renamed: Object = renamed.collect();
         schema.insert("properties", renamed);
     }

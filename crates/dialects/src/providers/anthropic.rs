@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::{Dialect, Handling, Verdicts, each_event, is_kind, object, objects};
+use super::{Dialect, Handling, Verdicts, each_event, is_error, is_kind, object, objects};
 use crate::call::text;
 use crate::frames::Event;
 use crate::reading::Seen;
@@ -37,7 +37,10 @@ impl Dialect for Anthropic {
                 let block = object(event.get("content_block"))?;
                 (self.blocks, self.open) = (self.blocks.max(index.unwrap_or(0).saturating_add(1)), index);
                 if is_kind(&block, "tool_use") {
-                    seen.choice(0).add(ToolCall::of(&block, "id", "input"), index);
+                    // An empty object here only stands in for the text that is to come.
+                    let is_stated = block.object("input").iter().next().is_some();
+                    seen.choice(0)
+                        .add(ToolCall::of(&block, "id", if is_stated { "input" } else { "" }), index);
                 }
             }
             "content_block_delta" => {
@@ -76,7 +79,7 @@ impl Dialect for Anthropic {
             let Some(event) = event else { return };
             let kind = event.string("type").or_else(|| original.name()).unwrap_or_default();
             match (kind.as_ref(), event.count("index")) {
-                _ if kind == "error" || event.given("error").is_some() => errors.push(original.clone()),
+                _ if kind == "error" || is_error(&event) => errors.push(original.clone()),
                 ("message_stop", _) => {}
                 ("message_delta", _) => closing = Some(event.without(&[]).finish()),
                 ("message_start", _) => {

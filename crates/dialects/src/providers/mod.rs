@@ -67,6 +67,14 @@ fn objects(value: Option<Raw<'_>>) -> Option<Vec<Members<'_>>> {
     items.into_iter().map(|item| object(Some(item))).collect()
 }
 
+/// Some servers put an empty `error` in every event.
+pub(crate) fn is_error(event: &Members) -> bool {
+    is_kind(event, "error")
+        || event
+            .given("error")
+            .is_some_and(|error| !matches!(error.text(), "\"\"" | "false" | "0" | "{}" | "[]"))
+}
+
 fn is_kind(members: &Members, kind: &str) -> bool {
     members.string("type").is_some_and(|found| found == kind)
 }

@@ -107,7 +107,10 @@ fn awkward_schemas_are_exported_in_every_format() {
 
     let renamed = &export(&one(schemas[3].clone()), Anthropic, true).0[0].1;
     let top = renamed["required"][0].as_str().unwrap();
-    assert_eq!(renamed["properties"][top], json!({ "type": "integer", "description": "(maximum: 9)" }));
+    assert_eq!(
+        renamed["properties"][top],
+        json!({ "type": "integer", "description": "(maximum: 9) Also called $top." })
+    );
     let inner = renamed["properties"]["in"]["properties"].as_object().unwrap().keys().next().unwrap();
     let sent = format!(r#"{{"{top}":1.50,"in":{{"{inner}":1}}}}"#);
     assert_eq!(restored(&schemas[3], &sent, false), r#"{"$top":1.50,"in":{"a b":1}}"#);
@@ -182,4 +185,27 @@ fn every_tool_of_real_servers_exports_to_every_format() {
     }
     println!("{count} tools, {strict_for_openai} of them strict for OpenAI");
     assert!(count > 200 && strict_for_openai * 10 > count * 9);
+}
+
+#[test]
+fn no_argument_is_lost_to_a_condition_or_a_nested_alternative() {
+    let has = |name: &str| json!({ "properties": { name: { "type": "string" } }, "required": [name] });
+    let schemas = [
+        json!({ "oneOf": [has("a"), { "oneOf": [has("b"), has("c")] }] }),
+        json!({ "if": has("z"), "then": has("a"), "else": has("b"), "dependentSchemas": { "a": has("c") } }),
+        json!({ "allOf": [{ "oneOf": [has("a"), has("b")] }, { "oneOf": [has("b"), has("c")] }] }),
+    ];
+    for schema in schemas {
+        let exported = &export(&one(schema), Anthropic, true).0[0].1;
+        assert_eq!(exported["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), ["a", "b", "c"]);
+        assert!(exported["required"].as_array().is_none_or(Vec::is_empty), "{exported}");
+    }
+}
+
+#[test]
+fn a_strict_null_is_read_by_the_branch_that_its_tag_names() {
+    let branch = |tag, kind: Value| json!({ "type": "object", "properties": { "k": { "const": tag }, "v": { "type": kind } } });
+    let schema = json!({ "properties": { "op": { "anyOf": [branch("a", json!("string")), branch("b", json!(["string", "null"]))] } } });
+    assert_eq!(restored(&schema, r#"{"op":{"k":"a","v":null}}"#, true), r#"{"op":{"k":"a"}}"#);
+    assert_eq!(restored(&schema, r#"{"op":{"k":"b","v":null}}"#, true), r#"{"op":{"k":"b","v":null}}"#);
 }

@@ -128,7 +128,15 @@ fn an_error_passes_as_it_came_and_takes_the_calls_with_it() {
 fn a_reply_without_calls_is_never_changed() {
     let text = sse([chat_chunk(json!({ "content": "Half", "tool_calls": [] }), None)]);
     let long = text.clone() + &sse([chat_chunk(json!({}), Some("length"))]);
-    for body in [&text, &long, "<html>Hello</html>", r#"{"data": [1, NaN]}"#, ": comment\n\n", ""] {
+    for body in [
+        &text,
+        &long,
+        "<html>Hello</html>",
+        r#"{"tool_calls": [ ], "p": NaN}"#,
+        r#"data: {"tool_calls":null,"#,
+        ": comment\n\n",
+        "",
+    ] {
         assert_eq!(
             guarded(OpenAiChat, body),
             Guarded { output: body.into(), flaws: Vec::new(), end: Ok(()) }
@@ -191,5 +199,18 @@ fn damaged_replies_cause_no_panic_and_let_no_cut_call_through() {
                 assert!(text.is_empty() || serde_json::from_str::<Value>(&text).is_ok(), "{output}");
             }
         }
+    }
+}
+
+#[test]
+fn an_error_field_hides_no_call() {
+    for error in [json!(""), json!({}), json!(false), json!({ "message": "Busy" })] {
+        let mut chunk = chat_chunk(
+            json!({ "tool_calls": [{ "function": { "name": "f", "arguments": "{\"n\":125" } }] }),
+            Some("length"),
+        );
+        chunk["error"] = error;
+        let Guarded { output, flaws, .. } = guarded(OpenAiChat, sse([chunk]));
+        assert!(flaws.len() == 1 && !output.contains("125"), "{output}");
     }
 }

@@ -173,3 +173,54 @@ fn what_is_not_one_turn_of_the_format_is_an_error() {
         assert!(Turn::read(OpenAiChat, body, None, &|_| false).is_err(), "{body}");
     }
 }
+
+#[test]
+fn final_statements_of_a_call_must_agree_even_without_fragments() {
+    let item = json!({ "type": "function_call", "id": "i", "call_id": "a", "name": "f", "arguments": r#"{"n":12}"# });
+    let stream = |first| {
+        sse([
+            json!({ "type": "response.output_item.added", "output_index": 3, "item": item }),
+            json!({ "type": "response.function_call_arguments.done", "item_id": "i", "arguments": first }),
+            json!({ "type": "response.completed", "response": { "output": [item] } }),
+        ])
+    };
+    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12}"#), None), (vec![r#"f {"n":12}"#.into()], None));
+    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12"#), None).1, Some(Flaw::Unfinished));
+}
+
+#[test]
+fn a_call_that_is_listed_twice_is_one_call() {
+    let chunk =
+        |id| gemini_chunk(json!([{ "functionCall": { "id": id, "name": "f", "args": {} } }]), Some("STOP"));
+    assert_eq!(read(Gemini, &sse([chunk("a"), chunk("a"), chunk("b")]), None).0.len(), 2);
+}
+
+#[test]
+fn anthropics_placeholder_is_not_the_arguments() {
+    let stream = |name| {
+        let block = json!({ "type": "tool_use", "id": "a", "name": name, "input": {} });
+        let stop = json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" } });
+        sse([
+            json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+            stop,
+            json!({ "type": "message_stop" }),
+        ])
+    };
+    assert_eq!(
+        ["write_file", "list"].map(|name| read(Anthropic, &stream(name), None).1),
+        [Some(Flaw::Unfinished), None]
+    );
+}
+
+#[test]
+fn an_empty_fragment_after_the_end_changes_nothing() {
+    let whole =
+        chat_chunk(json!({ "tool_calls": [{ "function": function("f", "{}") }] }), Some("tool_calls"));
+    let after = |text| {
+        sse([
+            whole.clone(),
+            chat_chunk(json!({ "tool_calls": [{ "function": { "arguments": text } }] }), None),
+        ])
+    };
+    assert_eq!(["", " "].map(|text| read(OpenAiChat, &after(text), None).1), [None, Some(Flaw::NoEnd)]);
+}

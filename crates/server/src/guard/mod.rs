@@ -115,8 +115,8 @@ impl Passage {
         let busy =
             || Rejection::new(StatusCode::SERVICE_UNAVAILABLE, "The model guard is full. Try again shortly.");
         let mut share = self.room.enter(self.limits.calls_in_flight).ok_or_else(busy)?;
-        let body = Bytes::from(body::bytes(body, self.limits.reply_bytes, "reply_bytes").await?);
-        share.hold(body.len()).then_some(()).ok_or_else(busy)?;
+        let make_room = |length| share.hold(length).then_some(()).ok_or_else(busy);
+        let body = Bytes::from(body::bytes(body, self.limits.reply_bytes, "reply_bytes", make_room).await?);
 
         let mut outgoing = self
             .origin

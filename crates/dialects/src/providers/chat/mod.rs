@@ -103,7 +103,8 @@ fn read_calls(
     for (entry, body, kind) in &pieces {
         let earlier = place(choice, entry, body);
         fragments::add(choice, earlier, entry, body, *kind);
-        choice.has_ended = false;
+        choice.has_ended &=
+            earlier.is_some() && !["arguments", "input"].iter().any(|name| is_said(body, name));
     }
     Some(!pieces.is_empty())
 }

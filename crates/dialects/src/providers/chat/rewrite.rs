@@ -5,7 +5,7 @@ use interlock_json::{Members, ObjectWriter, Raw, RawJson, ServerEvent, WriteJson
 use super::{CALLS, Chat, TEXTS, delta, envelope, index, is_said};
 use crate::Withheld;
 use crate::frames::Event;
-use crate::providers::{Handling, Verdicts, each_event};
+use crate::providers::{Handling, Verdicts, each_event, is_error};
 use crate::reading::Seen;
 
 const STOPS: [&str; 2] = ["length", "stop"];
@@ -65,7 +65,6 @@ pub(super) fn events(chat: &Chat, held: Vec<Event>, seen: &Seen, verdicts: &Verd
     let (mut events, mut tail, mut closing, mut is_done) = (Vec::new(), Vec::new(), None, false);
     each_event(held, |event, chunk| {
         is_done |= event.data().is_some_and(|data| data.starts_with("[DONE]"));
-        let is_error = |chunk: &Members| chunk.given("error").is_some();
         let Some(chunk) = chunk.filter(|chunk| !chunk.list("choices").is_empty() || is_error(chunk)) else {
             return tail.push(event.clone());
         };

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
 use self::pieces::Pieces;
-use super::{Dialect, Handling, Verdicts, each_event, object, objects};
+use super::{Dialect, Handling, Verdicts, each_event, is_error, object, objects};
 use crate::call::text;
 use crate::frames::Event;
 use crate::reading::Seen;
@@ -55,7 +55,7 @@ impl Dialect for Gemini {
         let (mut events, mut errors, mut closing) = (Vec::new(), Vec::new(), None);
         each_event(held, |original, chunk| {
             let Some(chunk) = chunk else { return };
-            if chunk.given("error").is_some() {
+            if is_error(&chunk) {
                 let alone = || Event::made(None, chunk.without(&["candidates"]).finish());
                 return errors.push(chunk.given("candidates").map_or_else(|| original.clone(), |_| alone()));
             }

@@ -2,7 +2,7 @@
 
 mod rewrite;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use interlock_json::{Members, RawJson, WriteJson};
 
@@ -37,7 +37,7 @@ impl Dialect for Responses {
 
     fn read_event(&mut self, kind: &str, event: &Members, seen: &mut Seen) -> Option<Handling> {
         let Some(kind) = kind.strip_prefix("response.") else { return Some(Handling::InOrder) };
-        let index = event.count("output_index").or_else(|| self.place_by_id(event, seen));
+        let index = self.place(event, seen);
         self.length = self.length.max(index.map_or(0, |index| index.saturating_add(1)));
         let choice = seen.choice(0);
         match kind {
@@ -85,12 +85,12 @@ impl Dialect for Responses {
 }
 
 impl Responses {
-    fn place_by_id(&mut self, event: &Members, seen: &mut Seen) -> Option<u64> {
+    fn place(&mut self, event: &Members, seen: &mut Seen) -> Option<u64> {
         let item = event.object("item");
         let ids = [text(event, "item_id"), text(&item, "id"), text(&item, "call_id")];
         let ids: Vec<_> = ids.into_iter().flatten().collect();
         let known = ids.iter().find_map(|id| self.places.get(id.as_ref()).copied());
-        let place = known.or(event.given("item").map(|_| self.length))?;
+        let place = event.count("output_index").or(known).or(event.given("item").map(|_| self.length))?;
         for id in ids.into_iter().filter(|_| known.is_none()) {
             seen.kept_bytes += id.len();
             self.places.insert(id.into(), place);
@@ -121,7 +121,7 @@ impl Responses {
         choice.end_with(text(&response.object("incomplete_details"), "reason"), Format::OpenAiResponses);
         let output = objects(response.get("output"))?;
         let calls: Vec<_> =
-            output.iter().filter_map(|item| Some((item, open_call_kind(item, &output)?))).collect();
+            output.iter().zip(open_calls(&output)).filter_map(|(item, kind)| Some((item, kind?))).collect();
         // By order, since some servers give the same calls new ids here.
         for (position, (item, kind)) in calls.iter().enumerate() {
             if position == choice.calls.len() {
@@ -174,8 +174,12 @@ fn answered_call(item: &Members) -> Option<String> {
     text(item, "call_id").map(String::from)
 }
 
-fn open_call_kind(item: &Members, output: &[Members]) -> Option<Kind> {
-    let id = text(item, "call_id").map(String::from);
-    call_kind(item)
-        .filter(|kind| *kind != Kind::Native || !output.iter().any(|other| answered_call(other) == id))
+/// For each item, its kind if it is a call that the client is to run.
+fn open_calls(output: &[Members]) -> Vec<Option<Kind>> {
+    let answered: BTreeSet<_> = output.iter().filter_map(answered_call).collect();
+    let is_answered = |item| text(item, "call_id").is_some_and(|id| answered.contains(id.as_ref()));
+    output
+        .iter()
+        .map(|item| call_kind(item).filter(|kind| *kind != Kind::Native || !is_answered(item)))
+        .collect()
 }

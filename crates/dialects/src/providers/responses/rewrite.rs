@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::{Responses, call_kind, open_call_kind};
+use super::{Responses, call_kind, open_calls};
 use crate::Withheld;
 use crate::frames::Event;
 use crate::providers::anthropic::{is_plain_word, made};
-use crate::providers::{Verdicts, each_event};
+use crate::providers::{Verdicts, each_event, is_error};
 use crate::reading::Seen;
 
 pub(super) fn whole(body: &Members, verdicts: &Verdicts) -> RawJson {
@@ -34,7 +34,7 @@ pub(super) fn events(stream: &Responses, held: Vec<Event>, seen: &Seen, verdicts
             || kind.contains("custom_tool_call")
             || (event.count("output_index").is_none() && call_kind(&event.object("item")).is_some());
         match (kind.strip_prefix("response."), event.count("output_index"), event.given("response")) {
-            _ if kind == "error" || event.given("error").is_some() => errors.push(original.clone()),
+            _ if kind == "error" || is_error(&event) => errors.push(original.clone()),
             (_, index, _)
                 if is_of_call || !is_plain_word(&kind) || index.is_some_and(|at| calls.contains(&at)) => {}
             (Some("completed" | "incomplete" | "failed" | "cancelled"), _, response) => {
@@ -76,7 +76,7 @@ fn ended(response: &Members, output: &[Raw], withheld: &Withheld) -> (&'static s
     let status = if has_failed { "failed" } else { withheld.stop(["incomplete", "completed"]) };
     let (raws, items): (Vec<&Raw>, Vec<Members>) =
         output.iter().filter_map(|raw| Some((raw, raw.members()?))).unzip();
-    let others = raws.iter().zip(&items).filter(|(_, item)| open_call_kind(item, &items).is_none());
+    let others = raws.iter().zip(open_calls(&items)).filter(|(_, call)| call.is_none());
     let notice = message(&message_id(response), Some(&withheld.notice()));
     let details = (status == "incomplete").then(|| ObjectWriter::new().field("reason", "max_output_tokens"));
     let response = response
