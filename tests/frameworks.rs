@@ -27,5 +27,5 @@ async fn the_official_sdks_read_guarded_replies_and_take_our_lists_and_results()
 #[tokio::test]
 async fn every_recipe_of_the_docs_runs() {
     let printed = run("recipes.py", &[concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/recipes.md")]).await;
-    assert_eq!(printed.matches("ran: ").count(), 6, "{printed}");
+    assert_eq!(printed.lines().filter(|line| line.starts_with("ran: ")).count(), 6, "{printed}");
 }

@@ -2,15 +2,23 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+mod children;
+mod command_plugin;
 mod commands;
+mod conformance;
 mod crashes;
+mod discovery;
 mod frameworks;
 mod guard;
 mod http_api;
 mod http_plugin;
 mod mcp_door;
 mod mcp_plugin;
+mod official_servers;
 mod operating;
+mod paging;
+mod relay;
+mod reload;
 mod starting;
 mod support;
 mod support_desk;

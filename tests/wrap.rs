@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::mcp_door::mcp_verdict;
 use crate::support::peers::{filesystem_server, python, python_client, python_http_server, script};
-use crate::support::{BINARY, Gateway, Project, StdioSession, eventually};
+use crate::support::{BINARY, Gateway, Project, StdioSession, eventually, is_alive};
 
 /// A good write, three that must leave the file alone, and a read.
 fn file_calls(project: &Project) -> Value {
@@ -156,10 +156,6 @@ async fn a_faulty_server_is_put_up_with_and_leaves_no_process_behind() {
             "{ended:?}"
         );
         let helper = project.read("helper.pid");
-        // An orphan that nobody reaps stays in the table as a zombie.
-        let state = async || {
-            project.program("ps").args(["-o", "stat=", "-p", &helper]).output().await.unwrap().stdout
-        };
-        eventually(async || state().await.trim_ascii().first().is_none_or(|state| *state == b'Z')).await;
+        eventually(async || !is_alive(&helper).await).await;
     }
 }

@@ -81,6 +81,11 @@ impl Gateway {
         response.json()
     }
 
+    pub async fn reload(&self, project: &super::Project) -> Response {
+        let token = format!("Bearer {}", project.read(".interlock/ledger.db.token").trim());
+        self.send("POST /v1/admin/reload", &[("Authorization", &token)], "").await
+    }
+
     /// Asks it to end, and waits until it has.
     pub async fn stop(mut self) {
         signal("TERM", self.process.id().unwrap()).await;

@@ -70,6 +70,7 @@ impl Project {
             .env("XDG_STATE_HOME", self.path("state"))
             .envs(self.env.clone());
         command
+            .env("PATH", peers::search_path())
             .env("OTEL_SDK_DISABLED", "true")
             .env_remove("INTERLOCK_LOG")
             .stdin(Stdio::null())
@@ -139,4 +140,10 @@ pub async fn signal(name: &str, process: u32) {
     assert!(
         Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().await.unwrap().success()
     );
+}
+
+/// An orphan that nobody reaps stays in the table as a zombie.
+pub async fn is_alive(process: &str) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().await.unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
 }

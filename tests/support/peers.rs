@@ -9,11 +9,23 @@ use tokio::process::Child;
 
 use super::{Project, Ran, bounded};
 
-fn installed(path: &str) -> String {
+fn folder() -> PathBuf {
     let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/peers");
-    let path = std::env::var_os("INTERLOCK_PEERS").map_or_else(usual, PathBuf::from).join(path);
+    std::env::var_os("INTERLOCK_PEERS").map_or_else(usual, PathBuf::from)
+}
+
+pub fn installed(path: &str) -> String {
+    let path = folder().join(path);
     assert!(path.exists(), "{} is missing: run scripts/test, which installs it", path.display());
     path.to_str().unwrap().into()
+}
+
+pub fn search_path() -> String {
+    format!("{}:{}", folder().join("tools/bin").display(), std::env::var("PATH").unwrap())
+}
+
+pub fn node_program(name: &str) -> String {
+    installed(&format!("node/node_modules/.bin/{name}"))
 }
 
 pub fn python() -> String {
@@ -25,7 +37,7 @@ pub fn script(name: &str) -> String {
 }
 
 pub fn filesystem_server() -> String {
-    installed("node/node_modules/.bin/mcp-server-filesystem")
+    node_program("mcp-server-filesystem")
 }
 
 /// Drives the official Python client. `server` is a URL, or a command as an array.
@@ -46,9 +58,13 @@ pub async fn python_client_in_run(
 
 /// Starts the Python SDK's server on HTTP, and gives its port.
 pub async fn python_http_server(project: &Project, options: &[&str]) -> (Child, String) {
+    http_server(project, "server.py", options).await
+}
+
+pub async fn http_server(project: &Project, name: &str, options: &[&str]) -> (Child, String) {
     let mut server = project
         .program(python())
-        .arg(script("server.py"))
+        .arg(script(name))
         .arg("--http")
         .args(options)
         .stdout(Stdio::piped())
@@ -57,4 +73,14 @@ pub async fn python_http_server(project: &Project, options: &[&str]) -> (Child, 
     let port =
         bounded(BufReader::new(server.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
     (server, port)
+}
+
+/// Drives the official TypeScript client. The first two results are the server's name and instructions.
+pub async fn typescript_client(project: &Project, plan: Value) -> Vec<Value> {
+    // A module finds its packages only from where it stands.
+    let home = Project::empty();
+    std::os::unix::fs::symlink(installed("node/node_modules"), home.path("node_modules")).unwrap();
+    std::fs::copy(script("client.mjs"), home.path("client.mjs")).unwrap();
+    let ran = Ran::of(project.program("node").arg(home.path("client.mjs")).arg(plan.to_string())).await;
+    ran.json().as_array().unwrap().clone()
 }

@@ -9,7 +9,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use super::{Ran, bounded};
 
 pub struct StdioSession {
-    process: Child,
+    pub process: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
@@ -26,6 +26,10 @@ impl StdioSession {
 
     pub async fn ask_text(&mut self, line: &str) -> String {
         self.write(line).await;
+        self.read().await
+    }
+
+    pub async fn read(&mut self) -> String {
         bounded(self.lines.next_line()).await.unwrap().expect("stdout has ended")
     }
 

@@ -10,10 +10,10 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use interlock::internal::{Assembly, environment, store_path};
 use interlock_contract::Catalog;
+use interlock_engine::Generation;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
-use interlock_mcp::server::Identity;
 use interlock_plugins::Plugins;
-use interlock_server::{Doors, Models, Operator};
+use interlock_server::{Doors, Host, Operator};
 use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tower_service::Service;
@@ -104,7 +104,7 @@ impl Place {
             (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
         let operator = Operator::new(user.as_deref().unwrap_or("operator"), &token);
         let mut router =
-            Doors::new(assembly.engine.clone(), Identity::default(), Some(operator), Models::default())
+            Doors::new(assembly.engine.clone(), Host { operator: Some(operator), ..Host::default() })
                 .router();
         let (method, target, body) = request.into_parts();
         let request = http::Request::builder()
@@ -134,8 +134,7 @@ impl Place {
                 Err(Failure::new("A rollback needs the catalog. Name it with -c, in place of --store."))
             }
             Some(path) => Ok(Assembly::start(
-                Catalog::of_tools([], Duration::MAX),
-                Default::default(),
+                Generation::new(Catalog::of_tools([], Duration::MAX), Default::default()),
                 Plugins::default(),
                 path,
             )

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use interlock::internal::Assembly;
 use interlock_engine::Caller;
-use interlock_mcp::server::Identity;
-use interlock_server::{Doors, Listener, Models};
+use interlock_mcp::Profile;
+use interlock_mcp::server::StdioClient;
+use interlock_plugins::OnlyClient;
+use interlock_server::{Doors, Host, Listener};
 use tokio_util::sync::CancellationToken;
 
 use crate::failure::{Outcome, exit};
@@ -15,8 +17,22 @@ use crate::token;
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 
 pub enum Door {
-    Stdio(Caller),
-    Http(Listener, Models),
+    Stdio(StdioClient, Caller),
+    Http(Listener),
+}
+
+impl Door {
+    pub async fn stdio(caller: Caller) -> Self {
+        Door::Stdio(StdioClient::meet(tokio::io::stdin()).await, caller)
+    }
+
+    pub fn only_client(&self) -> OnlyClient {
+        let only = OnlyClient::default();
+        if let Door::Stdio(client, _) = self {
+            only.set(&client.session, client.profile.as_ref().unwrap_or(&Profile::PLAIN));
+        }
+        only
+    }
 }
 
 /// The signals that ask a process to end.
@@ -36,6 +52,12 @@ impl Signals {
                 .flat_map(signal)
                 .collect(),
         }
+    }
+
+    /// SIGHUP no longer counts among them.
+    #[cfg(unix)]
+    pub fn take_hangups(&mut self) -> Option<tokio::signal::unix::Signal> {
+        self.streams.pop()
     }
 
     #[cfg(unix)]
@@ -61,26 +83,19 @@ impl Signals {
 }
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
-pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signals: Signals) -> Outcome {
-    let doors = match &door {
-        Door::Http(_, models) => {
-            Doors::new(assembly.engine.clone(), identity, Some(token::operator(&assembly)?), models.clone())
-        }
-        Door::Stdio(_) => Doors::new(assembly.engine.clone(), identity, None, Models::default()),
-    };
-    assembly.start_serving();
-    let (stop, input_ended) = (CancellationToken::new(), CancellationToken::new());
+pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals: Signals) -> Outcome {
+    if matches!(door, Door::Http(_)) {
+        host.operator = Some(token::operator(assembly)?);
+    }
+    assembly.start_serving().await;
+    let doors = Doors::new(assembly.engine.clone(), host);
+    let (closing, stop, input_ended) = (doors.closing(), CancellationToken::new(), CancellationToken::new());
     let mut serving = match door {
-        Door::Stdio(caller) => {
+        Door::Stdio(client, caller) => {
             let ended = input_ended.clone();
-            tokio::spawn(interlock_server::serve_stdio(
-                doors,
-                caller,
-                stop.clone().cancelled_owned(),
-                move || ended.cancel(),
-            ))
+            tokio::spawn(doors.serve_stdio(client, caller, move || ended.cancel()))
         }
-        Door::Http(listener, _) => {
+        Door::Http(listener) => {
             tracing::info!("listening on http://{}", listener.address());
             tokio::spawn(listener.serve(doors.router(), stop.clone().cancelled_owned()))
         }
@@ -90,6 +105,7 @@ pub async fn serve(assembly: Assembly, identity: Identity, door: Door, mut signa
         // Requests that were read before the end of the input have yet to enter the engine.
         () = input_ended.cancelled() => drop(tokio::time::timeout(LAST_ANSWERS, &mut serving).await),
     }
+    closing.cancel();
     let closing = async {
         assembly.close().await;
         if !serving.is_finished() {

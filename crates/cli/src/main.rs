@@ -5,6 +5,7 @@ mod commands;
 mod failure;
 mod lifetime;
 mod options;
+mod reload;
 mod report;
 mod screen;
 mod token;
@@ -17,6 +18,10 @@ use tracing::level_filters::LevelFilter;
 
 use crate::failure::Failure;
 use crate::options::Options;
+
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 fn main() -> ExitCode {
     let options = Options::parse();

@@ -34,6 +34,12 @@ pub fn answer(answer: Raw<'_>) {
     if !body.is_empty() {
         screen::say(indented(&body, 2));
     }
+    if answer.get("page").is_some() {
+        let [offset, total] = ["page.offset", "page.total_bytes"].map(field);
+        screen::say(format!(
+            "  {UNSURE}cut:{UNSURE:#} from byte {offset} of {total}; `calls show` has the whole"
+        ));
+    }
     for warning in items(answer, "warnings").into_iter().filter_map(Raw::string) {
         screen::say(format!("  {UNSURE}warning:{UNSURE:#} {}", printable(&warning)));
     }

@@ -104,8 +104,11 @@ impl Tool {
     }
 
     fn unsendable(&self, values: &Object) -> impl Iterator<Item = Violation> {
-        let route = if let Some(Run::Http { route, .. }) = &self.run { Some(route) } else { None };
-        let violations = route.map(|route| route.violations(values)).unwrap_or_default();
+        let violations = match &self.run {
+            Some(Run::Http { route, .. }) => route.violations(values),
+            Some(Run::Command { line, .. }) => line.violations(values),
+            _ => Vec::new(),
+        };
         let key = self.idempotency.key.as_deref().map(pointer_token);
         violations.into_iter().filter(move |violation| Some(&violation.pointer) != key.as_ref())
     }

@@ -13,6 +13,8 @@ pub struct Catalog {
     pub store: Option<crate::Template>,
     pub retention: Duration,
     pub limits: Limits,
+    /// Glob patterns for the files that it was read from.
+    pub sources: Vec<String>,
     pub plugins: IndexMap<String, Plugin>,
     pub tools: IndexMap<String, Arc<Tool>>,
     pub agents: IndexMap<String, Agent>,
@@ -27,6 +29,9 @@ pub struct Agent {
     pub pattern: Pattern,
     pub tools: Vec<String>,
     pub built_ins: Vec<BuiltIn>,
+    /// The MCP plugins whose resources, and whose prompts, it is given.
+    pub resources: Vec<String>,
+    pub prompts: Vec<String>,
     /// In one run.
     pub max_calls: Option<u32>,
     /// The ways in which a run may end, each with what the ledger must show.
@@ -53,18 +58,17 @@ pub struct Limits {
 
 impl Catalog {
     /// Tools that came from no file, all given to the agent `default`.
-    pub fn of_tools(tools: impl IntoIterator<Item = Tool>, retention: Duration) -> Self {
-        let tools: IndexMap<_, _> =
-            tools.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))).collect();
-        let agents = IndexMap::from([Agent::default_over(&tools)]);
+    pub fn of_tools(tools: impl IntoIterator<Item = Arc<Tool>>, retention: Duration) -> Self {
+        let tools: IndexMap<_, _> = tools.into_iter().map(|tool| (tool.name.clone(), tool)).collect();
         Catalog {
             store: None,
             retention,
             limits: Limits::default(),
+            sources: Vec::new(),
             plugins: IndexMap::new(),
             models: IndexMap::new(),
+            agents: IndexMap::from([Agent::default_over(&tools)]),
             tools,
-            agents,
         }
     }
 
@@ -104,14 +108,21 @@ impl Agent {
             pattern: Pattern::Loop,
             built_ins: tools
                 .clone()
-                .any(|tool| tool.can_wait())
+                .any(|tool| tool.can_wait() || tool.output_cap.is_some())
                 .then_some(BuiltIn::GetResult)
                 .into_iter()
                 .collect(),
             tools: tools.map(|tool| tool.name.clone()).collect(),
+            resources: Vec::new(),
+            prompts: Vec::new(),
             max_calls: None,
             outcomes: IndexMap::new(),
         }
+    }
+
+    /// Whether it is given the three search tools in place of its list.
+    pub fn searches(&self) -> bool {
+        self.built_ins.contains(&BuiltIn::SearchTools)
     }
 
     /// For messages: how a final message may start.

@@ -2,14 +2,21 @@
 
 use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
 
-use crate::{Agent, Catalog, Expression, Identity, Tool};
+use crate::{Agent, Catalog, Expression, Identity, OutputCap, Tool};
 
 impl Catalog {
     /// The agent's tools, as the array of an MCP tool list.
     pub fn mcp_tools(&self, agent: &Agent) -> RawJson {
-        let tools = agent.tools.iter().filter_map(|name| self.tools.get(name));
+        let tools = agent.tools.iter().filter(|_| !agent.searches()).filter_map(|name| self.tools.get(name));
         let built_ins = agent.built_ins.iter().map(|tool| tool.mcp_definition(agent));
         tools.map(|tool| tool.mcp_definition()).chain(built_ins).collect::<Vec<_>>().to_raw()
+    }
+}
+
+impl OutputCap {
+    pub(crate) fn in_words(self) -> String {
+        let part = if self.keeps_tail { "end" } else { "start" };
+        format!("Of a result over {} bytes you get the {part}; get_result has the rest.", self.max_bytes)
     }
 }
 
@@ -78,6 +85,7 @@ impl Tool {
             }
             None => {}
         }
+        rules.extend(self.output_cap.map(OutputCap::in_words));
         rules
     }
 
@@ -106,9 +114,9 @@ impl Tool {
     }
 
     /// A write that breaks its output schema has still succeeded, and a client that was shown the
-    /// schema would raise an error for it. Older clients take only object schemas.
+    /// schema would raise an error for it, as for a page. Older clients take only object schemas.
     fn advertised_output(&self) -> Option<&Json> {
-        let schema = self.output_schema.as_ref()?.json();
+        let schema = self.output_schema.as_ref().filter(|_| self.output_cap.is_none())?.json();
         (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object")).then_some(schema)
     }
 }

@@ -7,8 +7,16 @@ use crate::Template;
 #[derive(Clone, Debug)]
 pub enum Plugin {
     Http(Endpoint),
-    McpHttp { endpoint: Endpoint, start_timeout: Duration },
-    McpStdio { program: Program, start_timeout: Duration },
+    McpHttp {
+        endpoint: Endpoint,
+        start_timeout: Duration,
+    },
+    /// Its `command` is empty: each tool has its own.
+    Command(Program),
+    McpStdio {
+        program: Program,
+        start_timeout: Duration,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -19,8 +27,13 @@ pub struct Endpoint {
 
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// Never empty.
     pub command: Vec<Template>,
     pub env: Vec<(String, Template)>,
     pub cwd: Template,
+}
+
+impl Plugin {
+    pub fn is_mcp(&self) -> bool {
+        matches!(self, Plugin::McpHttp { .. } | Plugin::McpStdio { .. })
+    }
 }

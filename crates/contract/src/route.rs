@@ -9,6 +9,7 @@ use crate::Violation;
 pub enum Run {
     Http { plugin: String, route: HttpRoute },
     Mcp { plugin: String, tool: String },
+    Command { plugin: String, line: crate::CommandLine },
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +42,7 @@ const UNSAFE: &AsciiSet =
 impl Run {
     pub fn plugin(&self) -> &str {
         match self {
-            Run::Http { plugin, .. } | Run::Mcp { plugin, .. } => plugin,
+            Run::Http { plugin, .. } | Run::Mcp { plugin, .. } | Run::Command { plugin, .. } => plugin,
         }
     }
 }

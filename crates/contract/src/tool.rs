@@ -37,6 +37,7 @@ pub struct Tool {
     pub timeout: Duration,
     pub on_unknown: OnUnknown,
     pub output_schema: Option<Schema>,
+    pub output_cap: Option<OutputCap>,
     pub run: Option<Run>,
     /// The contract as it was written, which the ledger keeps. For a wrapped tool, its MCP definition.
     pub source: RawJson,
@@ -71,6 +72,15 @@ pub struct Description {
     pub examples: Vec<Object>,
 }
 
+/// How much of a result's text is shown at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OutputCap {
+    pub max_bytes: usize,
+    /// The end is shown first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_tail: bool,
+}
+
 /// What makes two writes the same operation.
 #[derive(Clone, Debug, Default)]
 pub struct Idempotency {
@@ -102,6 +112,7 @@ pub enum Forward {
 pub struct DeclaredError {
     pub code: String,
     pub http_status: Vec<u16>,
+    pub exit_code: Vec<i32>,
     pub when: Option<Expression>,
     pub means: String,
     pub next: Option<Next>,

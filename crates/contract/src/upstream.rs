@@ -5,14 +5,15 @@ use std::time::Duration;
 use interlock_json::{Json, Raw, WriteJson};
 
 use crate::{
-    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, Pattern, Retry, Run, Schema, Tool,
+    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, OutputCap, Pattern, Retry, Run, Schema,
+    Tool,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Tool {
     /// Fails with the reason why the tool cannot be guarded.
-    pub fn wrapping(plugin: &str, definition: Raw<'_>) -> Result<Tool, String> {
+    pub fn wrapping(plugin: &str, definition: Raw<'_>, max_output: Option<usize>) -> Result<Tool, String> {
         let mut parsed =
             definition.parse().map_err(|error| format!("its definition is bad JSON: {error}"))?;
         let name = parsed.get("name").and_then(Json::as_str).filter(|name| !name.is_empty());
@@ -27,13 +28,19 @@ impl Tool {
         let input = Schema::compile(with_defaults_optional(schema.clone()))
             .map_err(|fault| format!("its inputSchema is unusable: {}", fault.message))?;
 
+        let summary = parsed.get("description").and_then(Json::as_str).unwrap_or_default().to_owned();
+        let output_cap = max_output.map(|max_bytes| OutputCap { max_bytes, keeps_tail: false });
+        if let (Some(cap), Some(shown)) = (output_cap, parsed.as_object_mut()) {
+            shown.remove("outputSchema");
+            shown.insert("description", format!("{summary}\n\n{}", cap.in_words()).trim_start());
+        }
         Ok(Tool {
             title: None,
             version: None,
             effect,
             role: effect.default_role(),
             safe_in: vec![Pattern::Loop],
-            description: Description::default(),
+            description: Description { summary, ..Description::default() },
             input,
             input_with_bound: None,
             coerce: Coercions::default(),
@@ -48,6 +55,7 @@ impl Tool {
             timeout: TIMEOUT,
             on_unknown: OnUnknown::Report,
             output_schema: None,
+            output_cap,
             run: Some(Run::Mcp { plugin: plugin.into(), tool: name.clone() }),
             source: parsed.to_raw(),
             digest: Digest::of(&[&parsed.canonical()]).to_string(),

@@ -1,8 +1,9 @@
 //! What a caller is told.
 
+use interlock_contract::OutputCap;
 use interlock_json::{ObjectWriter, RawJson};
 
-use crate::{Call, Output, Problem, Status};
+use crate::{Call, Output, Page, Problem, Status};
 
 #[derive(Clone, Debug)]
 pub struct Answer {
@@ -15,6 +16,9 @@ pub struct Answer {
     pub output: Option<Output>,
     pub error: Option<Problem>,
     pub warnings: Vec<String>,
+    /// Set if `output` is one page of the result.
+    pub page: Option<Page>,
+    pub(crate) cap: Option<OutputCap>,
     /// Of a success.
     pub(crate) http_status: Option<u16>,
 }
@@ -28,6 +32,8 @@ impl Answer {
             replayed: false,
             attempts: call.attempts,
             output: call.output.clone().filter(|_| matches!(call.status, Status::Succeeded | Status::Failed)),
+            page: None,
+            cap: call.output_cap,
             http_status: call.http_status,
             error: if call.status == Status::Running {
                 Some(Problem::still_running(&call.id))
@@ -46,6 +52,7 @@ impl Answer {
             .field("status", self.status.name())
             .field("replayed", self.replayed)
             .field("attempts", self.attempts)
+            .optional("page", self.page.filter(|_| self.status == Status::Succeeded))
             .optional("error", self.error.as_ref())
             .optional("warnings", Some(&self.warnings).filter(|warnings| !warnings.is_empty()))
     }
@@ -68,6 +75,10 @@ impl Answer {
     pub fn notes(&self) -> Vec<String> {
         let replay =
             self.replayed.then(|| format!("This is a replay of call {}: nothing was sent again.", self.id));
-        replay.into_iter().chain(self.warnings.iter().map(|warning| format!("Warning: {warning}"))).collect()
+        replay
+            .into_iter()
+            .chain(self.page.map(|page| page.in_words(self)))
+            .chain(self.warnings.iter().map(|warning| format!("Warning: {warning}")))
+            .collect()
     }
 }

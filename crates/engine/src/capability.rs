@@ -1,13 +1,13 @@
 //! The seam between the engine and whatever runs a tool.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use interlock_json::{Object, RawJson};
 
-use crate::Output;
+use crate::{Caller, Context, Output};
 
 /// Runs one attempt and reports what it saw. It never sends twice, and it decides nothing.
 #[async_trait]
@@ -21,26 +21,37 @@ pub trait Capability: Send + Sync + 'static {
 }
 
 /// Only the engine makes one, and only from arguments that a contract accepted.
-#[derive(Debug)]
 #[non_exhaustive]
 pub struct Attempt {
     /// The same on every attempt of a call.
     pub call_id: String,
     pub arguments: Object,
+    pub caller: Arc<Caller>,
     pub meta: Option<RawJson>,
+    pub context: Option<Context>,
     pub max_reply_bytes: usize,
     pub wire: Wire,
 }
 
 /// Lets a capability say that it has sent nothing yet, in case the attempt times out. One that says
 /// nothing is taken to have sent.
-#[derive(Clone, Debug, Default)]
-pub struct Wire(Arc<AtomicBool>);
+#[derive(Clone, Default)]
+pub struct Wire(Arc<WireState>);
+
+#[derive(Default)]
+struct WireState {
+    is_untouched: AtomicBool,
+    waited: OnceLock<Box<dyn Fn() -> Duration + Send + Sync>>,
+}
 
 #[derive(Clone, Debug)]
 pub enum Report {
     /// No byte of the call left the gateway.
     NotSent {
+        reason: String,
+    },
+    /// A wrapper kept the call from the tool, and says why.
+    Refused {
         reason: String,
     },
     Answered(Reply),
@@ -65,22 +76,35 @@ pub enum Signal {
     HttpStatus(u16),
     /// The tool itself says that it failed, as with MCP's `isError`.
     ToolError,
+    /// The tool says that it failed, and that nothing took effect.
+    Declined,
     RpcError(i64),
+    Exit(i32),
 }
 
 impl Wire {
     /// Nothing is sent from now until [`Wire::sending`].
     pub fn connecting(&self) {
-        self.0.store(true, Ordering::SeqCst);
+        self.0.is_untouched.store(true, Ordering::SeqCst);
     }
 
     /// Call it before the first byte can leave.
     pub fn sending(&self) {
-        self.0.store(false, Ordering::SeqCst);
+        self.0.is_untouched.store(false, Ordering::SeqCst);
+    }
+
+    /// `waited` tells how long the attempt has waited for its own caller. That time does not count toward
+    /// its timeout.
+    pub fn excuse(&self, waited: impl Fn() -> Duration + Send + Sync + 'static) {
+        self.0.waited.get_or_init(|| Box::new(waited));
+    }
+
+    pub(crate) fn excused(&self) -> Duration {
+        self.0.waited.get().map(|waited| waited()).unwrap_or_default()
     }
 
     pub(crate) fn is_untouched(&self) -> bool {
-        self.0.load(Ordering::SeqCst)
+        self.0.is_untouched.load(Ordering::SeqCst)
     }
 }
 
@@ -89,8 +113,8 @@ impl Signal {
         if let Signal::HttpStatus(status) = self { Some(status) } else { None }
     }
 
-    pub(crate) fn is_success(self) -> bool {
-        matches!(self, Signal::Success | Signal::HttpStatus(200..300))
+    pub fn is_success(self) -> bool {
+        matches!(self, Signal::Success | Signal::Exit(0) | Signal::HttpStatus(200..300))
     }
 }
 

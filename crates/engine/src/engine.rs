@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use arc_swap::ArcSwap;
+use interlock_contract::Tool;
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -13,7 +15,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::audit::Audit;
 use crate::ledger::delivery::Ticket;
-use crate::ledger::rate;
+use crate::ledger::{patiently, rate};
 use crate::{Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World};
 
 /// How long the last audit records get to reach the store.
@@ -24,7 +26,9 @@ const FINAL_FLUSH: Duration = Duration::from_secs(3);
 pub struct Engine(Arc<Shared>);
 
 pub struct Shared {
-    generation: Arc<Generation>,
+    generation: ArcSwap<Generation>,
+    swapped: watch::Sender<()>,
+    pub(crate) pages: crate::page::Cache,
     pub(crate) ledger: Ledger,
     pub(crate) world: Arc<dyn World>,
     pub(crate) audit: Audit,
@@ -33,7 +37,8 @@ pub struct Shared {
     pub(crate) closing: CancellationToken,
     /// Wakes the sweep before its time.
     pub(crate) work_due: Notify,
-    in_flight: Arc<Semaphore>,
+    /// Each call in flight holds a clone.
+    in_flight: Arc<()>,
     /// Room for writes that timed out and are still listened to.
     pub(crate) stragglers: Arc<Semaphore>,
     node: u64,
@@ -42,36 +47,28 @@ pub struct Shared {
 
 /// A call's place among those in flight.
 pub(crate) struct Permit {
-    _room: OwnedSemaphorePermit,
+    _room: Arc<()>,
     _awaited: TaskTrackerToken,
 }
 
 impl Engine {
-    /// Stores the generation's contracts, so that every call can show the one that it ran under.
     pub async fn start(
         generation: Generation,
         store: Arc<dyn Store>,
         world: Arc<dyn World>,
     ) -> Result<Self, StoreError> {
-        let contracts = generation.registry.list().map(|tool| &tool.contract);
-        let kept = contracts.map(|tool| KeptContract {
-            digest: tool.digest.clone(),
-            tool: tool.name.clone(),
-            text: tool.source.clone(),
-        });
-        let kept: Vec<_> = kept.collect();
-        if !kept.is_empty() {
-            store.keep_contracts(kept).await?;
-        }
+        keep_contracts(&*store, &generation, None).await?;
         let room = generation.catalog.limits.calls_in_flight;
         Ok(Engine(Arc::new(Shared {
-            generation: Arc::new(generation),
+            generation: ArcSwap::from_pointee(generation),
+            swapped: watch::Sender::new(()),
+            pages: Default::default(),
             audit: Audit::start(store.clone()),
             ledger: Ledger::new(store),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             work_due: Notify::new(),
-            in_flight: Arc::new(Semaphore::new(room)),
+            in_flight: Arc::new(()),
             stragglers: Arc::new(Semaphore::new(room)),
             // 53 bits, so that any JSON reader keeps it whole.
             node: world.random() as u64 >> 11,
@@ -81,7 +78,20 @@ impl Engine {
     }
 
     pub fn generation(&self) -> Arc<Generation> {
-        self.generation.clone()
+        self.generation.load_full()
+    }
+
+    /// New calls go to `next`. Those that have begun end on the generation that they began on.
+    pub async fn swap(&self, next: Generation) -> Result<(), StoreError> {
+        patiently(keep_contracts(&*self.ledger.store, &next, Some(&self.generation()))).await?;
+        self.generation.store(Arc::new(next));
+        self.swapped.send_replace(());
+        Ok(())
+    }
+
+    /// Changes with each swap.
+    pub fn generations(&self) -> watch::Receiver<()> {
+        self.swapped.subscribe()
     }
 
     /// The ledger, with every call that this engine has answered in it.
@@ -118,11 +128,10 @@ impl Engine {
         if self.closing.is_cancelled() {
             return Err(Problem::overloaded("The gateway is shutting down."));
         }
-        let room = self
-            .in_flight
-            .clone()
-            .try_acquire_owned()
-            .map_err(|_| Problem::overloaded("The gateway has too many calls in flight."))?;
+        let room = self.in_flight.clone();
+        if Arc::strong_count(&room) - 1 > self.generation.load().catalog.limits.calls_in_flight {
+            return Err(Problem::overloaded("The gateway has too many calls in flight."));
+        }
         Ok(Permit { _room: room, _awaited: awaited })
     }
 
@@ -139,6 +148,28 @@ impl Engine {
     pub fn new_secret(&self) -> String {
         format!("{:032x}", self.world.random())
     }
+}
+
+/// Stores the contracts that are new, so that every call can show the one that it ran under.
+async fn keep_contracts(
+    store: &dyn Store,
+    generation: &Generation,
+    before: Option<&Generation>,
+) -> Result<(), StoreError> {
+    let is_kept = |tool: &Tool| {
+        before
+            .and_then(|before| before.registry.get(&tool.name))
+            .is_some_and(|old| old.contract.digest == tool.digest)
+    };
+    let new = generation.registry.list().map(|tool| &tool.contract).filter(|tool| !is_kept(tool));
+    let new: Vec<_> = new
+        .map(|tool| KeptContract {
+            digest: tool.digest.clone(),
+            tool: tool.name.clone(),
+            text: tool.source.clone(),
+        })
+        .collect();
+    if new.is_empty() { Ok(()) } else { store.keep_contracts(new).await }
 }
 
 impl Deref for Engine {

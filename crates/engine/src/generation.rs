@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use interlock_contract::{Agent, BuiltIn, Catalog, Role, Tool, nearest};
+use interlock_contract::{Agent, BuiltIn, Catalog, Role, SearchIndex, Tool, nearest};
 use interlock_json::RawJson;
 
 use crate::{Problem, Registered, Registry};
@@ -21,6 +21,7 @@ pub struct Generation {
 struct Toolbox {
     names: HashSet<String>,
     listed: OnceLock<RawJson>,
+    index: OnceLock<SearchIndex>,
     judges_runs: bool,
 }
 
@@ -31,7 +32,12 @@ impl Generation {
             let judges_runs = agent.max_calls.is_some()
                 || !agent.outcomes.is_empty()
                 || tools.any(|tool| tool.needs_run() || tool.role == Role::Orchestration);
-            Toolbox { names: agent.tools.iter().cloned().collect(), listed: OnceLock::new(), judges_runs }
+            Toolbox {
+                names: agent.tools.iter().cloned().collect(),
+                listed: OnceLock::new(),
+                index: OnceLock::new(),
+                judges_runs,
+            }
         };
         let agents = catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(agent))).collect();
         let can_halt = catalog.tools.values().any(|tool| tool.role == Role::Orchestration);
@@ -48,12 +54,17 @@ impl Generation {
         })
     }
 
+    /// As [`Generation::derived`], for what is known when the generation is made.
+    pub fn attach<T: Any + Send + Sync>(&self, value: T) {
+        self.derived(|_| value);
+    }
+
     /// Whether any rule of the agent or its tools looks at runs.
     pub(crate) fn judges_runs(&self, agent: &str) -> bool {
         self.agents.get(agent).is_some_and(|toolbox| toolbox.judges_runs)
     }
 
-    pub(crate) fn built_in(&self, agent: &str, name: &str) -> Option<BuiltIn> {
+    pub fn built_in(&self, agent: &str, name: &str) -> Option<BuiltIn> {
         self.catalog.agents.get(agent)?.built_ins.iter().copied().find(|tool| tool.name() == name)
     }
 
@@ -61,6 +72,14 @@ impl Generation {
     pub fn mcp_tools(&self, agent: &str) -> Option<&RawJson> {
         let declared = self.catalog.agents.get(agent)?;
         Some(self.agents.get(agent)?.listed.get_or_init(|| self.catalog.mcp_tools(declared)))
+    }
+
+    /// The agent's tools that best fit a query.
+    pub fn search(&self, agent: &str, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
+        let Some((toolbox, agent)) = self.agents.get(agent).zip(self.catalog.agents.get(agent)) else {
+            return Vec::new();
+        };
+        toolbox.index.get_or_init(|| self.catalog.search_index(agent)).search(query, limit)
     }
 
     pub fn contract(&self, agent: &str, name: &str) -> Option<&Tool> {

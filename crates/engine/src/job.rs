@@ -5,7 +5,7 @@ use std::sync::Arc;
 use interlock_contract::{Arguments, FollowUp, Variables};
 use interlock_json::{Json, Object, RawJson, WriteJson};
 
-use crate::{Call, Caller, Generation, Output, Problem, Registered, Signal};
+use crate::{Call, Caller, Context, Generation, Output, Problem, Registered, Signal};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -15,6 +15,7 @@ pub(crate) struct Job {
     pub arguments: Arc<Arguments>,
     pub caller: Arc<Caller>,
     pub meta: Option<RawJson>,
+    pub context: Option<Context>,
 }
 
 impl Job {
@@ -36,6 +37,7 @@ impl Job {
             arguments: Arc::new(arguments),
             caller,
             meta: None,
+            context: None,
         })
     }
 
@@ -67,7 +69,7 @@ impl Job {
         }
         let job =
             Job::accept(&self.generation, &self.tool, self.arguments.given().clone(), self.caller, call_id)?;
-        Ok(Job { meta: self.meta, ..job })
+        Ok(Job { meta: self.meta, context: self.context, ..job })
     }
 
     /// `args`, `caller` and `call`.
@@ -94,6 +96,9 @@ pub(crate) fn with_reply(variables: Variables, signal: Signal, output: Option<&O
     let mut response = Object::default().with("is_error", !signal.is_success());
     if let Some(status) = signal.http_status() {
         response.insert("status", i64::from(status));
+    }
+    if let Signal::Exit(code) = signal {
+        response.insert("exit_code", i64::from(code));
     }
     if let Some(output) = output {
         response.insert("text", output.text().into_owned());

@@ -56,6 +56,28 @@ impl Output {
         self.result().parse().ok()
     }
 
+    /// The text that a cap applies to, if it is over `max_bytes`, and the blocks that pass whole beside it.
+    pub(crate) fn text_over(&self, max_bytes: usize) -> Option<(String, Vec<Raw<'_>>)> {
+        if self.len() <= max_bytes {
+            return None;
+        }
+        let Output::Mcp(whole) = self else {
+            return Some(self.text())
+                .filter(|text| text.len() > max_bytes)
+                .map(|text| (text.into(), Vec::new()));
+        };
+        let (mut texts, mut others) = (Vec::new(), Vec::new());
+        for block in self.blocks() {
+            match block_text(block).or_else(|| block.get("resource")?.get("text")?.string()) {
+                Some(text) => texts.push(text),
+                None => others.push(block),
+            }
+        }
+        let structured = || whole.as_raw().get("structuredContent").map(|content| content.text().to_owned());
+        let is_over = |text: &String| text.len() > max_bytes;
+        Some((Some(texts.join("\n")).filter(is_over).or_else(|| structured().filter(is_over))?, others))
+    }
+
     pub(crate) fn len(&self) -> usize {
         let (Output::Value(text) | Output::Mcp(text)) = self;
         text.as_str().len()

@@ -26,6 +26,16 @@ impl Registry {
         self.0.insert(contract.name.clone(), Arc::new(Registered { contract, capability, destination }));
     }
 
+    /// Puts behaviour around a tool's capability. It runs after every guard of the contract.
+    pub fn wrap(&mut self, name: &str, around: impl FnOnce(Arc<dyn Capability>) -> Arc<dyn Capability>) {
+        if let Some(tool) = self.0.get_mut(name) {
+            *tool = Arc::new(Registered {
+                capability: around(tool.capability.clone()),
+                ..Registered::clone(tool)
+            });
+        }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<Registered>> {
         self.0.get(name)
     }

@@ -25,7 +25,11 @@ pub struct CallRequest {
     pub request_key: Option<RequestKey>,
     /// MCP's `_meta`, to be passed on to an MCP upstream.
     pub meta: Option<RawJson>,
+    pub context: Option<Context>,
 }
+
+/// Goes from a door to a capability unread: the way back to an MCP client.
+pub type Context = std::sync::Arc<dyn std::any::Any + Send + Sync>;
 
 #[derive(Clone, Debug)]
 pub enum ArgumentText {
@@ -87,6 +91,7 @@ impl CallRequest {
             run: None,
             request_key: None,
             meta: None,
+            context: None,
         }
     }
 }

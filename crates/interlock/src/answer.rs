@@ -51,7 +51,8 @@ impl Answer {
         self.0.replayed
     }
 
-    /// The result as JSON, if the call succeeded.
+    /// The result as JSON, if the call succeeded. Of one over its cap it is the first page, as a string, and
+    /// the tool `get_result` gives the others.
     pub fn result(&self) -> Option<String> {
         self.0
             .output

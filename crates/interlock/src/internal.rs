@@ -1,22 +1,49 @@
 //! The wiring that the `interlock` command shares. It is no part of the stable API.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use interlock_contract::{Catalog, Fault, Faults, Tool};
 use interlock_engine::{Engine, Generation, RealWorld, Registry, Store};
-use interlock_plugins::{Environment, Plugins};
+use interlock_plugins::{Environment, McpServer, OnlyClient, Plugins};
 use interlock_store::{OpenError, SqliteStore};
+use tokio::sync::Mutex;
 
 /// How long calls in flight get at the end. Supervisors commonly kill a process after 30 seconds.
 pub const DRAIN: Duration = Duration::from_secs(25);
 
 pub struct Assembly {
     pub engine: Engine,
-    pub plugins: Plugins,
     pub store: PathBuf,
+    /// Held for the whole of a reload, so that reloads take turns.
+    running: Mutex<Running>,
 }
+
+struct Running {
+    plugins: Plugins,
+    /// Servers of earlier generations, on which calls may still be ending.
+    retired: Vec<Weak<McpServer>>,
+}
+
+/// What a program adds to each generation.
+pub trait Extension: Sync {
+    /// Whether the program itself runs this tool.
+    fn provides(&self, _tool: &str) -> bool {
+        false
+    }
+
+    fn register(&self, _catalog: &Catalog, _registry: &mut Registry) -> Result<(), StartError> {
+        Ok(())
+    }
+
+    fn attach(&self, _generation: &Generation) -> Result<(), StartError> {
+        Ok(())
+    }
+}
+
+impl Extension for () {}
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -26,6 +53,8 @@ pub enum StartError {
     Open(#[from] OpenError),
     #[error("The store {} cannot be written: {cause}. Check its permissions and the free space, or keep the store somewhere else.", path.display())]
     Unwritable { path: PathBuf, cause: String },
+    #[error("{0}")]
+    Other(String),
 }
 
 pub fn environment(name: &str) -> Option<String> {
@@ -51,42 +80,85 @@ fn open_store(path: &Path) -> Result<Arc<dyn Store>, OpenError> {
 }
 
 impl Assembly {
-    /// Only the tools that are `wanted` need a `run`, and their plugins' environment.
+    /// For a command that ends soon. Only the tools that are `wanted` need a `run`, and their plugins'
+    /// environment.
     pub async fn open(
         catalog: Catalog,
         wanted: impl Fn(&Tool) -> bool,
         environment: Environment<'_>,
     ) -> Result<Self, StartError> {
-        let plugins =
-            Plugins::for_tools(&catalog, catalog.tools.values().filter(|tool| wanted(tool)), environment);
-        match (store_path(&catalog, environment), plugins) {
-            (Ok(store), Ok((plugins, registry))) => Assembly::start(catalog, registry, plugins, &store).await,
-            (store, plugins) => Err(Faults(
-                store.err().into_iter().chain(plugins.err()).flat_map(|faults| faults.0).collect(),
-            )
-            .into()),
-        }
+        let tools = catalog.tools.values().filter(|tool| wanted(tool));
+        let (store, (plugins, registry)) = both(
+            store_path(&catalog, environment),
+            Plugins::default().next(&catalog, tools, false, environment),
+        )?;
+        Assembly::start(generation(catalog, registry, &plugins), plugins, &store).await
     }
 
-    pub async fn start(
+    /// For a process that serves the whole catalog.
+    pub async fn open_whole(
         catalog: Catalog,
-        registry: Registry,
-        plugins: Plugins,
-        store: &Path,
+        only_client: OnlyClient,
+        environment: Environment<'_>,
+        extension: &dyn Extension,
     ) -> Result<Self, StartError> {
-        let started =
-            Engine::start(Generation::new(catalog, registry), open_store(store)?, Arc::new(RealWorld)).await;
+        let (store, generation, plugins) =
+            assemble(catalog, &Plugins::for_client(only_client), environment, extension)?;
+        Assembly::start(generation, plugins, &store).await
+    }
+
+    pub async fn start(generation: Generation, plugins: Plugins, store: &Path) -> Result<Self, StartError> {
+        let started = Engine::start(generation, open_store(store)?, Arc::new(RealWorld)).await;
         Ok(Assembly {
             engine: started.map_err(|error| StartError::Unwritable { path: store.into(), cause: error.0 })?,
-            plugins,
             store: store.into(),
+            running: Mutex::new(Running { plugins, retired: Vec::new() }),
         })
     }
 
-    /// For a process that stays: starts the plugins, and takes its share of the ledger's upkeep.
-    pub fn start_serving(&self) {
-        self.plugins.warm_up();
+    /// For a process that stays: keeps the plugins running, and takes its share of the ledger's upkeep.
+    pub async fn start_serving(&self) {
+        self.running.lock().await.plugins.servers().for_each(|server| server.keep_running());
         self.engine.start_upkeep();
+    }
+
+    /// Returns once the catalog that `load` gives serves. After an error nothing has changed.
+    pub async fn reload(
+        &self,
+        load: impl FnOnce() -> Result<Catalog, Faults> + Send + 'static,
+        environment: Environment<'_>,
+        extension: &dyn Extension,
+    ) -> Result<(), StartError> {
+        let mut running = self.running.lock().await;
+        let catalog = tokio::task::spawn_blocking(load)
+            .await
+            .map_err(|error| StartError::Other(error.to_string()))??;
+        let (store, generation, plugins) = assemble(catalog, &running.plugins, environment, extension)?;
+        if store != self.store {
+            return Err(StartError::Other("The catalog names another store. That takes a restart.".into()));
+        }
+        let missing_from = |others: &Plugins, server: &Arc<McpServer>| {
+            !others.servers().any(|other| Arc::ptr_eq(other, server))
+        };
+        let new: Vec<_> = plugins.servers().filter(|server| missing_from(&running.plugins, server)).collect();
+        let starts: Vec<_> = new.iter().map(|server| server.connection(None)).collect();
+        join_all(starts)
+            .await
+            .into_iter()
+            .try_for_each(|started| started.map(drop))
+            .map_err(StartError::Other)?;
+        self.engine
+            .swap(generation)
+            .await
+            .map_err(|error| StartError::Unwritable { path: store, cause: error.0 })?;
+
+        new.iter().for_each(|server| server.keep_running());
+        let old = std::mem::replace(&mut running.plugins, plugins.clone());
+        running.retired.retain(|server| server.strong_count() > 0);
+        running
+            .retired
+            .extend(old.servers().filter(|server| missing_from(&plugins, server)).map(Arc::downgrade));
+        Ok(())
     }
 
     pub async fn close(&self) {
@@ -96,6 +168,47 @@ impl Assembly {
                 DRAIN.as_secs()
             );
         }
-        self.plugins.stop().await;
+        // A reload that is under way may wait long for a server. Its children end with the process.
+        let Ok(running) = tokio::time::timeout(Duration::from_secs(1), self.running.lock()).await else {
+            return;
+        };
+        let servers: Vec<_> = running
+            .retired
+            .iter()
+            .filter_map(Weak::upgrade)
+            .chain(running.plugins.servers().cloned())
+            .collect();
+        let stops: Vec<_> = servers.iter().map(|server| server.stop()).collect();
+        join_all(stops).await;
+    }
+}
+
+/// A generation holds its plugins, so each runs for as long as a call of it does.
+pub fn generation(catalog: Catalog, registry: Registry, plugins: &Plugins) -> Generation {
+    let generation = Generation::new(catalog, registry);
+    generation.attach(plugins.offers(&generation.catalog));
+    generation
+}
+
+fn assemble(
+    catalog: Catalog,
+    before: &Plugins,
+    environment: Environment<'_>,
+    extension: &dyn Extension,
+) -> Result<(PathBuf, Generation, Plugins), StartError> {
+    let tools = catalog.tools.values().filter(|tool| !extension.provides(&tool.name));
+    let (store, (plugins, mut registry)) =
+        both(store_path(&catalog, environment), before.next(&catalog, tools, true, environment))?;
+    extension.register(&catalog, &mut registry)?;
+    let generation = generation(catalog, registry, &plugins);
+    extension.attach(&generation)?;
+    Ok((store, generation, plugins))
+}
+
+/// Reports the faults of both at once.
+fn both<A, B>(a: Result<A, Faults>, b: Result<B, Faults>) -> Result<(A, B), Faults> {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok((a, b)),
+        (a, b) => Err(Faults(a.err().into_iter().chain(b.err()).flat_map(|faults| faults.0).collect())),
     }
 }

@@ -11,6 +11,15 @@ pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 pub const METHOD: HeaderName = HeaderName::from_static("mcp-method");
 pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
+/// The member of a request's params that `Mcp-Name` repeats.
+pub(crate) fn named_by(method: &str) -> Option<&'static str> {
+    match method {
+        "tools/call" | "prompts/get" => Some("name"),
+        "resources/read" => Some("uri"),
+        _ => None,
+    }
+}
+
 /// The arguments that a tool's schema marks with `x-mcp-header`, each with its path.
 #[derive(Clone, Debug, Default)]
 pub struct MirroredArguments(Vec<(HeaderName, Vec<String>)>);

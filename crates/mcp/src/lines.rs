@@ -17,12 +17,18 @@ pub(crate) enum Line {
 
 pub(crate) struct Lines<R> {
     input: BufReader<R>,
-    max_bytes: usize,
+    pub max_bytes: usize,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(input: R, max_bytes: usize) -> Self {
         Lines { input: BufReader::with_capacity(32 << 10, input), max_bytes }
+    }
+
+    /// As much of the next line as has come, which is left to be read.
+    pub async fn peek(&mut self) -> String {
+        let available = self.input.fill_buf().await.unwrap_or_default();
+        String::from_utf8_lossy(available.split(|byte| *byte == b'\n').next().unwrap_or_default()).into()
     }
 
     /// The next line that is not blank. `None` when the input has ended or broken.

@@ -93,6 +93,10 @@ impl RpcError {
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL: i64 = -32603;
     pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
+    /// The old generation's. The modern one says "invalid params".
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
     pub const CANCELLED: i64 = -32800;
 
@@ -129,6 +133,15 @@ impl RpcError {
             message: members.string("message").unwrap_or(Cow::Borrowed(error.text())).into_owned(),
             data: members.get("data").map(|data| data.to_raw()),
         }
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        RpcError::new(Self::INTERNAL, message)
+    }
+
+    /// Whether the server will not begin until the client has done something.
+    pub fn asks_for_a_precondition(&self) -> bool {
+        matches!(self.code, Self::MISSING_CAPABILITY | Self::URL_ELICITATION_REQUIRED)
     }
 
     /// Whether the server turned the request down before any tool could see it.

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use interlock_contract::{Endpoint, Fault, Plugin, Program, Template};
 use interlock_web::Origin;
 
-use crate::{Environment, Instance, Launch, McpServer, Place};
+use crate::{Environment, Instance, Launch, McpServer, OnlyClient, Place, Settings};
 
 /// What a catalog's MCP server inherits. Anything more is passed through `env`.
 const INHERITED: [&str; 14] = [
@@ -27,27 +27,32 @@ const INHERITED: [&str; 14] = [
     "USERPROFILE",
 ];
 
+/// A command inherits less: each of its calls is a program that a model's words reach.
+const INHERITED_BY_COMMANDS: usize = 2;
+
 pub(crate) fn instance(
     name: &str,
     plugin: &Plugin,
     max_reply_bytes: usize,
-    environment: Environment,
+    (environment, only_client): (Environment, &OnlyClient),
     faults: &mut Vec<Fault>,
 ) -> Option<Instance> {
     let mut reader = Reader { environment, faults };
-    let (place, start_timeout) = match plugin {
+    let (place, &start_timeout) = match plugin {
         Plugin::Http(endpoint) => return Some(Instance::Http(reader.origin(endpoint)?)),
+        Plugin::Command(program) => {
+            let inherited = if cfg!(windows) { &INHERITED[..] } else { &INHERITED[..INHERITED_BY_COMMANDS] };
+            return Some(Instance::Command(Arc::new(reader.launch(program, inherited)?)));
+        }
         Plugin::McpHttp { endpoint, start_timeout } => (Place::Url(reader.origin(endpoint)?), start_timeout),
         Plugin::McpStdio { program, start_timeout } => {
-            (Place::Program(reader.launch(program)?), start_timeout)
+            (Place::Program(reader.launch(program, &INHERITED)?), start_timeout)
         }
     };
-    Some(Instance::Mcp(McpServer::new(
-        format!("The plugin `{name}`"),
-        place,
-        *start_timeout,
-        max_reply_bytes,
-    )))
+    let label = format!("The plugin `{name}`");
+    let settings =
+        Settings { name: name.into(), label, place, start_timeout, max_reply_bytes, is_wrapped: false };
+    Some(Instance::Mcp(McpServer::new(settings, only_client.clone())))
 }
 
 struct Reader<'a> {
@@ -89,7 +94,7 @@ impl Reader<'_> {
         Some((name.parse().ok()?, value))
     }
 
-    fn launch(&mut self, program: &Program) -> Option<Launch> {
+    fn launch(&mut self, program: &Program, inherited: &[&str]) -> Option<Launch> {
         let words: Vec<_> = program.command.iter().map(|word| self.text(word).map(OsString::from)).collect();
         let own: Vec<_> =
             program.env.iter().map(|(name, value)| Some((name.clone(), self.text(value)?))).collect();
@@ -101,7 +106,7 @@ impl Reader<'_> {
             *path = program.command.first()?.folder().join(&path).into();
         }
         let inherited =
-            INHERITED.iter().filter_map(|name| Some((name.to_string(), (self.environment)(name)?))).map(Some);
+            inherited.iter().filter_map(|name| Some((name.to_string(), (self.environment)(name)?))).map(Some);
         Some(Launch { command, cwd: Some(cwd), only_env: Some(inherited.chain(own).collect::<Option<_>>()?) })
     }
 }

@@ -18,46 +18,69 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::routing::{any, get, post};
+use futures_util::future::BoxFuture;
 use interlock_engine::Engine;
-use interlock_mcp::server::{Identity, InFlight};
+use interlock_json::RawJson;
+use interlock_mcp::Sessions;
+use interlock_mcp::client::Client;
+use interlock_mcp::server::Hub;
+use tokio_util::sync::CancellationToken;
 
 pub use admin::Operator;
 pub use guard::{Models, guard_alone};
 pub use listener::{ListenError, Listener};
-pub use mcp::serve_stdio;
 
 /// What every door needs.
 #[derive(Clone)]
 pub struct Doors(Arc<Shared>);
 
+/// What the process around the doors can do for them.
+#[derive(Default)]
+pub struct Host {
+    /// Without one, no admin route opens.
+    pub operator: Option<Operator>,
+    pub reload: Option<Reload>,
+    pub adopt: Option<Adopt>,
+}
+
+/// Fails with the reason why the old catalog stays.
+pub type Reload = Arc<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+
+/// See [`interlock_mcp::server::Tools::adopt`].
+pub type Adopt = Box<dyn Fn(Arc<Client>, Vec<RawJson>) -> BoxFuture<'static, RawJson> + Send + Sync>;
+
 struct Shared {
     engine: Engine,
-    identity: Identity,
-    in_flight: InFlight,
-    operator: Option<Operator>,
-    models: Models,
+    host: Host,
+    hub: Arc<Hub>,
+    sessions: Sessions,
     guard_room: Arc<guard::Room>,
     metrics: Arc<metrics::Metrics>,
 }
 
 impl Doors {
-    /// `identity` is what MCP clients are told about the server. Without an operator, no admin route opens.
-    pub fn new(engine: Engine, identity: Identity, operator: Option<Operator>, models: Models) -> Self {
+    pub fn new(engine: Engine, host: Host) -> Self {
+        let source = engine.clone();
+        let hub = Hub::new(move || source.new_secret());
         Doors(Arc::new(Shared {
             engine,
-            identity,
-            in_flight: InFlight::default(),
-            operator,
-            models,
+            host,
+            hub,
+            sessions: Sessions::default(),
             guard_room: Arc::default(),
             metrics: Arc::default(),
         }))
     }
 
+    /// Cancelling it ends every MCP stream, and every wait for a client.
+    pub fn closing(&self) -> CancellationToken {
+        self.0.hub.closing.clone()
+    }
+
     pub fn router(&self) -> Router {
         Router::new()
-            .route("/mcp", post(mcp::post_to_only_agent))
-            .route("/mcp/{agent}", post(mcp::post))
+            .route("/mcp", post(mcp::post).get(mcp::get).delete(mcp::delete))
+            .route("/mcp/{agent}", post(mcp::post).get(mcp::get).delete(mcp::delete))
             .route("/v1/agents/{agent}/tools", get(api::tools::list))
             .route("/v1/agents/{agent}/calls", post(api::calls::make))
             .route("/v1/agents/{agent}/calls/{id}", get(api::calls::show))
@@ -70,6 +93,7 @@ impl Doors {
             .route("/v1/admin/calls/{id}/{action}", post(admin::calls::act))
             .route("/v1/admin/runs/{run}", get(admin::runs::show))
             .route("/v1/admin/runs/{run}/{action}", post(admin::runs::act))
+            .route("/v1/admin/reload", post(admin::reload))
             .route("/healthz", get(api::probes::health))
             .route("/readyz", get(api::probes::readiness))
             .fallback(rejection::no_such_route)

@@ -31,6 +31,12 @@ pub enum Failure {
     NoAnswer(String),
 }
 
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        self.base == other.base && self.headers == other.headers
+    }
+}
+
 impl Origin {
     /// Fails with what is wrong with `url`.
     pub fn new(url: &str, mut headers: HeaderMap) -> Result<Arc<Self>, &'static str> {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use clap::Args;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::RpcError;
-use interlock_mcp::server::{Identity, ToolCall, ToolResult, Tools, serve_stdio};
+use interlock_mcp::server::{Hub, StdioClient, ToolCall, ToolResult, Tools};
 
 use crate::failure::{Outcome, exit};
 
@@ -19,13 +19,13 @@ pub struct Options {
 
 struct Notes {
     file: PathBuf,
-    identity: Identity,
 }
 
 pub async fn run(options: Options) -> Outcome {
-    let notes = Arc::new(Notes { file: options.file, identity: Identity::default() });
-    serve_stdio(notes, (tokio::io::stdin(), tokio::io::stdout()), 16 << 20, std::future::pending(), || {})
-        .await;
+    let (client, notes) =
+        (StdioClient::meet(tokio::io::stdin()).await, Arc::new(Notes { file: options.file }));
+    // It asks its client nothing, so it needs no secrets.
+    client.serve(Hub::new(String::new), notes, tokio::io::stdout(), || {}).await;
     exit(true)
 }
 
@@ -46,10 +46,6 @@ impl Notes {
 
 #[async_trait]
 impl Tools for Notes {
-    fn identity(&self) -> &Identity {
-        &self.identity
-    }
-
     fn list(&self) -> RawJson {
         let tool = |name, properties: ObjectWriter, reads: bool| {
             let schema = ObjectWriter::new().field("type", "object").field("properties", properties);

@@ -1,13 +1,15 @@
 //! `interlock serve`.
 
+use std::sync::Arc;
+
 use clap::Args;
 use interlock::internal::{Assembly, environment};
-use interlock_mcp::server::Identity;
-use interlock_server::{Listener, Models};
+use interlock_server::{Host, Listener};
 
 use crate::failure::{Failure, Outcome};
 use crate::lifetime::{self, Door, Signals};
 use crate::options::{Common, Who};
+use crate::reload::{self, Serving};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7700";
 
@@ -19,6 +21,9 @@ pub struct Options {
     /// Serve MCP to one client on stdin and stdout instead
     #[arg(long, conflicts_with = "listen")]
     stdio: bool,
+    /// Reload the catalog whenever one of its files changes
+    #[arg(long)]
+    watch: bool,
     #[command(flatten)]
     who: Who,
 }
@@ -26,16 +31,21 @@ pub struct Options {
 pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let door = match (options.stdio, &options.who) {
-        (true, who) => Door::Stdio(who.caller(&catalog)?),
-        (false, Who { agent: None, tenant: None }) => {
-            Door::Http(Listener::bind(&options.listen).await?, Models::of(&catalog, &environment)?)
-        }
+        (true, who) => Door::stdio(who.caller(&catalog)?).await,
+        (false, Who { agent: None, tenant: None }) => Door::Http(Listener::bind(&options.listen).await?),
         (false, _) => {
             return Err(Failure::new(
                 "--agent and --tenant go with --stdio. Over HTTP, each request names its own.",
             ));
         }
     };
-    let assembly = Assembly::open(catalog, |_| true, &environment).await?;
-    lifetime::serve(assembly, Identity::default(), door, Signals::catch()).await
+    let serving = Serving { on_http: !options.stdio };
+    let assembly = Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
+    let (reload, mut signals) =
+        (reload::reloader(assembly.clone(), common.catalog_path(), serving), Signals::catch());
+    reload::on_hangup(reload.clone(), &mut signals);
+    if options.watch {
+        reload::on_change(reload.clone(), assembly.clone());
+    }
+    lifetime::serve(&assembly, Host { reload: Some(reload), ..Host::default() }, door, signals).await
 }

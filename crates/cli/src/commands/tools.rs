@@ -21,12 +21,25 @@ pub struct Options {
     /// Use the provider's strict mode, for each tool that it can express
     #[arg(long, requires = "format")]
     strict: bool,
+    /// Show only the tools that best fit these words
+    #[arg(long)]
+    query: Option<String>,
+    /// How many of those [default: 5]
+    #[arg(long, requires = "query")]
+    limit: Option<usize>,
 }
 
 pub fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let name = agent_of(&catalog, options.agent.as_deref())?;
-    let agent = &catalog.agents[name];
+    let mut agent = catalog.agents[name].clone();
+    if let Some(query) = &options.query {
+        let index = catalog.search_index(&agent);
+        agent.tools =
+            index.search(query, options.limit.unwrap_or(5)).iter().map(|tool| tool.name.clone()).collect();
+        agent.built_ins.clear();
+    }
+    let agent = &agent;
     if let Some(format) = options.format.as_deref().and_then(Format::from_name) {
         let export = Export::new(catalog.mcp_tools(agent).as_raw(), format, options.strict);
         for Finding { tool, message, .. } in &export.findings {
@@ -39,9 +52,17 @@ pub fn run(common: &Common, options: Options) -> Outcome {
     } else if common.json || options.format.is_some() {
         screen::emit(&ObjectWriter::new().field("tools", catalog.mcp_tools(agent)).finish());
     } else if agent.tools.is_empty() {
-        screen::say(format!("The agent `{name}` has no tools."));
+        screen::say(format!(
+            "The agent `{name}` has no {}tools.",
+            if options.query.is_some() { "such " } else { "" }
+        ));
     } else {
-        let own = agent.tools.iter().filter_map(|name| catalog.tools.get(name)).map(|tool| entry(tool));
+        let own = agent
+            .tools
+            .iter()
+            .filter(|_| !agent.searches())
+            .filter_map(|name| catalog.tools.get(name))
+            .map(|tool| entry(tool));
         let built_in = |tool: &BuiltIn| {
             format!(
                 "{STRONG}{}{STRONG:#}({})  {FAINT}built in{FAINT:#}\n{}",

@@ -25,9 +25,11 @@ pub(super) fn read(
         "max_calls",
         "outcomes",
         "discovery",
+        "resources",
+        "prompts",
         "allow",
     ])?;
-    fields.refuse_unenforced(&["discovery", "allow"]);
+    fields.refuse_unenforced(&["allow"]);
     let pattern =
         fields.get("pattern").map_or(Some(Pattern::Loop), |pattern| pattern.choice(&Pattern::NAMES));
     if let Some(pattern) = pattern.filter(|pattern| *pattern != Pattern::Loop) {
@@ -74,13 +76,36 @@ pub(super) fn read(
     }
     let mut agent = Agent::with_tools(own.iter().filter_map(|name| tools.get(name)));
     agent.built_ins.extend(finishing.first().map(|_| BuiltIn::FinishRun));
+    if fields.get("discovery").and_then(|how| how.choice(&[("list", false), ("search", true)])) == Some(true)
+    {
+        agent.built_ins.splice(..0, [BuiltIn::SearchTools, BuiltIn::CallReadTool, BuiltIn::CallWriteTool]);
+    }
+    let granted = |key| {
+        let plugins: IndexSet<_> =
+            fields.items(key).iter().filter_map(|item| mcp_plugin(item, declared)).collect();
+        plugins.into_iter().collect()
+    };
     Some(Agent {
+        resources: granted("resources"),
+        prompts: granted("prompts"),
         purpose: fields.get("purpose").and_then(|purpose| purpose.prose()),
         max_calls: fields.get("max_calls").and_then(|most| most.number(1..=1_000_000)),
         pattern: pattern?,
         outcomes,
         ..agent
     })
+}
+
+fn mcp_plugin(item: &Setting, declared: &Declared) -> Option<String> {
+    let name = item.text()?;
+    match declared.plugins.get(name) {
+        None => item.unknown_name("a plugin", name, declared.plugins.keys().copied()),
+        Some(Some(plugin)) if !plugin.is_mcp() => {
+            item.fault(format!("The plugin `{name}` has no {}.", item.name), "Only an `mcp` plugin does.");
+        }
+        Some(_) => {}
+    }
+    Some(name.into())
 }
 
 fn outcome(setting: &Setting, sees: &Sees) -> Option<Expression> {

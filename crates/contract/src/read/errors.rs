@@ -22,22 +22,25 @@ fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<Declare
         setting.name_fault(format!("`{code}` is one of the gateway's own codes."), "Choose another name.");
     }
     let fields = setting.fields(&["http_status", "exit_code", "when", "means", "next"])?;
-    fields.refuse_unenforced(&["exit_code"]);
     if ["http_status", "exit_code"].iter().all(|key| fields.get(key).is_none()) {
         fields.required_as(
             "when",
             &format!("Nothing says which replies are `{code}`."),
-            "Add `http_status` or `when`.",
+            "Add `http_status`, `exit_code` or `when`.",
         );
     }
-    if let Some(status) = fields.get("http_status") {
-        if matches!(run, Some(Run::Mcp { .. })) {
-            status.name_fault(
-                "An MCP tool's reply has no HTTP status.",
+    let (is_http, is_command) =
+        (matches!(run, Some(Run::Http { .. })), matches!(run, Some(Run::Command { .. })));
+    for (key, fits, what) in [("http_status", is_http, "HTTP status"), ("exit_code", is_command, "exit code")]
+    {
+        let Some(given) = fields.get(key) else { continue };
+        if run.is_some() && !fits {
+            given.name_fault(
+                format!("This tool's reply has no {what}."),
                 "Use `when`, such as response.is_error && response.text.contains('not found').",
             );
-        } else if status.items().is_empty() {
-            return status.expected("at least one status");
+        } else if given.items().is_empty() {
+            return given.expected(&format!("at least one {what}"));
         }
     }
     let advice = [Next::FixArguments, Next::RetryLater, Next::Stop].map(|next| (next.name(), next));
@@ -48,6 +51,7 @@ fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<Declare
             .iter()
             .filter_map(|status| status.number(300..=599))
             .collect(),
+        exit_code: fields.items("exit_code").iter().filter_map(|code| code.number(1..=255)).collect(),
         when: fields.get("when").and_then(|when| expression::read(&when, sees)),
         next: fields.get("next").and_then(|next| next.choice(&advice)),
         means: fields

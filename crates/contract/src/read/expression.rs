@@ -17,7 +17,7 @@ const FIELDS: [(&str, &[&str]); 4] = [
     ("caller", &["tenant", "agent", "subject", "claims"]),
     ("call", &["id", "tool"]),
     ("calls", &["tool", "args", "status", "result"]),
-    ("response", &["status", "body", "text", "is_error"]),
+    ("response", &["status", "exit_code", "body", "text", "is_error"]),
 ];
 
 const STATUSES: [&str; 6] = ["succeeded", "failed", "pending", "running", "unknown", "rolled_back"];

@@ -52,12 +52,24 @@ pub(super) fn load_included(top: &Fields) -> Vec<Node> {
     paths.iter().filter(|path| seen.insert(real(path))).filter_map(load).collect()
 }
 
+/// Glob patterns for the first file, and for all that it includes or would.
+pub(super) fn patterns(top: &Fields) -> Vec<String> {
+    let first = top.owner.node.at.path();
+    let included =
+        top.items("include").into_iter().filter_map(|pattern| Some(anchored(pattern.node.text()?, first)));
+    std::iter::once(glob::Pattern::escape(&first.to_string_lossy())).chain(included).collect()
+}
+
+fn anchored(pattern: &str, beside: &Path) -> String {
+    let folder = glob::Pattern::escape(&beside.parent().unwrap_or(Path::new("")).to_string_lossy());
+    Path::new(&folder).join(pattern).to_string_lossy().into()
+}
+
 fn matches(setting: &Setting, beside: &Path) -> Option<Vec<PathBuf>> {
     let pattern = setting.text()?;
-    let folder = glob::Pattern::escape(&beside.parent().unwrap_or(Path::new("")).to_string_lossy());
     // Editors and archivers leave hidden copies beside a file.
     let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let found = glob::glob_with(&Path::new(&folder).join(pattern).to_string_lossy(), options);
+    let found = glob::glob_with(&anchored(pattern, beside), options);
     let found = found
         .map_err(|error| error.msg.to_owned())
         .and_then(|paths| paths.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string()));

@@ -1,6 +1,7 @@
 //! From files to a [`Catalog`], or to every fault in them.
 
 mod agent;
+mod declaration;
 mod description;
 mod errors;
 mod expression;
@@ -21,6 +22,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use interlock_json::MAX_DEPTH;
 
+pub use self::declaration::Declaration;
 use self::setting::{Fields, Report, Setting};
 use crate::source::{self, Node};
 use crate::{Agent, Catalog, Faults, Limits, Plugin, Template};
@@ -37,23 +39,30 @@ struct Declared<'a> {
 impl Catalog {
     /// Reads a catalog and the files that it includes. No environment variable is read.
     pub fn load(path: &Path) -> Result<Catalog, Faults> {
+        Catalog::load_with(path, &[])
+    }
+
+    /// As [`Catalog::load`], with more tools that a program declares.
+    pub fn load_with(path: &Path, more: &[Declaration]) -> Result<Catalog, Faults> {
         let mut faults = Vec::new();
         let root = source::load(path, &mut faults)?;
-        read(&root, Report::new(faults))
+        let more: Vec<_> = more.iter().map(|tool| tool.as_file(&mut faults)).collect::<Result<_, _>>()?;
+        read(&root, &more, Report::new(faults))
     }
 
     /// As [`Catalog::load`], for text that stands in for the file at `path`.
     pub fn parse(path: &Path, text: &str) -> Result<Catalog, Faults> {
         let mut faults = Vec::new();
         let root = source::parse(path, text.into(), &mut faults)?;
-        read(&root, Report::new(faults))
+        read(&root, &[], Report::new(faults))
     }
 }
 
-fn read(root: &Node, report: Report) -> Result<Catalog, Faults> {
+fn read(root: &Node, more: &[Node], report: Report) -> Result<Catalog, Faults> {
     let catalog = files::top_level(root, &report).map(|top| {
         let included = files::load_included(&top);
-        let parts: Vec<_> = included.iter().filter_map(|node| files::part(node, &report)).collect();
+        let parts: Vec<_> =
+            included.iter().chain(more).filter_map(|node| files::part(node, &report)).collect();
         assemble(&top, &parts)
     });
     let mut faults = report.into_inner();
@@ -89,6 +98,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
     }
     Catalog {
         store: Some(store(top)),
+        sources: files::patterns(top),
         retention: top
             .get("retention")
             .and_then(|setting| setting.positive_duration())

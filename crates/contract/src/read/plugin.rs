@@ -19,10 +19,7 @@ pub(super) fn read(setting: Setting) -> Option<Plugin> {
             endpoint(fields.required("base_url", "Add `base_url: https://…`."), &fields).map(Plugin::Http)
         }
         "mcp" => mcp(&kind.fields(&["command", "env", "cwd", "url", "headers", "start_timeout"])?),
-        _ => {
-            kind.not_enforced("the `command` plugin");
-            None
-        }
+        _ => program(Vec::new(), &kind.fields(&["cwd", "env"])?).map(Plugin::Command),
     }
 }
 
@@ -37,7 +34,7 @@ fn mcp(fields: &Fields) -> Option<Plugin> {
     }
     Some(match place.name {
         "url" => Plugin::McpHttp { endpoint: endpoint(Some(place), fields)?, start_timeout },
-        _ => Plugin::McpStdio { program: program(place, fields)?, start_timeout },
+        _ => Plugin::McpStdio { program: program(server_command(place)?, fields)?, start_timeout },
     })
 }
 
@@ -64,7 +61,7 @@ fn web_address(setting: &Setting) -> Option<Template> {
     Some(template)
 }
 
-fn program(command: Setting, fields: &Fields) -> Option<Program> {
+fn program(command: Vec<Template>, fields: &Fields) -> Option<Program> {
     let env = fields
         .entries("env")
         .iter()
@@ -72,15 +69,24 @@ fn program(command: Setting, fields: &Fields) -> Option<Program> {
         .collect();
     let cwd = fields
         .get("cwd")
-        .map_or_else(|| Some(Template::literal(".", &command.node.at)), |cwd| cwd.template());
+        .map_or_else(|| Some(Template::literal(".", fields.owner.name_at)), |cwd| cwd.template());
+    Some(Program { command, env, cwd: cwd? })
+}
+
+fn server_command(command: Setting) -> Option<Vec<Template>> {
+    let words: Vec<_> = words(&command)?.iter().map(Setting::template).collect();
+    words.into_iter().collect()
+}
+
+/// Never empty.
+pub(super) fn words<'a>(command: &Setting<'a>) -> Option<Vec<Setting<'a>>> {
     let words = command.items();
     if words.is_empty() || command.node.text().is_some_and(|line| line.contains(' ')) {
         return command.expected(
             "a list of the program and each argument, such as [npx, -y, some-server]; no shell splits it",
         );
     }
-    let words: Vec<_> = words.iter().map(Setting::template).collect();
-    Some(Program { command: words.into_iter().collect::<Option<_>>()?, env, cwd: cwd? })
+    Some(words)
 }
 
 pub(super) fn header_name(setting: &Setting, name: &str) -> Option<String> {

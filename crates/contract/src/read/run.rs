@@ -4,8 +4,9 @@ use super::Declared;
 use super::input::Input;
 use super::plugin::header_name;
 use super::setting::{Fields, Setting};
+use crate::command::Word;
 use crate::route::Interpolation;
-use crate::{BodyFormat, Forward, HttpRoute, Idempotency, Plugin, Run};
+use crate::{BodyFormat, CommandLine, Forward, HttpRoute, Idempotency, Plugin, Run};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -23,7 +24,11 @@ pub(super) fn read(
         named.unknown_name("a plugin", plugin, declared.plugins.keys().copied());
         return None;
     };
-    let own_key = if matches!(found.as_ref()?, Plugin::Http(_)) { "http" } else { "tool" };
+    let own_key = match found.as_ref()? {
+        Plugin::Http(_) => "http",
+        Plugin::Command(_) => "command",
+        _ => "tool",
+    };
     for other in
         ["http", "tool", "command"].iter().filter(|key| **key != own_key).filter_map(|key| fields.get(key))
     {
@@ -42,9 +47,19 @@ pub(super) fn read(
     }
     if let (Some(Forward::Header(_)), Some(setting)) = (&idempotency.forward, tool.get("idempotency")) {
         setting.name_fault(
-            "An MCP call has no header to forward the call's id in.",
+            "Only an HTTP call has a header to forward the call's id in.",
             "Use `forward: { argument: NAME }`.",
         );
+    }
+    if own_key == "command" {
+        let words = fields.required(
+            "command",
+            "Add the program and its words, such as `command: [./resize, \"{file}\"]`.",
+        )?;
+        return Some(Run::Command {
+            plugin: plugin.into(),
+            line: RouteReader { input, idempotency }.command(words)?,
+        });
     }
     let upstream_name = fields.get("tool").map_or(Some(tool.owner.name), |name| name.text())?;
     Some(Run::Mcp { plugin: plugin.into(), tool: upstream_name.into() })
@@ -108,6 +123,39 @@ impl RouteReader<'_> {
         }
         let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH").then_some(BodyFormat::Json);
         Some(HttpRoute { method, target, headers: Vec::new(), query: Vec::new(), body })
+    }
+
+    fn command(&self, setting: Setting) -> Option<CommandLine> {
+        let items = super::plugin::words(&setting)?;
+        let word = |item: &Setting| {
+            item.node
+                .text()
+                .map(Word::parse)
+                .or_else(|| item.expected("a list of words, with quotes around a \"{name}\""))
+        };
+        let words: Vec<_> = items.iter().map(word).collect();
+        let mut words = words.into_iter().collect::<Option<Vec<_>>>()?;
+        if words.remove(0).names().next().is_some() {
+            items[0].fault("A call cannot choose the program.", "Name the program itself.");
+        }
+        let program = items[0].text()?;
+        let program = if program.contains(std::path::is_separator) {
+            items[0].node.at.folder().join(program)
+        } else {
+            program.into()
+        };
+        let (line, forwarded) = (CommandLine { program, words }, self.idempotency.forwarded_argument());
+        for (position, (word, item)) in line.words.iter().zip(&items[1..]).enumerate() {
+            for name in word.names().filter(|name| self.is_sent(item, name)) {
+                if !self.input.always_has(name) && forwarded != Some(name) && !line.may_lack(position) {
+                    item.fault(
+                        format!("Without `{name}`, which the schema does not require, another word would take its place."),
+                        format!("Add it to `required`, or join it to its option: \"--{name}={{{name}}}\"."),
+                    );
+                }
+            }
+        }
+        Some(line)
     }
 
     fn interpolation(&self, setting: &Setting, text: &str) -> Option<Interpolation> {

@@ -8,10 +8,13 @@ use super::expression::Sees;
 use super::input::Input;
 use super::setting::{Fields, Setting};
 use super::{Declared, description, errors, follow_up, idempotency, input, operation, run};
-use crate::{Digest, Effect, Expression, Identity, OnUnknown, Pattern, Retry, Role, Schema, Tool};
+use crate::{
+    BuiltIn, Digest, Effect, Expression, Identity, OnUnknown, OutputCap, Pattern, Retry, Role, Tool,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
+const DEFAULT_OUTPUT_BYTES: usize = 32 << 10;
 const KEYS: [&str; 24] = [
     "version",
     "title",
@@ -53,12 +56,10 @@ const SEVEN_ANSWERS: [(&str, &str); 7] = [
     ("rollback", "Say how it is undone: { tool: TOOL, arguments: … }, or `irreversible`."),
 ];
 
-const BUILT_IN: [&str; 5] = ["get_result", "finish_run", "search_tools", "call_read_tool", "call_write_tool"];
-
 pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     let name = setting.name;
     super::check_name(&setting, "a tool");
-    if BUILT_IN.contains(&name) {
+    if BuiltIn::ALL.iter().any(|tool| tool.name() == name) {
         setting.name_fault(
             format!("`{name}` is the name of a built-in tool."),
             "Choose another; `run` can still name the upstream's own.",
@@ -124,7 +125,12 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     let safe_in = safe_in(&fields);
     let timeout =
         fields.get("timeout").and_then(|setting| setting.positive_duration()).unwrap_or(DEFAULT_TIMEOUT);
-    let output_schema = fields.get("output").and_then(output);
+    let output = fields.get("output").and_then(|output| output.fields(&["max_bytes", "keep", "schema"]));
+    let output_schema = output
+        .as_ref()
+        .and_then(|output| output.get("schema"))
+        .and_then(|schema| input::compile(&schema, schema.node.to_json()));
+    let output_cap = output_cap(output.as_ref());
     let [title, version] =
         ["title", "version"].map(|key| fields.get(key).and_then(|setting| setting.prose()));
 
@@ -152,6 +158,7 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         timeout,
         on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
         output_schema,
+        output_cap,
         run,
         digest: Digest::of(&[name, &source.canonical()]).to_string(),
         source: source.to_raw(),
@@ -177,12 +184,15 @@ fn safe_in(fields: &Fields) -> Option<Vec<Pattern>> {
     patterns.into_iter().collect()
 }
 
-fn output(setting: Setting) -> Option<Schema> {
-    let fields = setting.fields(&["max_bytes", "keep", "schema"])?;
-    fields.refuse_unenforced(&["keep"]);
-    if let Some(cap) = fields.get("max_bytes").filter(|cap| !cap.is("none")) {
-        cap.not_enforced("a cap on output");
+fn output_cap(output: Option<&Fields>) -> Option<OutputCap> {
+    let (cap, keep) =
+        (output.and_then(|output| output.get("max_bytes")), output.and_then(|output| output.get("keep")));
+    if cap.is_some_and(|cap| cap.is("none")) {
+        keep.inspect(|keep| keep.name_fault("`keep` has no effect without a cap.", "Remove it."));
+        return None;
     }
-    let schema = fields.get("schema")?;
-    input::compile(&schema, schema.node.to_json())
+    Some(OutputCap {
+        max_bytes: cap.and_then(|cap| cap.number(1..=128 << 20)).unwrap_or(DEFAULT_OUTPUT_BYTES),
+        keeps_tail: keep.and_then(|keep| keep.choice(&[("head", false), ("tail", true)])).unwrap_or(false),
+    })
 }

@@ -176,7 +176,7 @@ fn values_stay_text_in_a_request() {
 
 #[test]
 fn a_wrapped_tool_is_a_write_unless_it_says_otherwise_and_may_use_its_defaults() {
-    let wrap = |text: &str| Tool::wrapping("upstream", Raw::new(text).unwrap());
+    let wrap = |text: &str| Tool::wrapping("upstream", Raw::new(text).unwrap(), None);
     let text = r#"{"name":"t","later":10.10,"inputSchema":{"type":"object","required":["a","b"],"properties":{"a":{},"b":{"default":1}}}}"#;
     let tool = wrap(text).unwrap();
     assert!(tool.is_write() && accept(&tool, r#"{"b":1}"#).is_err());

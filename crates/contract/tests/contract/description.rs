@@ -26,12 +26,13 @@ DO NOT USE FOR
 USAGE
 - In cents.
 - Give each new operation a new key, and reuse it when you retry: a repeat returns the first result and does nothing twice.
+- Of a result over 32768 bytes you get the start; get_result has the rest.
 
 EXAMPLES
 - {\"order\":\"A1\"}";
     let catalog = load(&changed(" Pays.", described)).unwrap();
     assert_eq!(catalog.tools["pay"].model_description(), expected);
-    assert_eq!(catalog.tools["find"].model_description(), "Finds.");
+    assert_eq!(read_tool("input: {}, output: { max_bytes: none }").model_description(), "T.");
 }
 
 #[test]

@@ -125,7 +125,9 @@ fn a_setting_that_would_be_ignored_is_a_fault() {
         ("effect: read", &on_read("sensitive: [q]"), 8, "does not enforce `sensitive`"),
         ("effect: read", &on_read("aliases: [seek]"), 8, "does not enforce"),
         ("effect: read", &on_read("deprecated: { since: 2026-01-01 }"), 8, "does not enforce"),
-        ("effect: read", &on_read("output: { max_bytes: 10 }"), 8, "does not enforce"),
+        ("effect: read", &on_read("output: { max_bytes: none, keep: tail }"), 8, "no effect without a cap"),
+        ("effect: read", &on_read("errors: { e: { exit_code: 2 } }"), 8, "no exit code"),
+        ("version: 1", "version: 1\nagents: { a: { tools: [find], prompts: [shop] } }", 2, "has no prompts"),
         ("version: 1", "version: 1\nauth: { keys: [] }", 2, "does not enforce"),
         ("version: 1", "version: 1\nstore: postgres://db/ledger", 2, "does not enforce"),
     ]);

@@ -2,10 +2,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod arguments;
+mod command;
 mod description;
 mod faults;
 mod files;
 mod outside_data;
+mod search;
 
 use std::sync::Arc;
 

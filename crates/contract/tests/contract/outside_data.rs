@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use interlock_contract::{Catalog, Rejection, Schema, Tool, Variables};
 use interlock_json::{Json, MAX_DEPTH, Object, Raw, WriteJson, parse};
 
-fn data(path: &str) -> PathBuf {
+pub fn data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set")).join(path)
 }
 
@@ -106,7 +106,7 @@ fn every_tool_of_real_servers_can_be_wrapped_unchanged() {
     assert_eq!(lists.len(), 9);
     for (file, list) in lists {
         for definition in items(&list, "tools").iter().map(Json::to_raw) {
-            let tool = Tool::wrapping("upstream", Raw::new(definition.as_str()).unwrap())
+            let tool = Tool::wrapping("upstream", Raw::new(definition.as_str()).unwrap(), None)
                 .unwrap_or_else(|reason| panic!("{file}: {reason}"));
             assert_eq!(tool.mcp_definition(), definition);
         }

@@ -127,7 +127,7 @@ fn decide(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
 
 /// Counts the call in its run, and says what keeps the run from taking it. An operator's
 /// compensation is neither counted nor kept out.
-fn enter_run(snapshot: &mut Snapshot, candidate: &mut Candidate) -> Option<Problem> {
+pub(crate) fn enter_run(snapshot: &mut Snapshot, candidate: &mut Candidate) -> Option<Problem> {
     let Some(lookup) = &candidate.run else { return candidate.needs_run.then(Problem::run_required) };
     run::open(snapshot, lookup);
     let run = snapshot.edit_run()?;

@@ -1,7 +1,7 @@
 //! A call's record. Stores keep it as JSON: a field may be added with a default, and none may be
 //! renamed or change its meaning without a migration.
 
-use interlock_contract::Effect;
+use interlock_contract::{Effect, OutputCap};
 use interlock_json::{MAX_DEPTH, Object, ObjectWriter, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
@@ -101,6 +101,8 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) orchestrates: bool,
     pub(crate) window_ms: Millis,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output_cap: Option<OutputCap>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -52,6 +52,11 @@ impl Ledger {
             .pop())
     }
 
+    /// As [`Ledger::find`], without the output.
+    pub(crate) async fn find_record(&self, id: &str) -> Result<Option<Call>, StoreError> {
+        Ok(self.list(Filter { id: Some(id.into()), limit: 1, ..Filter::default() }).await?.pop())
+    }
+
     /// Calls as they stand now, even if no gateway has been alive to note a lapse or an expiry.
     pub async fn list(&self, filter: Filter) -> Result<Vec<Call>, StoreError> {
         if filter.status.is_some() {

@@ -86,6 +86,10 @@ pub(super) fn after_failure(
         && try_resend(call, rules, problem.retry_after_ms, now)
     {
         call.error = Some(problem);
+    } else if problem.code == code::CHECK_FAILED && call.sends == 1 {
+        // A wrapper's refusal of the only send.
+        call.attempts = 0;
+        call.refuse(problem, now);
     } else if call.doubts.is_empty() {
         call.fail(problem, output, now);
     } else {

@@ -16,6 +16,9 @@ impl Job {
             Report::NotSent { reason } => {
                 Verdict::Failed { problem: Problem::unreachable(&clip(&reason, QUOTED_BYTES)), output: None }
             }
+            Report::Refused { reason } => {
+                Verdict::Failed { problem: Problem::check_failed(&clip(&reason, QUOTED_BYTES)), output: None }
+            }
             Report::NoAnswer { reason } => self.unanswered(
                 code::UPSTREAM_ERROR,
                 format!("No whole answer came: {}", clip(&reason, QUOTED_BYTES)),
@@ -55,7 +58,11 @@ impl Job {
         contract.errors.iter().find(|error| {
             let status_fits = error.http_status.is_empty()
                 || error.http_status.iter().any(|status| reply.signal == Signal::HttpStatus(*status));
-            status_fits && error.when.as_ref().is_none_or(|when| when.holds(&variables) == Ok(true))
+            let code_fits = error.exit_code.is_empty()
+                || error.exit_code.iter().any(|code| reply.signal == Signal::Exit(*code));
+            status_fits
+                && code_fits
+                && error.when.as_ref().is_none_or(|when| when.holds(&variables) == Ok(true))
         })
     }
 
@@ -108,7 +115,16 @@ impl Job {
             Signal::RpcError(code @ -32602) => {
                 (format!("the JSON-RPC error {code}"), true, Next::FixArguments)
             }
-            Signal::RpcError(code) => (format!("the JSON-RPC error {code}"), code == -32601, Next::Stop),
+            // No such method; or the client lacks a capability, or must first open a URL.
+            Signal::RpcError(code) => {
+                (format!("the JSON-RPC error {code}"), matches!(code, -32601 | -32021 | -32042), Next::Stop)
+            }
+            Signal::Exit(code) => (
+                format!("the exit code {code}"),
+                matches!(contract.on_unknown, OnUnknown::Report),
+                Next::FixArguments,
+            ),
+            Signal::Declined => ("an error".into(), true, Next::FixArguments),
             Signal::ToolError | Signal::Success => {
                 ("an error".into(), matches!(contract.on_unknown, OnUnknown::Report), Next::FixArguments)
             }
@@ -145,6 +161,9 @@ fn with_reply(mut problem: Problem, reply: &Reply) -> Problem {
     });
 
     problem.with_details(
-        ObjectWriter::new().optional("http_status", reply.signal.http_status()).optional("body", body),
+        ObjectWriter::new()
+            .optional("http_status", reply.signal.http_status())
+            .optional("exit_code", if let Signal::Exit(code) = reply.signal { Some(code) } else { None })
+            .optional("body", body),
     )
 }

@@ -3,6 +3,7 @@
 mod admission;
 mod built_in;
 mod classify;
+mod discovery;
 mod dispatch;
 mod drive;
 mod parse;
@@ -11,13 +12,14 @@ mod reconcile;
 mod turn;
 mod wait;
 
+use std::sync::Arc;
+
 use scopeguard::ScopeGuard;
 
 use crate::job::Job;
 use crate::ledger::admit::Candidate;
-use crate::ledger::outcome;
-use crate::ledger::plan;
-use crate::{Answer, Call, CallRequest, Engine, Problem};
+use crate::ledger::{outcome, patiently, plan};
+use crate::{Answer, Call, CallRequest, Engine, Generation, Problem, Status};
 
 impl Engine {
     /// Holds a call to its contract, and answers it.
@@ -25,16 +27,26 @@ impl Engine {
     /// Dropping the future tells the engine that the caller has gone. A call that the ledger has
     /// admitted, as it has every write, goes on to its recorded end.
     pub async fn call(&self, request: CallRequest) -> Answer {
-        let generation = self.generation();
-        if let Some(tool) = generation.built_in(&request.caller.agent, &request.tool) {
-            return Box::pin(self.call_built_in(&generation, tool, request)).await;
+        self.call_on(&self.generation(), request).await
+    }
+
+    /// As [`Engine::call`], for a door that has already looked at the generation.
+    pub async fn call_on(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
+        match generation.built_in(&request.caller.agent, &request.tool) {
+            Some(tool) if generation.contract(&request.caller.agent, &request.tool).is_none() => {
+                Box::pin(self.call_built_in(generation, tool, request)).await
+            }
+            _ => self.go_through(self.prepare(generation, request)).await,
         }
-        let candidate = self.prepare(&generation, request);
+    }
+
+    async fn go_through(&self, candidate: Candidate) -> Answer {
         match self.enter() {
             Ok(_permit) if !candidate.needs_ledger() => self.outside_ledger(candidate).await,
             Ok(permit) => self.through_ledger(candidate, Some(permit)).await,
             Err(problem) => self.turn_away(candidate.call, problem).await,
         }
+        .bounded()
     }
 
     /// A read or a refusal that no rule needs to see. It is audited afterwards, off the caller's path.
@@ -72,8 +84,18 @@ impl Engine {
 
     /// Answers a call that ended outside any transaction.
     async fn conclude(&self, call: Call) -> Answer {
-        let answer = Answer::of(&call);
-        self.audit.record(call).await;
+        let mut answer = Answer::of(&call);
+        let over_cap = call.output_cap.zip(call.output.as_ref()).filter(|_| call.status == Status::Succeeded);
+        if over_cap.is_none_or(|(cap, output)| output.text_over(cap.max_bytes).is_none()) {
+            self.audit.record(call).await;
+            return answer;
+        }
+        // Its other pages must be there before the first says so.
+        if patiently(self.ledger.store.append([call].into())).await.is_err() {
+            answer
+                .warnings
+                .push("The ledger could not keep this result, so its other pages are lost.".into());
+        }
         answer
     }
 }

@@ -49,7 +49,7 @@ impl Engine {
             let given =
                 parse::arguments(&request, tool.contract.input.takes_nothing(), &generation.catalog.limits)?;
             let job = Job::accept(generation, tool, given, Arc::new(request.caller.clone()), &id)?;
-            Ok(Job { meta: request.meta.clone(), ..job })
+            Ok(Job { meta: request.meta.clone(), context: request.context.clone(), ..job })
         });
         let mut call = self.record_of(id, &request, job.as_ref().ok());
         if let Ok(Registered { contract, destination, .. }) = tool.map(|tool| &**tool) {
@@ -109,6 +109,7 @@ impl Call {
         self.holds_unknown = !matches!(contract.on_unknown, OnUnknown::Report);
         self.follows_up = matches!(contract.on_unknown, OnUnknown::Retry | OnUnknown::Reconcile(_));
         self.orchestrates = contract.role == Role::Orchestration;
+        self.output_cap = contract.output_cap;
         self.window_ms = crate::world::millis(contract.idempotency.window);
     }
 }

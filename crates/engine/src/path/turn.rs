@@ -1,17 +1,22 @@
 //! The calls that a model made in one turn.
 
+use std::sync::Arc;
+
 use futures_util::{StreamExt, stream};
 use scopeguard::ScopeGuard;
 
-use crate::{Answer, CallRequest, Engine, Status};
+use crate::{Answer, CallRequest, Engine, Generation, Status};
 
 const READS_AT_ONCE: usize = 16;
 
 impl Engine {
     /// Answers the calls in their order. Reads that stand together run together, and anything else runs
     /// alone, so that a read sees the writes before it and none after.
-    pub async fn call_in_turn(&self, requests: Vec<CallRequest>) -> Vec<Answer> {
-        let generation = self.generation();
+    pub async fn call_in_turn(
+        &self,
+        generation: &Arc<Generation>,
+        requests: Vec<CallRequest>,
+    ) -> Vec<Answer> {
         // A read whose rules look at earlier calls must wait for them too.
         let runs_alone = |request: &CallRequest| {
             let contract = generation.contract(&request.caller.agent, &request.tool);
@@ -33,7 +38,7 @@ impl Engine {
             {
                 group.push(read);
             }
-            let calls: Vec<_> = group.into_iter().map(|request| self.call(request)).collect();
+            let calls: Vec<_> = group.into_iter().map(|request| self.call_on(generation, request)).collect();
             let answered: Vec<_> = stream::iter(calls).buffered(READS_AT_ONCE).collect().await;
             answers.extend(answered);
         }

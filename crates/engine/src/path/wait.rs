@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 use crate::job::Job;
 use crate::ledger::lease::LEASE;
 use crate::ledger::plan::RESEND_WITHIN;
-use crate::{Answer, Call, Caller, Engine, StoreError};
+use crate::{Answer, Call, Caller, Engine, NoResult};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -25,25 +25,24 @@ impl Job {
 
 impl Engine {
     /// The answer of a call that the caller made or joined, once it has settled or after `patience`.
+    /// `offset` picks a page of its result.
     pub async fn result(
         &self,
         caller: &Caller,
         call_id: &str,
         patience: Duration,
-    ) -> Result<Option<Answer>, StoreError> {
-        let found = match self.ledger.find(call_id).await? {
-            None => self.ledger().await.find(call_id).await?,
+        offset: Option<usize>,
+    ) -> Result<Answer, NoResult> {
+        let found = match self.ledger.find_record(call_id).await.map_err(NoResult::Store)? {
+            None => self.ledger().await.find_record(call_id).await.map_err(NoResult::Store)?,
             found => found,
         };
-        let Some(call) =
-            found.filter(|call| call.tenant == caller.tenant && call.is_known_to(&caller.subject))
-        else {
-            return Ok(None);
-        };
-        let call =
-            self.await_while(call, patience, |call| !call.is_settled() && !self.closing.is_cancelled()).await;
+        let own = found.filter(|call| call.tenant == caller.tenant && call.is_known_to(&caller.subject));
+        let is_open = |call: &Call| !call.is_settled() && !self.closing.is_cancelled();
+        let call = self.await_while(own.ok_or(NoResult::NoSuchCall)?, patience, is_open).await;
+        let answer = self.page(call.clone(), offset).await?;
         self.hand_over(&call);
-        Ok(Some(Answer::of(&call)))
+        Ok(answer)
     }
 
     /// The call once `goes_on` no longer holds, or as it stands after `patience`.

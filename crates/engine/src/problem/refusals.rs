@@ -1,6 +1,6 @@
 //! The wording for calls that were never sent.
 
-use interlock_contract::{Next, Rejection};
+use interlock_contract::{Next, Rejection, Violation};
 use interlock_json::{ObjectWriter, clip};
 
 use super::{Problem, code, sentence};
@@ -64,6 +64,13 @@ impl Problem {
             Next::FixArguments,
             format!("The arguments are {over}. Send less in one call."),
         )
+    }
+
+    pub(crate) fn invalid(pointer: &str, message: &str) -> Self {
+        Problem::rejected(Rejection::Invalid(vec![Violation {
+            pointer: pointer.into(),
+            message: message.into(),
+        }]))
     }
 
     pub(crate) fn rejected(rejection: Rejection) -> Self {

@@ -191,7 +191,10 @@ async fn get_result_waits_for_the_callers_own_calls_and_costs_no_budget() {
         );
     }
     assert_eq!(
-        Bench::new(&write("pay", "on_unknown: report")).await.verdict("get_result", &asking).await,
+        Bench::new(&write("pay", "on_unknown: report, output: { max_bytes: none }"))
+            .await
+            .verdict("get_result", &asking)
+            .await,
         "refused unknown_tool"
     );
 }

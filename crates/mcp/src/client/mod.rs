@@ -1,37 +1,54 @@
-//! Calling an MCP server of either generation. No request is ever sent twice.
+//! Calling an MCP server of either generation, for a client of either. No request is ever sent twice.
 
+mod changes;
 mod handshake;
+mod inbox;
+mod lists;
 mod pipes;
+mod rounds;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use http::HeaderMap;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson, clip};
 
+pub(crate) use changes::Changes;
+pub use inbox::Inbox;
+pub(crate) use inbox::Notice;
 pub use pipes::Pipes;
+pub use rounds::Call;
 
+use crate::headers::MirroredArguments;
 use crate::server::Identity;
-use crate::{Message, Request, RpcError, Version, headers, meta};
-
-/// Bounds a server whose cursors never end.
-const MOST_PAGES: usize = 1000;
+use crate::{Message, RpcError, Version};
 
 #[async_trait]
 pub trait Transport: Send + Sync + 'static {
     /// Dropping the future cancels the request.
     async fn request(&self, request: Outgoing<'_>) -> Reply;
 
-    async fn notify(&self, method: &str, version: Version);
+    /// Sends a notification or a response.
+    async fn send(&self, message: RawJson, version: Version);
 
-    /// False once no further request can succeed.
-    fn is_open(&self) -> bool;
+    /// Asks for a request to be cancelled while its reply is still awaited. False if there is no such way.
+    async fn cancel(&self, id: u64, version: Version) -> bool {
+        self.send(cancellation(id), version).await;
+        true
+    }
+
+    /// Opens the way on which an old-style server sends what belongs to no request.
+    async fn listen(&self, _version: Version) {}
+
+    fn inbox(&self) -> &Arc<Inbox>;
 
     /// Whether an unanswered request may mean that the server ignores methods it does not know.
     fn may_stay_silent(&self) -> bool;
 }
 
 pub struct Outgoing<'a> {
+    pub id: u64,
     pub method: &'a str,
     pub params: ObjectWriter,
     /// `None` for `initialize`.
@@ -66,102 +83,66 @@ pub enum Reply {
 }
 
 pub struct Client {
+    link: Link,
+    pub identity: Identity,
+    /// The server's.
+    pub capabilities: RawJson,
+    /// By tool, as they were last listed.
+    mirrored: Mutex<HashMap<String, MirroredArguments>>,
+    watched: changes::Watched,
+}
+
+/// All that a request needs. Tasks hold this, so that they do not keep the client alive.
+#[derive(Clone)]
+struct Link {
     transport: Arc<dyn Transport>,
     version: Version,
-    pub identity: Identity,
 }
 
 impl Care<'_> {
     pub const NONE: Care<'static> = Care { sending: &|| {}, has_effect: false };
 }
 
+impl Outgoing<'_> {
+    /// The requests that begin a connection cannot be.
+    pub fn can_be_cancelled(&self) -> bool {
+        !matches!(self.method, "initialize" | "server/discover")
+    }
+}
+
 impl Client {
+    pub fn inbox(&self) -> &Arc<Inbox> {
+        self.link.transport.inbox()
+    }
+
     pub fn is_open(&self) -> bool {
-        self.transport.is_open()
+        !self.inbox().closed.is_cancelled()
     }
 
     pub fn version(&self) -> Version {
-        self.version
+        self.link.version
     }
 
-    /// Every page's definitions, unjudged, so that one bad entry spoils no other.
-    pub async fn list_tools(&self) -> Result<Vec<RawJson>, String> {
-        let (mut tools, mut cursor) = (Vec::new(), None::<RawJson>);
-        for _ in 0..MOST_PAGES {
-            let params = ObjectWriter::new().optional("cursor", cursor.as_ref());
-            let page = match self.transport.request(outgoing("tools/list", params, None, self.version)).await
-            {
-                Reply::Error(error) | Reply::Http { error: Some(error), .. }
-                    if error.code == RpcError::METHOD_NOT_FOUND =>
-                {
-                    return Ok(tools);
-                }
-                reply => reply.into_result()?,
-            };
-            let listed = page
-                .as_raw()
-                .get("tools")
-                .and_then(Raw::items)
-                .ok_or("its answer to tools/list has no tools")?;
-            tools.extend(listed.iter().map(WriteJson::to_raw));
-            cursor = page
-                .as_raw()
-                .get("nextCursor")
-                .filter(|next| next.string().is_some_and(|next| !next.is_empty()))
-                .map(|next| next.to_raw());
-            if cursor.is_none() {
-                return Ok(tools);
-            }
-        }
-        Err(format!("its tool list has over {MOST_PAGES} pages"))
+    /// Whether the server has the capability at a path such as `resources.subscribe`.
+    pub fn offers(&self, path: &str) -> bool {
+        let found = path.split('.').try_fold(self.capabilities.as_raw(), Raw::get);
+        found.is_some_and(|value| value.is_object() || value.is_true())
     }
 
-    /// `extra_meta` holds no key that belongs to one hop.
-    pub async fn call_tool(
-        &self,
-        name: &str,
-        arguments: &RawJson,
-        extra_meta: Option<&RawJson>,
-        mut mirrored: HeaderMap,
-        care: Care<'_>,
-    ) -> Reply {
-        let params = ObjectWriter::new().field("name", name).field("arguments", arguments);
-        let mut request = Outgoing { care, ..outgoing("tools/call", params, extra_meta, self.version) };
-        if self.version.is_modern() {
-            mirrored.insert(headers::NAME, headers::encode(name));
-            request.headers.extend(mirrored);
-        }
-        self.transport.request(request).await
+    /// Whether one client has the connection to itself.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.inbox().owner.is_some()
+    }
+
+    pub(crate) async fn notify(&self, method: &str, params: impl WriteJson) {
+        self.link.transport.send(Message::call(None, method, params), self.version()).await;
     }
 }
 
-fn outgoing(
-    method: &'static str,
-    params: ObjectWriter,
-    extra_meta: Option<&RawJson>,
-    version: Version,
-) -> Outgoing<'static> {
-    let extra = extra_meta.and_then(|extra| extra.as_raw().members()).unwrap_or_default();
-    let (mut meta, mut headers) = (ObjectWriter::new().fields(extra.iter()), HeaderMap::new());
-    if version.is_modern() {
-        meta = meta
-            .field(meta::PROTOCOL_VERSION, version.as_str())
-            .field(meta::CLIENT_CAPABILITIES, ObjectWriter::new())
-            .field(meta::CLIENT_INFO, crate::own_info());
-        headers.insert(headers::METHOD, http::HeaderValue::from_static(method));
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.inbox().closed.cancel();
     }
-    let params = params.optional("_meta", Some(meta).filter(|meta| !meta.is_empty()));
-    Outgoing { method, params, version: Some(version), headers, care: Care::NONE }
-}
-
-/// Our answer to a request from the server. We declare no capability, so only `ping` is due.
-pub fn answer_server(request: &Request) -> RawJson {
-    let outcome = if request.method == "ping" {
-        Ok(ObjectWriter::new())
-    } else {
-        Err(RpcError::method_not_found(&request.method))
-    };
-    Message::response(Some(request.id), &outcome)
 }
 
 /// The notification that gives up on a request.
@@ -172,6 +153,16 @@ pub fn cancellation(id: u64) -> RawJson {
 impl Reply {
     pub fn of(outcome: Result<Raw<'_>, RpcError>) -> Self {
         outcome.map_or_else(Reply::Error, |result| Reply::Result(result.to_raw()))
+    }
+
+    /// The server's own error if it gave one, and ours otherwise.
+    pub(crate) fn into_outcome(self) -> Result<RawJson, RpcError> {
+        match self {
+            Reply::Error(error) | Reply::Http { error: Some(error), .. } => Err(error),
+            other => other
+                .into_result()
+                .map_err(|why| RpcError::internal(format!("The server gave no result: {why}."))),
+        }
     }
 
     fn into_result(self) -> Result<RawJson, String> {

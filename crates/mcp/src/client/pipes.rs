@@ -1,23 +1,22 @@
 //! The stdio transport: one server on a pair of byte streams, with many requests at once.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use interlock_json::{ObjectWriter, Raw, RawJson, clip, printable};
+use interlock_json::{Raw, RawJson, clip, printable};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-use super::{Outgoing, Reply, Transport, answer_server, cancellation};
+use super::{Inbox, Outgoing, Reply, Transport, cancellation};
 use crate::lines::{Line, Lines, write_line};
 use crate::{Message, Version};
 
 pub struct Pipes {
     outbox: mpsc::Sender<RawJson>,
     waiting: Arc<Waiting>,
-    next_id: AtomicU64,
+    inbox: Arc<Inbox>,
     writer: AbortHandle,
 }
 
@@ -31,10 +30,13 @@ impl Pipes {
         from_server: impl AsyncRead + Unpin + Send + 'static,
         mut to_server: impl AsyncWrite + Unpin + Send + 'static,
         max_message_bytes: usize,
+        inbox: Arc<Inbox>,
     ) -> Self {
-        let (outbox, mut queued) = mpsc::channel(64);
+        let (outbox, mut queued) = mpsc::channel(1024);
         let waiting = Arc::new(Waiting(Mutex::new(Some(HashMap::new()))));
+        let closed = inbox.closed.clone();
         let writer = tokio::spawn(async move {
+            let _closes = closed.drop_guard();
             while let Some(message) = queued.recv().await
                 && write_line(&mut to_server, message).await.is_ok()
             {}
@@ -44,8 +46,9 @@ impl Pipes {
             Lines::new(from_server, max_message_bytes),
             waiting.clone(),
             outbox.downgrade(),
+            inbox.clone(),
         ));
-        Pipes { outbox, waiting, next_id: AtomicU64::new(1), writer: writer.abort_handle() }
+        Pipes { outbox, waiting, inbox, writer: writer.abort_handle() }
     }
 
     /// Closes the server's input, which asks it to end.
@@ -75,6 +78,7 @@ async fn read(
     mut lines: Lines<impl AsyncRead + Unpin>,
     waiting: Arc<Waiting>,
     outbox: mpsc::WeakSender<RawJson>,
+    inbox: Arc<Inbox>,
 ) {
     while let Some(line) = lines.next().await {
         let (text, flaw) = match line {
@@ -85,17 +89,20 @@ async fn read(
         match Message::parse(&text) {
             Ok(Message::Response { id, outcome }) => waiting
                 .answer(id, flaw.map_or_else(|| Reply::of(outcome), |flaw| Reply::NoAnswer(flaw.into()))),
-            // Never awaited: a server that is not reading must not stop us from reading.
-            Ok(Message::Request(request)) => {
-                drop(outbox.upgrade().map(|outbox| outbox.try_send(answer_server(&request))))
+            // Never awaited here: a server that is not reading must not stop us from reading.
+            Ok(message) => {
+                if let Some(answering) = inbox.take(message, None) {
+                    let outbox = outbox.clone();
+                    tokio::spawn(async move { outbox.upgrade()?.try_send(answering.await?).ok() });
+                }
             }
-            Ok(Message::Notification { .. }) => {}
             Err(_) => tracing::warn!(
                 "{label} wrote a line that is not MCP, which was skipped: {}",
                 printable(&clip(&text, 200))
             ),
         }
     }
+    inbox.closed.cancel();
     waiting.lock().take();
 }
 
@@ -104,26 +111,27 @@ impl Transport for Pipes {
     async fn request(&self, request: Outgoing<'_>) -> Reply {
         let gone = || Reply::NotSent("the server has ended".into());
         let Ok(room) = self.outbox.reserve().await else { return gone() };
-        let (id, (waiter, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let (id, (waiter, reply)) = (request.id, oneshot::channel());
+        let can_be_cancelled = request.can_be_cancelled();
         if self.waiting.lock().as_mut().map(|waiting| waiting.insert(id, waiter)).is_none() {
             return gone();
         }
         (request.care.sending)();
         room.send(Message::call(Some(id), request.method, request.params));
         let _cancel_if_dropped = scopeguard::guard((), |()| {
-            if self.waiting.take(id).is_some() && request.method == "tools/call" {
+            if self.waiting.take(id).is_some() && can_be_cancelled {
                 self.outbox.try_send(cancellation(id)).ok();
             }
         });
         reply.await.unwrap_or_else(|_| Reply::NoAnswer("the server ended before it answered".into()))
     }
 
-    async fn notify(&self, method: &str, _: Version) {
-        self.outbox.send(Message::call(None, method, ObjectWriter::new())).await.ok();
+    async fn send(&self, message: RawJson, _: Version) {
+        self.outbox.try_send(message).ok();
     }
 
-    fn is_open(&self) -> bool {
-        !self.outbox.is_closed() && self.waiting.lock().is_some()
+    fn inbox(&self) -> &Arc<Inbox> {
+        &self.inbox
     }
 
     fn may_stay_silent(&self) -> bool {

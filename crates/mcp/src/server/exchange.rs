@@ -1,145 +1,246 @@
 //! What a transport does with one body or line: take it in, then answer it.
 
-use http::HeaderMap;
-use interlock_json::{Raw, RawJson, WriteJson};
+use std::sync::Arc;
 
+use futures_util::FutureExt;
+use http::HeaderMap;
+use interlock_json::{Members, Raw, RawJson, WriteJson};
+use tokio::sync::mpsc;
+
+use super::continuation::Conversation;
+use super::envelope::check_envelope;
 use super::in_flight::Slot;
-use super::{InFlight, Tools, respond, version_of};
-use crate::{Message, Request, RpcError, Version, headers, meta};
+use super::respond::{Outcome, Serving};
+use super::{Hub, Tools};
+use crate::session::{BACKLOG, Outlet};
+use crate::{Message, Peer, Profile, Request, RpcError, Session, lock};
 
 /// Only 2025-03-26 has batches. Their requests are answered in turn.
 const LARGEST_BATCH: usize = 64;
 
-/// The requests of one body or line, each already cancellable.
-pub struct Exchange(Vec<Option<Slot>>);
+/// One body or line. Its requests can be cancelled from when it is taken in.
+pub struct Exchange {
+    hub: Arc<Hub>,
+    tools: Arc<dyn Tools>,
+    session: Option<Arc<Session>>,
+    text: String,
+    slots: Vec<Option<Slot>>,
+}
 
-/// What to send back.
+/// What to send to the client.
 pub struct Response {
     pub text: RawJson,
     /// Over HTTP.
     pub status: u16,
-    /// The client has begun an old-style session.
-    pub initialized: bool,
     pub(super) receipts: Vec<String>,
 }
 
 impl Exchange {
-    /// Does what must be done before the client's next message is read. `scope` names the client, if
-    /// it can cancel by a message.
-    pub async fn begin(tools: &dyn Tools, text: &str, scope: Option<(&InFlight, &str)>) -> Self {
-        let Some((in_flight, scope)) = scope else { return Exchange(Vec::new()) };
+    /// Does what must be done before the client's next message is read.
+    pub async fn begin(
+        hub: Arc<Hub>,
+        tools: Arc<dyn Tools>,
+        session: Option<Arc<Session>>,
+        text: String,
+    ) -> Self {
         let mut slots = Vec::new();
-        for part in batch(text).unwrap_or_else(|| vec![text]) {
-            slots.push(match Message::parse(part) {
-                Ok(Message::Request(request)) => Some(in_flight.register(scope, request.id)),
-                Ok(Message::Notification { method, params }) if method == "notifications/cancelled" => {
-                    let receipt = in_flight.cancel(scope, &params).await;
-                    receipt.iter().for_each(|receipt| tools.undelivered(receipt));
-                    None
+        if let Some(session) = &session {
+            for part in batch(&text).unwrap_or_else(|| vec![&text]) {
+                let mut slot = None;
+                match Message::parse(part) {
+                    Ok(Message::Request(request)) => {
+                        slot = Some(hub.in_flight.register(&session.name, request.id))
+                    }
+                    Ok(Message::Response { id, outcome }) => session.answered(id, outcome),
+                    Ok(Message::Notification { method, params }) => {
+                        notified(&hub, &tools, session, &method, &params).await
+                    }
+                    Err(_) => {}
                 }
-                _ => None,
-            });
+                slots.push(slot);
+            }
         }
-        Exchange(slots)
+        Exchange { hub, tools, session, text, slots }
+    }
+
+    /// Where the messages go that come before the response.
+    pub fn channel() -> (mpsc::Sender<Response>, mpsc::Receiver<Response>) {
+        mpsc::channel(BACKLOG)
     }
 
     /// `None` if nothing is to be sent back. `http` has the headers, if the text came by HTTP.
-    pub async fn answer(self, tools: &dyn Tools, text: &str, http: Option<&HeaderMap>) -> Option<Response> {
-        let mut slots = self.0.into_iter();
-        let Some(parts) = batch(text) else {
-            return answer_one(tools, text, http, slots.next().flatten()).await;
+    pub async fn answer(
+        mut self,
+        outlet: mpsc::WeakSender<Response>,
+        http: Option<HeaderMap>,
+    ) -> Option<Response> {
+        let (mut slots, http) = (std::mem::take(&mut self.slots).into_iter(), http.as_ref());
+        let Some(parts) = batch(&self.text) else {
+            return self.answer_one(&self.text, outlet, http, slots.next().flatten()).await;
         };
         let (mut texts, mut receipts) = (Vec::new(), Vec::new());
         for part in parts {
-            if let Some(response) = answer_one(tools, part, http, slots.next().flatten()).await {
+            if let Some(response) =
+                Box::pin(self.answer_one(part, outlet.clone(), http, slots.next().flatten())).await
+            {
                 texts.push(response.text);
                 receipts.extend(response.receipts);
             }
         }
-        (!texts.is_empty()).then(|| Response {
-            text: texts.to_raw(),
-            status: 200,
-            initialized: false,
-            receipts,
-        })
+        (!texts.is_empty()).then(|| Response { receipts, ..Response::message(texts.to_raw()) })
+    }
+
+    async fn answer_one(
+        &self,
+        text: &str,
+        outlet: Outlet,
+        http: Option<&HeaderMap>,
+        mut slot: Option<Slot>,
+    ) -> Option<Response> {
+        let request = match Message::parse(text) {
+            Ok(Message::Request(request)) => request,
+            Ok(_) => return None,
+            Err((id, error)) => return Some(Response::error(id, error, 400)),
+        };
+        let id = Some(request.id);
+        let profile = match self.profile(&request, http) {
+            Ok(profile) => profile,
+            Err(error) => return Some(Response::error(id, error, 400)),
+        };
+        let is_modern = profile.version.is_modern();
+        let resumed = if is_modern {
+            Conversation::resume(&self.hub, &*self.tools, &request, &outlet)
+        } else {
+            Ok(None)
+        };
+        let resumed = match resumed {
+            Ok(resumed) => resumed,
+            Err(error) => return Some(Response::error(id, error, 200)),
+        };
+        let new_peer = || Arc::new(Peer::of(&request, profile, self.session.clone(), outlet));
+        let peer = resumed.as_ref().map_or_else(new_peer, |resumed| resumed.peer.clone());
+        let work = async {
+            match resumed {
+                Some(conversation) => conversation.go_on(&self.hub).await,
+                None if is_modern && peer.can_ask => {
+                    self.converse(text, &request, &peer).go_on(&self.hub).await
+                }
+                None => serve(&self.hub, &self.tools, &request, &peer).await,
+            }
+        };
+        let outcome = match &mut slot {
+            Some(slot) => slot.run(work, || peer.cancelled.cancel()).await,
+            None => Some(work.await),
+        };
+        match outcome {
+            Some(Ok((result, receipt))) => {
+                slot.into_iter().for_each(|slot| slot.answered(receipt.as_ref()));
+                let response = Response::message(Message::response(id, &Ok(result)));
+                Some(Response { receipts: receipt.into_iter().collect(), ..response })
+            }
+            Some(Err(error)) => Some(match error.code {
+                RpcError::METHOD_NOT_FOUND if is_modern => Response::error(id, error, 404),
+                RpcError::MISSING_CAPABILITY if is_modern => Response::error(id, error, 400),
+                _ => Response::error(id, error, 200),
+            }),
+            // On stdio a cancelled request gets no response, but a POST must end with one.
+            None => http.map(|_| {
+                Response::error(id, RpcError::new(RpcError::CANCELLED, "The request was cancelled."), 200)
+            }),
+        }
+    }
+
+    /// Work that can outlive its request.
+    fn converse(&self, text: &str, request: &Request, peer: &Arc<Peer>) -> Conversation {
+        let (hub, tools, text, own_peer) =
+            (self.hub.clone(), self.tools.clone(), text.to_owned(), peer.clone());
+        let work = async move {
+            match Message::parse(&text) {
+                Ok(Message::Request(request)) => serve(&hub, &tools, &request, &own_peer).await,
+                _ => Err(RpcError::internal("The request cannot be read.")),
+            }
+        };
+        Conversation::begin(&self.hub, &*self.tools, request, peer.clone(), work.boxed())
+    }
+
+    /// Checks the envelope, and gives what is known of the client.
+    fn profile(&self, request: &Request, http: Option<&HeaderMap>) -> Result<Profile, RpcError> {
+        let version = check_envelope(&*self.tools, request, http)?;
+        let (stated, session) = (Profile::stated_in(request), self.session.as_ref());
+        let known = || {
+            session
+                .and_then(|session| lock(&session.profile).clone())
+                .filter(|known| !known.version.is_modern())
+        };
+        let profile = stated.or_else(known).unwrap_or(Profile { version, ..Profile::PLAIN });
+        // On stdio the gateway has one client, and the servers are to see that one.
+        if let Some(session) = session.filter(|_| http.is_none())
+            && (request.method == "initialize" || lock(&session.profile).is_none())
+        {
+            *lock(&session.profile) = Some(profile.clone());
+            self.tools.offer().all.iter().for_each(|upstream| upstream.introduce(session, &profile));
+        }
+        Ok(profile)
+    }
+}
+
+async fn serve(hub: &Hub, tools: &Arc<dyn Tools>, request: &Request<'_>, peer: &Arc<Peer>) -> Outcome {
+    Serving { tools, request, peer, offer: tools.offer(), closing: &hub.closing }.respond().await
+}
+
+async fn notified(
+    hub: &Hub,
+    tools: &Arc<dyn Tools>,
+    session: &Arc<Session>,
+    method: &str,
+    params: &Members<'_>,
+) {
+    match method {
+        "notifications/initialized" => session.ready.cancel(),
+        "notifications/cancelled" => {
+            hub.in_flight
+                .cancel(&session.name, params)
+                .await
+                .iter()
+                .for_each(|receipt| tools.undelivered(receipt));
+        }
+        // Only a server that has this client alone, and in the old generation, can be told.
+        _ if method.starts_with("notifications/") => {
+            let (offer, method, params) = (tools.offer(), method.to_owned(), params.without(&[]).finish());
+            let told = if method == "notifications/roots/list_changed" {
+                offer.all
+            } else {
+                offer.wrapped.into_iter().collect()
+            };
+            let peer =
+                Peer::new(lock(&session.profile).clone().unwrap_or(Profile::PLAIN), Some(session.clone()));
+            for upstream in told {
+                let connected =
+                    tokio::time::timeout(std::time::Duration::from_millis(100), upstream.connect(&peer))
+                        .await;
+                if let Ok(Ok(server)) = connected
+                    && server.is_owned()
+                    && !server.version().is_modern()
+                {
+                    server.notify(&method, &params).await;
+                }
+            }
+        }
+        _ => {}
     }
 }
 
 impl Response {
+    pub(crate) fn message(text: RawJson) -> Self {
+        Response { text, status: 200, receipts: Vec::new() }
+    }
+
     pub fn error(id: Option<Raw<'_>>, error: RpcError, status: u16) -> Self {
-        Response {
-            text: Message::response(id, &Err::<bool, _>(error)),
-            status,
-            initialized: false,
-            receipts: Vec::new(),
-        }
+        Response { status, ..Response::message(Message::response(id, &Err::<bool, _>(error))) }
     }
 }
 
 fn batch(text: &str) -> Option<Vec<&str>> {
     let items = Raw::new(Some(text).filter(|text| text.trim_start().starts_with('['))?).ok()?.items()?;
     (1..=LARGEST_BATCH).contains(&items.len()).then(|| items.into_iter().map(Raw::text).collect())
-}
-
-async fn answer_one(
-    tools: &dyn Tools,
-    text: &str,
-    http: Option<&HeaderMap>,
-    mut slot: Option<Slot>,
-) -> Option<Response> {
-    let request = match Message::parse(text) {
-        Ok(Message::Request(request)) => request,
-        Ok(_) => return None,
-        Err((id, error)) => return Some(Response::error(id, error, 400)),
-    };
-    let id = Some(request.id);
-    let version = match check_envelope(tools, &request, http) {
-        Ok(version) => version,
-        Err(error) => return Some(Response::error(id, error, 400)),
-    };
-    let outcome = match &mut slot {
-        Some(slot) => slot.run(respond(tools, &request, version)).await,
-        None => Some(respond(tools, &request, version).await),
-    };
-    match outcome {
-        Some(Ok((result, receipt))) => {
-            slot.into_iter().for_each(|slot| slot.answered(receipt.as_ref()));
-            let text = Message::response(id, &Ok(result));
-            Some(Response {
-                text,
-                status: 200,
-                initialized: request.method == "initialize",
-                receipts: receipt.into_iter().collect(),
-            })
-        }
-        Some(Err(error)) if version.is_modern() && error.code == RpcError::METHOD_NOT_FOUND => {
-            Some(Response::error(id, error, 404))
-        }
-        Some(Err(error)) => Some(Response::error(id, error, 200)),
-        // On stdio a cancelled request gets no response, but a POST must end with one.
-        None => http.map(|_| {
-            Response::error(id, RpcError::new(RpcError::CANCELLED, "The request was cancelled."), 200)
-        }),
-    }
-}
-
-fn check_envelope(
-    tools: &dyn Tools,
-    request: &Request,
-    http: Option<&HeaderMap>,
-) -> Result<Version, RpcError> {
-    let Some(http) = http else { return version_of(request, None) };
-    let announced = http.get(headers::PROTOCOL_VERSION).map(|value| value.to_str().unwrap_or_default());
-    if let Some(stated) = request.meta.string(meta::PROTOCOL_VERSION) {
-        headers::verify_one(http, &headers::PROTOCOL_VERSION, Some(&stated))?;
-    }
-    let version = version_of(request, announced)?;
-    if version.is_modern() {
-        headers::verify_one(http, &headers::METHOD, Some(&request.method))?;
-        if let Some(name) = request.params.string("name").filter(|_| request.method == "tools/call") {
-            headers::verify_one(http, &headers::NAME, Some(&name))?;
-            tools.mirrored_arguments(&name).verify(request.params.get("arguments"), http)?;
-        }
-    }
-    Ok(version)
 }

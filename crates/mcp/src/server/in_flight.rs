@@ -16,7 +16,7 @@ const RECEIPTS_KEPT: usize = 1024;
 type Canceller = oneshot::Sender<oneshot::Sender<()>>;
 
 #[derive(Clone, Default)]
-pub struct InFlight(Arc<Mutex<State>>);
+pub(super) struct InFlight(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -64,12 +64,15 @@ impl InFlight {
 
 impl Slot {
     /// `None` if the request is cancelled first.
-    pub async fn run<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+    pub async fn run<T>(&mut self, work: impl Future<Output = T>, on_cancel: impl FnOnce()) -> Option<T> {
         tokio::select! {
-            biased;
-            Ok(_dropped) = &mut self.cancelled => None,
-            result = work => Some(result),
+                    biased;
+                    Ok(_dropped) = &mut self.cancelled => {
+        on_cancel();
+        None
         }
+                    result = work => Some(result),
+                }
     }
 
     pub fn answered(self, receipt: Option<&String>) {

@@ -1,28 +1,71 @@
-//! Serving tools to clients of either generation. A transport hands its messages to an [`Exchange`].
+//! Serving clients of either generation. A transport hands its messages to an [`Exchange`]. Tool calls go to
+//! the [`Tools`], and all else is relayed to the upstreams that they offer.
 
+mod continuation;
+mod envelope;
 mod exchange;
 mod in_flight;
+mod listen;
+mod merge;
+mod relay;
+mod respond;
 mod stdio;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use interlock_json::{Members, ObjectWriter, Raw, RawJson};
+use interlock_json::{ObjectWriter, Raw, RawJson};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub use exchange::{Exchange, Response};
-pub use in_flight::InFlight;
-pub use stdio::serve_stdio;
+pub use listen::session_stream;
+pub use stdio::StdioClient;
 
+use crate::client::Client;
 use crate::headers::MirroredArguments;
-use crate::{Request, RpcError, Version, meta};
+use crate::{Peer, Profile, RpcError, Session};
 
+/// What one caller can use.
 #[async_trait]
 pub trait Tools: Send + Sync + 'static {
-    fn identity(&self) -> &Identity;
-
     /// The array of definitions.
     fn list(&self) -> RawJson;
 
     /// Dropping the future means that the caller has gone.
     async fn call(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError>;
+
+    fn offer(&self) -> Offer {
+        Offer::default()
+    }
+
+    /// Takes on the tools of a wrapped server, and gives the array of those that can be called.
+    async fn adopt(&self, _server: &Arc<Client>, _definitions: Vec<RawJson>) -> RawJson {
+        self.list()
+    }
+
+    /// Changes whenever the list or the offer may have.
+    fn generations(&self) -> watch::Receiver<()> {
+        watch::channel(()).1
+    }
+
+    fn tenant(&self) -> &str {
+        ""
+    }
+
+    /// Tells the caller from all others.
+    fn caller(&self) -> String {
+        String::new()
+    }
+
+    /// Whether a repeat of a call of this tool must not start a second one.
+    fn is_write(&self, _tool: &str) -> bool {
+        true
+    }
+
+    fn max_message_bytes(&self) -> usize {
+        16 << 20
+    }
 
     fn mirrored_arguments(&self, _tool: &str) -> MirroredArguments {
         MirroredArguments::default()
@@ -30,6 +73,41 @@ pub trait Tools: Send + Sync + 'static {
 
     /// The result with this receipt did not reach the client after all.
     fn undelivered(&self, _receipt: &str) {}
+}
+
+/// A server behind the gateway.
+#[async_trait]
+pub trait Upstream: Send + Sync + 'static {
+    fn name(&self) -> &str;
+
+    /// The connection that serves this client. Fails with a sentence on why there is none.
+    async fn connect(&self, peer: &Peer) -> Result<Arc<Client>, String>;
+
+    /// Says who the gateway's only client is.
+    fn introduce(&self, session: &Arc<Session>, profile: &Profile);
+}
+
+/// The upstreams that a caller may reach with more than a tool call.
+#[derive(Clone, Default)]
+pub struct Offer {
+    /// The gateway stands in for this one, and relays all that it does not know.
+    pub wrapped: Option<Arc<dyn Upstream>>,
+    pub resources: Vec<Arc<dyn Upstream>>,
+    pub prompts: Vec<Arc<dyn Upstream>>,
+    /// Those above, and those behind the tools.
+    pub all: Vec<Arc<dyn Upstream>>,
+}
+
+/// By agent.
+pub type Offers = std::collections::HashMap<String, Offer>;
+
+/// What all clients of one gateway share.
+pub struct Hub {
+    /// Ends every stream and every wait for a client.
+    pub closing: CancellationToken,
+    new_secret: Box<dyn Fn() -> String + Send + Sync>,
+    in_flight: in_flight::InFlight,
+    parked: continuation::Parked,
 }
 
 /// What a server says of itself.
@@ -43,8 +121,8 @@ pub struct ToolCall<'a> {
     pub name: &'a str,
     /// Not yet judged: it may be any JSON, with repeated keys.
     pub arguments: Option<Raw<'a>>,
-    pub meta: &'a Members<'a>,
-    pub version: Version,
+    pub meta: &'a interlock_json::Members<'a>,
+    pub peer: &'a Arc<Peer>,
 }
 
 /// A result without the fields that depend on the generation.
@@ -56,86 +134,30 @@ pub struct ToolResult {
     pub receipt: Option<String>,
 }
 
+impl Hub {
+    /// `new_secret` makes ids that nobody can guess.
+    pub fn new(new_secret: impl Fn() -> String + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Hub {
+            closing: CancellationToken::new(),
+            new_secret: Box::new(new_secret),
+            in_flight: Default::default(),
+            parked: Default::default(),
+        })
+    }
+
+    pub(crate) fn new_secret(&self) -> String {
+        (self.new_secret)()
+    }
+}
+
+impl ToolResult {
+    fn of(fields: ObjectWriter) -> Self {
+        ToolResult { fields, ..ToolResult::default() }
+    }
+}
+
 impl Default for Identity {
     fn default() -> Self {
         Identity { info: crate::own_info(), instructions: None }
     }
-}
-
-/// The version that a request speaks. `announced` is what its transport says, if anything.
-fn version_of(request: &Request, announced: Option<&str>) -> Result<Version, RpcError> {
-    let missing = |key| RpcError::invalid_params(format!("_meta lacks {key}."));
-    if request.meta.get(meta::PROTOCOL_VERSION).is_none() {
-        return match announced.map(|text| (text, Version::parse(text))) {
-            _ if request.method == "initialize" => Ok(Version::LEGACY),
-            _ if request.method == "server/discover" => Err(missing(meta::PROTOCOL_VERSION)),
-            None => Ok(Version::LEGACY),
-            Some((_, Some(version))) if !version.is_modern() => Ok(version),
-            Some((_, Some(_))) => Err(missing(meta::PROTOCOL_VERSION)),
-            Some((text, None)) => Err(RpcError::unsupported_version(text)),
-        };
-    }
-    let stated =
-        request.meta.string(meta::PROTOCOL_VERSION).ok_or_else(|| missing(meta::PROTOCOL_VERSION))?;
-    let version = Version::parse(&stated).ok_or_else(|| RpcError::unsupported_version(&stated))?;
-    if version.is_modern() && !request.meta.get(meta::CLIENT_CAPABILITIES).is_some_and(Raw::is_object) {
-        return Err(missing(meta::CLIENT_CAPABILITIES));
-    }
-    Ok(version)
-}
-
-/// The request's result, and its receipt.
-async fn respond(
-    tools: &dyn Tools,
-    request: &Request<'_>,
-    version: Version,
-) -> Result<(ObjectWriter, Option<String>), RpcError> {
-    let identity = tools.identity();
-    let introduce = |fields: ObjectWriter| {
-        fields
-            .field("capabilities", ObjectWriter::new().field("tools", ObjectWriter::new()))
-            .optional("instructions", identity.instructions.as_ref())
-    };
-    // What an agent is shown depends on who asks, and on a catalog that can change.
-    let uncached = |fields: ObjectWriter| {
-        if version.is_modern() { fields.field("ttlMs", 0).field("cacheScope", "private") } else { fields }
-    };
-    let plain = |fields| ToolResult { fields, ..ToolResult::default() };
-
-    let mut result = match (request.method.as_ref(), version.is_modern()) {
-        ("tools/call", _) => {
-            let name = request
-                .params
-                .string("name")
-                .ok_or_else(|| RpcError::invalid_params("params.name must be the tool's name."))?;
-            tools
-                .call(ToolCall {
-                    name: &name,
-                    arguments: request.params.given("arguments"),
-                    meta: &request.meta,
-                    version,
-                })
-                .await?
-        }
-        ("tools/list", _) => plain(uncached(ObjectWriter::new().field("tools", tools.list()))),
-        ("server/discover", true) => plain(uncached(introduce(
-            ObjectWriter::new().field("supportedVersions", &Version::ALL.map(Version::as_str)[..]),
-        ))),
-        ("initialize", false) => {
-            let wanted = request.params.string("protocolVersion").and_then(|text| Version::parse(&text));
-            let agreed = wanted.filter(|version| !version.is_modern()).unwrap_or(Version::LEGACY);
-            plain(introduce(
-                ObjectWriter::new()
-                    .field("protocolVersion", agreed.as_str())
-                    .field("serverInfo", &identity.info),
-            ))
-        }
-        ("ping", false) => ToolResult::default(),
-        (method, _) => return Err(RpcError::method_not_found(method)),
-    };
-    if version.is_modern() {
-        result.fields = result.fields.field("resultType", "complete");
-        result.meta = result.meta.field(meta::SERVER_INFO, &identity.info);
-    }
-    Ok((result.fields.optional("_meta", Some(result.meta).filter(|meta| !meta.is_empty())), result.receipt))
 }

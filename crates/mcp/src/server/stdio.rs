@@ -1,76 +1,108 @@
 //! One client, on a pair of byte streams.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use interlock_json::Raw;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Semaphore, mpsc};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
-use super::{Exchange, InFlight, Response, Tools};
-use crate::RpcError;
+use super::{Exchange, Hub, Response, Tools, listen};
 use crate::lines::{Line, Lines, write_line};
+use crate::{Message, Profile, RpcError, Session, lock};
 
 /// Beyond this many unanswered requests, the client's next line waits.
 const UNANSWERED: usize = 4096;
+/// Clients speak as soon as they have started their server.
+const FIRST_WORD_PATIENCE: Duration = Duration::from_millis(300);
 
-/// Serves until `input` ends or `stop` resolves, and then until all that was read is answered.
-/// `input_ended` is called when nothing more will be read.
-pub async fn serve_stdio(
-    tools: Arc<dyn Tools>,
-    (input, mut output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin),
-    max_message_bytes: usize,
-    stop: impl Future<Output = ()>,
-    input_ended: impl FnOnce(),
-) {
-    let (responses, mut queued) = mpsc::channel::<Response>(64);
-    let reading = async {
-        tokio::select! {
-            () = read(&tools, input, max_message_bytes, responses) => {}
-            () = stop => {}
-        }
-        input_ended();
-    };
-    let writing = async {
-        while let Some(response) = queued.recv().await {
-            if write_line(&mut output, response.text).await.is_err() {
-                response.receipts.iter().for_each(|receipt| tools.undelivered(receipt));
-            }
-        }
-    };
-    tokio::join!(reading, writing);
+pub struct StdioClient {
+    pub session: Arc<Session>,
+    /// As its first message states it, if that came in time.
+    pub profile: Option<Profile>,
+    lines: Lines<Box<dyn AsyncRead + Unpin + Send>>,
 }
 
-async fn read(
-    tools: &Arc<dyn Tools>,
-    input: impl AsyncRead + Unpin,
-    max_bytes: usize,
-    responses: mpsc::Sender<Response>,
-) {
-    let mut lines = Lines::new(input, max_bytes);
-    let (in_flight, room) = (InFlight::default(), Arc::new(Semaphore::new(UNANSWERED)));
-    while let Some(line) = lines.next().await {
-        let text = match line {
-            Line::Text(text) => text,
-            Line::Unusable { outline, too_long } => {
-                let error = match too_long {
-                    true => RpcError::invalid_params(format!(
-                        "arguments_too_large: Not executed. The message is over {max_bytes} bytes."
-                    )),
-                    false => RpcError::new(RpcError::PARSE_ERROR, "Not executed. The message is not UTF-8."),
-                };
-                let id = Raw::new(&outline).ok().and_then(|outline| outline.get("id"));
-                responses.send(Response::error(id, error, 400)).await.ok();
-                continue;
+impl StdioClient {
+    /// Looks at the client's first message, so that a server can be started for that very client.
+    pub async fn meet(input: impl AsyncRead + Unpin + Send + 'static) -> Self {
+        let mut lines = Lines::new(Box::new(input) as Box<dyn AsyncRead + Unpin + Send>, 0);
+        let first = timeout(FIRST_WORD_PATIENCE, lines.peek()).await.unwrap_or_default();
+        let profile = match Message::parse(&first) {
+            Ok(Message::Request(request)) => Profile::stated_in(&request),
+            _ => None,
+        };
+        let session = Session::new("stdio".into(), &CancellationToken::new());
+        lock(&session.profile).clone_from(&profile);
+        StdioClient { session, profile, lines }
+    }
+
+    /// Serves until the input ends or the hub closes, and then until all that was read is answered.
+    /// `input_ended` is called when nothing more will be read.
+    pub async fn serve(
+        self,
+        hub: Arc<Hub>,
+        tools: Arc<dyn Tools>,
+        mut output: impl AsyncWrite + Unpin,
+        input_ended: impl FnOnce(),
+    ) {
+        let ((outlet, mut queued), session) = (Exchange::channel(), self.session.clone());
+        *lock(&session.outlet) = Some(outlet.downgrade());
+        let following = async {
+            session.ready.cancelled().await;
+            listen::follow_lists(tools.clone(), session.clone()).await;
+        };
+        let reading = async {
+            tokio::join!(session.ended.run_until_cancelled(following), async {
+                hub.closing.run_until_cancelled(self.read(&hub, &tools, outlet)).await;
+                session.ended.cancel();
+                hub.closing.cancel();
+                input_ended();
+            })
+        };
+        let writing = async {
+            while let Some(response) = queued.recv().await {
+                if write_line(&mut output, response.text).await.is_err() {
+                    response.receipts.iter().for_each(|receipt| tools.undelivered(receipt));
+                }
             }
         };
-        let exchange = Exchange::begin(&**tools, &text, Some((&in_flight, ""))).await;
-        let (permit, tools, responses) =
-            (room.clone().acquire_owned().await, tools.clone(), responses.clone());
-        tokio::spawn(async move {
-            if let Some(response) = exchange.answer(&*tools, &text, None).await {
-                responses.send(response).await.ok();
-            }
-            drop(permit);
-        });
+        tokio::join!(reading, writing);
+    }
+
+    async fn read(mut self, hub: &Arc<Hub>, tools: &Arc<dyn Tools>, outlet: mpsc::Sender<Response>) {
+        let room = Arc::new(Semaphore::new(UNANSWERED));
+        loop {
+            self.lines.max_bytes = tools.max_message_bytes();
+            let text = match self.lines.next().await {
+                None => return,
+                Some(Line::Text(text)) => text,
+                Some(Line::Unusable { outline, too_long }) => {
+                    let error = match too_long {
+                        true => RpcError::invalid_params(format!(
+                            "arguments_too_large: Not executed. The message is over {} bytes.",
+                            self.lines.max_bytes
+                        )),
+                        false => {
+                            RpcError::new(RpcError::PARSE_ERROR, "Not executed. The message is not UTF-8.")
+                        }
+                    };
+                    let id = Raw::new(&outline).ok().and_then(|outline| outline.get("id"));
+                    outlet.send(Response::error(id, error, 400)).await.ok();
+                    continue;
+                }
+            };
+            let exchange =
+                Exchange::begin(hub.clone(), tools.clone(), Some(self.session.clone()), text).await;
+            let (permit, outlet) = (room.clone().acquire_owned().await, outlet.clone());
+            tokio::spawn(async move {
+                if let Some(response) = exchange.answer(outlet.downgrade(), None).await {
+                    outlet.send(response).await.ok();
+                }
+                drop(permit);
+            });
+        }
     }
 }

@@ -1,33 +1,24 @@
-//! An MCP server's process. It leads a process group, so that what it starts ends with it.
+//! An MCP server's process: its pipes, its last words and its end.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use interlock_json::printable;
-use interlock_mcp::client::Pipes;
-use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use interlock_mcp::client::{Inbox, Pipes};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use crate::process::{Group, Launch};
+
 /// How long a server gets to end after its input is closed, and again after it is told to.
 const GRACE: Duration = Duration::from_secs(1);
 const STDERR_LINES_KEPT: usize = 8;
 const LONGEST_STDERR_LINE: u64 = 1000;
-
-#[derive(Clone, Debug)]
-pub struct Launch {
-    pub command: Vec<OsString>,
-    pub cwd: Option<PathBuf>,
-    /// `None` passes on the whole environment.
-    pub only_env: Option<Vec<(String, String)>>,
-}
 
 pub(super) struct Child {
     pub pipes: Arc<Pipes>,
@@ -37,43 +28,24 @@ pub(super) struct Child {
     stderr: Arc<Mutex<VecDeque<String>>>,
 }
 
-/// Kills the group even if the runtime drops its task.
-struct Group(Box<dyn ChildWrapper>);
-
 impl Child {
-    pub fn spawn(label: &str, launch: &Launch, max_message_bytes: usize) -> Result<Self, String> {
-        let (program, arguments) = launch.command.split_first().ok_or("its command is empty")?;
-        if let Some(cwd) = launch.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
-            return Err(format!("its folder {} does not exist", cwd.display()));
-        }
-        let mut command = CommandWrap::with_new(program, |command| {
-            command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-            if let Some(cwd) = &launch.cwd {
-                command.current_dir(cwd);
-            }
-            if let Some(env) = &launch.only_env {
-                command.env_clear().envs(env.iter().cloned());
-            }
-        });
-        #[cfg(unix)]
-        command.wrap(process_wrap::tokio::ProcessGroup::leader());
-        #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
-        let mut group =
-            Group(command.spawn().map_err(|error| format!("{} cannot be run: {error}", program.display()))?);
-        let streams = group.0.stdin().take().zip(group.0.stdout().take()).zip(group.0.stderr().take());
-        let ((stdin, stdout), stderr) = streams.ok_or("its pipes could not be opened")?;
-
+    pub fn spawn(
+        label: &str,
+        launch: &Launch,
+        max_message_bytes: usize,
+        inbox: Arc<Inbox>,
+    ) -> Result<Self, String> {
+        let (group, stdin, stdout, stderr) = launch.spawn()?;
         let (exit, ended) = watch::channel(None);
         let child = Child {
-            pipes: Arc::new(Pipes::new(label.into(), stdout, stdin, max_message_bytes)),
+            pipes: Arc::new(Pipes::new(label.into(), stdout, stdin, max_message_bytes, inbox)),
             stop: CancellationToken::new(),
             ended,
             stderr: Arc::default(),
         };
         let (stop, draining) = (child.stop.clone(), drain(label.into(), stderr, child.stderr.clone()));
         tokio::spawn(
-            async move { tokio::join!(draining, async { exit.send(group.watch(stop).await).ok() }) },
+            async move { tokio::join!(draining, async { exit.send(see_out(group, stop).await).ok() }) },
         );
         Ok(child)
     }
@@ -85,14 +57,14 @@ impl Child {
     }
 
     /// How the process ended, if it has, and the end of its stderr.
-    pub async fn last_words(self) -> String {
+    pub async fn last_words(&self) -> String {
         self.await_end(GRACE / 4).await;
         let exit = self.ended.borrow().map(|status| format!(" It ended with {status}.")).unwrap_or_default();
         let lines = Vec::from(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone());
-        if lines.is_empty() {
-            exit
-        } else {
-            format!("{exit} The end of its stderr: {}.", lines.join(" | ").trim_end_matches('.'))
+        let said = lines.join(" | ");
+        match &said[said.ceil_char_boundary(said.len().saturating_sub(LONGEST_STDERR_LINE as usize))..] {
+            "" => exit,
+            end => format!("{exit} The end of its stderr: {}.", end.trim_end_matches('.')),
         }
     }
 
@@ -108,25 +80,16 @@ impl Drop for Child {
     }
 }
 
-impl Group {
-    /// Waits for the leader to end, and helps it along once `stop` is cancelled.
-    async fn watch(mut self, stop: CancellationToken) -> Option<ExitStatus> {
-        if let Some(status) = stop.run_until_cancelled(self.0.inner_mut().wait()).await {
-            return status.ok();
-        }
-        if let Ok(status) = timeout(GRACE, self.0.inner_mut().wait()).await {
-            return status.ok();
-        }
-        #[cfg(unix)]
-        self.0.signal(15).ok();
-        timeout(GRACE, self.0.inner_mut().wait()).await.ok()?.ok()
+/// Waits for the leader to end, and helps it along once `stop` is cancelled.
+async fn see_out(mut group: Group, stop: CancellationToken) -> Option<ExitStatus> {
+    if let Some(status) = stop.run_until_cancelled(group.wait()).await {
+        return status;
     }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.0.start_kill().ok();
+    if let Ok(status) = timeout(GRACE, group.wait()).await {
+        return status;
     }
+    group.ask_to_end();
+    timeout(GRACE, group.wait()).await.ok()?
 }
 
 /// A server whose stderr fills up would stop.

@@ -1,24 +1,31 @@
 //! One connection to an MCP server, from its start.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use interlock_contract::format_duration;
 use interlock_json::{RawJson, printable};
-use interlock_mcp::client::{Client, Transport};
-use interlock_mcp::headers::MirroredArguments;
+use interlock_mcp::client::{Client, Inbox};
+use interlock_mcp::{Profile, Session, Version};
 use tokio::time::timeout;
 
 use super::child::Child;
 use super::streamable::Streamable;
 use super::{Place, Settings};
 
+/// Dropping it ends the server's process, or our session with it.
 pub struct Connection {
-    pub client: Client,
+    pub client: Arc<Client>,
     /// The server's definitions, as they were at the start.
     pub tools: Vec<RawJson>,
-    pub(super) mirrored: HashMap<String, MirroredArguments>,
     link: Link,
+}
+
+/// Whom a connection is for.
+#[derive(Clone)]
+pub(super) struct Guest {
+    pub profile: Profile,
+    /// Set if no other client uses the connection.
+    pub session: Option<Arc<Session>>,
 }
 
 enum Link {
@@ -28,20 +35,15 @@ enum Link {
 }
 
 impl Connection {
-    pub(super) async fn open(settings: Settings) -> Result<Self, String> {
+    pub(super) async fn open(settings: Settings, guest: Guest) -> Result<Self, String> {
         let mut link = Link::None;
         let greeting = async {
-            let client = link.connect(&settings).await?;
-            Ok((client.list_tools().await?, client))
+            let client = link.connect(&settings, &guest).await?;
+            Ok((client.list_tools(None).await.map_err(|error| error.message)?, Arc::new(client)))
         };
         let late = || format!("it did not answer within {}", format_duration(settings.start_timeout));
         match timeout(settings.start_timeout, greeting).await.unwrap_or_else(|_| Err(late())) {
-            Ok((tools, client)) => {
-                let over_modern_http = matches!(link, Link::Http(_)) && client.version().is_modern();
-                let mirrored =
-                    tools.iter().filter(|_| over_modern_http).filter_map(mirrored_arguments).collect();
-                Ok(Connection { client, tools, mirrored, link })
-            }
+            Ok((tools, client)) => Ok(Connection { client, tools, link }),
             Err(reason) => Err(link.explain(&settings, &reason).await),
         }
     }
@@ -53,28 +55,48 @@ impl Connection {
             Link::None => {}
         }
     }
+
+    /// How the server's process ended, if it has.
+    pub(super) async fn last_words(&self) -> String {
+        match &self.link {
+            Link::Child(child) if !self.client.is_open() => child.last_words().await,
+            _ => String::new(),
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let (Link::Http(transport), Ok(runtime)) = (&self.link, tokio::runtime::Handle::try_current()) {
+            runtime.spawn(transport.end_session());
+        }
+    }
 }
 
 impl Link {
-    async fn connect(&mut self, settings: &Settings) -> Result<Client, String> {
+    async fn connect(&mut self, settings: &Settings, guest: &Guest) -> Result<Client, String> {
+        let (profile, inbox) = (&guest.profile, || Inbox::new(guest.session.clone()));
         let launch = match &settings.place {
             Place::Program(launch) => launch,
             Place::Url(origin) => {
-                let transport = Arc::new(Streamable::new(origin.clone(), settings.max_reply_bytes));
+                let transport = Arc::new(Streamable::new(origin.clone(), settings.max_reply_bytes, inbox()));
                 *self = Link::Http(transport.clone());
-                return Client::connect(transport).await;
+                return Client::connect(transport, profile).await;
             }
         };
-        let mut spawn = || {
-            let child = Child::spawn(&settings.label, launch, settings.max_reply_bytes)?;
+        let mut spawn = |inbox| {
+            let child = Child::spawn(&settings.label, launch, settings.max_reply_bytes, inbox)?;
             let pipes = child.pipes.clone();
             *self = Link::Child(child);
             Ok::<_, String>(pipes)
         };
-        let pipes = spawn()?;
-        match Client::connect(pipes.clone()).await {
+        let first = inbox();
+        match Client::connect(spawn(first.clone())?, profile).await {
             // Some old servers die of a first request that is not `initialize`.
-            Err(_) if !pipes.is_open() => Client::connect_legacy(spawn()?).await,
+            Err(_) if first.closed.is_cancelled() && profile.version.is_modern() => {
+                Client::connect(spawn(inbox())?, &Profile { version: Version::LEGACY, ..profile.clone() })
+                    .await
+            }
             connected => connected,
         }
     }
@@ -94,9 +116,4 @@ impl Link {
             ),
         }
     }
-}
-
-fn mirrored_arguments(definition: &RawJson) -> Option<(String, MirroredArguments)> {
-    let definition = definition.parse().ok()?;
-    Some((definition.get("name")?.as_str()?.into(), MirroredArguments::of(definition.get("inputSchema")?)))
 }

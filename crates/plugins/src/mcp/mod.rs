@@ -1,61 +1,87 @@
-//! An MCP server as a plugin. It is connected when first needed, and again after it is lost.
+//! An MCP server as a plugin, and which of its connections serves which client.
 
 mod child;
 mod connection;
+mod slot;
 mod streamable;
 mod tool;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
+use async_trait::async_trait;
+use futures_util::future::join_all;
 use interlock_contract::{Run, Tool};
 use interlock_engine::Capability;
+use interlock_mcp::client::Client;
+use interlock_mcp::server::Upstream;
+use interlock_mcp::{Peer, Profile, Session};
 use interlock_web::Origin;
-use tokio::task::AbortHandle;
-use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
-pub use child::Launch;
-pub use connection::Connection;
+pub use self::connection::Connection;
+use self::connection::Guest;
+use self::slot::{Slot, Start};
+use crate::Launch;
 
-/// A start that failed is not tried again at once, so that calls cannot start processes in a storm.
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+const MOST_PROCESSES: usize = 8;
+const MOST_SESSIONS: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Place {
     Program(Launch),
     Url(Arc<Origin>),
 }
 
+/// Dropping it ends its processes, once the calls that use them have ended.
 pub struct McpServer {
-    settings: Settings,
-    state: Mutex<State>,
+    pub(crate) settings: Settings,
+    only_client: OnlyClient,
+    slots: Mutex<HashMap<Key, Slot>>,
+    stopped: CancellationToken,
+    me: Weak<McpServer>,
 }
 
-#[derive(Clone)]
-struct Settings {
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    pub name: String,
     /// Starts a sentence about the server.
-    label: String,
-    place: Place,
-    start_timeout: Duration,
-    max_reply_bytes: usize,
+    pub label: String,
+    pub place: Place,
+    pub start_timeout: Duration,
+    pub max_reply_bytes: usize,
+    /// The gateway stands in for it, so each client must find it as it would by itself.
+    pub is_wrapped: bool,
 }
 
-enum State {
-    Idle,
-    /// Runs as a task of its own: a caller that times out must not end a slow start.
-    Started(Start, AbortHandle),
-    Stopped,
+/// The client of a gateway on stdio. All of that gateway's servers share it.
+#[derive(Clone, Default)]
+pub struct OnlyClient(Arc<Mutex<Option<Guest>>>);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Main,
+    /// For the old-style clients that have these capabilities.
+    Alike(String),
+    /// For the session of this name.
+    Own(String),
 }
 
-type Start = Shared<BoxFuture<'static, Result<Arc<Connection>, (String, Instant)>>>;
+impl OnlyClient {
+    pub fn set(&self, session: &Arc<Session>, profile: &Profile) {
+        *lock(&self.0) = Some(Guest { profile: profile.clone(), session: Some(session.clone()) });
+    }
+}
 
 impl McpServer {
-    pub fn new(label: String, place: Place, start_timeout: Duration, max_reply_bytes: usize) -> Arc<Self> {
-        Arc::new(McpServer {
-            settings: Settings { label, place, start_timeout, max_reply_bytes },
-            state: Mutex::new(State::Idle),
+    pub fn new(settings: Settings, only_client: OnlyClient) -> Arc<Self> {
+        Arc::new_cyclic(|me| McpServer {
+            settings,
+            only_client,
+            slots: Mutex::default(),
+            stopped: CancellationToken::new(),
+            me: me.clone(),
         })
     }
 
@@ -65,56 +91,125 @@ impl McpServer {
         Some(Arc::new(tool::McpTool { server: self.clone(), name: name.clone(), is_write: tool.is_write() }))
     }
 
-    /// Fails with a sentence on why the server cannot be had.
-    pub async fn connection(&self) -> Result<Arc<Connection>, String> {
-        let start =
-            self.current_start().ok_or_else(|| format!("{} has been stopped.", self.settings.label))?;
+    /// The connection for a client, or for the gateway itself. Fails with a sentence on why there is none.
+    pub async fn connection(&self, peer: Option<&Peer>) -> Result<Arc<Connection>, String> {
+        let start = self.start(peer).ok_or_else(|| format!("{} has been stopped.", self.settings.label))?;
         start.await.map_err(|(reason, _)| reason)
     }
 
-    pub async fn stop(&self) {
-        let State::Started(start, task) = std::mem::replace(&mut *self.state(), State::Stopped) else {
-            return;
-        };
-        task.abort();
-        if let Ok(connection) = start.await {
-            connection.close().await;
-        }
-    }
-
-    pub(crate) fn is_stopped(&self) -> bool {
-        matches!(*self.state(), State::Stopped)
-    }
-
-    fn current_start(&self) -> Option<Start> {
-        let mut state = self.state();
-        let is_current = |start: &Start| match start.peek() {
-            None => true,
-            Some(Ok(connection)) => connection.client.is_open(),
-            Some(Err((_, failed_at))) => failed_at.elapsed() < PAUSE_AFTER_FAILURE,
-        };
-        match &*state {
-            State::Stopped => None,
-            State::Started(start, _) if is_current(start) => Some(start.clone()),
-            _ => {
-                let opening = Connection::open(self.settings.clone());
-                let task = tokio::spawn(
-                    opening.map(|opened| opened.map(Arc::new).map_err(|reason| (reason, Instant::now()))),
-                );
-                let abort = task.abort_handle();
-                let start = task
-                    .map(|joined| {
-                        joined.unwrap_or_else(|_| Err(("Its start was interrupted.".into(), Instant::now())))
-                    })
-                    .boxed()
-                    .shared();
-                *state = State::Started(start.clone(), abort);
-                Some(start)
+    /// Starts the server without waiting for it, and again whenever it ends.
+    pub fn keep_running(&self) {
+        let server = self.me.clone();
+        tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
+            let mut last_reason = String::new();
+            while let Some(start) = server.upgrade().and_then(|server| server.start(None)) {
+                match start.await.map(|connection| connection.client.inbox().closed.clone()) {
+                    Ok(closed) => closed.cancelled().await,
+                    Err((reason, again_at)) => {
+                        if std::mem::replace(&mut last_reason, reason.clone()) != reason {
+                            tracing::error!("{reason}");
+                        }
+                        tokio::time::sleep_until(again_at).await;
+                    }
+                }
             }
+        }));
+    }
+
+    pub async fn stop(&self) {
+        self.stopped.cancel();
+        let slots = std::mem::take(&mut *lock(&self.slots));
+        join_all(slots.into_values().map(Slot::close)).await;
+    }
+
+    fn start(&self, peer: Option<&Peer>) -> Option<Start> {
+        let mut slots = lock(&self.slots);
+        if self.stopped.is_cancelled() {
+            return None;
+        }
+        let key = peer.map_or(Key::Main, |peer| self.key(peer, &slots));
+        if !slots.contains_key(&key) {
+            let most =
+                if matches!(self.settings.place, Place::Url(_)) { MOST_SESSIONS } else { MOST_PROCESSES };
+            let others = slots.iter().filter(|(key, _)| **key != Key::Main && slots.len() >= most);
+            let least_used = others.min_by_key(|(_, slot)| slot.used).map(|(key, _)| key.clone());
+            least_used.and_then(|key| slots.remove(&key));
+            slots.insert(key.clone(), Slot::new(&self.settings, self.guest(&key, peer)));
+        }
+        Some(slots.get_mut(&key)?.current(&self.settings))
+    }
+
+    /// An old-style server learns a client's capabilities once, and a dual one keeps to one generation.
+    /// A catalog's program runs only once all the same: its state is what the contracts speak of.
+    fn key(&self, peer: &Peer, slots: &HashMap<Key, Slot>) -> Key {
+        let (profile, is_url, is_wrapped) =
+            (&peer.profile, matches!(self.settings.place, Place::Url(_)), self.settings.is_wrapped);
+        let session = peer.session.as_ref().filter(|_| !profile.version.is_modern());
+        if lock(&self.only_client.0).is_some()
+            || !(is_wrapped || (is_url && session.is_some() && profile.can_be_asked()))
+        {
+            return Key::Main;
+        }
+        let is_old = slots
+            .get(&Key::Main)
+            .and_then(Slot::connection)
+            .is_some_and(|main| !main.client.version().is_modern());
+        let alike = || Key::Alike(profile.capabilities.as_ref().map(ToString::to_string).unwrap_or_default());
+        match session {
+            Some(session) if is_url || profile.can_answer("roots/list") => Key::Own(session.name.clone()),
+            Some(_) if !is_old => alike(),
+            _ if is_old && profile.can_be_asked() => alike(),
+            _ => Key::Main,
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn guest(&self, key: &Key, peer: Option<&Peer>) -> Guest {
+        let Some(peer) = peer.filter(|_| *key != Key::Main) else {
+            let profile = if self.settings.is_wrapped { Profile::PLAIN } else { Profile::of_many() };
+            return lock(&self.only_client.0).clone().unwrap_or(Guest { profile, session: None });
+        };
+        let session = peer.session.clone().filter(|_| matches!(key, Key::Own(_)));
+        if let Some(ended) = session.as_ref().map(|session| session.ended.clone()) {
+            let (server, key) = (self.me.clone(), key.clone());
+            tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
+                ended.cancelled().await;
+                server.upgrade().map(|server| lock(&server.slots).remove(&key).is_some())
+            }));
+        }
+        Guest { profile: peer.profile.clone(), session }
     }
+}
+
+#[async_trait]
+impl Upstream for McpServer {
+    fn name(&self) -> &str {
+        &self.settings.name
+    }
+
+    async fn connect(&self, peer: &Peer) -> Result<Arc<Client>, String> {
+        Ok(self.connection(Some(peer)).await?.client.clone())
+    }
+
+    fn introduce(&self, session: &Arc<Session>, profile: &Profile) {
+        self.only_client.set(session, profile);
+        let fits = |slot: &Slot| {
+            let (met, speaks) =
+                (&slot.guest.profile, slot.connection().map(|connection| connection.client.version()));
+            match speaks.unwrap_or(met.version).is_modern() {
+                true => profile.version.is_modern() || !met.version.is_modern(),
+                false => met.capabilities == profile.capabilities,
+            }
+        };
+        lock(&self.slots).retain(|_, slot| fits(slot));
+    }
+}
+
+impl Drop for McpServer {
+    fn drop(&mut self) {
+        self.stopped.cancel();
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! The streamable HTTP transport, as a client.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -8,11 +8,12 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Request, StatusCode};
-use interlock_json::{EventStream, ObjectWriter, RawJson};
-use interlock_mcp::client::{Outgoing, Reply, Transport, answer_server, cancellation};
+use interlock_json::{EventStream, RawJson};
+use interlock_mcp::client::{Inbox, Outgoing, Reply, Transport, cancellation};
 use interlock_mcp::{Message, Version, headers};
 use interlock_web::{Body, Failure, Origin, retry_after};
 use scopeguard::ScopeGuard;
+use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 /// For messages whose answer does not matter.
@@ -20,29 +21,28 @@ const COURTESY_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_ERROR: usize = 64 << 10;
 const TOO_LARGE: &str = "the reply is over the size limit";
 
+#[derive(Clone)]
 pub(super) struct Streamable {
     origin: Arc<Origin>,
     max_reply_bytes: usize,
-    next_id: AtomicU64,
-    /// An old-style session, if the server began one.
-    session: OnceLock<HeaderValue>,
-    session_lost: AtomicBool,
+    inbox: Arc<Inbox>,
+    /// An old-style session, if the server began one, and whether we have ended it.
+    session: Arc<(OnceLock<HeaderValue>, AtomicBool)>,
 }
 
 impl Streamable {
-    pub fn new(origin: Arc<Origin>, max_reply_bytes: usize) -> Self {
-        Streamable {
-            origin,
-            max_reply_bytes,
-            next_id: AtomicU64::new(1),
-            session: OnceLock::new(),
-            session_lost: AtomicBool::new(false),
-        }
+    pub fn new(origin: Arc<Origin>, max_reply_bytes: usize, inbox: Arc<Inbox>) -> Self {
+        Streamable { origin, max_reply_bytes, inbox, session: Arc::default() }
     }
 
-    pub async fn end_session(&self) {
-        if self.session.get().is_some() {
-            timeout(Duration::from_secs(1), self.courtesy("DELETE", None, None)).await.ok();
+    pub fn end_session(&self) -> impl Future<Output = ()> + use<> {
+        self.inbox.closed.cancel();
+        let is_due = self.session.0.get().is_some() && !self.session.1.swap(true, Ordering::Relaxed);
+        let ending = is_due.then(|| self.courtesy("DELETE", None, None));
+        async move {
+            if let Some(ending) = ending {
+                timeout(Duration::from_secs(1), ending).await.ok();
+            }
         }
     }
 
@@ -61,7 +61,7 @@ impl Streamable {
         sent.extend(
             version.map(|version| (headers::PROTOCOL_VERSION, HeaderValue::from_static(version.as_str()))),
         );
-        sent.extend(self.session.get().map(|session| (headers::SESSION_ID, session.clone())));
+        sent.extend(self.session.0.get().map(|session| (headers::SESSION_ID, session.clone())));
         sent.extend(extra);
         Ok(request)
     }
@@ -80,14 +80,14 @@ impl Streamable {
         async move { drop(timeout(COURTESY_WAIT, sending).await) }
     }
 
-    async fn exchange(&self, id: u64, outgoing: Outgoing<'_>) -> Result<Reply, Failure> {
-        let Outgoing { method, params, version, headers: extra, care } = outgoing;
+    async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, Failure> {
+        let Outgoing { id, method, params, version, headers: extra, care } = outgoing;
         let request = self
             .http_request("POST", Some(Message::call(Some(id), method, params)), version, extra)
             .map_err(Failure::NotSent)?;
         let (head, mut body) = self.origin.send(request, care.has_effect, care.sending).await?.into_parts();
-        if head.status == StatusCode::NOT_FOUND && self.session.get().is_some() {
-            self.session_lost.store(true, Ordering::Relaxed);
+        if head.status == StatusCode::NOT_FOUND && self.session.0.get().is_some() {
+            self.inbox.closed.cancel();
             return Ok(Reply::NotSent(
                 "the server has forgotten the session, and the next call begins a new one".into(),
             ));
@@ -108,27 +108,31 @@ impl Streamable {
             });
         }
         if let Some(session) = head.headers.get(headers::SESSION_ID).filter(|_| method == "initialize") {
-            self.session.get_or_init(|| session.clone());
+            self.session.0.get_or_init(|| session.clone());
         }
         if head
             .headers
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
         {
-            return self.read_stream(id, body, version).await;
+            return self.read_stream(Some(id), body, version).await;
         }
         let whole = body.collect(self.max_reply_bytes).await?.ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
-        self.take(id, &String::from_utf8_lossy(&whole), version)
-            .await
+        self.take(Some(id), &String::from_utf8_lossy(&whole), version)
             .ok_or(Failure::NoAnswer("the reply is not an MCP response".into()))
     }
 
-    async fn read_stream(&self, id: u64, mut body: Body, version: Option<Version>) -> Result<Reply, Failure> {
+    async fn read_stream(
+        &self,
+        id: Option<u64>,
+        mut body: Body,
+        version: Option<Version>,
+    ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
             events.push(&chunk);
             while let Some(event) = events.next_event().map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))? {
-                if let Some(reply) = self.take(id, &event.data().unwrap_or_default(), version).await {
+                if let Some(reply) = self.take(id, &event.data().unwrap_or_default(), version) {
                     // Read to its end, so that the connection can be used again.
                     tokio::spawn(async move {
                         timeout(Duration::from_secs(1), body.collect(LONGEST_ERROR)).await.is_ok()
@@ -141,18 +145,30 @@ impl Streamable {
     }
 
     /// The reply, if `text` is the response to request `id`.
-    async fn take(&self, id: u64, text: &str, version: Option<Version>) -> Option<Reply> {
+    fn take(&self, id: Option<u64>, text: &str, version: Option<Version>) -> Option<Reply> {
         match Message::parse(text).ok()? {
-            Message::Response { id: answered, outcome }
-                if answered.is_none_or(|answered| answered.text() == id.to_string()) =>
-            {
-                Some(Reply::of(outcome))
+            Message::Response { id: answered, outcome } => {
+                let is_ours = |id: u64| answered.is_none_or(|answered| answered.text() == id.to_string());
+                id.is_some_and(is_ours).then(|| Reply::of(outcome))
             }
-            Message::Request(request) => {
-                self.courtesy("POST", Some(answer_server(&request)), version).await;
+            message => {
+                let (answering, transport) = (self.inbox.take(message, id)?, self.clone());
+                tokio::spawn(async move {
+                    if let Some(response) = answering.await {
+                        transport.courtesy("POST", Some(response), version).await;
+                    }
+                });
                 None
             }
-            _ => None,
+        }
+    }
+
+    /// `None` if the server has no such stream, or has forgotten the session.
+    async fn open_stream(&self, version: Version) -> Option<Result<Body, Failure>> {
+        let request = self.http_request("GET", None, Some(version), HeaderMap::new()).ok()?;
+        match self.origin.send(request, false, &|| {}).await {
+            Ok(response) if !response.status().is_success() => None,
+            opened => Some(opened.map(http::Response::into_body)),
         }
     }
 }
@@ -160,16 +176,14 @@ impl Streamable {
 #[async_trait]
 impl Transport for Streamable {
     async fn request(&self, outgoing: Outgoing<'_>) -> Reply {
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         // A modern server takes a closed stream as the cancellation. An old one must be told.
-        let told_as =
-            outgoing.version.filter(|version| !version.is_modern() && outgoing.method == "tools/call");
+        let (id, told_as) = (outgoing.id, outgoing.version.filter(|version| !version.is_modern()));
         let unanswered = scopeguard::guard((), |()| {
             if let (Some(version), Ok(runtime)) = (told_as, tokio::runtime::Handle::try_current()) {
                 runtime.spawn(self.courtesy("POST", Some(cancellation(id)), Some(version)));
             }
         });
-        let reply = self.exchange(id, outgoing).await;
+        let reply = self.exchange(outgoing).await;
         ScopeGuard::into_inner(unanswered);
         reply.unwrap_or_else(|failure| match failure {
             Failure::NotSent(reason) => Reply::NotSent(reason),
@@ -177,12 +191,39 @@ impl Transport for Streamable {
         })
     }
 
-    async fn notify(&self, method: &str, version: Version) {
-        self.courtesy("POST", Some(Message::call(None, method, ObjectWriter::new())), Some(version)).await;
+    async fn send(&self, message: RawJson, version: Version) {
+        self.courtesy("POST", Some(message), Some(version)).await;
     }
 
-    fn is_open(&self) -> bool {
-        !self.session_lost.load(Ordering::Relaxed)
+    async fn cancel(&self, id: u64, version: Version) -> bool {
+        if !version.is_modern() {
+            self.send(cancellation(id), version).await;
+        }
+        !version.is_modern()
+    }
+
+    async fn listen(&self, version: Version) {
+        let (transport, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
+        tokio::spawn(self.inbox.closed.clone().run_until_cancelled_owned(async move {
+            let (mut opened, mut has_been_open) = (Some(opened), false);
+            while let Some(stream) = transport.open_stream(version).await {
+                drop(opened.take());
+                if let Ok(body) = stream {
+                    has_been_open = true;
+                    transport.read_stream(None, body, Some(version)).await.ok();
+                }
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            // A stream that is now refused means a server that has restarted.
+            if has_been_open && transport.session.0.get().is_some() {
+                transport.inbox.closed.cancel();
+            }
+        }));
+        timeout(Duration::from_millis(250), is_open).await.ok();
+    }
+
+    fn inbox(&self) -> &Arc<Inbox> {
+        &self.inbox
     }
 
     fn may_stay_silent(&self) -> bool {

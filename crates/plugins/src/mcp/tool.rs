@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
-use interlock_json::{Raw, RawJson, WriteJson};
-use interlock_mcp::RpcError;
-use interlock_mcp::client::{Care, Reply};
+use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+use interlock_mcp::client::{Call, Care, Reply};
+use interlock_mcp::{Peer, RpcError};
 
 use super::{McpServer, Place};
 
@@ -22,33 +22,37 @@ impl Capability for McpTool {
     fn destination(&self) -> String {
         match &self.server.settings.place {
             Place::Url(origin) => origin.url(),
-            Place::Program(launch) => {
-                let words = launch.command.iter().map(|word| word.to_string_lossy());
-                words
-                    .chain(launch.cwd.iter().map(|cwd| cwd.to_string_lossy()))
-                    .collect::<Vec<_>>()
-                    .to_raw()
-                    .into_string()
-            }
+            Place::Program(launch) => launch.destination(),
         }
     }
 
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
-        let connection = match self.server.connection().await {
+        let peer = attempt.context.clone().and_then(|context| context.downcast::<Peer>().ok());
+        let connection = match self.server.connection(peer.as_deref()).await {
             Ok(connection) => connection,
             Err(reason) => return Report::NotSent { reason },
         };
-        let arguments = attempt.arguments.to_raw();
-        let mirrored = connection
-            .mirrored
-            .get(&self.name)
-            .map(|mirrored| mirrored.headers(arguments.as_raw()))
-            .unwrap_or_default();
-        let care = Care { sending: &|| attempt.wire.sending(), has_effect: self.is_write };
-        report(
-            connection.client.call_tool(&self.name, &arguments, attempt.meta.as_ref(), mirrored, care).await,
-        )
+        if let Some(peer) = peer.clone().filter(|peer| peer.profile.can_be_asked()) {
+            let before = peer.waited();
+            attempt.wire.excuse(move || peer.waited().saturating_sub(before));
+        }
+        let params =
+            ObjectWriter::new().field("name", &self.name).field("arguments", &attempt.arguments).finish();
+        let call = Call {
+            meta: attempt.meta.as_ref(),
+            peer: peer.as_ref(),
+            tenant: Some(&attempt.caller.tenant),
+            care: Care { sending: &|| attempt.wire.sending(), has_effect: self.is_write },
+            follows_cancellation: self.server.settings.is_wrapped,
+            ..Call::new("tools/call", &params)
+        };
+        match report(connection.client.call(call).await) {
+            Report::NoAnswer { reason } => {
+                Report::NoAnswer { reason: format!("{reason}.{}", connection.last_words().await) }
+            }
+            report => report,
+        }
     }
 }
 
@@ -61,7 +65,7 @@ fn report(reply: Reply) -> Report {
         Reply::Error(error) => rpc_error(error),
         // The status alone would call an error from inside the tool a refusal.
         Reply::Http { status: 400 | 404 | 500.., error: Some(error), .. }
-            if !error.is_about_the_envelope() =>
+            if !error.is_about_the_envelope() || error.asks_for_a_precondition() =>
         {
             rpc_error(error)
         }
@@ -80,9 +84,7 @@ fn result_report(result: RawJson) -> Report {
         return Report::NoAnswer { reason: "the result is not a JSON object".into() };
     };
     if fields.string("resultType").is_some_and(|kind| kind != "complete") {
-        return Report::NoAnswer {
-            reason: "the server asked for more input or began a task, and Interlock relays neither".into(),
-        };
+        return Report::NoAnswer { reason: "the server began a task, and Interlock follows none".into() };
     }
     let signal =
         if fields.get("isError").is_some_and(Raw::is_true) { Signal::ToolError } else { Signal::Success };

@@ -4,15 +4,16 @@ pub(crate) mod calls;
 pub(crate) mod runs;
 
 use axum::body::Body;
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, State};
 use http::StatusCode;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use interlock_contract::Digest;
 use interlock_engine::Decision;
+use interlock_json::ObjectWriter;
 
 use crate::fields::Fields;
-use crate::rejection::Rejection;
+use crate::rejection::{Handled, Rejection, json};
 use crate::{Doors, body};
 
 /// Who may use the admin routes.
@@ -45,11 +46,27 @@ impl FromRequestParts<Doors> for Operator {
         let detail = "This route needs the operator's token, as Authorization: Bearer TOKEN. The gateway logs at its start where the token is.";
         doors
             .0
+            .host
             .operator
             .clone()
             .filter(|operator| Some(operator.token) == offered)
             .ok_or_else(|| Rejection::new(StatusCode::UNAUTHORIZED, detail))
     }
+}
+
+/// `/v1/admin/reload`.
+pub(crate) async fn reload(_: Operator, State(doors): State<Doors>) -> Handled {
+    let no_file = || Rejection::new(StatusCode::CONFLICT, "This gateway has no catalog file to read again.");
+    let reloading = doors.0.host.reload.as_ref().ok_or_else(no_file)?();
+    let refused =
+        |why| Rejection::new(StatusCode::UNPROCESSABLE_ENTITY, format!("The old catalog stays. {why}"));
+    to_the_end(async { Ok(reloading.await) }).await?.map_err(refused)?;
+    Ok(json(
+        ObjectWriter::new()
+            .field("reloaded", true)
+            .field("tools", doors.engine().generation().catalog.tools.len())
+            .finish(),
+    ))
 }
 
 async fn read(doors: &Doors, body: Body) -> Result<String, Rejection> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use http::HeaderMap;
 use interlock_contract::parse_duration;
-use interlock_engine::{ArgumentText, CallRequest, RequestKey};
+use interlock_engine::{ArgumentText, CallRequest, NoResult, RequestKey};
 use interlock_json::Raw;
 use serde::Deserialize;
 
@@ -42,14 +42,14 @@ pub(crate) async fn make(
     };
     let generation = doors.engine().generation();
     Exports::of(&generation).restore(&generation, &mut request, false);
-    Ok(json(doors.engine().call(request).await.to_json()))
+    Ok(json(doors.engine().call_on(&generation, request).await.to_json()))
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Waiting {
     wait: Option<String>,
-    offset: Option<u64>,
+    offset: Option<usize>,
 }
 
 pub(crate) async fn show(
@@ -64,12 +64,13 @@ pub(crate) async fn show(
         .wait
         .map_or(Some(Duration::ZERO), |wait| parse_duration(&wait))
         .ok_or_else(|| Rejection::bad_request("wait must be a duration such as 10s."))?;
-    if query.offset.is_some_and(|offset| offset > 0) {
-        return Err(Rejection::bad_request("A result is never cut, so its only page starts at offset 0."));
-    }
-    let answer =
-        doors.engine().result(&caller, &id, wait.min(LONGEST_WAIT)).await.map_err(Rejection::store)?;
-    Ok(json(answer.ok_or_else(|| Rejection::not_found("You have made no call with this id."))?.to_json()))
+    let answer = doors.engine().result(&caller, &id, wait.min(LONGEST_WAIT), query.offset).await;
+    let missing = |why| match why {
+        NoResult::NoSuchCall => Rejection::not_found("You have made no call with this id."),
+        NoResult::BadOffset(why) => Rejection::bad_request(format!("offset {why}.")),
+        NoResult::Store(error) => Rejection::store(error),
+    };
+    Ok(json(answer.map_err(missing)?.to_json()))
 }
 
 /// A string is the model's own text. Anything else is judged as the JSON that it is.

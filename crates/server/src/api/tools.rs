@@ -2,8 +2,8 @@
 
 use axum::extract::State;
 use http::HeaderMap;
-use interlock_dialects::Format;
-use interlock_json::ObjectWriter;
+use interlock_dialects::{Export, Format};
+use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
 use super::exports::Exports;
@@ -16,6 +16,8 @@ pub(crate) struct Options {
     format: Option<String>,
     #[serde(default, deserialize_with = "super::flag")]
     strict: bool,
+    q: Option<String>,
+    limit: Option<usize>,
 }
 
 pub(crate) async fn list(
@@ -25,17 +27,27 @@ pub(crate) async fn list(
     headers: HeaderMap,
 ) -> Handled {
     let (caller, generation) = (doors.caller(agent, &headers)?, doors.engine().generation());
-    let list = match options.format.as_deref().filter(|name| *name != "mcp") {
-        None if options.strict => {
+    let format = options.format.as_deref().filter(|name| *name != "mcp");
+    let format = format
+        .map(|name| Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, ")))
+        .transpose()?;
+    let found = options.q.as_ref().map(|query| {
+        let found = generation.search(&caller.agent, query, options.limit.unwrap_or(5));
+        found.iter().map(|tool| tool.mcp_definition()).collect::<Vec<_>>().to_raw()
+    });
+    Ok(json(match (format, found) {
+        (_, None) if options.limit.is_some() => {
+            return Err(Rejection::bad_request("limit goes with a query, in q."));
+        }
+        (None, _) if options.strict => {
             return Err(Rejection::bad_request("MCP has no strict mode. Name a provider's format."));
         }
-        None => ObjectWriter::new().field("tools", generation.mcp_tools(&caller.agent)).finish(),
-        Some(name) => {
-            let format = Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, "))?;
-            Exports::of(&generation)
-                .list(&generation, &caller.agent, format, options.strict)
-                .unwrap_or_default()
-        }
-    };
-    Ok(json(list))
+        (None, found) => ObjectWriter::new()
+            .field("tools", found.as_ref().or_else(|| generation.mcp_tools(&caller.agent)))
+            .finish(),
+        (Some(format), Some(found)) => Export::new(found.as_raw(), format, options.strict).to_json(),
+        (Some(format), None) => Exports::of(&generation)
+            .list(&generation, &caller.agent, format, options.strict)
+            .unwrap_or_default(),
+    }))
 }

@@ -62,7 +62,7 @@ pub(crate) async fn take(
         exports.restore(&generation, &mut request, options.strict);
         request
     });
-    let answers = doors.engine().call_in_turn(requests.collect()).await;
+    let answers = doors.engine().call_in_turn(&generation, requests.collect()).await;
 
     let results: Vec<_> = turn.calls.into_iter().zip(answers.iter().map(outcome)).collect();
     let reply = ObjectWriter::new()

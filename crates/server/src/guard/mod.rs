@@ -88,7 +88,8 @@ pub fn guard_alone(origin: Arc<Origin>) -> Router {
 pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handled {
     const PREFIX: &str = "/models/";
     let name = request.uri().path().trim_start_matches(PREFIX).split('/').next().unwrap_or_default();
-    let origin = doors.0.models.0.get(name).cloned().ok_or_else(|| {
+    let generation = doors.engine().generation();
+    let origin = generation.derived(|_| Models::default()).0.get(name).cloned().ok_or_else(|| {
         Rejection::not_found(format!(
             "There is no model {:?}. Add it to the catalog's `models`.",
             clip(name, 128)
@@ -97,10 +98,11 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
     let passage = Passage {
         name: name.into(),
         origin,
-        limits: doors.engine().generation().catalog.limits,
+        limits: generation.catalog.limits,
         room: doors.0.guard_room.clone(),
         metrics: doors.0.metrics.clone(),
     };
+    drop(generation);
     let own_bytes = PREFIX.len() + name.len();
     passage.forward(request, own_bytes).await
 }

@@ -1,78 +1,150 @@
-//! The MCP door: one agent's tools, on stdio or streamable HTTP.
+//! The MCP door: what one agent is given, on stdio or streamable HTTP.
 
 mod result;
 mod tools;
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::extract::{Request, State};
-use axum::response::IntoResponse;
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Path, Request, State};
+use axum::response::{IntoResponse, Response};
+use futures_util::{Stream, StreamExt, stream};
 use http::StatusCode;
+use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE};
+use http::request::Parts;
 use interlock_engine::Caller;
+use interlock_json::RawJson;
+use interlock_mcp::Session;
 use interlock_mcp::headers::SESSION_ID;
-use interlock_mcp::server::Exchange;
+use interlock_mcp::server::{Exchange, StdioClient, Tools, session_stream};
 
 use self::tools::AgentTools;
 use crate::caller::{RUN_HEADER, label};
-use crate::rejection::{Handled, InPath, Rejection, json};
+use crate::rejection::{Handled, Rejection, json};
 use crate::{Doors, body};
 
-/// Serves one caller on this process's stdin and stdout. See [`interlock_mcp::server::serve_stdio`].
-pub async fn serve_stdio(
-    doors: Doors,
-    caller: Caller,
-    stop: impl Future<Output = ()>,
-    input_ended: impl FnOnce(),
-) {
-    let max_bytes = doors.max_message_bytes();
-    let streams = (tokio::io::stdin(), tokio::io::stdout());
-    interlock_mcp::server::serve_stdio(
-        Arc::new(AgentTools { session: Some(doors.engine().new_secret()), run_header: None, doors, caller }),
-        streams,
-        max_bytes,
-        stop,
-        input_ended,
-    )
-    .await;
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+impl Doors {
+    /// Serves one caller on this process's stdin and stdout. See [`StdioClient::serve`].
+    pub async fn serve_stdio(self, client: StdioClient, caller: Caller, input_ended: impl FnOnce()) {
+        let (hub, session) = (self.0.hub.clone(), Some(self.engine().new_secret()));
+        let tools = Arc::new(AgentTools { doors: self, caller, session, run_header: None });
+        client.serve(hub, tools, tokio::io::stdout(), input_ended).await;
+    }
 }
 
-pub(crate) async fn post_to_only_agent(State(doors): State<Doors>, request: Request) -> Handled {
-    let generation = doors.engine().generation();
-    let several = || {
-        Rejection::not_found(format!(
-            "Use /mcp/AGENT: the catalog has the agents {}.",
-            generation.catalog.agent_names()
-        ))
-    };
-    let agent = generation.catalog.only_agent().ok_or_else(several)?;
-    post(State(doors), InPath(agent.into()), request).await
+/// Who asks, and in which old-style session if in any.
+pub(crate) struct Visitor {
+    tools: AgentTools,
+    session: Option<Arc<Session>>,
 }
 
-/// A session is only a name that scopes a client's request ids, so it outlives a restart.
+impl FromRequestParts<Doors> for Visitor {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
+        let agent = match Path::<String>::from_request_parts(parts, doors).await {
+            Ok(Path(agent)) => agent,
+            Err(_) => {
+                let generation = doors.engine().generation();
+                let several = || {
+                    Rejection::not_found(format!(
+                        "Use /mcp/AGENT: the catalog has the agents {}.",
+                        generation.catalog.agent_names()
+                    ))
+                };
+                generation
+                    .catalog
+                    .only_agent()
+                    .filter(|_| parts.uri.path() == "/mcp")
+                    .ok_or_else(several)?
+                    .into()
+            }
+        };
+        let (caller, run_header) =
+            (doors.caller(agent, &parts.headers)?, label(&parts.headers, RUN_HEADER)?.map(String::from));
+        let mut tools = AgentTools { doors: doors.clone(), caller, session: None, run_header };
+        let closing = &doors.0.hub.closing;
+        let session = label(&parts.headers, "Mcp-Session-Id")?
+            .map(|id| doors.0.sessions.find(&tools.caller(), id, closing));
+        if session.as_ref().is_some_and(|session| session.ended.is_cancelled() && !closing.is_cancelled()) {
+            return Err(Rejection::not_found("This session has ended. Begin another with initialize."));
+        }
+        tools.session = session.as_ref().map(|session| session.name.clone());
+        Ok(Visitor { tools, session })
+    }
+}
+
 pub(crate) async fn post(
     State(doors): State<Doors>,
-    InPath(agent): InPath<String>,
+    Visitor { tools, session }: Visitor,
     request: Request,
 ) -> Handled {
     let (head, body) = request.into_parts();
-    let caller = doors.caller(agent, &head.headers)?;
-    let scope = label(&head.headers, "Mcp-Session-Id")?
-        .map(|session| format!("{}\n{}\n{session}", caller.tenant, caller.subject));
     let text = body::text(body, doors.max_message_bytes()).await?;
+    let (begun, id) = doors.0.sessions.begin(&tools.caller(), &text, &doors.0.hub).unzip();
+    let exchange = Exchange::begin(doors.0.hub.clone(), Arc::new(tools), begun.or(session), text).await;
 
-    let run_header = label(&head.headers, RUN_HEADER)?.map(String::from);
-    let tools = AgentTools { doors: doors.clone(), caller, session: scope.clone(), run_header };
-    let exchange =
-        Exchange::begin(&tools, &text, scope.as_deref().map(|scope| (&doors.0.in_flight, scope))).await;
-    let Some(answer) = exchange.answer(&tools, &text, Some(&head.headers)).await else {
-        return Ok(StatusCode::ACCEPTED.into_response());
+    let (outlet, mut early) = Exchange::channel();
+    let takes_stream = head
+        .headers
+        .get_all(ACCEPT)
+        .iter()
+        .any(|kinds| kinds.to_str().is_ok_and(|kinds| kinds.contains("text/event-stream")));
+    let mut answering = Box::pin(exchange.answer(outlet.downgrade(), Some(head.headers)));
+    let outlet = takes_stream.then_some(outlet);
+    // The reply is plain JSON, unless something must reach the client before it.
+    let mut response = tokio::select! {
+        biased;
+        answer = &mut answering => match answer {
+            None => StatusCode::ACCEPTED.into_response(),
+            Some(answer) if early.is_empty() => {
+                (StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_REQUEST), json(answer.text)).into_response()
+            }
+            Some(answer) => events(stream::iter(std::iter::from_fn(move || early.try_recv().ok()).chain([answer]).map(|message| message.text))),
+        },
+        Some(first) = early.recv() => {
+            let finishing = async move {
+                if let Some((answer, outlet)) = answering.await.zip(outlet) {
+                    outlet.send(answer).await.ok();
+                }
+            };
+            let later = stream::poll_fn(move |context| early.poll_recv(context)).map(|message| Some(message.text));
+            let rest = stream::select(later, stream::once(finishing).map(|()| None)).filter_map(std::future::ready);
+            events(stream::iter([first.text]).chain(rest))
+        }
     };
-    let mut response = json(answer.text);
-    *response.status_mut() = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_REQUEST);
-    if answer.initialized {
-        response
-            .headers_mut()
-            .insert(SESSION_ID, interlock_mcp::headers::encode(&doors.engine().new_secret()));
-    }
+    response.headers_mut().extend(id.map(|id| (SESSION_ID, interlock_mcp::headers::encode(&id))));
     Ok(response)
+}
+
+/// The stream on which an old-style session is told what belongs to no request.
+pub(crate) async fn get(Visitor { tools, session }: Visitor) -> Response {
+    session.map_or_else(no_session, |session| events(session_stream(Arc::new(tools), session)))
+}
+
+pub(crate) async fn delete(visitor: Visitor) -> Response {
+    visitor
+        .session
+        .map_or_else(no_session, |session| (session.ended.cancel(), StatusCode::OK.into_response()).1)
+}
+
+fn no_session() -> Response {
+    let detail = "Without an Mcp-Session-Id, this route takes only POST.";
+    ([(ALLOW, "POST")], Rejection::new(StatusCode::METHOD_NOT_ALLOWED, detail)).into_response()
+}
+
+fn events(messages: impl Stream<Item = RawJson> + Send + 'static) -> Response {
+    let frames = stream::unfold(Box::pin(messages), async |mut messages| {
+        let frame = match tokio::time::timeout(KEEP_ALIVE, messages.next()).await {
+            Ok(message) => format!("event: message\ndata: {}\n\n", message?),
+            Err(_) => ": keep-alive\n\n".into(),
+        };
+        Some((Ok::<_, Infallible>(frame), messages))
+    });
+    ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(frames))
+        .into_response()
 }

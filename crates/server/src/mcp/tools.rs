@@ -1,11 +1,15 @@
 //! One caller's view of the engine, as the MCP layer wants it.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use interlock_engine::{CallRequest, Caller, RunName, code};
+use interlock_engine::{CallRequest, Caller, RunName, Status, code};
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+use interlock_mcp::client::Client;
 use interlock_mcp::headers::MirroredArguments;
-use interlock_mcp::server::{Identity, ToolCall, ToolResult, Tools};
+use interlock_mcp::server::{Offer, Offers, ToolCall, ToolResult, Tools};
 use interlock_mcp::{RpcError, meta};
+use tokio::sync::watch;
 
 use super::result::{ANSWER_KEY, render};
 use crate::Doors;
@@ -23,8 +27,42 @@ pub(super) struct AgentTools {
 
 #[async_trait]
 impl Tools for AgentTools {
-    fn identity(&self) -> &Identity {
-        &self.doors.0.identity
+    fn offer(&self) -> Offer {
+        self.doors
+            .engine()
+            .generation()
+            .derived(|_| Offers::new())
+            .get(&self.caller.agent)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    async fn adopt(&self, server: &Arc<Client>, definitions: Vec<RawJson>) -> RawJson {
+        match &self.doors.0.host.adopt {
+            Some(adopt) => adopt(server.clone(), definitions).await,
+            None => self.list(),
+        }
+    }
+
+    fn generations(&self) -> watch::Receiver<()> {
+        self.doors.engine().generations()
+    }
+
+    fn tenant(&self) -> &str {
+        &self.caller.tenant
+    }
+
+    fn caller(&self) -> String {
+        let Caller { tenant, subject, agent, .. } = &self.caller;
+        format!("{tenant}\n{subject}\n{agent}")
+    }
+
+    fn is_write(&self, tool: &str) -> bool {
+        self.doors.engine().generation().contract(&self.caller.agent, tool).is_none_or(|tool| tool.is_write())
+    }
+
+    fn max_message_bytes(&self) -> usize {
+        self.doors.max_message_bytes()
     }
 
     fn list(&self) -> RawJson {
@@ -50,11 +88,12 @@ impl Tools for AgentTools {
         let request = CallRequest {
             run: named.or_else(|| Some(RunName::Implicit { session: self.session.clone()? })),
             meta: (!passed_on.is_empty()).then(|| passed_on.finish()),
+            context: Some(call.peer.clone()),
             // MCP carries parsed arguments, so absent ones are no sign of a cut.
             ..CallRequest::new(self.caller.clone(), call.name, call.arguments.map_or("{}", Raw::text))
         };
         let generation = self.doors.engine().generation();
-        let answer = self.doors.engine().call(request).await;
+        let answer = self.doors.engine().call_on(&generation, request).await;
         match (&answer.error, generation.catalog.tools.get(&answer.tool)) {
             (Some(error), _) if error.code == code::UNKNOWN_TOOL => {
                 let data = ObjectWriter::new().field(ANSWER_KEY, answer.summary()).finish();
@@ -63,7 +102,13 @@ impl Tools for AgentTools {
                     ..RpcError::invalid_params(format!("{}: {}", error.code, error.message))
                 })
             }
-            (_, tool) => Ok(render(&answer, tool.map(|tool| &**tool), call.version)),
+            (Some(error), _) if let Some(objection) = call.peer.take_objection() => {
+                Err(match answer.status {
+                    Status::Failed => objection,
+                    _ => RpcError { message: format!("{}: {}", error.code, error.message), ..objection },
+                })
+            }
+            (_, tool) => Ok(render(&answer, tool.map(|tool| &**tool), call.peer.profile.version)),
         }
     }
 

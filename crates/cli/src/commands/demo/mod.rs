@@ -12,8 +12,7 @@ use std::path::Path;
 use clap::Args;
 use interlock::internal::Assembly;
 use interlock_contract::Catalog;
-use interlock_mcp::server::Identity;
-use interlock_server::{Doors, Listener, Models, Operator};
+use interlock_server::{Doors, Host, Listener, Operator};
 use interlock_support_desk::Shop;
 
 use self::client::Client;
@@ -48,21 +47,13 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
 
     if options.serve {
         screen::say(invitation(&gateway_url, &shop_url, &catalog));
-        return lifetime::serve(
-            assembly,
-            Identity::default(),
-            Door::Http(listener, Models::default()),
-            Signals::catch(),
-        )
-        .await;
+        return lifetime::serve(&assembly, Host::default(), Door::Http(listener), Signals::catch()).await;
     }
-    assembly.start_serving();
+    assembly.start_serving().await;
     let token = assembly.engine.new_secret();
     let doors = Doors::new(
         assembly.engine.clone(),
-        Identity::default(),
-        Some(Operator::new("operator", &token)),
-        Models::default(),
+        Host { operator: Some(Operator::new("operator", &token)), ..Host::default() },
     );
     tokio::spawn(listener.serve(doors.router(), std::future::pending()));
     let mut stage = Stage::new(

@@ -1,27 +1,29 @@
 //! `interlock wrap`.
 
+mod adoption;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 use etcetera::BaseStrategy;
 use http::{HeaderName, HeaderValue};
 use interlock::internal::Assembly;
-use interlock_contract::{Catalog, Digest, Limits, Tool, parse_duration};
-use interlock_engine::{Caller, Registry};
-use interlock_json::{Raw, RawJson, printable};
-use interlock_plugins::{Launch, McpServer, Place, Plugins};
-use interlock_server::{Listener, Models};
+use interlock_contract::{Digest, Limits, parse_duration};
+use interlock_engine::Caller;
+use interlock_plugins::{Launch, McpServer, Place, Plugins, Settings};
+use interlock_server::{Host, Listener};
 use interlock_web::Origin;
 
+use self::adoption::Adoption;
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::{self, Door, Signals};
 use crate::options::Common;
 use crate::screen::count;
 
 const PLUGIN: &str = "upstream";
-const RETENTION: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("server").required(true).args(["url", "command"])))]
@@ -40,6 +42,9 @@ pub struct Options {
     /// How long the server may take to start
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = duration)]
     start_timeout: Duration,
+    /// Cut a result's text after this many bytes, and add the tool get_result for the rest
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..))]
+    max_output: Option<u32>,
     /// The ledger [default: one for each command, in your state directory]
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
@@ -47,57 +52,32 @@ pub struct Options {
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("wrap")?;
+    let (store, place) = (options.store.clone().map_or_else(|| options.usual_store(), Ok)?, options.place()?);
     let door = match &options.listen {
-        Some(address) => Door::Http(Listener::bind(address).await?, Models::default()),
-        None => Door::Stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")),
+        Some(address) => Door::Http(Listener::bind(address).await?),
+        None => Door::stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")).await,
     };
-    let store = options.store.clone().map_or_else(|| options.usual_store(), Ok)?;
-    let server = McpServer::new(
-        "The server".into(),
-        options.place()?,
-        options.start_timeout,
-        Limits::default().reply_bytes,
-    );
-    let mut signals = Signals::catch();
+    let settings = Settings {
+        name: PLUGIN.into(),
+        label: "The server".into(),
+        place,
+        start_timeout: options.start_timeout,
+        max_reply_bytes: Limits::default().reply_bytes,
+        is_wrapped: true,
+    };
+    let (server, mut signals) = (McpServer::new(settings, door.only_client()), Signals::catch());
     let connection = tokio::select! {
-        connection = server.connection() => connection.map_err(Failure::new)?,
+        connection = server.connection(None) => connection.map_err(Failure::new)?,
         () = signals.next() => return exit(true),
     };
-
-    let catalog = Catalog::of_tools(contracts(&connection.tools), RETENTION);
-    let mut registry = Registry::default();
-    for (tool, capability) in catalog.tools.values().filter_map(|tool| Some((tool, server.capability(tool)?)))
-    {
-        registry.register(tool.clone(), capability);
-    }
-    let (identity, tools) = (connection.client.identity.clone(), catalog.tools.len());
+    let adoption = Arc::new(Adoption::new(server.clone(), options.max_output.map(|bytes| bytes as usize)));
+    let generation = adoption.first(&connection).await;
     drop(connection);
-    let assembly = Assembly::start(catalog, registry, Plugins::of_server(PLUGIN, server), &store).await?;
-    tracing::info!(
-        "guarding {}; see the calls with: interlock calls list --store {store:?}",
-        count(tools, "tool")
-    );
-    lifetime::serve(assembly, identity, door, signals).await
-}
-
-/// A tool that cannot be guarded is left out and named.
-fn contracts(definitions: &[RawJson]) -> Vec<Tool> {
-    let mut names = std::collections::HashSet::new();
-    let contract = |definition: &RawJson| {
-        let unique = |tool: Tool| {
-            if names.insert(tool.name.clone()) {
-                Ok(tool)
-            } else {
-                Err("an earlier tool has its name".to_owned())
-            }
-        };
-        let left_out = |reason: &String| {
-            let name = definition.as_raw().get("name").map_or("with no name", Raw::text);
-            tracing::warn!("the tool {} is left out: {}", printable(name), printable(reason));
-        };
-        Tool::wrapping(PLUGIN, definition.as_raw()).and_then(unique).inspect_err(left_out).ok()
-    };
-    definitions.iter().filter_map(contract).collect()
+    let tools = count(generation.catalog.tools.len(), "tool");
+    let assembly = Assembly::start(generation, Plugins::of_server(server), &store).await?;
+    tracing::info!("guarding {tools}; see the calls with: interlock calls list --store {store:?}");
+    let host = Host { adopt: Some(adoption.hook(assembly.engine.clone())), ..Host::default() };
+    lifetime::serve(&assembly, host, door, signals).await
 }
 
 impl Options {

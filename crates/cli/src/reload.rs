@@ -1,0 +1,89 @@
+//! Reading the catalog again while the gateway serves: by route, by SIGHUP, and when a file changes.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use interlock::internal::{Assembly, Extension, StartError, environment};
+use interlock_contract::Catalog;
+use interlock_engine::Generation;
+use interlock_json::printable;
+use interlock_server::{Models, Reload};
+
+use crate::lifetime::Signals;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// What `serve` adds to a generation.
+#[derive(Clone, Copy)]
+pub struct Serving {
+    pub on_http: bool,
+}
+
+impl Extension for Serving {
+    fn attach(&self, generation: &Generation) -> Result<(), StartError> {
+        if self.on_http {
+            generation.attach(Models::of(&generation.catalog, &environment)?);
+        }
+        Ok(())
+    }
+}
+
+pub fn reloader(assembly: Arc<Assembly>, path: PathBuf, serving: Serving) -> Reload {
+    Arc::new(move || {
+        let (assembly, path) = (assembly.clone(), path.clone());
+        Box::pin(async move {
+            let reloaded = assembly
+                .reload(move || Catalog::load(&path), &environment, &serving)
+                .await
+                .map_err(|why| why.to_string());
+            match &reloaded {
+                Ok(()) => tracing::info!("the catalog was reloaded"),
+                Err(why) => {
+                    why.lines().for_each(|why| tracing::error!("the old catalog stays: {}", printable(why)))
+                }
+            }
+            reloaded
+        })
+    })
+}
+
+pub fn on_hangup(reload: Reload, signals: &mut Signals) {
+    #[cfg(unix)]
+    if let Some(mut hangups) = signals.take_hangups() {
+        tokio::spawn(async move {
+            while hangups.recv().await.is_some() {
+                reload().await.ok();
+            }
+        });
+    }
+    #[cfg(not(unix))]
+    drop((reload, signals));
+}
+
+/// It looks, and is not told: that also sees a swapped symbolic link, and works on any file system.
+pub fn on_change(reload: Reload, assembly: Arc<Assembly>) {
+    let patterns = move || assembly.engine.generation().catalog.sources.clone();
+    let mut loaded = stamps(&patterns());
+    tokio::spawn(async move {
+        let mut seen = loaded.clone();
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let before = std::mem::replace(&mut seen, stamps(&patterns()));
+            // A file that is still being written may be a valid catalog that lacks its end.
+            if seen != loaded && seen == before {
+                loaded.clone_from(&seen);
+                reload().await.ok();
+            }
+        }
+    });
+}
+
+fn stamps(patterns: &[String]) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
+    let files = patterns.iter().filter_map(|pattern| glob::glob(pattern).ok()).flatten().flatten();
+    let stamp = |path: PathBuf| {
+        let file = path.metadata().ok()?;
+        Some((path.canonicalize().ok()?, file.len(), file.modified().ok()))
+    };
+    files.filter_map(stamp).collect()
+}

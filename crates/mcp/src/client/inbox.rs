@@ -1,0 +1,179 @@
+//! What a server sends of its own accord, and whose it is.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use interlock_json::{Members, ObjectWriter, RawJson};
+use tokio::sync::broadcast;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::peer::ANSWER_PATIENCE;
+use crate::{Message, Peer, Request, RpcError, Session, lock, meta};
+
+const MOST_OPEN_QUESTIONS: usize = 256;
+
+/// One connection's traffic that is not a response.
+pub struct Inbox {
+    /// Cancelled once no further request can succeed.
+    pub closed: CancellationToken,
+    pub(super) notices: broadcast::Sender<Notice>,
+    /// The tools may not be those that were last listed.
+    pub(super) tools_changed: AtomicBool,
+    /// The one client of a connection that no other uses.
+    pub(super) owner: Option<Arc<Session>>,
+    next_id: AtomicU64,
+    state: Mutex<State>,
+}
+
+/// A notification that belongs to no request.
+#[derive(Clone, Debug)]
+pub(crate) struct Notice {
+    pub method: String,
+    pub params: RawJson,
+    pub subscription: Option<u64>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Our requests that are made for somebody, each with its client if that speaks MCP.
+    calls: BTreeMap<u64, Option<Arc<Peer>>>,
+    /// The server's requests, each with what withdraws it.
+    questions: HashMap<String, CancellationToken>,
+    tenant: Option<String>,
+    has_many_tenants: bool,
+}
+
+impl Inbox {
+    pub fn new(owner: Option<Arc<Session>>) -> Arc<Self> {
+        Arc::new(Inbox {
+            closed: CancellationToken::new(),
+            notices: broadcast::Sender::new(256),
+            tools_changed: AtomicBool::new(true),
+            owner,
+            next_id: AtomicU64::new(1),
+            state: Mutex::default(),
+        })
+    }
+
+    pub(super) fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Notes whose the request `id` is, until the result is dropped.
+    pub(super) fn expect(&self, id: u64, peer: Option<&Arc<Peer>>, tenant: &str) -> impl Drop {
+        let mut state = lock(&self.state);
+        let is_another = state.tenant.get_or_insert_with(|| tenant.into()) != tenant;
+        state.has_many_tenants |= is_another;
+        state.calls.insert(id, peer.cloned());
+        scopeguard::guard((), move |()| drop(lock(&self.state).calls.remove(&id)))
+    }
+
+    /// Takes a request or a notification, which came on the stream of our request `within` if of any.
+    /// Gives the work that ends in the response, if one is due.
+    pub fn take(
+        self: &Arc<Self>,
+        message: Message,
+        within: Option<u64>,
+    ) -> Option<BoxFuture<'static, Option<RawJson>>> {
+        match message {
+            Message::Request(request) => return Some(self.answer(&request, within)),
+            Message::Notification { method, params } => self.pass_on(&method, &params, within),
+            Message::Response { .. } => {}
+        }
+        None
+    }
+
+    /// Nothing on stdio says which call a message is about. It is relayed only if all calls in flight are
+    /// one client's.
+    fn peer(&self, within: Option<u64>, is_wanted: fn(&Peer) -> bool) -> Option<Arc<Peer>> {
+        let state = lock(&self.state);
+        if let Some(id) = within {
+            return state.calls.get(&id)?.clone();
+        }
+        let session = state.calls.values().next()?.as_ref()?.session.as_ref();
+        let is_same = |peer: &Option<Arc<Peer>>| {
+            peer.as_ref()
+                .and_then(|peer| peer.session.as_ref())
+                .zip(session)
+                .is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        let is_plain = state.calls.len() == 1 || state.calls.values().all(is_same);
+        state.calls.values().rev().flatten().find(|peer| is_plain && is_wanted(peer)).cloned()
+    }
+
+    fn pass_on(&self, method: &str, params: &Members, within: Option<u64>) {
+        match method.strip_prefix("notifications/").unwrap_or_default() {
+            "progress" => {
+                let id = params
+                    .get(meta::PROGRESS_TOKEN)
+                    .and_then(|token| token.text().trim_matches('"').parse().ok());
+                id.and_then(|id| self.peer(Some(id), |_| true))
+                    .into_iter()
+                    .for_each(|peer| peer.notify(method, params));
+            }
+            "cancelled" => {
+                let id = params.get("requestId").map(|id| id.text()).unwrap_or_default();
+                lock(&self.state).questions.get(id).into_iter().for_each(CancellationToken::cancel);
+            }
+            kind if kind.ends_with("/list_changed")
+                || matches!(kind, "resources/updated" | "subscriptions/acknowledged") =>
+            {
+                self.tools_changed.fetch_or(kind == "tools/list_changed", Ordering::Relaxed);
+                let their_meta = params.object("_meta");
+                let kept = Some(their_meta.without(&[meta::SUBSCRIPTION_ID])).filter(|kept| !kept.is_empty());
+                let params = params.without(&["_meta"]).optional("_meta", kept).finish();
+                let subscription = their_meta.count(meta::SUBSCRIPTION_ID);
+                self.notices.send(Notice { method: method.into(), params, subscription }).ok();
+            }
+            // A log line can come after its call has ended, and so be taken for another tenant's.
+            _ if within.is_none() && lock(&self.state).has_many_tenants => {}
+            _ => match (self.peer(within, |peer| peer.log_level().is_some()), self.legacy_owner()) {
+                (Some(peer), _) => peer.notify(method, params),
+                (None, owner) => owner.into_iter().for_each(|owner| owner.notify(method, params)),
+            },
+        }
+    }
+
+    fn answer(
+        self: &Arc<Self>,
+        request: &Request,
+        within: Option<u64>,
+    ) -> BoxFuture<'static, Option<RawJson>> {
+        let (id, method) = (interlock_json::WriteJson::to_raw(&request.id), request.method.to_string());
+        let (params, withdrawn) = (request.params.without(&[]).finish(), self.closed.child_token());
+        let (inbox, peer) = (self.clone(), self.peer(within, |peer| peer.can_ask));
+        let has_room = {
+            let questions = &mut lock(&self.state).questions;
+            questions.len() < MOST_OPEN_QUESTIONS
+                && questions.insert(id.to_string(), withdrawn.clone()).is_none()
+        };
+        async move {
+            let asking = async {
+                match (peer, inbox.legacy_owner()) {
+                    _ if method == "ping" => Ok(ObjectWriter::new().finish()),
+                    _ if !has_room => Err(RpcError::internal("too many requests await the client")),
+                    (Some(peer), _) => peer.ask(&method, &params).await,
+                    (None, Some(owner)) => timeout(ANSWER_PATIENCE, owner.ask(None, &method, &params))
+                        .await
+                        .unwrap_or_else(|_| Err(RpcError::internal("the client did not answer within 10 minutes"))),
+                    (None, None) => Err(RpcError::new(
+                        RpcError::METHOD_NOT_FOUND,
+                        format!("there is no one client that takes {method} and that this request could be meant for"),
+                    )),
+                }
+            };
+            let outcome = withdrawn.run_until_cancelled(asking).await;
+            lock(&inbox.state).questions.remove(id.as_str());
+            Some(Message::response(Some(id.as_raw()), &outcome?))
+        }
+        .boxed()
+    }
+
+    fn legacy_owner(&self) -> Option<&Arc<Session>> {
+        self.owner.as_ref().filter(|owner| owner.is_legacy())
+    }
+}

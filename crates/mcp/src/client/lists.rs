@@ -1,0 +1,69 @@
+//! A server's lists, through all their pages.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+
+use super::{Call, Client};
+use crate::headers::MirroredArguments;
+use crate::{Peer, RpcError, lock};
+
+/// Bounds a server whose cursors never end.
+const MOST_PAGES: usize = 1000;
+const MOST_BYTES: usize = 64 << 20;
+
+impl Client {
+    /// Every definition, unjudged, so that one bad entry spoils no other.
+    pub async fn list_tools(&self, peer: Option<&Arc<Peer>>) -> Result<Vec<RawJson>, RpcError> {
+        let tools = self.list("tools/list", "tools", peer).await?;
+        if self.version().is_modern() {
+            let marked = tools.iter().filter(|tool| tool.as_str().contains("x-mcp-header"));
+            *lock(&self.mirrored) = marked.filter_map(mirrored_arguments).collect();
+        }
+        Ok(tools)
+    }
+
+    /// Whether the server may have other tools than when this was last asked.
+    pub fn take_tools_changed(&self) -> bool {
+        self.inbox().tools_changed.swap(false, Ordering::Relaxed)
+    }
+
+    /// The items under `member`. A server without the method has none.
+    pub(crate) async fn list(
+        &self,
+        method: &str,
+        member: &str,
+        peer: Option<&Arc<Peer>>,
+    ) -> Result<Vec<RawJson>, RpcError> {
+        let (mut items, mut cursor, mut bytes) = (Vec::new(), None::<RawJson>, 0);
+        for _ in 0..MOST_PAGES {
+            let params = ObjectWriter::new().optional("cursor", cursor.as_ref()).finish();
+            let page = match self.call(Call { peer, ..Call::new(method, &params) }).await.into_outcome() {
+                Err(error) if error.code == RpcError::METHOD_NOT_FOUND => return Ok(items),
+                page => page?,
+            };
+            let listed = page.as_raw().get(member).and_then(Raw::items);
+            let listed = listed
+                .ok_or_else(|| RpcError::internal(format!("its answer to {method} has no {member}")))?;
+            items.extend(listed.iter().map(WriteJson::to_raw));
+            let next = page
+                .as_raw()
+                .get("nextCursor")
+                .filter(|next| next.string().is_some_and(|next| !next.is_empty()));
+            (cursor, bytes) = (next.map(|next| next.to_raw()), bytes + page.as_str().len());
+            if cursor.is_none() {
+                return Ok(items);
+            }
+            if bytes > MOST_BYTES {
+                break;
+            }
+        }
+        Err(RpcError::internal(format!("its answer to {method} has over {MOST_PAGES} pages or 64 MiB")))
+    }
+}
+
+fn mirrored_arguments(definition: &RawJson) -> Option<(String, MirroredArguments)> {
+    let definition = definition.parse().ok()?;
+    Some((definition.get("name")?.as_str()?.into(), MirroredArguments::of(definition.get("inputSchema")?)))
+}

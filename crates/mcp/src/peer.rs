@@ -1,0 +1,208 @@
+//! The client of one request, as the server that works on it can reach it, in either generation.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::question::Questions;
+use crate::session::{LogLevel, Outlet, send};
+use crate::{Message, Profile, Request, RpcError, Session, lock, meta};
+
+/// How long a client, and so perhaps a person, gets to answer.
+pub(crate) const ANSWER_PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Peer {
+    pub profile: Profile,
+    pub session: Option<Arc<Session>>,
+    /// The client has asked for the request to be cancelled.
+    pub(crate) cancelled: CancellationToken,
+    /// Answers that came with the request itself.
+    pub(crate) first_answers: Option<RawJson>,
+    pub(crate) questions: Questions,
+    /// Whether a question can reach the client during this request.
+    pub(crate) can_ask: bool,
+    line: Mutex<Line>,
+    waits: Mutex<Waits>,
+    objection: Mutex<Option<RpcError>>,
+}
+
+/// What a continuation brings anew.
+#[derive(Clone, Default)]
+struct Line {
+    outlet: Option<Outlet>,
+    progress_token: Option<RawJson>,
+    log_level: Option<LogLevel>,
+}
+
+#[derive(Default)]
+struct Waits {
+    open: usize,
+    since: Option<Instant>,
+    before: Duration,
+}
+
+impl Peer {
+    /// A client between its requests.
+    pub(crate) fn new(profile: Profile, session: Option<Arc<Session>>) -> Self {
+        Peer {
+            profile,
+            session,
+            cancelled: CancellationToken::new(),
+            first_answers: None,
+            questions: Questions::default(),
+            can_ask: false,
+            line: Mutex::default(),
+            waits: Mutex::default(),
+            objection: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn of(
+        request: &Request,
+        profile: Profile,
+        session: Option<Arc<Session>>,
+        outlet: Outlet,
+    ) -> Self {
+        let has_way = match profile.version.is_modern() {
+            true => matches!(&*request.method, "tools/call" | "prompts/get" | "resources/read"),
+            false => session.is_some(),
+        };
+        let peer = Peer {
+            can_ask: has_way && profile.can_be_asked(),
+            first_answers: request.params.given("inputResponses").map(|answers| answers.to_raw()),
+            ..Peer::new(profile, session)
+        };
+        peer.go_on_with(request, outlet);
+        peer
+    }
+
+    pub(crate) fn go_on_with(&self, request: &Request, outlet: Outlet) {
+        let log_level = match self.profile.version.is_modern() {
+            true => LogLevel::of(&request.meta, meta::LOG_LEVEL),
+            false => {
+                self.session.as_ref().and_then(|session| *lock(&session.log_level)).or(Some(LogLevel::ALL))
+            }
+        };
+        let progress_token = request.meta.given(meta::PROGRESS_TOKEN).map(|token| token.to_raw());
+        *lock(&self.line) = Line { outlet: Some(outlet), progress_token, log_level };
+    }
+
+    /// How long the client has been waited for, in all.
+    pub fn waited(&self) -> Duration {
+        let waits = lock(&self.waits);
+        waits.before + waits.since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    /// An error of the server's that is meant for the client, and not for a model.
+    pub fn take_objection(&self) -> Option<RpcError> {
+        lock(&self.objection).take()
+    }
+
+    pub(crate) fn object(&self, error: &RpcError) {
+        *lock(&self.objection) = Some(error.clone());
+    }
+
+    pub(crate) fn wants_progress(&self) -> bool {
+        lock(&self.line).progress_token.is_some()
+    }
+
+    pub(crate) fn log_level(&self) -> Option<LogLevel> {
+        lock(&self.line).log_level
+    }
+
+    /// Sends a notification on the request's own stream, if the client wants it.
+    pub(crate) fn notify(&self, method: &str, params: &Members) {
+        let line = lock(&self.line).clone();
+        let params = match (method, line.progress_token, line.log_level) {
+            ("notifications/progress", None, _) | ("notifications/message", _, None) => return,
+            ("notifications/message", _, least) if LogLevel::of(params, "level") < least => return,
+            ("notifications/progress", token, _) => {
+                params.without(&[meta::PROGRESS_TOKEN]).field(meta::PROGRESS_TOKEN, token)
+            }
+            _ => params.without(&[]),
+        };
+        self.send(Message::call(None, method, params));
+    }
+
+    pub(crate) fn send(&self, message: RawJson) -> bool {
+        send(lock(&self.line).outlet.as_ref(), message)
+    }
+
+    /// Relays a request of an old-style server.
+    pub(crate) async fn ask(&self, method: &str, params: &RawJson) -> Result<RawJson, RpcError> {
+        const KEY: &str = "input";
+        let session = self.session.as_ref().filter(|_| !self.profile.version.is_modern());
+        if !self.can_ask || !self.profile.can_answer(method) {
+            return Err(RpcError::new(
+                RpcError::METHOD_NOT_FOUND,
+                format!("the client does not take {method}"),
+            ));
+        }
+        self.patiently(async {
+            if let Some(session) = session {
+                let outlet = lock(&self.line).outlet.clone();
+                return session.ask(outlet, method, params).await;
+            }
+            let request = ObjectWriter::new().field("method", method).field("params", params);
+            let requests = ObjectWriter::new().field(KEY, request).finish();
+            while let Some(answers) = self.questions.ask(requests.clone()).await {
+                if let Some(answer) = answers.as_raw().get(KEY).filter(|answer| answer.is_object()) {
+                    return Ok(answer.to_raw());
+                }
+            }
+            Err(RpcError::internal("the client has gone"))
+        })
+        .await
+    }
+
+    /// Relays the `inputRequests` of a modern server, and gives the `inputResponses`.
+    pub(crate) async fn ask_all(&self, requests: Raw<'_>) -> Result<RawJson, RpcError> {
+        if self.can_ask && self.profile.version.is_modern() {
+            let asking = self.questions.ask(requests.to_raw());
+            return self
+                .patiently(async { asking.await.ok_or_else(|| RpcError::internal("the client has gone")) })
+                .await;
+        }
+        let (requests, mut answers) = (requests.members().unwrap_or_default(), ObjectWriter::new());
+        let requests: Vec<_> = requests.iter().collect();
+        for (key, request) in requests {
+            let request = request.members().unwrap_or_default();
+            let (method, mut params) =
+                (request.string("method").unwrap_or_default(), request.object("params").without(&[]));
+            // The old generation names each elicitation by URL.
+            if request.object("params").given("url").is_some()
+                && request.object("params").get("elicitationId").is_none()
+            {
+                params = params.field("elicitationId", key);
+            }
+            answers = answers.field(key, self.ask(&method, &params.finish()).await?);
+        }
+        Ok(answers.finish())
+    }
+
+    async fn patiently(
+        &self,
+        asking: impl Future<Output = Result<RawJson, RpcError>>,
+    ) -> Result<RawJson, RpcError> {
+        {
+            let mut waits = lock(&self.waits);
+            (waits.open, waits.since) = (waits.open + 1, waits.since.or_else(|| Some(Instant::now())));
+        }
+        let _done = scopeguard::guard((), |()| {
+            let mut waits = lock(&self.waits);
+            waits.open -= 1;
+            if waits.open == 0 {
+                let since = waits.since.take();
+                waits.before += since.map(|since| since.elapsed()).unwrap_or_default();
+            }
+        });
+        match self.cancelled.run_until_cancelled(timeout(ANSWER_PATIENCE, asking)).await {
+            Some(Ok(answer)) => answer,
+            Some(Err(_)) => Err(RpcError::internal("the client did not answer within 10 minutes")),
+            None => Err(RpcError::new(RpcError::CANCELLED, "the client cancelled its request")),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A tool that is one run of a program.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use interlock_contract::CommandLine;
+use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
+use interlock_json::WriteJson;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::Launch;
+
+/// Of stderr, only the end is kept.
+const STDERR_BYTES: usize = 1500;
+/// For a process that has left the group and still holds a pipe.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
+
+/// Beyond this many programs at once, a call waits within its timeout.
+static ROOM: Semaphore = Semaphore::const_new(64);
+
+pub(crate) struct CommandTool {
+    /// The plugin's folder and environment.
+    pub setting: Arc<Launch>,
+    pub line: CommandLine,
+    pub is_write: bool,
+}
+
+#[async_trait]
+impl Capability for CommandTool {
+    fn destination(&self) -> String {
+        self.setting.destination()
+    }
+
+    async fn attempt(&self, attempt: Attempt) -> Report {
+        attempt.wire.connecting();
+        let _room = ROOM.acquire().await;
+        let words = self.line.words(&attempt.arguments).into_iter().map(Into::into);
+        let command = [self.line.program.clone().into()].into_iter().chain(words).collect();
+        attempt.wire.sending();
+        let (mut group, mut stdin, stdout, stderr) =
+            match (Launch { command, ..Launch::clone(&self.setting) }).spawn() {
+                Ok(started) => started,
+                Err(reason) => return Report::NotSent { reason },
+            };
+        let (input, limit) = (attempt.arguments.to_raw().into_string() + "\n", attempt.max_reply_bytes);
+        let (mut out, mut err, done, too_much) =
+            (Some(Vec::new()), Vec::new(), CancellationToken::new(), CancellationToken::new());
+        let keep_all = |chunk: &[u8]| {
+            out.take_if(|out| out.len() + chunk.len() > limit);
+            match &mut out {
+                Some(out) => out.extend_from_slice(chunk),
+                // A write is never stopped half-way.
+                None if self.is_write => {}
+                None => too_much.cancel(),
+            }
+        };
+        let keep_end = |chunk: &[u8]| {
+            err.extend_from_slice(chunk);
+            err.drain(..err.len().saturating_sub(STDERR_BYTES));
+        };
+        let exchanging = async {
+            // A program need not read its input.
+            let feeding =
+                done.run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await.ok() });
+            tokio::select! {
+                _ = async { tokio::join!(feeding, read(stdout, keep_all), read(stderr, keep_end)) } => {}
+                () = async { (done.cancelled().await, tokio::time::sleep(LAST_OUTPUT).await).1 } => {}
+            }
+        };
+        let waiting = async {
+            let status = too_much.run_until_cancelled(group.wait()).await;
+            drop(group);
+            done.cancel();
+            status
+        };
+        let (status, ()) = tokio::join!(waiting, exchanging);
+        let reply =
+            |code, output| Report::Answered(Reply { signal: Signal::Exit(code), output, retry_after: None });
+        match status.map(|status| status.map(|status| (status.code(), status))) {
+            None => reply(0, None),
+            Some(Some((Some(0), _))) => reply(0, out.as_deref().map(Output::from_body)),
+            Some(Some((Some(code), _))) => {
+                reply(code, Some(account_of_failure(&out.unwrap_or_default(), &err)))
+            }
+            Some(Some((None, status))) => Report::NoAnswer {
+                reason: format!("the program ended with {status}. {}", String::from_utf8_lossy(&err).trim()),
+            },
+            Some(None) => Report::NoAnswer { reason: "the program's end could not be seen".into() },
+        }
+    }
+}
+
+async fn read(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) {
+    let mut chunk = vec![0; 16 << 10];
+    while let Ok(length @ 1..) = stream.read(&mut chunk).await {
+        take(&chunk[..length]);
+    }
+}
+
+/// Its output if that is a JSON object, which an `errors` condition may look into; otherwise all it said.
+fn account_of_failure(stdout: &[u8], stderr: &[u8]) -> Output {
+    match Output::from_body(stdout) {
+        output if output.result().as_raw().is_object() => output,
+        _ => Output::from_body([stderr.trim_ascii(), stdout.trim_ascii()].join(&b'\n').trim_ascii()),
+    }
+}

@@ -1,0 +1,101 @@
+//! One connection to a server, made again when it is lost, and more slowly each time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+
+use super::connection::{Connection, Guest};
+use super::{Place, Settings};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Trying a URL again costs little.
+const LONGEST_PAUSE_FOR_A_URL: Duration = Duration::from_secs(1);
+/// A server that has lived this long is forgiven its earlier failures.
+const STEADY_AFTER: Duration = Duration::from_secs(10);
+/// So many early ends are followed by a new start at once.
+const FREE_RESTARTS: u32 = 3;
+
+/// A failure comes with the time from which another start may be tried.
+pub(super) type Start = Shared<BoxFuture<'static, Result<Arc<Connection>, (String, Instant)>>>;
+
+pub(super) struct Slot {
+    pub guest: Guest,
+    pub used: Instant,
+    start: Start,
+    /// A start is a task of its own: a caller that times out must not end a slow one.
+    task: AbortHandle,
+    since: Instant,
+    failures: u32,
+}
+
+impl Slot {
+    pub fn new(settings: &Settings, guest: Guest) -> Self {
+        Slot::after(settings, guest, 0, None)
+    }
+
+    /// The start that stands, which may be a new one.
+    pub fn current(&mut self, settings: &Settings) -> Start {
+        self.used = Instant::now();
+        match self.start.peek().cloned() {
+            Some(Ok(lost)) if !lost.client.is_open() => {
+                let failures = if self.since.elapsed() < STEADY_AFTER { self.failures + 1 } else { 0 };
+                let keeps_ending = (failures > FREE_RESTARTS).then_some(lost);
+                *self = Slot::after(settings, self.guest.clone(), failures, keeps_ending);
+            }
+            Some(Err((_, again_at))) if again_at <= self.used => {
+                *self = Slot::after(settings, self.guest.clone(), self.failures + 1, None)
+            }
+            _ => {}
+        }
+        self.start.clone()
+    }
+
+    pub fn connection(&self) -> Option<&Arc<Connection>> {
+        self.start.peek()?.as_ref().ok()
+    }
+
+    pub async fn close(self) {
+        self.task.abort();
+        if let Ok(connection) = self.start.clone().await {
+            connection.close().await;
+        }
+    }
+
+    fn after(
+        settings: &Settings,
+        guest: Guest,
+        failures: u32,
+        keeps_ending: Option<Arc<Connection>>,
+    ) -> Self {
+        let longest =
+            if matches!(settings.place, Place::Url(_)) { LONGEST_PAUSE_FOR_A_URL } else { LONGEST_PAUSE };
+        let (pause, settings, for_guest) =
+            (longest.min(FIRST_PAUSE * (1 << failures.min(8))), settings.clone(), guest.clone());
+        let task = tokio::spawn(async move {
+            let opened = match keeps_ending {
+                Some(lost) => Err(format!(
+                    "{} keeps ending, and will be started again shortly.{}",
+                    settings.label,
+                    lost.last_words().await
+                )),
+                None => Connection::open(settings, for_guest).await,
+            };
+            opened.map(Arc::new).map_err(|reason| (reason, Instant::now() + pause))
+        });
+        let (abort, interrupted) =
+            (task.abort_handle(), |_| Err(("Its start was interrupted.".into(), Instant::now())));
+        let start = task.map(move |joined| joined.unwrap_or_else(interrupted)).boxed().shared();
+        Slot { guest, used: Instant::now(), start, task: abort, since: Instant::now(), failures }
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
