@@ -9,7 +9,10 @@ const NOTE: &str = r#"{"text": "Buy milk", "idempotency_key": "n-1"}"#;
 #[tokio::test]
 async fn init_gives_a_catalog_that_works_and_never_overwrites() {
     let project = Project::empty();
-    assert_eq!((project.run(&["init"]).await.status, project.run(&["check"]).await.status), (0, 0));
+    assert_eq!(
+        (project.run(&["init"]).await.status, project.run(&["check", "--strict"]).await.status),
+        (0, 0)
+    );
     assert!(project.run(&["tools"]).await.stdout.contains("add_note(text, idempotency_key)  write"));
     assert!(project.run(&["call", "add_note", NOTE]).await.stdout.starts_with("succeeded  add_note"));
     assert!(project.run(&["call", "add_note", NOTE]).await.stdout.starts_with("succeeded (replayed)"));
@@ -62,7 +65,7 @@ async fn check_and_tools_need_no_run_and_no_environment_but_serve_does() {
     let project = Project::with_catalog(
         "version: 1\nstore: ${UNSET_STORE}\ntools:\n  plan: { effect: read, description: P., input: {} }",
     );
-    assert_eq!(project.json(&["check"]).await, json!({ "findings": [] }));
+    assert_eq!(project.run(&["check"]).await.status, 0);
     assert_eq!(project.json(&["tools"]).await["tools"][0]["name"], "plan");
     let served = project.run(&["serve", "--stdio"]).await;
     assert!(

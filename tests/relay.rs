@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::mcp_door::mcp_verdict;
-use crate::support::peers::{node_program, python, script, typescript_client};
+use crate::support::peers::{first_line, module, node_program, python, script, typescript_client};
 use crate::support::{BINARY, Gateway, Project, Ran, StdioSession, WRITE, verdict};
 
 async fn assert_relayed(generation: &str) {
@@ -161,4 +161,67 @@ async fn unknown_methods_and_fields_pass_through_wrap() {
     let answer =
         session.ask_text(&format!(r#"{{"jsonrpc":"2.0","id":"a","method":"next/year",{sent}}}"#)).await;
     assert!(answer.starts_with(r#"{"jsonrpc":"2.0","id":"a","result""#) && answer.contains(sent), "{answer}");
+}
+
+#[tokio::test]
+async fn a_question_is_put_to_nobody_once_the_server_has_served_two_tenants() {
+    let project = Project::with_catalog(&catalog("old").replace("hang: {", "hang: { timeout: 1s,"));
+    let gateway = project.serve().await;
+    modern_call(&gateway, "acme", "hang", json!({})).await;
+    let alone = modern_call(&gateway, "other", "elicit", json!({})).await;
+    assert_eq!(mcp_verdict(&alone["result"]), "failed upstream_error", "{alone}");
+}
+
+#[tokio::test]
+async fn wrap_keeps_a_list_that_needs_roots_an_errors_data_and_the_small_part_of_a_cut_result() {
+    let project = Project::empty();
+    let server = json!([BINARY, "wrap", "--max-output", "10", "--", "node", module(&project, "awkward.mjs")]);
+    let call = |arguments| json!(["callTool", { "name": "job", "arguments": arguments }]);
+    let requests = json!([["listTools"], call(json!({ "fail": true })), call(json!({}))]);
+    let plan = json!({ "server": server, "mode": "legacy", "root": "file:///work", "requests": requests });
+    for (seen, part) in
+        typescript_client(&project, plan).await[2..].iter().zip(["file:///work", r#"retry\":5"#, r#"id\":7"#])
+    {
+        assert!(seen.to_string().contains(part), "{seen}");
+    }
+}
+
+#[tokio::test]
+async fn a_stream_that_the_server_closes_early_is_resumed_and_the_call_is_not_sent_again() {
+    let project = Project::empty();
+    let mut server = project.program("node");
+    server.args([&module(&project, "awkward.mjs"), "--http"]);
+    let (_server, port) = first_line(server).await;
+    let mut session =
+        StdioSession::start(project.command(&["wrap", &format!("http://127.0.0.1:{port}/mcp")]));
+    session.ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#).await;
+    let answer = session.ask(&StdioSession::tool_call(1, "job", "{}")).await;
+    assert_eq!(answer["result"]["content"][0]["text"], "job number 1 is done");
+}
+
+#[tokio::test]
+async fn a_client_too_many_is_refused_and_takes_no_others_process() {
+    let project = Project::empty();
+    project.write("tools.json", r#"{"tools":[]}"#);
+    let command =
+        ["wrap", "--listen", "127.0.0.1:0", "--", &python(), &script("listed_server.py"), "tools.json"];
+    let (gateway, mut streams) = (Gateway::start(project.command(&command)).await, Vec::new());
+    let hello = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{"roots":{}}}}"#;
+    for _ in 0..8 {
+        let begun = gateway.send("POST /mcp", &[], hello).await;
+        assert!(begun.json()["result"].is_object());
+        let origin = interlock_web::Origin::new(
+            &gateway.url,
+            begun
+                .headers
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.filter(|name| name == "mcp-session-id")?, value)))
+                .collect(),
+        )
+        .unwrap();
+        streams.push(
+            origin.send(origin.request("GET", "/mcp", "".into()).unwrap(), false, &|| {}).await.unwrap(),
+        );
+    }
+    assert!(gateway.send("POST /mcp", &[], hello).await.text.contains("already serves 8"));
 }

@@ -5,7 +5,8 @@ use serde_json::json;
 use crate::support::{Backend, Project, Ran, eventually, verdict};
 
 fn assert_one_message(ran: &Ran, says: &[&str]) {
-    assert_eq!((ran.status, ran.stdout.as_str(), ran.stderr.lines().count()), (2, "", 1), "{ran:?}");
+    let own_lines = ran.stderr.lines().filter(|line| !line.contains("The server says")).count();
+    assert_eq!((ran.status, ran.stdout.as_str(), own_lines), (2, "", 1), "{ran:?}");
     assert!(says.iter().all(|words| ran.stderr.contains(words)), "{ran:?}");
 }
 
@@ -18,14 +19,14 @@ async fn a_bad_catalog() {
     assert!(
         served.status == 2
             && served.stderr.contains("interlock.yaml:4:5")
-            && served.stderr.ends_with("The catalog has 1 fault.\n"),
+            && served.stderr.ends_with("interlock.yaml has 1 fault.\n"),
         "{served:?}"
     );
 
     let checked = project.run(&["check", "--json"]).await;
     let message = "`efect` is not a key of `pay`. Did you mean `effect`?";
     let finding = json!({ "rule": "invalid_catalog", "severity": "error", "tool": "pay", "message": message, "file": "interlock.yaml", "line": 4 });
-    assert_eq!((checked.status, checked.json()), (1, json!({ "findings": [finding] })));
+    assert_eq!((checked.status, checked.json()), (1, json!({ "findings": [finding], "context": [] })));
 
     let missing = Project::empty().run(&["check"]).await;
     assert!(missing.status == 2 && missing.stderr.contains("interlock init"), "{missing:?}");

@@ -133,6 +133,8 @@ tools:
     bind: *tenant
     approval: always
     idempotency: { key: idempotency_key, identity: all, window: 1h }
+    # A reworded email is another email, and a person reads each before it goes.
+    allow: [free_text_identity]
     errors:
       customer_not_found: { http_status: 404, means: No customer has this address., next: fix_arguments }
     retry: *when_unreachable
@@ -146,6 +148,7 @@ tools:
     version: 1.0.0
     effect: read
     description: List the refunds that were made under one reference.
+    allow: [description_sections]
     input:
       type: object
       required: [reference]
@@ -159,6 +162,7 @@ tools:
     effect: write
     safe_in: [chain]
     description: Cancel one refund before it is paid out.
+    allow: [description_sections]
     input:
       type: object
       required: [refund_id]

@@ -58,6 +58,18 @@ impl Project {
         self.folder.path().join(name)
     }
 
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Changes the catalog.
+    pub fn edit(&self, from: &str, to: &str) {
+        let text = self.read("interlock.yaml");
+        assert!(text.contains(from), "{from} is not in {text}");
+        self.write("interlock.yaml", &text.replace(from, to));
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
@@ -146,4 +158,14 @@ pub async fn signal(name: &str, process: u32) {
 pub async fn is_alive(process: &str) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().await.unwrap().stdout;
     state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
+/// A path in the repository.
+pub fn in_repository(path: &str) -> String {
+    format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A path in the public data sets.
+pub fn outside_data(path: &str) -> String {
+    format!("{}/{path}", std::env::var("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set"))
 }

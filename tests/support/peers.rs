@@ -62,25 +62,28 @@ pub async fn python_http_server(project: &Project, options: &[&str]) -> (Child, 
 }
 
 pub async fn http_server(project: &Project, name: &str, options: &[&str]) -> (Child, String) {
-    let mut server = project
-        .program(python())
-        .arg(script(name))
-        .arg("--http")
-        .args(options)
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let port =
-        bounded(BufReader::new(server.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
-    (server, port)
+    let mut server = project.program(python());
+    server.arg(script(name)).arg("--http").args(options);
+    first_line(server).await
 }
 
 /// Drives the official TypeScript client. The first two results are the server's name and instructions.
 pub async fn typescript_client(project: &Project, plan: Value) -> Vec<Value> {
-    // A module finds its packages only from where it stands.
     let home = Project::empty();
-    std::os::unix::fs::symlink(installed("node/node_modules"), home.path("node_modules")).unwrap();
-    std::fs::copy(script("client.mjs"), home.path("client.mjs")).unwrap();
-    let ran = Ran::of(project.program("node").arg(home.path("client.mjs")).arg(plan.to_string())).await;
+    let ran = Ran::of(project.program("node").arg(module(&home, "client.mjs")).arg(plan.to_string())).await;
     ran.json().as_array().unwrap().clone()
+}
+
+/// Copies a script to `home`: a module finds its packages only from where it stands.
+pub fn module(home: &Project, name: &str) -> String {
+    std::os::unix::fs::symlink(installed("node/node_modules"), home.path("node_modules")).ok();
+    std::fs::copy(script(name), home.path(name)).unwrap();
+    home.path(name).to_str().unwrap().into()
+}
+
+pub async fn first_line(mut command: tokio::process::Command) -> (Child, String) {
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let line =
+        bounded(BufReader::new(child.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
+    (child, line)
 }

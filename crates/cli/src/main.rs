@@ -3,18 +3,21 @@
 mod admin;
 mod commands;
 mod failure;
+mod files;
 mod lifetime;
+mod log;
 mod options;
 mod reload;
 mod report;
 mod screen;
+mod server;
 mod token;
+mod upstreams;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use tracing::level_filters::LevelFilter;
 
 use crate::failure::Failure;
 use crate::options::Options;
@@ -25,15 +28,7 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let level =
-        std::env::var("INTERLOCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_max_level(level)
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
-
+    log::start(options.common.log_format);
     // Expressions and schemas are evaluated by recursion.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
     let outcome = runtime
@@ -44,5 +39,6 @@ fn main() -> ExitCode {
             runtime.shutdown_timeout(Duration::from_millis(50));
             outcome
         });
+    log::flush();
     outcome.unwrap_or_else(|failure| failure.report())
 }

@@ -6,7 +6,9 @@ use clap::{Args, Parser, Subcommand};
 use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
-use crate::commands::{call, calls, check, demo, guard, runs, sample, serve, tools, wrap};
+use crate::commands::{
+    call, calls, check, demo, diff, docs, guard, import, lock, runs, sample, serve, test, tools, wrap,
+};
 use crate::failure::Failure;
 
 /// Contracts for the tools of LLM agents, and a gateway that enforces them.
@@ -14,7 +16,7 @@ use crate::failure::Failure;
 #[command(
     name = "interlock",
     version,
-    after_help = "Exit status: 0 fine; 1 a faulty catalog under `check`, or a call that did not succeed; 2 could not run."
+    after_help = "Exit status: 0 fine; 1 an error from `check`, a breaking change, a failed test, or a call that did not succeed; 2 could not run."
 )]
 pub struct Options {
     #[command(flatten)]
@@ -32,6 +34,9 @@ pub struct Common {
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
+    /// The form of the log on stderr
+    #[arg(long, global = true, env = "INTERLOCK_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: crate::log::Format,
 }
 
 #[derive(Subcommand)]
@@ -44,8 +49,18 @@ pub enum Command {
     Guard(guard::Options),
     /// Write a small catalog that works
     Init,
-    /// Load the catalog and report every fault
+    /// Draft contracts from an MCP server or an OpenAPI document
+    Import(import::Options),
+    /// Report the catalog's faults, its risks, and what breaks its lock
     Check(check::Options),
+    /// Record the tools that callers may count on, in interlock.lock
+    Lock(lock::Options),
+    /// Show what has changed between two sets of tools, and what of it breaks callers
+    Diff(diff::Options),
+    /// Write the catalog as two Markdown pages
+    Docs(docs::Options),
+    /// Run scenario files against the catalog
+    Test(test::Options),
     /// Show the tools as a model sees them
     Tools(tools::Options),
     /// Make one call, under its contract
@@ -56,6 +71,10 @@ pub enum Command {
     Calls(calls::Options),
     /// Look into a run, undo it or resume it
     Runs(runs::Options),
+    /// Print the catalog's JSON Schema, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// The MCP server behind the catalog that `init` writes
     #[command(hide = true)]
     SampleServer(sample::Options),
@@ -82,7 +101,7 @@ impl Common {
     }
 
     pub fn load(&self) -> Result<Catalog, Faults> {
-        Catalog::load(&self.catalog_path())
+        load(&self.catalog_path())
     }
 
     /// For commands on which `-c` would have no effect.
@@ -103,6 +122,11 @@ impl Who {
             agent_of(catalog, self.agent.as_deref())?,
         ))
     }
+}
+
+pub fn load(path: &std::path::Path) -> Result<Catalog, Faults> {
+    Catalog::load(path)
+        .inspect(|catalog| crate::log::hide(&catalog.secrets(&interlock::internal::environment)))
 }
 
 pub fn agent_of<'a>(catalog: &'a Catalog, named: Option<&'a str>) -> Result<&'a str, Failure> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use interlock::internal::{Assembly, Extension, StartError, environment};
-use interlock_contract::Catalog;
 use interlock_engine::Generation;
 use interlock_json::printable;
 use interlock_server::{Models, Reload};
@@ -34,7 +33,7 @@ pub fn reloader(assembly: Arc<Assembly>, path: PathBuf, serving: Serving) -> Rel
         let (assembly, path) = (assembly.clone(), path.clone());
         Box::pin(async move {
             let reloaded = assembly
-                .reload(move || Catalog::load(&path), &environment, &serving)
+                .reload(move || crate::options::load(&path), &environment, &serving)
                 .await
                 .map_err(|why| why.to_string());
             match &reloaded {

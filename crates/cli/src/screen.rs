@@ -22,6 +22,10 @@ pub fn complain(text: impl Display) {
     writeln!(anstream::stderr(), "{text}").ok();
 }
 
+pub fn warn(text: impl AsRef<str>) {
+    complain(format!("{UNSURE}warning:{UNSURE:#} {}", printable(text.as_ref())));
+}
+
 /// For programs, byte for byte.
 pub fn emit(json: &RawJson) {
     writeln!(std::io::stdout(), "{json}").ok();

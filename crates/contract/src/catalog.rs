@@ -1,22 +1,29 @@
 //! A loaded catalog.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{BuiltIn, Expression, Plugin, Tool};
+use crate::{BuiltIn, Expression, Location, Plugin, Tool};
 
 #[derive(Clone, Debug)]
 pub struct Catalog {
     /// `None` for a catalog that came from no file.
     pub store: Option<crate::Template>,
+    pub auth: Option<crate::Auth>,
+    pub webhook: Option<crate::Webhook>,
     pub retention: Duration,
     pub limits: Limits,
     /// Glob patterns for the files that it was read from.
     pub sources: Vec<String>,
     pub plugins: IndexMap<String, Plugin>,
     pub tools: IndexMap<String, Arc<Tool>>,
+    /// Each with its tool's name.
+    pub aliases: HashMap<String, String>,
+    /// The start of its first file.
+    pub at: Option<Location>,
     pub agents: IndexMap<String, Agent>,
     /// The base URL of each model API that is guarded.
     pub models: IndexMap<String, crate::Template>,
@@ -27,6 +34,10 @@ pub struct Catalog {
 pub struct Agent {
     pub purpose: Option<String>,
     pub pattern: Pattern,
+    /// `None` for the agent of a catalog that declares none.
+    pub at: Option<Location>,
+    pub allow: Vec<String>,
+    pub max_tools: Option<usize>,
     pub tools: Vec<String>,
     pub built_ins: Vec<BuiltIn>,
     /// The MCP plugins whose resources, and whose prompts, it is given.
@@ -62,14 +73,23 @@ impl Catalog {
         let tools: IndexMap<_, _> = tools.into_iter().map(|tool| (tool.name.clone(), tool)).collect();
         Catalog {
             store: None,
+            auth: None,
+            webhook: None,
             retention,
             limits: Limits::default(),
             sources: Vec::new(),
+            aliases: HashMap::new(),
+            at: None,
             plugins: IndexMap::new(),
             models: IndexMap::new(),
             agents: IndexMap::from([Agent::default_over(&tools)]),
             tools,
         }
+    }
+
+    /// The present name of a tool that may have been renamed.
+    pub fn name_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.aliases.get(name).map_or(name, String::as_str)
     }
 
     /// The agent that is meant where none is named.
@@ -79,7 +99,7 @@ impl Catalog {
 
     /// The named tools, and the reads that reconcile them.
     pub fn with_reconcilers<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-        let tools = names.into_iter().filter_map(|name| self.tools.get(name));
+        let tools = names.into_iter().filter_map(|name| self.tools.get(self.name_of(name)));
         tools
             .flat_map(|tool| {
                 tool.reconcile().map(|reconcile| &reconcile.read.tool).into_iter().chain([&tool.name])
@@ -105,6 +125,9 @@ impl Agent {
     pub(crate) fn with_tools<'a>(tools: impl Iterator<Item = &'a Arc<Tool>> + Clone) -> Agent {
         Agent {
             purpose: None,
+            at: None,
+            allow: Vec::new(),
+            max_tools: None,
             pattern: Pattern::Loop,
             built_ins: tools
                 .clone()

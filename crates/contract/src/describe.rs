@@ -54,7 +54,7 @@ impl Tool {
 
     /// What the contract enforces and the schema cannot say.
     fn enforced_rules(&self) -> Vec<String> {
-        let mut rules = Vec::new();
+        let mut rules: Vec<_> = self.deprecated.iter().map(|deprecated| deprecated.in_words()).collect();
         if let Some(approval) = &self.approval {
             let which = match &approval.when {
                 None => "Every call waits".into(),

@@ -17,6 +17,17 @@ impl Digest {
         }
         Digest(hasher.finalize().into())
     }
+
+    /// The plain SHA-256, as `sha256sum` gives it.
+    pub fn of_key(key: &str) -> Self {
+        Digest(Sha256::digest(key).into())
+    }
+
+    pub fn from_hex(text: &str) -> Option<Self> {
+        let digits: Vec<_> = text.trim().chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+        let bytes: Vec<_> = digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect();
+        bytes.try_into().ok().filter(|_| digits.len() == 64).map(Digest)
+    }
 }
 
 impl fmt::Display for Digest {

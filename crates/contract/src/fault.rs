@@ -100,10 +100,14 @@ impl Faults {
             }
             out.push('\n');
         }
+        let subject = match self.0.first().map(|first| first.at.path()) {
+            Some(path) if self.0.iter().all(|fault| fault.at.path() == path) => path.display().to_string(),
+            _ => "The catalog".into(),
+        };
         match self.0.len() {
-            1 => out + "The catalog has 1 fault.",
-            count if count <= SHOWN => out + &format!("The catalog has {count} faults."),
-            count => out + &format!("The catalog has {count} faults; these are the first {SHOWN}."),
+            1 => out + &format!("{subject} has 1 fault."),
+            count if count <= SHOWN => out + &format!("{subject} has {count} faults."),
+            count => out + &format!("{subject} has {count} faults; these are the first {SHOWN}."),
         }
     }
 }

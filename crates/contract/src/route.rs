@@ -1,9 +1,9 @@
 //! How a tool is run, and for HTTP, how arguments become a request.
 
-use interlock_json::{Json, Object, ObjectWriter, pointer_token};
+use interlock_json::{Json, Object, ObjectWriter, WriteJson, pointer_token};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::Violation;
+use crate::{Digest, Violation};
 
 #[derive(Clone, Debug)]
 pub enum Run {
@@ -22,12 +22,31 @@ pub struct HttpRoute {
     pub(crate) query: Vec<String>,
     /// `None` puts every remaining argument in the query.
     pub body: Option<BodyFormat>,
+    /// The one argument that is the whole body. All others are then in the query.
+    pub(crate) body_from: Option<String>,
+    pub(crate) styles: Vec<(String, Style)>,
+    /// The names of all declared and bound arguments, if some are spread.
+    pub(crate) reserved: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BodyFormat {
     Json,
     Form,
+    Multipart,
+    /// Only with `body_from`.
+    Text,
+}
+
+/// How an array or an object is written in a query or a form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// The items, joined by this text.
+    Joined(&'static str),
+    /// `name[key][0]=value`.
+    Deep,
+    /// An object's members, as if they were arguments.
+    Spread,
 }
 
 /// Text with `{argument}` in it. Even pieces are literal and odd ones are names.
@@ -101,14 +120,27 @@ impl HttpRoute {
             pointer: pointer_token(name),
             message: message.into(),
         };
-        in_path.chain(in_headers).map(violation).collect()
+        // A member must not pass itself off as an argument that a check has seen, or as a bound one.
+        let spread =
+            self.styles.iter().filter(|(_, style)| *style == Style::Spread).filter_map(|(name, _)| {
+                let is_taken = |key: &str| {
+                    values.get(key).is_some() || self.reserved.iter().any(|reserved| reserved == key)
+                };
+                values
+                    .get(name)?
+                    .as_object()?
+                    .names()
+                    .any(is_taken)
+                    .then_some((name.as_str(), "must not have a member that is named like an argument"))
+            });
+        in_path.chain(in_headers).chain(spread).map(violation).collect()
     }
 
     /// The path and query. `None` if an argument of the path is missing.
     pub fn target(&self, arguments: &Object) -> Option<String> {
         let mut target =
             self.target.fill(arguments, |text| utf8_percent_encode(text, UNSAFE).to_string(), encode)?;
-        let query = form(self.remaining(arguments).filter(|(name, _)| self.in_query(name)));
+        let query = form(self.pairs(self.remaining(arguments).filter(|(name, _)| self.in_query(name))));
         if !query.is_empty() {
             target.push(if target.contains('?') { '&' } else { '?' });
             target += &query;
@@ -124,18 +156,49 @@ impl HttpRoute {
     }
 
     /// The content type and the body.
-    pub fn body(&self, arguments: &Object) -> Option<(&'static str, String)> {
-        let members = self.remaining(arguments).filter(|(name, _)| !self.in_query(name));
-        Some(match self.body? {
-            BodyFormat::Json => {
+    pub fn body(&self, arguments: &Object) -> Option<(String, String)> {
+        let whole = match &self.body_from {
+            Some(name) => Some(arguments.get(name)?),
+            None => None,
+        };
+        let members: Vec<_> = match whole {
+            Some(whole) => whole
+                .as_object()
+                .map_or(&[][..], Object::members)
+                .iter()
+                .map(|(name, value)| (name.as_str(), value))
+                .collect(),
+            None => self.remaining(arguments).filter(|(name, _)| !self.in_query(name)).collect(),
+        };
+        let (kind, body) = match (self.body?, whole) {
+            (BodyFormat::Json, Some(whole)) => ("application/json", whole.to_raw().into_string()),
+            (BodyFormat::Json, None) => {
                 ("application/json", ObjectWriter::new().fields(members).finish().into_string())
             }
-            BodyFormat::Form => ("application/x-www-form-urlencoded", form(members)),
-        })
+            (BodyFormat::Text, whole) => ("text/plain; charset=utf-8", whole?.to_plain_text().into()),
+            (BodyFormat::Form, _) => {
+                ("application/x-www-form-urlencoded", form(self.pairs(members.into_iter())))
+            }
+            (BodyFormat::Multipart, _) => return Some(multipart(self.pairs(members.into_iter()))),
+        };
+        Some((kind.into(), body))
     }
 
     fn in_query(&self, name: &str) -> bool {
-        self.body.is_none() || self.query.iter().any(|listed| listed == name)
+        match &self.body_from {
+            Some(whole) => whole != name,
+            None => self.body.is_none() || self.query.iter().any(|listed| listed == name),
+        }
+    }
+
+    /// Without a style, an array repeats its name and an object travels as JSON. Null is left out.
+    fn pairs<'a>(&self, members: impl Iterator<Item = (&'a str, &'a Json)>) -> Vec<(String, String)> {
+        let mut pairs = Vec::new();
+        for (name, value) in members {
+            let style = self.styles.iter().find(|(styled, _)| styled == name).map(|(_, style)| *style);
+            add_pairs(name.into(), value, style, &mut pairs);
+        }
+        pairs
     }
 
     fn remaining<'a>(&'a self, arguments: &'a Object) -> impl Iterator<Item = (&'a str, &'a Json)> {
@@ -157,11 +220,52 @@ fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// An array repeats its name, an object travels as JSON, and null is left out.
-fn form<'a>(members: impl Iterator<Item = (&'a str, &'a Json)>) -> String {
-    let pairs = members.filter(|(_, value)| **value != Json::Null).flat_map(|(name, value)| {
-        let values = value.as_array().unwrap_or(std::slice::from_ref(value));
-        values.iter().map(move |value| format!("{}={}", encode(name), encode(&value.to_plain_text())))
-    });
-    pairs.collect::<Vec<_>>().join("&")
+fn add_pairs(name: String, value: &Json, style: Option<Style>, pairs: &mut Vec<(String, String)>) {
+    match (value, style) {
+        (Json::Null, _) => {}
+        (Json::Array(items), Some(Style::Joined(gap))) => {
+            pairs.push((name, items.iter().map(Json::to_plain_text).collect::<Vec<_>>().join(gap)));
+        }
+        (Json::Array(items), Some(Style::Deep)) => {
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(at, item)| add_pairs(format!("{name}[{at}]"), item, style, pairs));
+        }
+        (Json::Array(items), _) => {
+            pairs.extend(items.iter().map(|item| (name.clone(), item.to_plain_text().into())))
+        }
+        (Json::Object(object), Some(Style::Deep)) => {
+            object
+                .members()
+                .iter()
+                .for_each(|(key, value)| add_pairs(format!("{name}[{key}]"), value, style, pairs));
+        }
+        (Json::Object(object), Some(Style::Spread)) => {
+            object.members().iter().for_each(|(key, value)| add_pairs(key.clone(), value, None, pairs));
+        }
+        _ => pairs.push((name, value.to_plain_text().into())),
+    }
+}
+
+fn form(pairs: Vec<(String, String)>) -> String {
+    pairs
+        .iter()
+        .map(|(name, value)| format!("{}={}", encode(name), encode(value)))
+        .collect::<Vec<_>>()
+        .join("&")
+}
+
+fn multipart(pairs: Vec<(String, String)>) -> (String, String) {
+    // No text can hold its own digest.
+    let boundary =
+        Digest::of(&pairs.iter().flat_map(|(name, value)| [name.as_str(), value]).collect::<Vec<_>>());
+    let part = |(name, value): &(String, String)| {
+        let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+        format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
+    };
+    (
+        format!("multipart/form-data; boundary={boundary}"),
+        pairs.iter().map(part).collect::<String>() + &format!("--{boundary}--\r\n"),
+    )
 }

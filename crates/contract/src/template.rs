@@ -49,6 +49,12 @@ impl Template {
         Template { parts: vec![Part::Text(text.into())], at: at.clone() }
     }
 
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| {
+            if let Part::Variable { name, .. } = part { Some(name.as_str()) } else { None }
+        })
+    }
+
     /// The value, if it needs no variable.
     pub(crate) fn constant(&self) -> Option<String> {
         self.parts

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use interlock_json::{Object, RawJson};
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -15,6 +16,13 @@ pub struct Tool {
     pub name: String,
     pub title: Option<String>,
     pub version: Option<String>,
+    /// Former names, which can be called and are not listed.
+    pub aliases: Vec<String>,
+    pub deprecated: Option<Deprecation>,
+    /// The lint rules that are silenced.
+    pub allow: Vec<String>,
+    /// The arguments that only an approving operator is shown.
+    pub sensitive: Vec<String>,
     pub effect: Effect,
     pub role: Role,
     pub safe_in: Vec<Pattern>,
@@ -70,6 +78,13 @@ pub struct Description {
     pub do_not_use_for: Vec<String>,
     pub usage: Vec<String>,
     pub examples: Vec<Object>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Deprecation {
+    /// The last day, in UTC, on which it can be called.
+    pub sunset: Option<Date>,
+    pub successor: Option<String>,
 }
 
 /// How much of a result's text is shown at once.
@@ -161,6 +176,26 @@ impl Tool {
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }
+}
+
+impl Deprecation {
+    /// `now` is in milliseconds since 1970.
+    pub fn is_over(&self, now: i64) -> bool {
+        self.sunset.is_some_and(|sunset| sunset < day_of(now))
+    }
+
+    pub fn in_words(&self) -> String {
+        let end = self.sunset.map(|sunset| format!(", and its last day is {sunset}")).unwrap_or_default();
+        let advice = self.successor.as_ref().map(|tool| format!(" Use {tool} instead.")).unwrap_or_default();
+        format!("This tool is deprecated{end}.{advice}")
+    }
+}
+
+pub(crate) fn day_of(now: i64) -> Date {
+    jiff::Timestamp::from_millisecond(now)
+        .unwrap_or_default()
+        .to_zoned_datetime(jiff::tz::TimeZone::UTC)
+        .date()
 }
 
 impl Effect {

@@ -37,6 +37,10 @@ impl Tool {
         Ok(Tool {
             title: None,
             version: None,
+            aliases: Vec::new(),
+            deprecated: None,
+            allow: Vec::new(),
+            sensitive: Vec::new(),
             effect,
             role: effect.default_role(),
             safe_in: vec![Pattern::Loop],
@@ -66,7 +70,7 @@ impl Tool {
 }
 
 /// Schema generators list a property as required although the server fills in its default.
-fn with_defaults_optional(mut schema: Json) -> Json {
+pub(crate) fn with_defaults_optional(mut schema: Json) -> Json {
     fn relax(schema: &mut Json) {
         let Json::Object(object) = schema else { return };
         if let (Some(Json::Array(required)), Some(properties)) =

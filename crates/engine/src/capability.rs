@@ -14,6 +14,11 @@ use crate::{Caller, Context, Output};
 pub trait Capability: Send + Sync + 'static {
     async fn attempt(&self, attempt: Attempt) -> Report;
 
+    /// Why no call may be sent, if it is known that the tool is not the one that was locked.
+    fn quarantine(&self) -> Option<String> {
+        None
+    }
+
     /// The address or command that attempts go to. An approval does not outlive a change to it.
     fn destination(&self) -> String {
         String::new()
@@ -52,6 +57,10 @@ pub enum Report {
     },
     /// A wrapper kept the call from the tool, and says why.
     Refused {
+        reason: String,
+    },
+    /// Nothing was sent. See [`Capability::quarantine`].
+    Quarantined {
         reason: String,
     },
     Answered(Reply),

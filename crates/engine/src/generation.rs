@@ -87,6 +87,7 @@ impl Generation {
     }
 
     fn own_tool(&self, agent: &str, name: &str) -> Option<&Arc<Registered>> {
+        let name = self.catalog.name_of(name);
         self.registry
             .get(name)
             .filter(|_| self.agents.get(agent).is_some_and(|toolbox| toolbox.names.contains(name)))

@@ -50,7 +50,7 @@ impl Job {
         let own = call.compensates.is_some() || generation.contract(&call.agent, &call.tool).is_some();
         let tool = generation
             .registry
-            .get(&call.tool)
+            .get(generation.catalog.name_of(&call.tool))
             .filter(|tool| own && Some(tool.contract.effect) == call.effect)
             .ok_or_else(|| changed("The tool"))?;
         if call.destination.as_ref() != Some(&tool.destination) {

@@ -65,7 +65,7 @@ impl Engine {
         let contract = generation
             .catalog
             .tools
-            .get(&original.tool)
+            .get(generation.catalog.name_of(&original.tool))
             .ok_or_else(|| cannot(format!("the catalog has no tool {}", original.tool)))?;
         let undo =
             contract.rollback.as_ref().ok_or_else(|| cannot(format!("{} is irreversible", original.tool)))?;

@@ -78,6 +78,20 @@ impl Output {
         Some((Some(texts.join("\n")).filter(is_over).or_else(|| structured().filter(is_over))?, others))
     }
 
+    /// Of an MCP result with both text and structured content, the one that is not `paged`, in words.
+    pub(crate) fn beside(&self, paged: &str, max_bytes: usize) -> Option<String> {
+        let Output::Mcp(whole) = self else { return None };
+        let structured = whole.as_raw().get("structuredContent")?.text();
+        let (what, other) = if structured == paged {
+            ("text", self.text())
+        } else {
+            ("structured content", structured.into())
+        };
+        (1..=max_bytes)
+            .contains(&other.len())
+            .then(|| format!("Beside what was cut, the result has this {what}: {other}"))
+    }
+
     pub(crate) fn len(&self) -> usize {
         let (Output::Value(text) | Output::Mcp(text)) = self;
         text.as_str().len()

@@ -92,6 +92,7 @@ impl Answer {
             false => 0,
         };
         let (page, shown) = Page::of(&text, offset, cap.max_bytes);
+        self.warnings.extend(output.beside(&text, cap.max_bytes));
         (self.output, self.page) = (Some(with_text(output, shown, &others)), Some(page));
         self
     }

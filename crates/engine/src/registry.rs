@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use interlock_contract::{Digest, Tool};
 
-use crate::Capability;
+use crate::{Capability, Millis, Problem};
 
 #[derive(Clone)]
 pub struct Registered {
@@ -17,6 +17,16 @@ pub struct Registered {
 
 #[derive(Clone, Default)]
 pub struct Registry(IndexMap<String, Arc<Registered>>);
+
+impl Registered {
+    /// What keeps every new call from it.
+    pub(crate) fn closure(&self, now: Millis) -> Option<Problem> {
+        let retired = self.contract.deprecated.as_ref().filter(|deprecation| deprecation.is_over(now));
+        retired
+            .map(Problem::retired)
+            .or_else(|| self.capability.quarantine().map(|why| Problem::quarantined(&why)))
+    }
+}
 
 impl Registry {
     /// Adds a tool, or replaces the one of its name.

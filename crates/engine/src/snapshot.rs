@@ -112,6 +112,17 @@ impl Snapshot {
         calls
     }
 
+    /// Lets the calls that are bound to `former` be found under `present`, in this transaction.
+    pub(crate) fn read_as(&mut self, former: Digest, present: Digest) {
+        let moved: Vec<_> = self
+            .bindings
+            .iter()
+            .filter(|(name, _)| *name == former)
+            .map(|(_, id)| (present, id.clone()))
+            .collect();
+        self.bindings.splice(..0, moved);
+    }
+
     pub fn bind(&mut self, name: Digest, id: &str) {
         if !self.bindings.iter().any(|(bound, call)| *bound == name && call == id) {
             self.changes.bound.push((name, id.into()));

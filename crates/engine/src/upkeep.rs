@@ -47,8 +47,9 @@ impl Engine {
     }
 
     async fn take_up(&self, seen: Call) {
-        let (job, ticket, asked) =
-            (Job::of_stored(&self.generation(), &seen), self.new_ticket(), Instant::now());
+        let job = Job::of_stored(&self.generation(), &seen)
+            .and_then(|job| job.tool.closure(self.now()).map_or(Ok(job), Err));
+        let (ticket, asked) = (self.new_ticket(), Instant::now());
         let with_calls =
             job.as_ref().is_ok_and(|job| job.tool.contract.reads_history() || job.generation.can_halt);
         let (lookup, offered, chance) = (seen.lookup(), job.clone(), self.world.random() as u8);

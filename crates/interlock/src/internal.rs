@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use interlock_contract::{Catalog, Fault, Faults, Tool};
-use interlock_engine::{Engine, Generation, RealWorld, Registry, Store};
+use interlock_contract::{Catalog, Fault, Faults, Lock, Tool};
+use interlock_engine::{Engine, Generation, RealWorld, Registry, Store, World};
 use interlock_plugins::{Environment, McpServer, OnlyClient, Plugins};
 use interlock_store::{OpenError, SqliteStore};
 use tokio::sync::Mutex;
@@ -61,6 +61,10 @@ pub fn environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
+pub fn now() -> i64 {
+    RealWorld.now()
+}
+
 pub fn store_path(catalog: &Catalog, environment: Environment) -> Result<PathBuf, Faults> {
     let Some(store) = &catalog.store else { return Err(Faults(Vec::new())) };
     let text = store.resolve(environment)?;
@@ -88,9 +92,12 @@ impl Assembly {
         environment: Environment<'_>,
     ) -> Result<Self, StartError> {
         let tools = catalog.tools.values().filter(|tool| wanted(tool));
+        // An operator can look at the ledger and decide on calls whatever the lock says.
+        let lock =
+            if tools.clone().next().is_some() { catalog.honoured_lock(now())? } else { Lock::default() };
         let (store, (plugins, registry)) = both(
             store_path(&catalog, environment),
-            Plugins::default().next(&catalog, tools, false, environment),
+            Plugins::default().next((&catalog, &lock), tools, false, environment),
         )?;
         Assembly::start(generation(catalog, registry, &plugins), plugins, &store).await
     }
@@ -197,8 +204,10 @@ fn assemble(
     extension: &dyn Extension,
 ) -> Result<(PathBuf, Generation, Plugins), StartError> {
     let tools = catalog.tools.values().filter(|tool| !extension.provides(&tool.name));
-    let (store, (plugins, mut registry)) =
-        both(store_path(&catalog, environment), before.next(&catalog, tools, true, environment))?;
+    let (store, (plugins, mut registry)) = both(
+        store_path(&catalog, environment),
+        before.next((&catalog, &catalog.honoured_lock(now())?), tools, true, environment),
+    )?;
     extension.register(&catalog, &mut registry)?;
     let generation = generation(catalog, registry, &plugins);
     extension.attach(&generation)?;

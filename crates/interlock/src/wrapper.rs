@@ -29,6 +29,10 @@ pub(crate) struct Wrapped<W> {
 
 #[async_trait]
 impl<W: Wrapper> engine::Capability for Wrapped<W> {
+    fn quarantine(&self) -> Option<String> {
+        self.inner.quarantine()
+    }
+
     async fn attempt(&self, attempt: engine::Attempt) -> Report {
         let shown = Attempt::new(&self.tool, &attempt);
         attempt.wire.connecting();

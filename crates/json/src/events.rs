@@ -91,7 +91,11 @@ impl ServerEvent {
 
     /// The `event` line.
     pub fn name(&self) -> Option<Cow<'_, str>> {
-        self.values(b"event").last()
+        self.field("event")
+    }
+
+    pub fn field(&self, name: &'static str) -> Option<Cow<'_, str>> {
+        self.values(name.as_bytes()).last()
     }
 
     fn values(&self, field: &'static [u8]) -> impl Iterator<Item = Cow<'_, str>> {

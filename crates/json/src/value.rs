@@ -40,7 +40,33 @@ impl Json {
         self.as_object()?.get(name)
     }
 
+    /// The text of a member, if it is a string.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.as_str()
+    }
+
+    /// The items of a member. There are none unless it is an array.
+    pub fn list(&self, name: &str) -> &[Json] {
+        self.get(name).and_then(Json::as_array).unwrap_or_default()
+    }
+
+    /// The members of a member. There are none unless it is an object.
+    pub fn entries(&self, name: &str) -> &[(String, Json)] {
+        self.get(name).and_then(Json::as_object).map_or(&[], Object::members)
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.get(name) == Some(&Json::Bool(true))
+    }
+
     /// The value at a JSON pointer.
+    pub fn pointer(&self, pointer: &str) -> Option<&Json> {
+        pointer.split('/').skip(1).try_fold(self, |value, token| match value {
+            Json::Array(items) => items.get(token.parse::<usize>().ok()?),
+            _ => value.get(&token.replace("~1", "/").replace("~0", "~")),
+        })
+    }
+
     pub fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Json> {
         pointer.split('/').skip(1).try_fold(self, |value, token| match value {
             Json::Object(object) => object.get_mut(&token.replace("~1", "/").replace("~0", "~")),
@@ -156,5 +182,11 @@ impl FromIterator<(String, Json)> for Object {
     fn from_iter<I: IntoIterator<Item = (String, Json)>>(members: I) -> Self {
         let mut seen = std::collections::HashSet::new();
         Object(members.into_iter().filter(|(name, _)| seen.insert(name.clone())).collect())
+    }
+}
+
+impl<T: Into<Json>> From<Vec<T>> for Json {
+    fn from(items: Vec<T>) -> Self {
+        Json::Array(items.into_iter().map(Into::into).collect())
     }
 }

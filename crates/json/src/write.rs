@@ -192,6 +192,37 @@ fn write_joined<T>(out: &mut String, brackets: [char; 2], items: &[T], write: im
 }
 
 impl Json {
+    /// For files that people read and compare: a member or an item a line.
+    pub fn pretty(&self) -> String {
+        let mut out = String::new();
+        self.write_pretty(&mut out, "\n");
+        out + "\n"
+    }
+
+    fn write_pretty(&self, out: &mut String, margin: &str) {
+        let inner = format!("{margin}  ");
+        match self {
+            Json::Array(items)
+                if items.iter().any(|item| matches!(item, Json::Array(_) | Json::Object(_))) =>
+            {
+                write_joined(out, ['[', ']'], items, |out, item| {
+                    out.push_str(&inner);
+                    item.write_pretty(out, &inner);
+                });
+            }
+            Json::Object(object) if !object.is_empty() => {
+                write_joined(out, ['{', '}'], object.members(), |out, (name, value)| {
+                    out.push_str(&inner);
+                    name.write_json(out);
+                    out.push_str(": ");
+                    value.write_pretty(out, &inner);
+                })
+            }
+            other => return other.write_json(out),
+        }
+        out.insert_str(out.len() - 1, margin);
+    }
+
     /// One text for all equal values: keys are sorted, and `1` is `1.0`. Ledgers hold digests of it,
     /// so its form must never change.
     pub fn canonical(&self) -> String {

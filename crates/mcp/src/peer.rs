@@ -183,22 +183,25 @@ impl Peer {
         Ok(answers.finish())
     }
 
-    async fn patiently(
-        &self,
-        asking: impl Future<Output = Result<RawJson, RpcError>>,
-    ) -> Result<RawJson, RpcError> {
-        {
-            let mut waits = lock(&self.waits);
-            (waits.open, waits.since) = (waits.open + 1, waits.since.or_else(|| Some(Instant::now())));
-        }
-        let _done = scopeguard::guard((), |()| {
+    /// The client counts as waited for until the result is dropped.
+    pub(crate) fn waiting(&self) -> impl Drop {
+        let mut waits = lock(&self.waits);
+        (waits.open, waits.since) = (waits.open + 1, waits.since.or_else(|| Some(Instant::now())));
+        scopeguard::guard((), |()| {
             let mut waits = lock(&self.waits);
             waits.open -= 1;
             if waits.open == 0 {
                 let since = waits.since.take();
                 waits.before += since.map(|since| since.elapsed()).unwrap_or_default();
             }
-        });
+        })
+    }
+
+    async fn patiently(
+        &self,
+        asking: impl Future<Output = Result<RawJson, RpcError>>,
+    ) -> Result<RawJson, RpcError> {
+        let _waiting = self.waiting();
         match self.cancelled.run_until_cancelled(timeout(ANSWER_PATIENCE, asking)).await {
             Some(Ok(answer)) => answer,
             Some(Err(_)) => Err(RpcError::internal("the client did not answer within 10 minutes")),

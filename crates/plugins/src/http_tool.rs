@@ -36,8 +36,8 @@ impl HttpTool {
             self.origin.request(&self.route.method, &target, body.unwrap_or_default().into())?;
         let headers = request.headers_mut();
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));
-        if let Some(content_type) = content_type {
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
+        if let Some(content_type) = content_type.and_then(|kind| HeaderValue::try_from(kind).ok()) {
+            headers.entry(CONTENT_TYPE).or_insert(content_type);
         }
         let id = self.id_header.as_deref().map(|name| (name, attempt.call_id.clone()));
         for (name, value) in self.route.headers(arguments).chain(id) {

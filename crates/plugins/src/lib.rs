@@ -9,7 +9,7 @@ mod settings;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use interlock_contract::{Agent, Catalog, Fault, Faults, Run, Tool};
+use interlock_contract::{Agent, Catalog, Fault, Faults, Lock, Run, Tool};
 use interlock_engine::{Capability, Registry};
 use interlock_mcp::server::{Offer, Offers, Upstream};
 use interlock_web::Origin;
@@ -39,7 +39,7 @@ impl Plugins {
     /// agent has. Only their settings are read, and nothing is started. One whose settings are unchanged lives on.
     pub fn next<'a>(
         &self,
-        catalog: &Catalog,
+        (catalog, lock): (&Catalog, &Lock),
         tools: impl IntoIterator<Item = &'a Arc<Tool>>,
         grants: bool,
         environment: Environment,
@@ -70,7 +70,7 @@ impl Plugins {
                 continue;
             };
             if let Some(capability) =
-                instance(run.plugin(), &mut faults).and_then(|instance| instance.capability(tool))
+                instance(run.plugin(), &mut faults).and_then(|instance| instance.capability(tool, lock))
             {
                 registry.register(tool.clone(), capability);
             }
@@ -152,12 +152,14 @@ impl Instance {
         }
     }
 
-    fn capability(&self, tool: &Arc<Tool>) -> Option<Arc<dyn Capability>> {
+    fn capability(&self, tool: &Arc<Tool>, lock: &Lock) -> Option<Arc<dyn Capability>> {
         match (self, tool.run.as_ref()?) {
             (Instance::Http(origin), Run::Http { route, .. }) => {
                 Some(Arc::new(http_tool::HttpTool::new(origin.clone(), route.clone(), tool)))
             }
-            (Instance::Mcp(server), Run::Mcp { .. }) => server.capability(tool),
+            (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
+                server.capability(tool, lock.pins.get(&(plugin.clone(), name.clone())))
+            }
             (Instance::Command(setting), Run::Command { line, .. }) => {
                 Some(Arc::new(command_tool::CommandTool {
                     setting: setting.clone(),

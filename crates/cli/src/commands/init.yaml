@@ -39,4 +39,5 @@ tools:
     rate_limit: none                       # How often may it run?
     on_unknown: hold                       # What follows when its reply is lost?
     rollback: irreversible                 # How is it undone?
+    allow: [irreversible_in_loop]          # A stray note does no harm.
     run: { plugin: notes }

@@ -4,11 +4,16 @@ pub mod call;
 pub mod calls;
 pub mod check;
 pub mod demo;
+pub mod diff;
+pub mod docs;
 pub mod guard;
+pub mod import;
 mod init;
+pub mod lock;
 pub mod runs;
 pub mod sample;
 pub mod serve;
+pub mod test;
 pub mod tools;
 pub mod wrap;
 
@@ -21,7 +26,23 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Wrap(options) => wrap::run(&common, options).await,
         Command::Guard(options) => guard::run(&common, options).await,
         Command::Init => init::run(&common),
-        Command::Check(options) => check::run(&common, options),
+        Command::Check(options) => check::run(&common, options).await,
+        Command::Import(options) => import::run(&common, options).await,
+        Command::Lock(options) => lock::run(&common, options).await,
+        Command::Diff(options) => diff::run(&common, options),
+        Command::Docs(options) => docs::run(&common, options),
+        Command::Test(options) => test::run(&common, options).await,
+        Command::Schema => print(interlock_contract::catalog_schema().pretty().as_bytes()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut <Options as clap::CommandFactory>::command(),
+                "interlock",
+                &mut script,
+            );
+            print(&script)
+        }
         Command::Tools(options) => tools::run(&common, options),
         Command::Call(options) => call::run(&common, options).await,
         Command::Serve(options) => serve::run(&common, options).await,
@@ -29,4 +50,9 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Runs(options) => runs::run(&common, options).await,
         Command::SampleServer(options) => sample::run(options).await,
     }
+}
+
+fn print(text: &[u8]) -> Outcome {
+    std::io::Write::write_all(&mut std::io::stdout(), text).ok();
+    crate::failure::exit(true)
 }

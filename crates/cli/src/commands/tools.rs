@@ -44,7 +44,7 @@ pub fn run(common: &Common, options: Options) -> Outcome {
         let export = Export::new(catalog.mcp_tools(agent).as_raw(), format, options.strict);
         for Finding { tool, message, .. } in &export.findings {
             let subject = tool.as_ref().map(|tool| format!("{tool}: ")).unwrap_or_default();
-            screen::complain(format!("{UNSURE}warning:{UNSURE:#} {subject}{}", printable(message)));
+            screen::warn(format!("{subject}{message}"));
         }
         screen::emit(&export.to_json());
     } else if options.strict {

@@ -29,7 +29,6 @@ pub(super) fn read(
         "prompts",
         "allow",
     ])?;
-    fields.refuse_unenforced(&["allow"]);
     let pattern =
         fields.get("pattern").map_or(Some(Pattern::Loop), |pattern| pattern.choice(&Pattern::NAMES));
     if let Some(pattern) = pattern.filter(|pattern| *pattern != Pattern::Loop) {
@@ -86,6 +85,9 @@ pub(super) fn read(
         plugins.into_iter().collect()
     };
     Some(Agent {
+        at: Some(setting.name_at.clone()),
+        allow: super::lifecycle::allow(&fields),
+        max_tools: fields.get("max_tools").and_then(|most| most.number(1..=1_000_000)),
         resources: granted("resources"),
         prompts: granted("prompts"),
         purpose: fields.get("purpose").and_then(|purpose| purpose.prose()),

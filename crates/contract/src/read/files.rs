@@ -8,8 +8,19 @@ use indexmap::IndexMap;
 use super::setting::{Fields, Report, Setting};
 use crate::source::{self, Node};
 
-const TOP_LEVEL: [&str; 10] =
-    ["version", "include", "store", "retention", "limits", "plugins", "tools", "agents", "models", "auth"];
+const TOP_LEVEL: [&str; 11] = [
+    "version",
+    "include",
+    "store",
+    "retention",
+    "limits",
+    "plugins",
+    "tools",
+    "agents",
+    "models",
+    "auth",
+    "webhook",
+];
 
 pub(super) fn top_level<'a>(root: &'a Node, report: &'a Report) -> Option<Fields<'a>> {
     let fields = Setting { name: "the catalog", name_at: &root.at, node: root, tool: None, report }
@@ -52,12 +63,15 @@ pub(super) fn load_included(top: &Fields) -> Vec<Node> {
     paths.iter().filter(|path| seen.insert(real(path))).filter_map(load).collect()
 }
 
-/// Glob patterns for the first file, and for all that it includes or would.
+/// Glob patterns for the first file, its lock, and all that it includes or would.
 pub(super) fn patterns(top: &Fields) -> Vec<String> {
     let first = top.owner.node.at.path();
     let included =
         top.items("include").into_iter().filter_map(|pattern| Some(anchored(pattern.node.text()?, first)));
-    std::iter::once(glob::Pattern::escape(&first.to_string_lossy())).chain(included).collect()
+    [glob::Pattern::escape(&first.to_string_lossy()), anchored(crate::lock::FILE, first)]
+        .into_iter()
+        .chain(included)
+        .collect()
 }
 
 fn anchored(pattern: &str, beside: &Path) -> String {

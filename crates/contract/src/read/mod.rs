@@ -1,5 +1,6 @@
 //! From files to a [`Catalog`], or to every fault in them.
 
+mod access;
 mod agent;
 mod declaration;
 mod description;
@@ -9,10 +10,11 @@ mod files;
 mod follow_up;
 mod idempotency;
 mod input;
+mod lifecycle;
 mod operation;
 mod plugin;
 mod run;
-mod setting;
+pub(crate) mod setting;
 mod tool;
 
 use std::path::Path;
@@ -75,7 +77,6 @@ fn read(root: &Node, more: &[Node], report: Report) -> Result<Catalog, Faults> {
 }
 
 fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
-    top.refuse_unenforced(&["auth"]);
     let section = |key| files::merge(std::iter::once(top).chain(parts), key);
     let plugins =
         section("plugins").into_iter().map(|(name, setting)| (name, plugin::read(setting))).collect();
@@ -90,6 +91,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         .map(|tool| (tool.name.clone(), Arc::new(tool)))
         .collect();
     follow_up::check_targets(&declared, &tools);
+    let aliases = lifecycle::all_aliases(&declared, &tools);
     let read_agent =
         |setting: &Setting| Some((setting.name.to_owned(), agent::read(*setting, &declared, &tools)?));
     let mut agents: IndexMap<_, _> = section("agents").values().filter_map(read_agent).collect();
@@ -98,7 +100,11 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
     }
     Catalog {
         store: Some(store(top)),
+        auth: top.get("auth").and_then(|setting| access::auth(setting, &agents)),
+        webhook: top.get("webhook").and_then(access::webhook),
         sources: files::patterns(top),
+        at: Some(top.owner.node.at.clone()),
+        aliases,
         retention: top
             .get("retention")
             .and_then(|setting| setting.positive_duration())
@@ -116,12 +122,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
 }
 
 fn store(top: &Fields) -> Template {
-    let given = top.get("store").and_then(|setting| {
-        if setting.text()?.contains("://") {
-            setting.not_enforced("a store other than an SQLite file");
-        }
-        setting.template()
-    });
+    let given = top.get("store").and_then(|setting| setting.text().and_then(|_| setting.template()));
     given.unwrap_or_else(|| Template::literal(DEFAULT_STORE, &top.owner.node.at))
 }
 

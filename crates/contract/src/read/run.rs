@@ -6,7 +6,7 @@ use super::plugin::header_name;
 use super::setting::{Fields, Setting};
 use crate::command::Word;
 use crate::route::Interpolation;
-use crate::{BodyFormat, CommandLine, Forward, HttpRoute, Idempotency, Plugin, Run};
+use crate::{BodyFormat, CommandLine, Forward, HttpRoute, Idempotency, Plugin, Run, Style};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 
@@ -78,7 +78,8 @@ impl RouteReader<'_> {
                 .or_else(|| setting.expected("a method and a path, such as \"GET /orders/{order_id}\""))?;
             return self.route((&setting, method), (&setting, path.trim_start()));
         }
-        let fields = setting.fields(&["method", "path", "headers", "query", "body"])?;
+        let fields =
+            setting.fields(&["method", "path", "headers", "query", "body", "body_from", "styles"])?;
         let header = |entry: &Setting| {
             let text = entry.text().filter(|text| {
                 !text.contains(char::is_control) || entry.expected("one line").unwrap_or(false)
@@ -93,12 +94,39 @@ impl RouteReader<'_> {
             .map(String::from)
             .collect();
         let body = fields.get("body").and_then(|body| {
-            body.choice(&[("json", Some(BodyFormat::Json)), ("form", Some(BodyFormat::Form)), ("none", None)])
+            body.choice(&[
+                ("json", Some(BodyFormat::Json)),
+                ("form", Some(BodyFormat::Form)),
+                ("multipart", Some(BodyFormat::Multipart)),
+                ("text", Some(BodyFormat::Text)),
+                ("none", None),
+            ])
         });
         let (method, path) =
             (fields.required("method", "Add `method: POST`."), fields.required("path", "Add `path: /…`."));
         let route = self.route((&method?, method?.text()?), (&path?, path?.text()?))?;
-        Some(HttpRoute { headers, query, body: body.unwrap_or(route.body), ..route })
+        let whole = fields.get("body_from");
+        let body_from =
+            whole.and_then(|item| item.text().filter(|name| self.is_sent(&item, name))).map(String::from);
+        let body = body.unwrap_or(route.body.or(whole.map(|_| BodyFormat::Json)));
+        if (body == Some(BodyFormat::Text) && whole.is_none()) || (body.is_none() && whole.is_some()) {
+            setting.name_fault(
+                "`body` and `body_from` do not agree.",
+                "`body: text` needs `body_from`, and `body: none` cannot have it.",
+            );
+        }
+        let style = |entry: &Setting| {
+            let joined =
+                [("comma", Style::Joined(",")), ("space", Style::Joined(" ")), ("pipe", Style::Joined("|"))];
+            let style =
+                entry.choice(&[&joined[..], &[("deep", Style::Deep), ("spread", Style::Spread)]].concat())?;
+            (whole.is_some() || self.is_sent(entry, entry.name)).then(|| (entry.name.to_owned(), style))
+        };
+        let styles: Vec<_> = fields.entries("styles").iter().filter_map(style).collect();
+        let declared = self.input.shown.iter().flat_map(|schema| schema.properties()).map(String::from);
+        let reserved =
+            declared.chain(self.input.bound_names.clone()).filter(|_| !styles.is_empty()).collect();
+        Some(HttpRoute { headers, query, body, body_from, styles, reserved, ..route })
     }
 
     fn route(
@@ -122,7 +150,16 @@ impl RouteReader<'_> {
             );
         }
         let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH").then_some(BodyFormat::Json);
-        Some(HttpRoute { method, target, headers: Vec::new(), query: Vec::new(), body })
+        Some(HttpRoute {
+            method,
+            target,
+            headers: Vec::new(),
+            query: Vec::new(),
+            body,
+            body_from: None,
+            styles: Vec::new(),
+            reserved: Vec::new(),
+        })
     }
 
     fn command(&self, setting: Setting) -> Option<CommandLine> {

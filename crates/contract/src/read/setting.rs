@@ -9,11 +9,11 @@ use interlock_json::{Json, clip};
 use crate::source::{Kind, Node};
 use crate::{Fault, Location, Template, nearest, parse_duration};
 
-pub(super) type Report = RefCell<Vec<Fault>>;
+pub(crate) type Report = RefCell<Vec<Fault>>;
 
 /// A value in the file, with the key that it stands under.
 #[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
+pub(crate) struct Setting<'a> {
     pub name: &'a str,
     pub name_at: &'a Location,
     pub node: &'a Node,
@@ -22,7 +22,7 @@ pub(super) struct Setting<'a> {
 }
 
 /// A map whose keys are ours.
-pub(super) struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     pub owner: Setting<'a>,
     given: Vec<Setting<'a>>,
     /// Keys that were misspelt, and so need not be reported as missing too.
@@ -43,13 +43,6 @@ impl<'a> Setting<'a> {
     /// A fault of the key.
     pub fn name_fault(&self, message: impl AsRef<str>, cure: impl AsRef<str>) {
         self.report(Fault::new(self.name_at, message, cure));
-    }
-
-    pub fn not_enforced(&self, what: &str) {
-        self.name_fault(
-            format!("This version of Interlock does not enforce {what}."),
-            "Remove it: a setting is never accepted and ignored.",
-        );
     }
 
     /// Notes that the value is not `wanted`, and gives nothing.
@@ -209,12 +202,6 @@ impl<'a> Fields<'a> {
             ),
         }
         None
-    }
-
-    pub fn refuse_unenforced(&self, keys: &[&str]) {
-        for setting in keys.iter().filter_map(|key| self.get(key)) {
-            setting.not_enforced(&format!("`{}`", setting.name));
-        }
     }
 }
 

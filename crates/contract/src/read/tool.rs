@@ -7,7 +7,7 @@ use interlock_json::WriteJson;
 use super::expression::Sees;
 use super::input::Input;
 use super::setting::{Fields, Setting};
-use super::{Declared, description, errors, follow_up, idempotency, input, operation, run};
+use super::{Declared, description, errors, follow_up, idempotency, input, lifecycle, operation, run};
 use crate::{
     BuiltIn, Digest, Effect, Expression, Identity, OnUnknown, OutputCap, Pattern, Retry, Role, Tool,
 };
@@ -66,7 +66,6 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         );
     }
     let fields = setting.fields(&KEYS)?;
-    fields.refuse_unenforced(&["sensitive", "aliases", "deprecated", "allow"]);
     let effect =
         fields.required("effect", "Add `effect: read`, or `effect: write` if a call can change anything.");
     let effect = effect.and_then(|effect| effect.choice(&[("read", Effect::Read), ("write", Effect::Write)]));
@@ -134,12 +133,19 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     let [title, version] =
         ["title", "version"].map(|key| fields.get(key).and_then(|setting| setting.prose()));
 
+    let sensitive = fields.items("sensitive").iter().filter_map(|item| input.argument(item)).collect();
+    let (aliases, allow) = (lifecycle::aliases(&fields), lifecycle::allow(&fields));
+    let deprecated = fields.get("deprecated").and_then(|setting| lifecycle::deprecation(setting, declared));
     let source = setting.node.to_json();
     let Input { shown, with_bound, coerce, bind, .. } = input;
     Some(Tool {
         name: name.into(),
         title,
         version,
+        aliases,
+        deprecated,
+        allow,
+        sensitive,
         effect: effect?,
         role: role.unwrap_or(effect?.default_role()),
         safe_in: safe_in?,

@@ -69,9 +69,7 @@ impl Schema {
             };
             Violation { pointer: error.instance_path().to_string(), message: clip(&message, 300).into() }
         })?;
-        let closed = json.get("properties").is_some()
-            && ADMITS_NAMES.iter().all(|keyword| json.get(keyword).is_none());
-        let closed_to = closed.then(|| declared_names(&json).map(String::from).collect());
+        let closed_to = is_closed(&json).then(|| declared_names(&json).map(String::from).collect());
         Ok(Schema(Arc::new(Compiled { json, validator, closed_to })))
     }
 
@@ -93,6 +91,15 @@ impl Schema {
 
     pub fn json(&self) -> &Json {
         &self.0.json
+    }
+
+    /// The schema with our rule on undeclared arguments written in.
+    pub(crate) fn closed(json: &Json) -> Json {
+        let Some(root) = json.as_object().filter(|_| is_closed(json)) else { return json.clone() };
+        let unlisted = declared_names(json).map(|name| (name.to_owned(), true.into()));
+        let properties: interlock_json::Object =
+            json.entries("properties").iter().cloned().chain(unlisted).collect();
+        root.clone().with("properties", properties).with("additionalProperties", false).into()
     }
 
     /// The names that the root lists.
@@ -152,6 +159,10 @@ impl Schema {
         }
         violations
     }
+}
+
+fn is_closed(schema: &Json) -> bool {
+    schema.get("properties").is_some() && ADMITS_NAMES.iter().all(|keyword| schema.get(keyword).is_none())
 }
 
 fn strings(list: Option<&Json>) -> impl Iterator<Item = &str> {

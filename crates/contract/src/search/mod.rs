@@ -1,6 +1,6 @@
 //! Finding tools by what they are for: BM25 over weighted fields.
 
-mod terms;
+pub(crate) mod terms;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -23,7 +23,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// Remembers each word's terms, since a catalog repeats its words.
 #[derive(Default)]
-pub(super) struct Terms(HashMap<String, Vec<String>>);
+pub(crate) struct Terms(HashMap<String, Vec<String>>);
 
 impl Terms {
     pub fn each(&mut self, text: &str, mut visit: impl FnMut(&str)) {
@@ -34,6 +34,12 @@ impl Terms {
             self.0.get(word).into_iter().flatten().for_each(|term| visit(term));
         }
     }
+}
+
+/// The words of a name, in lower case.
+pub(crate) fn words_of(name: &str) -> Vec<String> {
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.flat_map(|word| humps(&word.chars().collect::<Vec<_>>())).collect()
 }
 
 fn of_word(word: &str) -> Vec<String> {

@@ -17,7 +17,7 @@ pub(super) fn read(path: &Path) -> Result<String, Fault> {
             ErrorKind::NotFound => Fault::new(
                 &at,
                 "There is no such file.",
-                "Name the catalog with -c FILE, or write one with `interlock init`.",
+                "Check the path. A catalog is named with -c FILE, and `interlock init` writes one.",
             ),
             _ => Fault::new(
                 &at,

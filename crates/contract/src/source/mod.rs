@@ -41,6 +41,13 @@ pub(crate) fn load(path: &Path, faults: &mut Vec<Fault>) -> Result<Node, Fault> 
     parse(path, decode::read(path)?, faults)
 }
 
+/// A file of JSON or YAML that is not ours, as one value.
+pub(crate) fn load_value(path: &Path) -> Result<Json, Fault> {
+    let text = decode::read(path)?;
+    interlock_json::parse(&text, interlock_json::MAX_DEPTH)
+        .or_else(|_| Ok(parse(path, text, &mut Vec::new())?.to_json()))
+}
+
 pub(crate) fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
     yaml::parse(&Arc::new(SourceFile { path: path.into(), text }), faults)
 }

@@ -122,14 +122,15 @@ fn a_setting_that_would_be_ignored_is_a_fault() {
         ("effect: read", &on_read("idempotency: { identity: all }"), 8, "no effect on a read"),
         ("effect: read", &on_read("errors: { e: { http_status: 404 } }"), 8, "no HTTP status"),
         ("[server]", "[server], headers: { A: b }", 4, "no effect beside `command`"),
-        ("effect: read", &on_read("sensitive: [q]"), 8, "does not enforce `sensitive`"),
-        ("effect: read", &on_read("aliases: [seek]"), 8, "does not enforce"),
-        ("effect: read", &on_read("deprecated: { since: 2026-01-01 }"), 8, "does not enforce"),
+        ("effect: read", &on_read("sensitive: [qq]"), 8, "Did you mean `q`?"),
+        ("effect: read", &on_read("aliases: [pay]"), 8, "already names a tool"),
+        ("effect: read", &on_read("deprecated: { since: 2026-02-30 }"), 8, "a date such as"),
+        ("effect: read", &on_read("allow: [breaking_change]"), 8, "a warning that can be silenced"),
         ("effect: read", &on_read("output: { max_bytes: none, keep: tail }"), 8, "no effect without a cap"),
         ("effect: read", &on_read("errors: { e: { exit_code: 2 } }"), 8, "no exit code"),
         ("version: 1", "version: 1\nagents: { a: { tools: [find], prompts: [shop] } }", 2, "has no prompts"),
-        ("version: 1", "version: 1\nauth: { keys: [] }", 2, "does not enforce"),
-        ("version: 1", "version: 1\nstore: postgres://db/ledger", 2, "does not enforce"),
+        ("version: 1", "version: 1\nauth: { keys: [] }", 2, "nobody could make a call"),
+        ("version: 1", "version: 1\nauth: { keys: [{ name: a, sha256: hunter2 }] }", 2, "not a SHA-256 hash"),
     ]);
 }
 
@@ -149,7 +150,7 @@ fn one_pass_finds_every_fault_in_line_order() {
     assert!(
         shown.contains("interlock.yaml:19:5")
             && shown.contains("aproval: never")
-            && shown.ends_with("The catalog has 4 faults."),
+            && shown.ends_with("interlock.yaml has 4 faults."),
         "{shown}"
     );
 }

@@ -4,8 +4,10 @@
 mod arguments;
 mod command;
 mod description;
+mod diff;
 mod faults;
 mod files;
+mod lint;
 mod outside_data;
 mod search;
 

@@ -140,10 +140,7 @@ fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
         let is_it = |schema: &&Json| schema.get("$anchor").and_then(Json::as_str) == Some(&fragment);
         return named.find_map(|named| named.members().iter().map(|(_, schema)| schema).find(is_it));
     }
-    fragment.split('/').skip(1).try_fold(root, |value, token| match value {
-        Json::Array(items) => items.get(token.parse::<usize>().ok()?),
-        _ => value.get(&token.replace("~1", "/").replace("~0", "~")),
-    })
+    root.pointer(&fragment)
 }
 
 /// What a schema that applies only at times adds to those that always do: its properties.

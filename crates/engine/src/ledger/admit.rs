@@ -47,7 +47,7 @@ impl Candidate {
         let names = self
             .operation
             .iter()
-            .flat_map(Operation::names)
+            .flat_map(|operation| operation.names().chain(operation.former.iter().map(|(former, _)| *former)))
             .chain(self.request.into_iter().flat_map(RequestNames::all));
         Lookup {
             calls: self.undoing.iter().map(|undoing| undoing.original.clone()).collect(),
@@ -65,6 +65,11 @@ impl Candidate {
 
 pub(crate) fn admit(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
     let request = candidate.request;
+    candidate
+        .operation
+        .iter()
+        .flat_map(|operation| &operation.former)
+        .for_each(|(former, present)| snapshot.read_as(*former, *present));
     (candidate.call.created_at, candidate.call.admitted_at) = (snapshot.now, snapshot.now);
     if let Some(first) = snapshot.bound(request.map(|names| names.call)).first() {
         return Admission::Join((*first).clone());

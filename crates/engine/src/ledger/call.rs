@@ -205,7 +205,7 @@ impl Call {
     }
 
     /// Whether a caller would still be kept waiting: through its attempts, and the first reconciling read.
-    pub(crate) fn is_underway(&self) -> bool {
+    pub fn is_underway(&self) -> bool {
         self.status == Status::Running
             || (self.status == Status::Unknown && self.plan.is_some() && self.readings == 0)
     }

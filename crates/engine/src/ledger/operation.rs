@@ -18,6 +18,8 @@ pub(crate) struct Operation {
     pub identity: Option<Digest>,
     /// Shared by equal calls, for a tool with neither key nor identity.
     pub equal: Option<Digest>,
+    /// Each name that it would have had under an alias of its tool, with the present one.
+    pub former: Vec<(Digest, Digest)>,
 }
 
 /// The names of an `Idempotency-Key`, alone and with what it asked for.
@@ -34,26 +36,12 @@ type Compared = BTreeMap<String, String>;
 
 impl Operation {
     pub fn new(tenant: &str, contract: Arc<Tool>, arguments: Arc<Arguments>) -> Self {
-        let rules = &contract.idempotency;
-        let key = rules.key.as_ref().and_then(|key| arguments.given().get(key));
-        let key = key.map(|key| Digest::of(&["key", tenant, &contract.name, &key.canonical()]));
-        let name = |kind, values: Compared| {
-            let parts = [kind, tenant, &contract.name]
-                .into_iter()
-                .chain(values.iter().flat_map(|(name, value)| [name.as_str(), value]));
-            Digest::of(&parts.collect::<Vec<_>>())
-        };
-        // Null and absent are one identity: a retry that swaps them must not be a second operation.
-        let present = || arguments.all().filter(|(_, value)| *value != Json::Null);
-        let identity = rules.identity.as_ref().map(|identity| match identity {
-            Identity::All => name("identity", compared(&contract, present())),
-            Identity::Of(names) => {
-                name("identity", compared(&contract, present().filter(|(name, _)| names.contains(name))))
-            }
+        let [key, identity, equal] = names_under(&contract.name, tenant, &contract, &arguments);
+        let pairs = contract.aliases.iter().flat_map(|alias| {
+            names_under(alias, tenant, &contract, &arguments).into_iter().zip([key, identity, equal])
         });
-        let equal = (key.is_none() && identity.is_none())
-            .then(|| name("equal", compared(&contract, arguments.all())));
-        Operation { contract, arguments, key, identity, equal }
+        let former = pairs.filter_map(|(former, present)| former.zip(present)).collect();
+        Operation { contract, arguments, key, identity, equal, former }
     }
 
     pub fn names(&self) -> impl Iterator<Item = Digest> + use<> {
@@ -76,6 +64,32 @@ impl Operation {
         let visible = differing.filter(|name| self.arguments.bound().get(name).is_none());
         Some(visible.take(20).map(|name| clip(name, 128).into()).collect())
     }
+}
+
+/// The key, the identity, and the name of equal calls, if the tool is called `tool`.
+fn names_under(tool: &str, tenant: &str, contract: &Tool, arguments: &Arguments) -> [Option<Digest>; 3] {
+    let rules = &contract.idempotency;
+    let key = rules.key.as_ref().and_then(|key| arguments.given().get(key));
+    let key = key.map(|key| Digest::of(&["key", tenant, tool, &key.canonical()]));
+    let name = |kind, values: Compared| {
+        let parts = [kind, tenant, tool]
+            .into_iter()
+            .chain(values.iter().flat_map(|(name, value)| [name.as_str(), value]));
+        Digest::of(&parts.collect::<Vec<_>>())
+    };
+    // Null and absent are one identity: a retry that swaps them must not be a second operation.
+    let present = || arguments.all().filter(|(_, value)| *value != Json::Null);
+    let identity = rules.identity.as_ref().map(|identity| match identity {
+        Identity::All => name("identity", compared(contract, present())),
+        Identity::Of(names) => {
+            name("identity", compared(contract, present().filter(|(name, _)| names.contains(name))))
+        }
+    });
+    [
+        key,
+        identity,
+        (key.is_none() && identity.is_none()).then(|| name("equal", compared(contract, arguments.all()))),
+    ]
 }
 
 fn compared<'a>(contract: &Tool, members: impl Iterator<Item = &'a (String, Json)>) -> Compared {

@@ -86,8 +86,9 @@ pub(super) fn after_failure(
         && try_resend(call, rules, problem.retry_after_ms, now)
     {
         call.error = Some(problem);
-    } else if problem.code == code::CHECK_FAILED && call.sends == 1 {
-        // A wrapper's refusal of the only send.
+    } else if [code::CHECK_FAILED, code::TOOL_QUARANTINED].contains(&problem.code.as_str()) && call.sends == 1
+    {
+        // The only send was kept from the tool.
         call.attempts = 0;
         call.refuse(problem, now);
     } else if call.doubts.is_empty() {

@@ -19,6 +19,9 @@ impl Job {
             Report::Refused { reason } => {
                 Verdict::Failed { problem: Problem::check_failed(&clip(&reason, QUOTED_BYTES)), output: None }
             }
+            Report::Quarantined { reason } => {
+                Verdict::Failed { problem: Problem::quarantined(&reason), output: None }
+            }
             Report::NoAnswer { reason } => self.unanswered(
                 code::UPSTREAM_ERROR,
                 format!("No whole answer came: {}", clip(&reason, QUOTED_BYTES)),

@@ -52,8 +52,16 @@ impl Engine {
             Ok(Job { meta: request.meta.clone(), context: request.context.clone(), ..job })
         });
         let mut call = self.record_of(id, &request, job.as_ref().ok());
+        let closure = tool.as_ref().ok().and_then(|tool| tool.closure(self.now()));
         if let Ok(Registered { contract, destination, .. }) = tool.map(|tool| &**tool) {
             call.note_contract(contract);
+            call.warnings.extend(
+                contract
+                    .deprecated
+                    .iter()
+                    .filter(|_| closure.is_none())
+                    .map(|deprecation| deprecation.in_words()),
+            );
             call.destination = (call.follows_up || contract.approval.is_some()).then(|| destination.clone());
         }
         let joinable =
@@ -63,7 +71,8 @@ impl Engine {
                 .map(|job| Operation::new(&call.tenant, job.tool.contract.clone(), job.arguments.clone())),
             request: request.request_key.as_ref().map(|key| RequestNames::new(&request.caller, key)),
             call,
-            job,
+            // The operation stays, so that a repeat still gets its replay.
+            job: closure.map_or(job, Err),
             run: None,
             needs_run: false,
             budget: None,
@@ -103,6 +112,7 @@ impl Candidate {
 
 impl Call {
     pub(crate) fn note_contract(&mut self, contract: &interlock_contract::Tool) {
+        self.tool.clone_from(&contract.name);
         self.effect = Some(contract.effect);
         self.contract_version.clone_from(&contract.version);
         self.contract_digest = Some(contract.digest.clone());

@@ -32,6 +32,8 @@ codes! {
     RUN_HALTED = "run_halted",
     RUN_REQUIRED = "run_required",
     STILL_RUNNING = "still_running",
+    TOOL_QUARANTINED = "tool_quarantined",
+    TOOL_RETIRED = "tool_retired",
     UNKNOWN_TOOL = "unknown_tool",
     UPSTREAM_ERROR = "upstream_error",
     UPSTREAM_TIMEOUT = "upstream_timeout",

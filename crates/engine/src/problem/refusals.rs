@@ -1,6 +1,6 @@
 //! The wording for calls that were never sent.
 
-use interlock_contract::{Next, Rejection, Violation};
+use interlock_contract::{Deprecation, Next, Rejection, Violation};
 use interlock_json::{ObjectWriter, clip};
 
 use super::{Problem, code, sentence};
@@ -24,6 +24,20 @@ impl Problem {
             format!("There is no tool named {:?}. {advice}", clip(name, 128)),
         )
         .with_details(ObjectWriter::new().field("nearest", nearest))
+    }
+
+    pub(crate) fn retired(deprecation: &Deprecation) -> Self {
+        let advice =
+            deprecation.successor.as_ref().map(|tool| format!(" Use {tool} instead.")).unwrap_or_default();
+        Problem::not_executed(code::TOOL_RETIRED, Next::Stop, format!("This tool has been retired.{advice}"))
+    }
+
+    pub(crate) fn quarantined(why: &str) -> Self {
+        let why = format!(
+            "The tool behind this contract has changed, and an operator must look at it first. {}",
+            sentence(&clip(why, 500))
+        );
+        Problem::not_executed(code::TOOL_QUARANTINED, Next::Stop, why)
     }
 
     pub(crate) fn truncated(inside: Option<&str>) -> Self {

@@ -20,7 +20,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub(super) type Watched = Arc<Mutex<HashMap<String, (usize, Option<DropGuard>)>>>;
 
 /// A server's notices. It does not keep the connection open.
-pub(crate) struct Changes {
+pub struct Changes {
     notices: broadcast::Receiver<Notice>,
     closed: CancellationToken,
     /// Dropping it gives up a resource.
@@ -28,8 +28,13 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
+    /// Waits for any notice. False once the connection has closed.
+    pub async fn any(&mut self) -> bool {
+        self.next().await.is_some()
+    }
+
     /// `None` once the connection has closed.
-    pub async fn next(&mut self) -> Option<Notice> {
+    pub(crate) async fn next(&mut self) -> Option<Notice> {
         loop {
             match self.closed.run_until_cancelled(self.notices.recv()).await? {
                 Err(RecvError::Lagged(_)) => {}
@@ -40,12 +45,17 @@ impl Changes {
 }
 
 impl Client {
-    pub(crate) fn changes(&self) -> Changes {
+    pub fn changes(&self) -> Changes {
         Changes {
             notices: self.inbox().notices.subscribe(),
             closed: self.inbox().closed.clone(),
             _following: None,
         }
+    }
+
+    /// Whether some client waits for its notices.
+    pub fn is_followed(&self) -> bool {
+        self.inbox().notices.receiver_count() > 0
     }
 
     /// Asks to be told of changes to the lists, for as long as the connection lasts.

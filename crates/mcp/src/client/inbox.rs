@@ -87,22 +87,20 @@ impl Inbox {
         None
     }
 
-    /// Nothing on stdio says which call a message is about. It is relayed only if all calls in flight are
-    /// one client's.
-    fn peer(&self, within: Option<u64>, is_wanted: fn(&Peer) -> bool) -> Option<Arc<Peer>> {
+    /// The clients of the requests that a message may be about, newest first. Nothing on stdio says which
+    /// that is, so there are none unless all in flight are one client's.
+    fn peers(&self, within: Option<u64>, is_wanted: fn(&Peer) -> bool) -> Vec<Arc<Peer>> {
         let state = lock(&self.state);
         if let Some(id) = within {
-            return state.calls.get(&id)?.clone();
+            return state.calls.get(&id).into_iter().flatten().cloned().collect();
         }
-        let session = state.calls.values().next()?.as_ref()?.session.as_ref();
-        let is_same = |peer: &Option<Arc<Peer>>| {
-            peer.as_ref()
-                .and_then(|peer| peer.session.as_ref())
-                .zip(session)
-                .is_some_and(|(a, b)| Arc::ptr_eq(a, b))
-        };
-        let is_plain = state.calls.len() == 1 || state.calls.values().all(is_same);
-        state.calls.values().rev().flatten().find(|peer| is_plain && is_wanted(peer)).cloned()
+        let session_of = |peer: &Option<Arc<Peer>>| peer.as_ref()?.session.as_ref().map(Arc::as_ptr);
+        let session = state.calls.values().next().and_then(session_of);
+        let is_same = |peer| session.is_some() && session_of(peer) == session;
+        // A server may go on with a request that has ended here, and another tenant's be the only one left.
+        let is_plain =
+            !state.has_many_tenants && (state.calls.len() == 1 || state.calls.values().all(is_same));
+        state.calls.values().rev().flatten().filter(|peer| is_plain && is_wanted(peer)).cloned().collect()
     }
 
     fn pass_on(&self, method: &str, params: &Members, within: Option<u64>) {
@@ -111,8 +109,8 @@ impl Inbox {
                 let id = params
                     .get(meta::PROGRESS_TOKEN)
                     .and_then(|token| token.text().trim_matches('"').parse().ok());
-                id.and_then(|id| self.peer(Some(id), |_| true))
-                    .into_iter()
+                id.into_iter()
+                    .flat_map(|id| self.peers(Some(id), |_| true))
                     .for_each(|peer| peer.notify(method, params));
             }
             "cancelled" => {
@@ -129,9 +127,7 @@ impl Inbox {
                 let subscription = their_meta.count(meta::SUBSCRIPTION_ID);
                 self.notices.send(Notice { method: method.into(), params, subscription }).ok();
             }
-            // A log line can come after its call has ended, and so be taken for another tenant's.
-            _ if within.is_none() && lock(&self.state).has_many_tenants => {}
-            _ => match (self.peer(within, |peer| peer.log_level().is_some()), self.legacy_owner()) {
+            _ => match (self.peers(within, |peer| peer.log_level().is_some()).first(), self.legacy_owner()) {
                 (Some(peer), _) => peer.notify(method, params),
                 (None, owner) => owner.into_iter().for_each(|owner| owner.notify(method, params)),
             },
@@ -145,7 +141,7 @@ impl Inbox {
     ) -> BoxFuture<'static, Option<RawJson>> {
         let (id, method) = (interlock_json::WriteJson::to_raw(&request.id), request.method.to_string());
         let (params, withdrawn) = (request.params.without(&[]).finish(), self.closed.child_token());
-        let (inbox, peer) = (self.clone(), self.peer(within, |peer| peer.can_ask));
+        let (inbox, peers) = (self.clone(), self.peers(within, |peer| peer.can_ask));
         let has_room = {
             let questions = &mut lock(&self.state).questions;
             questions.len() < MOST_OPEN_QUESTIONS
@@ -153,10 +149,10 @@ impl Inbox {
         };
         async move {
             let asking = async {
-                match (peer, inbox.legacy_owner()) {
+                match (peers.first(), inbox.legacy_owner()) {
                     _ if method == "ping" => Ok(ObjectWriter::new().finish()),
                     _ if !has_room => Err(RpcError::internal("too many requests await the client")),
-                    (Some(peer), _) => peer.ask(&method, &params).await,
+                    (Some(_), _) => ask_any(&peers, &method, &params).await,
                     (None, Some(owner)) => timeout(ANSWER_PATIENCE, owner.ask(None, &method, &params))
                         .await
                         .unwrap_or_else(|_| Err(RpcError::internal("the client did not answer within 10 minutes"))),
@@ -176,4 +172,16 @@ impl Inbox {
     fn legacy_owner(&self) -> Option<&Arc<Session>> {
         self.owner.as_ref().filter(|owner| owner.is_legacy())
     }
+}
+
+/// The question may be for any of these requests. The wait is excused for each, and it stands while one does.
+async fn ask_any(peers: &[Arc<Peer>], method: &str, params: &RawJson) -> Result<RawJson, RpcError> {
+    let _excused: Vec<_> = peers.iter().map(|peer| peer.waiting()).collect();
+    for peer in peers.iter().filter(|peer| !peer.cancelled.is_cancelled()) {
+        match peer.ask(method, params).await {
+            Err(_) if peer.cancelled.is_cancelled() => {}
+            answer => return answer,
+        }
+    }
+    Err(RpcError::new(RpcError::CANCELLED, "the client cancelled its request"))
 }

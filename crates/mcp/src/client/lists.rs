@@ -29,6 +29,15 @@ impl Client {
         self.inbox().tools_changed.swap(false, Ordering::Relaxed)
     }
 
+    /// Says that they are still to be listed.
+    pub fn doubt_tools(&self) {
+        self.inbox().tools_changed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_tools_changed(&self) -> bool {
+        self.inbox().tools_changed.load(Ordering::Relaxed)
+    }
+
     /// The items under `member`. A server without the method has none.
     pub(crate) async fn list(
         &self,

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use http::HeaderMap;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson, clip};
 
-pub(crate) use changes::Changes;
+pub use changes::Changes;
 pub use inbox::Inbox;
 pub(crate) use inbox::Notice;
 pub use pipes::Pipes;

@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::Settings;
 use crate::process::{Group, Launch};
 
 /// How long a server gets to end after its input is closed, and again after it is told to.
@@ -29,21 +30,22 @@ pub(super) struct Child {
 }
 
 impl Child {
-    pub fn spawn(
-        label: &str,
-        launch: &Launch,
-        max_message_bytes: usize,
-        inbox: Arc<Inbox>,
-    ) -> Result<Self, String> {
+    pub fn spawn(settings: &Settings, launch: &Launch, inbox: Arc<Inbox>) -> Result<Self, String> {
         let (group, stdin, stdout, stderr) = launch.spawn()?;
         let (exit, ended) = watch::channel(None);
         let child = Child {
-            pipes: Arc::new(Pipes::new(label.into(), stdout, stdin, max_message_bytes, inbox)),
+            pipes: Arc::new(Pipes::new(
+                settings.label.clone(),
+                stdout,
+                stdin,
+                settings.max_reply_bytes,
+                inbox,
+            )),
             stop: CancellationToken::new(),
             ended,
             stderr: Arc::default(),
         };
-        let (stop, draining) = (child.stop.clone(), drain(label.into(), stderr, child.stderr.clone()));
+        let (stop, draining) = (child.stop.clone(), drain(settings.clone(), stderr, child.stderr.clone()));
         tokio::spawn(
             async move { tokio::join!(draining, async { exit.send(see_out(group, stop).await).ok() }) },
         );
@@ -93,7 +95,11 @@ async fn see_out(mut group: Group, stop: CancellationToken) -> Option<ExitStatus
 }
 
 /// A server whose stderr fills up would stop.
-async fn drain(label: String, stderr: ChildStderr, kept: Arc<Mutex<VecDeque<String>>>) {
+async fn drain(
+    Settings { label, is_wrapped, .. }: Settings,
+    stderr: ChildStderr,
+    kept: Arc<Mutex<VecDeque<String>>>,
+) {
     let (mut stderr, mut bytes) = (BufReader::new(stderr), Vec::new());
     while (&mut stderr)
         .take(LONGEST_STDERR_LINE)
@@ -106,7 +112,11 @@ async fn drain(label: String, stderr: ChildStderr, kept: Arc<Mutex<VecDeque<Stri
         if line.is_empty() {
             continue;
         }
-        tracing::debug!("{label} says: {line}");
+        // A client that shows a wrapped server's log must still see its prompts to sign in.
+        match is_wrapped {
+            true => tracing::info!("{label} says: {line}"),
+            false => tracing::debug!("{label} says: {line}"),
+        }
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
         if kept.len() == STDERR_LINES_KEPT {
             kept.pop_front();

@@ -1,6 +1,7 @@
 //! One connection to an MCP server, from its start.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use interlock_contract::format_duration;
 use interlock_json::{RawJson, printable};
@@ -9,14 +10,18 @@ use interlock_mcp::{Profile, Session, Version};
 use tokio::time::timeout;
 
 use super::child::Child;
+use super::drift::Listing;
 use super::streamable::Streamable;
 use super::{Place, Settings};
+
+const FIRST_LIST_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Dropping it ends the server's process, or our session with it.
 pub struct Connection {
     pub client: Arc<Client>,
     /// The server's definitions, as they were at the start.
     pub tools: Vec<RawJson>,
+    listing: tokio::sync::Mutex<Arc<Listing>>,
     link: Link,
 }
 
@@ -39,13 +44,41 @@ impl Connection {
         let mut link = Link::None;
         let greeting = async {
             let client = link.connect(&settings, &guest).await?;
-            Ok((client.list_tools(None).await.map_err(|error| error.message)?, Arc::new(client)))
+            // A wrapped server's list is adopted by whoever uses the connection first.
+            if !settings.is_wrapped {
+                client.take_tools_changed();
+            }
+            // The server may first ask its client something, which cannot answer before we have started.
+            let may_wait_for_client =
+                settings.is_wrapped && guest.session.is_some() && guest.profile.can_be_asked();
+            let patience = if may_wait_for_client { FIRST_LIST_PATIENCE } else { Duration::MAX };
+            let tools = timeout(patience, client.list_tools(None)).await.unwrap_or(Ok(Vec::new()));
+            Ok((tools.map_err(|error| error.message)?, Arc::new(client)))
         };
         let late = || format!("it did not answer within {}", format_duration(settings.start_timeout));
         match timeout(settings.start_timeout, greeting).await.unwrap_or_else(|_| Err(late())) {
-            Ok((tools, client)) => Ok(Connection { client, tools, link }),
+            Ok((tools, client)) => {
+                Ok(Connection { listing: Listing::of(&tools).into(), client, tools, link })
+            }
             Err(reason) => Err(link.explain(&settings, &reason).await),
         }
+    }
+
+    /// The server's tools, listed again if it has said that they changed.
+    pub async fn listing(&self) -> Result<Arc<Listing>, String> {
+        let mut listing = self.listing.lock().await;
+        if self.client.take_tools_changed() {
+            let unless_listed = scopeguard::guard((), |()| self.client.doubt_tools());
+            *listing = Listing::of(&self.client.list_tools(None).await.map_err(|error| error.message)?);
+            scopeguard::ScopeGuard::into_inner(unless_listed);
+        }
+        Ok(listing.clone())
+    }
+
+    /// As [`Connection::listing`], if that needs no wait.
+    pub(super) fn known_listing(&self) -> Option<Arc<Listing>> {
+        Some(self.listing.try_lock().ok()?.clone())
+            .filter(|_| self.client.is_open() && !self.client.has_tools_changed())
     }
 
     pub(super) async fn close(&self) {
@@ -85,7 +118,7 @@ impl Link {
             }
         };
         let mut spawn = |inbox| {
-            let child = Child::spawn(&settings.label, launch, settings.max_reply_bytes, inbox)?;
+            let child = Child::spawn(settings, launch, inbox)?;
             let pipes = child.pipes.clone();
             *self = Link::Child(child);
             Ok::<_, String>(pipes)

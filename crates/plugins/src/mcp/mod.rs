@@ -2,6 +2,7 @@
 
 mod child;
 mod connection;
+mod drift;
 mod slot;
 mod streamable;
 mod tool;
@@ -14,17 +15,22 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 use interlock_contract::{Run, Tool};
 use interlock_engine::Capability;
+use interlock_json::Json;
 use interlock_mcp::client::Client;
 use interlock_mcp::server::Upstream;
 use interlock_mcp::{Peer, Profile, Session};
 use interlock_web::Origin;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub use self::connection::Connection;
 use self::connection::Guest;
+use self::drift::Pin;
 use self::slot::{Slot, Start};
 use crate::Launch;
 
+/// Not every server says when its tools change.
+const COMPARE_EVERY: Duration = Duration::from_secs(60);
 const MOST_PROCESSES: usize = 8;
 const MOST_SESSIONS: usize = 256;
 
@@ -39,6 +45,8 @@ pub struct McpServer {
     pub(crate) settings: Settings,
     only_client: OnlyClient,
     slots: Mutex<HashMap<Key, Slot>>,
+    /// Those of every generation that is still in use.
+    pins: Mutex<Vec<Weak<Pin>>>,
     stopped: CancellationToken,
     me: Weak<McpServer>,
 }
@@ -80,21 +88,53 @@ impl McpServer {
             settings,
             only_client,
             slots: Mutex::default(),
+            pins: Mutex::default(),
             stopped: CancellationToken::new(),
             me: me.clone(),
         })
     }
 
     /// `None` unless the tool's `run` is by MCP.
-    pub fn capability(self: &Arc<Self>, tool: &Tool) -> Option<Arc<dyn Capability>> {
+    pub fn capability(self: &Arc<Self>, tool: &Tool, pinned: Option<&Json>) -> Option<Arc<dyn Capability>> {
         let Some(Run::Mcp { tool: name, .. }) = &tool.run else { return None };
-        Some(Arc::new(tool::McpTool { server: self.clone(), name: name.clone(), is_write: tool.is_write() }))
+        let pin = pinned.map(|definition| {
+            Arc::new(Pin {
+                tool: tool.name.clone(),
+                upstream_name: name.clone(),
+                definition: definition.clone(),
+                judged: Mutex::default(),
+            })
+        });
+        lock(&self.pins).extend(pin.as_ref().map(Arc::downgrade));
+        Some(Arc::new(tool::McpTool {
+            server: self.clone(),
+            name: name.clone(),
+            is_write: tool.is_write(),
+            pin,
+        }))
+    }
+
+    /// Compares the server's tools with their pins, and so logs what has drifted.
+    async fn compare(server: &Weak<Self>, is_due: bool) -> Option<()> {
+        let server = server.upgrade()?;
+        lock(&server.pins).retain(|pin| pin.strong_count() > 0);
+        let pins: Vec<_> = lock(&server.pins).iter().filter_map(Weak::upgrade).collect();
+        let connection = server.main_connection().filter(|_| !pins.is_empty())?;
+        if is_due {
+            connection.client.doubt_tools();
+        }
+        let listing = timeout(server.settings.start_timeout, connection.listing()).await.ok()?.ok()?;
+        pins.iter().for_each(|pin| drop(pin.judge(&listing)));
+        Some(())
+    }
+
+    fn main_connection(&self) -> Option<Arc<Connection>> {
+        lock(&self.slots).get(&Key::Main)?.connection().cloned()
     }
 
     /// The connection for a client, or for the gateway itself. Fails with a sentence on why there is none.
     pub async fn connection(&self, peer: Option<&Peer>) -> Result<Arc<Connection>, String> {
-        let start = self.start(peer).ok_or_else(|| format!("{} has been stopped.", self.settings.label))?;
-        start.await.map_err(|(reason, _)| reason)
+        self.start(peer)?.await.map_err(|(reason, _)| reason)
     }
 
     /// Starts the server without waiting for it, and again whenever it ends.
@@ -102,9 +142,15 @@ impl McpServer {
         let server = self.me.clone();
         tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
             let mut last_reason = String::new();
-            while let Some(start) = server.upgrade().and_then(|server| server.start(None)) {
-                match start.await.map(|connection| connection.client.inbox().closed.clone()) {
-                    Ok(closed) => closed.cancelled().await,
+            while let Some(start) = server.upgrade().and_then(|server| server.start(None).ok()) {
+                match start.await.map(|connection| connection.client.changes()) {
+                    Ok(mut changes) => {
+                        let mut news = Ok(true);
+                        while news != Ok(false) {
+                            McpServer::compare(&server, news.is_err()).await;
+                            news = timeout(COMPARE_EVERY, changes.any()).await;
+                        }
+                    }
                     Err((reason, again_at)) => {
                         if std::mem::replace(&mut last_reason, reason.clone()) != reason {
                             tracing::error!("{reason}");
@@ -122,21 +168,21 @@ impl McpServer {
         join_all(slots.into_values().map(Slot::close)).await;
     }
 
-    fn start(&self, peer: Option<&Peer>) -> Option<Start> {
-        let mut slots = lock(&self.slots);
+    fn start(&self, peer: Option<&Peer>) -> Result<Start, String> {
+        let (mut slots, label) = (lock(&self.slots), &self.settings.label);
         if self.stopped.is_cancelled() {
-            return None;
+            return Err(format!("{label} has been stopped."));
         }
         let key = peer.map_or(Key::Main, |peer| self.key(peer, &slots));
-        if !slots.contains_key(&key) {
-            let most =
-                if matches!(self.settings.place, Place::Url(_)) { MOST_SESSIONS } else { MOST_PROCESSES };
-            let others = slots.iter().filter(|(key, _)| **key != Key::Main && slots.len() >= most);
-            let least_used = others.min_by_key(|(_, slot)| slot.used).map(|(key, _)| key.clone());
-            least_used.and_then(|key| slots.remove(&key));
-            slots.insert(key.clone(), Slot::new(&self.settings, self.guest(&key, peer)));
+        let most = if matches!(self.settings.place, Place::Url(_)) { MOST_SESSIONS } else { MOST_PROCESSES };
+        if key != Key::Main && !slots.contains_key(&key) && slots.len() > most {
+            let spare = slots.iter().filter(|(key, slot)| **key != Key::Main && !slot.is_in_use());
+            let full = || format!("{label} already serves {most} other clients. Close one, and try again.");
+            let least_used = spare.min_by_key(|(_, slot)| slot.used).ok_or_else(full)?.0.clone();
+            slots.remove(&least_used);
         }
-        Some(slots.get_mut(&key)?.current(&self.settings))
+        let new = |key: &Key| Slot::new(&self.settings, self.guest(key, peer));
+        Ok(slots.entry(key).or_insert_with_key(new).current(&self.settings))
     }
 
     /// An old-style server learns a client's capabilities once, and a dual one keeps to one generation.

@@ -59,6 +59,16 @@ impl Slot {
         self.start.peek()?.as_ref().ok()
     }
 
+    /// Whether it is starting, or a client has a request or a stream open on it.
+    pub fn is_in_use(&self) -> bool {
+        let is_held = |connection: &Arc<Connection>| {
+            Arc::strong_count(connection) > 1
+                || Arc::strong_count(&connection.client) > 1
+                || connection.client.is_followed()
+        };
+        !self.task.is_finished() || self.connection().is_some_and(is_held)
+    }
+
     pub async fn close(self) {
         self.task.abort();
         if let Ok(connection) = self.start.clone().await {

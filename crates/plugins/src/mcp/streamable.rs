@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Request, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
 use interlock_json::{EventStream, RawJson};
 use interlock_mcp::client::{Inbox, Outgoing, Reply, Transport, cancellation};
 use interlock_mcp::{Message, Version, headers};
@@ -20,6 +20,16 @@ use tokio::time::timeout;
 const COURTESY_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_ERROR: usize = 64 << 10;
 const TOO_LARGE: &str = "the reply is over the size limit";
+
+const RESUME_PAUSE: Duration = Duration::from_millis(500);
+const RESUME_TRIES: u32 = 3;
+
+/// How far a stream was read, and how long its server wants to be left alone.
+#[derive(Default)]
+struct Mark {
+    event: Option<HeaderValue>,
+    pause: Option<Duration>,
+}
 
 #[derive(Clone)]
 pub(super) struct Streamable {
@@ -115,11 +125,34 @@ impl Streamable {
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
         {
-            return self.read_stream(Some(id), body, version).await;
+            return self.read_to_response(id, body, version).await;
         }
         let whole = body.collect(self.max_reply_bytes).await?.ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
         self.take(Some(id), &String::from_utf8_lossy(&whole), version)
             .ok_or(Failure::NoAnswer("the reply is not an MCP response".into()))
+    }
+
+    /// An old-style server may end a stream early, and be asked for the rest. That sends no request again.
+    async fn read_to_response(
+        &self,
+        id: u64,
+        body: Body,
+        version: Option<Version>,
+    ) -> Result<Reply, Failure> {
+        let (mut mark, mut stream, mut failures) = (Mark::default(), Ok(body), 0);
+        loop {
+            failures = if stream.is_ok() { 0 } else { failures + 1 };
+            let broken = match async { self.read_stream(Some(id), stream?, version, &mut mark).await }.await {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::NotSent(why) | Failure::NoAnswer(why)) => why,
+            };
+            let can_resume = mark.event.is_some() && failures < RESUME_TRIES && broken != TOO_LARGE;
+            let Some(version) = version.filter(|version| can_resume && !version.is_modern()) else {
+                return Err(Failure::NoAnswer(broken));
+            };
+            tokio::time::sleep(mark.pause.unwrap_or(RESUME_PAUSE).max(RESUME_PAUSE / 10)).await;
+            stream = self.open_stream(version, mark.event.clone()).await.ok_or(Failure::NoAnswer(broken))?;
+        }
     }
 
     async fn read_stream(
@@ -127,11 +160,18 @@ impl Streamable {
         id: Option<u64>,
         mut body: Body,
         version: Option<Version>,
+        mark: &mut Mark,
     ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
             events.push(&chunk);
             while let Some(event) = events.next_event().map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))? {
+                mark.event = event.field("id").and_then(|id| id.parse().ok()).or(mark.event.take());
+                mark.pause = event
+                    .field("retry")
+                    .and_then(|ms| ms.parse().ok())
+                    .map(Duration::from_millis)
+                    .or(mark.pause);
                 if let Some(reply) = self.take(id, &event.data().unwrap_or_default(), version) {
                     // Read to its end, so that the connection can be used again.
                     tokio::spawn(async move {
@@ -164,8 +204,13 @@ impl Streamable {
     }
 
     /// `None` if the server has no such stream, or has forgotten the session.
-    async fn open_stream(&self, version: Version) -> Option<Result<Body, Failure>> {
-        let request = self.http_request("GET", None, Some(version), HeaderMap::new()).ok()?;
+    async fn open_stream(
+        &self,
+        version: Version,
+        after: Option<HeaderValue>,
+    ) -> Option<Result<Body, Failure>> {
+        let resuming = after.map(|event| (HeaderName::from_static("last-event-id"), event));
+        let request = self.http_request("GET", None, Some(version), resuming.into_iter().collect()).ok()?;
         match self.origin.send(request, false, &|| {}).await {
             Ok(response) if !response.status().is_success() => None,
             opened => Some(opened.map(http::Response::into_body)),
@@ -206,11 +251,11 @@ impl Transport for Streamable {
         let (transport, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
         tokio::spawn(self.inbox.closed.clone().run_until_cancelled_owned(async move {
             let (mut opened, mut has_been_open) = (Some(opened), false);
-            while let Some(stream) = transport.open_stream(version).await {
+            while let Some(stream) = transport.open_stream(version, None).await {
                 drop(opened.take());
                 if let Ok(body) = stream {
                     has_been_open = true;
-                    transport.read_stream(None, body, Some(version)).await.ok();
+                    transport.read_stream(None, body, Some(version), &mut Mark::default()).await.ok();
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }

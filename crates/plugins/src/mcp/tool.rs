@@ -8,6 +8,7 @@ use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::client::{Call, Care, Reply};
 use interlock_mcp::{Peer, RpcError};
 
+use super::drift::Pin;
 use super::{McpServer, Place};
 
 pub(super) struct McpTool {
@@ -15,6 +16,7 @@ pub(super) struct McpTool {
     /// The upstream's own name for it.
     pub name: String,
     pub is_write: bool,
+    pub pin: Option<Arc<Pin>>,
 }
 
 #[async_trait]
@@ -26,6 +28,10 @@ impl Capability for McpTool {
         }
     }
 
+    fn quarantine(&self) -> Option<String> {
+        self.pin.as_ref()?.judge(&*self.server.main_connection()?.known_listing()?)
+    }
+
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
         let peer = attempt.context.clone().and_then(|context| context.downcast::<Peer>().ok());
@@ -33,6 +39,17 @@ impl Capability for McpTool {
             Ok(connection) => connection,
             Err(reason) => return Report::NotSent { reason },
         };
+        if let Some(pin) = &self.pin {
+            match connection.listing().await.map(|listing| pin.judge(&listing)) {
+                Ok(Some(reason)) => return Report::Quarantined { reason },
+                Err(why) => {
+                    return Report::NotSent {
+                        reason: format!("its tools have changed, and could not be listed: {why}"),
+                    };
+                }
+                Ok(None) => {}
+            }
+        }
         if let Some(peer) = peer.clone().filter(|peer| peer.profile.can_be_asked()) {
             let before = peer.waited();
             attempt.wire.excuse(move || peer.waited().saturating_sub(before));
@@ -58,7 +75,10 @@ impl Capability for McpTool {
 
 fn report(reply: Reply) -> Report {
     let rpc_error = |error: RpcError| {
-        Report::answered(Signal::RpcError(error.code), Output::Value(error.message.to_raw()))
+        let with_data =
+            |data| ObjectWriter::new().field("message", &error.message).field("data", data).finish();
+        let said = error.data.as_ref().map_or_else(|| error.message.to_raw(), with_data);
+        Report::answered(Signal::RpcError(error.code), Output::Value(said))
     };
     match reply {
         Reply::Result(result) => result_report(result),

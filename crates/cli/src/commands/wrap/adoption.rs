@@ -14,7 +14,7 @@ use interlock_plugins::{Connection, McpServer, Plugins};
 use interlock_server::Adopt;
 use tokio::sync::Mutex;
 
-use super::PLUGIN;
+use crate::server::PLUGIN;
 
 const RETENTION: Duration = Duration::from_secs(24 * 3600);
 
@@ -82,7 +82,7 @@ impl Adoption {
             Registry::default(),
         );
         for (tool, capability) in
-            catalog.tools.values().filter_map(|tool| Some((tool, self.server.capability(tool)?)))
+            catalog.tools.values().filter_map(|tool| Some((tool, self.server.capability(tool, None)?)))
         {
             registry.register(tool.clone(), capability);
         }

@@ -1,0 +1,64 @@
+//! A tool that answers as a scenario has scripted, and notes what took effect.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use interlock_contract::scenario::Reply;
+use interlock_engine::{Attempt, Capability, Output, Report, Signal};
+use interlock_json::{Json, WriteJson};
+
+pub(super) struct Backend {
+    script: Vec<Reply>,
+    /// For a tool that has no script, under `--live`.
+    real: Option<Arc<dyn Capability>>,
+    sends: AtomicUsize,
+    /// The arguments of each send that was answered with success, or whose reply was lost, by call.
+    landed: Mutex<Vec<(String, Json)>>,
+}
+
+impl Backend {
+    pub fn new(script: Vec<Reply>, real: Option<Arc<dyn Capability>>) -> Self {
+        Backend { script, real, sends: AtomicUsize::new(0), landed: Mutex::default() }
+    }
+
+    pub fn landed(&self) -> Vec<(String, Json)> {
+        self.landed.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether it was called, and had nothing to answer with.
+    pub fn lacks_script(&self) -> bool {
+        self.script.is_empty() && self.real.is_none() && self.sends.load(Ordering::Relaxed) > 0
+    }
+}
+
+#[async_trait]
+impl Capability for Backend {
+    async fn attempt(&self, attempt: Attempt) -> Report {
+        let effect = (attempt.call_id.clone(), Json::from(attempt.arguments.clone()));
+        let land = || self.landed.lock().unwrap_or_else(PoisonError::into_inner).push(effect.clone());
+        let reply = self.script.get(self.sends.fetch_add(1, Ordering::Relaxed)).or(self.script.last());
+        let report = match (reply, &self.real) {
+            (None, Some(real)) => real.attempt(attempt).await,
+            (None | Some(Reply::Unreachable), _) => {
+                Report::NotSent { reason: "the scenario has it so".into() }
+            }
+            (Some(Reply::Answer { http_status, exit_code, is_error, body }), _) => {
+                let signal = http_status.map(Signal::HttpStatus).or(exit_code.map(Signal::Exit));
+                Report::answered(
+                    signal.unwrap_or(if *is_error { Signal::ToolError } else { Signal::Success }),
+                    Output::Value(body.to_raw()),
+                )
+            }
+            (Some(Reply::Lost { lands, hangs }), _) => {
+                lands.then(land);
+                if *hangs {
+                    std::future::pending::<()>().await;
+                }
+                Report::NoAnswer { reason: "the scenario has it so".into() }
+            }
+        };
+        matches!(&report, Report::Answered(reply) if reply.signal.is_success()).then(land);
+        report
+    }
+}

@@ -1,0 +1,160 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: An Interlock catalog
+description: Its shape. `interlock check` finds what a schema cannot.
+type: object
+additionalProperties: false
+properties:
+  version: { const: 1 }
+  include: &texts { type: [string, array], items: { type: string } }
+  store: { type: string, description: "An SQLite file, or a postgres:// URL." }
+  retention: &duration { type: string, pattern: "^[0-9]+ *(ms|s|m|h|d)$" }
+  limits:
+    type: object
+    additionalProperties: false
+    properties:
+      argument_bytes: &count { type: integer, minimum: 1 }
+      argument_depth: *count
+      reply_bytes: *count
+      calls_in_flight: *count
+  models:
+    additionalProperties: { type: object, required: [base_url], additionalProperties: false, properties: { base_url: &text { type: string } } }
+  webhook: { required: [url, secret], additionalProperties: false, properties: { url: *text, secret: *text } }
+  auth:
+    additionalProperties: false
+    properties:
+      keys: { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text, tenant: *text, agents: *texts } } }
+      operators: &named_keys { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text } } }
+      monitors: *named_keys
+      public_urls: *texts
+      jwt:
+        required: [issuer, audience, jwks_url]
+        additionalProperties: false
+        properties: { issuer: *text, audience: *text, jwks_url: *text, tenant_claim: *text, agents_claim: *text }
+  plugins:
+    additionalProperties:
+      type: object
+      minProperties: 1
+      maxProperties: 1
+      additionalProperties: false
+      properties:
+        http: { required: [base_url], additionalProperties: false, properties: { base_url: *text, headers: &map { type: object } } }
+        mcp:
+          additionalProperties: false
+          properties: { command: &words { type: [string, array] }, env: *map, cwd: *text, url: *text, headers: *map, start_timeout: *duration }
+        command: { additionalProperties: false, properties: { cwd: *text, env: *map } }
+  tools: { propertyNames: { pattern: "^[A-Za-z0-9_.-]{1,128}$" }, additionalProperties: { $ref: "#/$defs/tool" } }
+  agents: { additionalProperties: { $ref: "#/$defs/agent" } }
+$defs:
+  pattern: { enum: [chain, routing, parallel, workers, evaluator, loop] }
+  rate_limit:
+    type: object
+    required: [calls, per]
+    additionalProperties: false
+    properties: { calls: *count, per: *duration, scope: { enum: [tenant, agent, run, global] } }
+  check: { type: object, required: [that, else], additionalProperties: false, properties: { that: &expression { type: [string, boolean, number], description: A CEL expression. }, else: *text } }
+  tool:
+    type: object
+    required: [effect, description, input]
+    if: { properties: { effect: { const: write } } }
+    then: { required: [safe_in, approval, idempotency, retry, rate_limit, on_unknown, rollback] }
+    additionalProperties: false
+    properties:
+      version: { type: [string, number] }
+      title: *text
+      effect: { enum: [read, write], description: Whether a call can change anything. }
+      role: { enum: [data, action, orchestration] }
+      safe_in: { description: The agent patterns that may call it., anyOf: [&pattern { $ref: "#/$defs/pattern" }, { type: array, items: *pattern }] }
+      description:
+        type: [string, object]
+        required: [summary]
+        additionalProperties: false
+        properties: { summary: *text, when_to_use: *texts, when_not_to_use: *texts, do_not_use_for: *texts, usage: *texts, examples: { type: [array, object] } }
+      input: { type: object, description: A JSON Schema for the arguments. }
+      coerce: { anyOf: [&reading { enum: [null_as_absent, json_strings] }, { type: array, items: *reading }] }
+      bind: &expressions { type: object, additionalProperties: *expression }
+      checks: { anyOf: [&check { $ref: "#/$defs/check" }, { type: array, items: *check }] }
+      approval:
+        description: Whether a person must approve a call.
+        anyOf: [{ enum: [never, always] }, { type: object, additionalProperties: false, properties: { when: *expression, expires: *duration } }]
+      idempotency:
+        description: What makes two calls the same.
+        anyOf:
+          - const: none
+          - type: object
+            additionalProperties: false
+            properties:
+              idempotent: &flag { type: boolean }
+              key: *text
+              identity: *texts
+              ignore: *texts
+              window: *duration
+              forward: { type: object, minProperties: 1, maxProperties: 1, additionalProperties: false, properties: { header: *text, argument: *text } }
+      errors:
+        description: Replies that mean that nothing took effect.
+        additionalProperties:
+          additionalProperties: false
+          properties:
+            http_status: &numbers { type: [integer, array], items: { type: integer } }
+            exit_code: *numbers
+            when: *expression
+            means: *text
+            next: { enum: [fix_arguments, retry_later, stop] }
+      retry:
+        anyOf: [{ const: none }, { type: object, additionalProperties: false, properties: { errors: *texts, max_attempts: *count, backoff: *duration } }]
+      timeout: *duration
+      rate_limit: { anyOf: [{ const: none }, &limit { $ref: "#/$defs/rate_limit" }, { type: array, items: *limit }] }
+      on_unknown:
+        description: What follows when a write may have run.
+        anyOf:
+          - enum: [hold, report, retry]
+          - type: object
+            required: [reconcile]
+            additionalProperties: false
+            properties:
+              reconcile:
+                required: [tool, happened]
+                additionalProperties: false
+                properties: { tool: *text, arguments: *expressions, happened: *expression, result: *expression, after: *duration, final: *flag }
+      rollback:
+        anyOf: [{ const: irreversible }, { type: object, required: [tool], additionalProperties: false, properties: { tool: *text, arguments: *expressions } }]
+      output:
+        additionalProperties: false
+        properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, schema: { type: [object, boolean] } }
+      run:
+        required: [plugin]
+        additionalProperties: false
+        properties:
+          plugin: *text
+          tool: *text
+          command: *words
+          http:
+            type: [string, object]
+            required: [method, path]
+            additionalProperties: false
+            properties:
+              method: *text
+              path: *text
+              headers: *map
+              query: *texts
+              body: { enum: [json, form, multipart, text, none] }
+              body_from: *text
+              styles: { additionalProperties: { enum: [comma, space, pipe, deep, spread] } }
+      sensitive: *texts
+      aliases: *texts
+      deprecated: { additionalProperties: false, properties: { since: &date { type: string, format: date }, sunset: *date, use: *text } }
+      allow: *texts
+  agent:
+    type: object
+    required: [tools]
+    additionalProperties: false
+    properties:
+      purpose: *text
+      pattern: *pattern
+      tools: *texts
+      max_tools: *count
+      max_calls: *count
+      outcomes: { additionalProperties: { additionalProperties: false, properties: { when: *expression } } }
+      discovery: { enum: [list, search] }
+      resources: *texts
+      prompts: *texts
+      allow: *texts

@@ -1,0 +1,431 @@
+//! Proves that a new schema admits every value that an old one did. What it cannot prove, it reports.
+
+use interlock_json::{Json, Object, WriteJson, clip, pointer_token};
+use percent_encoding::percent_decode_str;
+
+use super::bounds::{KINDS, admits_kind, applies, implies, kind_of};
+use crate::Schema;
+
+const MOST_STEPS: usize = 200_000;
+const DEEPEST: usize = 120;
+static ANYTHING: Json = Json::Bool(true);
+
+/// Keywords that constrain a value, and that are proved only by being the same in both.
+const OPAQUE: [&str; 18] = [
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "minContains",
+    "maxContains",
+    "propertyNames",
+    "patternProperties",
+    "dependentRequired",
+    "dependentSchemas",
+    "dependencies",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "$dynamicRef",
+    "$recursiveRef",
+];
+
+/// Each side is a document, in which references are resolved, and the schema to compare. With
+/// `keeps_properties`, a property that is gone counts although the object may still take it.
+pub fn narrowings(old: (&Json, &Json), new: (&Json, &Json), keeps_properties: bool) -> Vec<String> {
+    if old.0.canonical() == new.0.canonical() {
+        return Vec::new();
+    }
+    let mut prover = Prover { old: old.0, new: new.0, steps: 0, assumed: Vec::new() };
+    let mut faults = prover.check(
+        &Old { all: vec![old.1], split: Vec::new(), kinds: KINDS.into() },
+        new.1,
+        "",
+        keeps_properties,
+    );
+    let mut seen = std::collections::HashSet::new();
+    faults.retain(|fault| seen.insert(fault.clone()));
+    faults
+}
+
+struct Prover<'a> {
+    old: &'a Json,
+    new: &'a Json,
+    steps: usize,
+    /// The comparisons that are under way, each with its place. One that comes up again further down holds.
+    assumed: Vec<(Vec<usize>, Vec<&'static str>, usize, usize)>,
+}
+
+/// The values that meet all of some schemas.
+#[derive(Clone)]
+struct Old<'a> {
+    all: Vec<&'a Json>,
+    /// The lists of alternatives of which one has been chosen.
+    split: Vec<&'a Json>,
+    kinds: Vec<&'static str>,
+}
+
+impl<'a> Old<'a> {
+    fn of(all: Vec<&'a Json>) -> Self {
+        Old { all, split: Vec::new(), kinds: KINDS.into() }
+    }
+}
+
+impl<'a> Prover<'a> {
+    fn check(&mut self, old: &Old<'a>, new: &'a Json, at: &str, is_whole: bool) -> Vec<String> {
+        let old = self.expand(old);
+        let address = |schema: &Json| std::ptr::from_ref(schema).addr();
+        let goal = (
+            old.all.iter().copied().map(address).collect::<Vec<_>>(),
+            old.kinds.clone(),
+            address(new),
+            at.len(),
+        );
+        let recurs = self.assumed.iter().any(|(all, kinds, new, depth)| {
+            (all, kinds, new) == (&goal.0, &goal.1, &goal.2) && *depth < goal.3
+        });
+        if old.kinds.is_empty() || *new == ANYTHING || recurs {
+            return Vec::new();
+        }
+        self.steps += 1;
+        if self.steps > MOST_STEPS || self.assumed.len() > DEEPEST {
+            return vec![format!("{} is too intricate to be shown unchanged", place(at))];
+        }
+        self.assumed.push(goal);
+        let mut faults = self.check_keywords(&old, new, at, is_whole);
+        if !faults.is_empty()
+            && let Some(cases) = cases(&old, new)
+        {
+            faults = cases.iter().flat_map(|case| self.check(case, new, at, is_whole)).collect();
+        }
+        self.assumed.pop();
+        faults
+    }
+
+    /// Adds what `$ref` and `allOf` lead to. Leaving a constraint out only makes the proof harder.
+    fn expand(&self, old: &Old<'a>) -> Old<'a> {
+        let (mut all, mut next, is_early) = (old.all.clone(), 0, draft(self.old) <= 7);
+        while let Some(schema) = all.get(next).copied() {
+            let hides_siblings = is_early && schema.get("$ref").is_some();
+            let parts = if hides_siblings { &[] } else { schema.list("allOf") };
+            for part in parts.iter().chain(resolve(self.old, schema)) {
+                if !all.iter().any(|known| std::ptr::eq(*known, part)) {
+                    all.push(part);
+                }
+            }
+            next += 1;
+        }
+        all.retain(|schema| !(is_early && schema.get("$ref").is_some()));
+        let mut old = Old { all, ..old.clone() };
+        let values = self.values(&old);
+        let is_possible = |kind: &&str| {
+            values.as_ref().is_none_or(|values| values.iter().any(|value| kind_of(value) == *kind))
+        };
+        old.kinds.retain(|kind| {
+            old.all.iter().all(|schema| **schema != Json::Bool(false) && admits_kind(schema, kind))
+                && is_possible(kind)
+        });
+        old
+    }
+
+    /// If there are only a few.
+    fn values(&self, old: &Old<'a>) -> Option<Vec<&'a Json>> {
+        let listed = |schema: &&'a Json| {
+            let constant = schema.get("const").filter(|_| draft(self.old) > 4);
+            constant.map(std::slice::from_ref).or_else(|| schema.get("enum")?.as_array())
+        };
+        Some(
+            old.all
+                .iter()
+                .filter_map(listed)
+                .min_by_key(|values| values.len())?
+                .iter()
+                .filter(|value| old.kinds.contains(&kind_of(value)))
+                .collect(),
+        )
+    }
+
+    fn check_keywords(&mut self, old: &Old<'a>, new: &'a Json, at: &str, is_whole: bool) -> Vec<String> {
+        let (here, values) = (place(at), self.values(old));
+        let Json::Object(keywords) = new else {
+            return vec![format!("{here} was removed, or is no longer allowed")];
+        };
+        let is_plain = ["$ref", "allOf", "anyOf", "oneOf"].iter().all(|keyword| new.get(keyword).is_none());
+        let mut faults = Vec::new();
+        for (keyword, value) in keywords
+            .members()
+            .iter()
+            .filter(|(keyword, _)| old.kinds.iter().any(|kind| applies(keyword, kind)))
+        {
+            let now = || format!("{here} now has {keyword}: {}", clip(value.to_raw().as_str(), 100));
+            let meets = |values: &Vec<&Json>| {
+                let alone = Schema::compile(Object::default().with(keyword, value.clone()).into());
+                alone.is_ok_and(|alone| values.iter().all(|value| alone.violations(value).is_empty()))
+            };
+            match keyword.as_str() {
+                "type" => faults.extend((!old.kinds.iter().all(|kind| admits_kind(new, kind))).then(now)),
+                "enum" | "const" => faults.extend((!values.as_ref().is_some_and(meets)).then(now)),
+                "required" => {
+                    let was_required =
+                        |name: &&Json| old.all.iter().any(|schema| schema.list("required").contains(name));
+                    let added = new.list("required").iter().filter(|name| !was_required(name));
+                    faults.extend(
+                        added.map(|name| {
+                            format!("{at}{} is now required", pointer_token(&name.to_plain_text()))
+                        }),
+                    );
+                }
+                "$ref" => match resolve(self.new, new) {
+                    Some(target) => faults.extend(self.check(
+                        old,
+                        target,
+                        at,
+                        is_whole && new.get("properties").is_none(),
+                    )),
+                    None => faults.push(format!("{here} has a reference that cannot be compared")),
+                },
+                "allOf" => {
+                    new.list("allOf").iter().for_each(|part| faults.extend(self.check(old, part, at, false)))
+                }
+                "anyOf" | "oneOf" => faults.extend(self.check_alternatives(old, keyword, new, at, is_whole)),
+                "items" if value.as_array().is_none() => {
+                    let uniform = old.all.iter().filter(|schema| schema.get("prefixItems").is_none());
+                    let items = uniform
+                        .filter_map(|schema| schema.get("items"))
+                        .filter(|items| items.as_array().is_none());
+                    let checked = self.check(&Old::of(items.collect()), value, &format!("{at}/*"), is_whole);
+                    faults.extend(checked.into_iter().filter(|_| !self.is_unchanged(old, new)));
+                }
+                "items" | "additionalProperties"
+                    if new.get("patternProperties").is_some() || keyword == "items" =>
+                {
+                    faults.extend((!self.is_unchanged(old, new)).then(|| {
+                        format!("{here} has a change to {keyword} that cannot be shown to be safe")
+                    }));
+                }
+                "additionalProperties" => faults.extend(self.check_other_properties(old, new, value, at)),
+                "properties" => {
+                    for (name, schema) in new.entries("properties") {
+                        faults.extend(self.check(
+                            &property(old, name),
+                            schema,
+                            &format!("{at}{}", pointer_token(name)),
+                            is_whole,
+                        ));
+                    }
+                }
+                opaque if OPAQUE.contains(&opaque) => {
+                    faults.extend(
+                        (!self.has_same(old, new, opaque)).then(|| {
+                            format!("{here} has a change to {opaque} that cannot be shown to be safe")
+                        }),
+                    );
+                }
+                bound => {
+                    let verdicts: Vec<_> = old
+                        .all
+                        .iter()
+                        .chain([&&ANYTHING])
+                        .filter_map(|schema| implies(schema, bound, value))
+                        .collect();
+                    let holds = verdicts.is_empty()
+                        || verdicts.contains(&true)
+                        || values.as_ref().is_some_and(meets)
+                        || self.is_unchanged(old, new);
+                    faults.extend((!holds).then(now));
+                }
+            }
+        }
+        if is_whole && is_plain && old.kinds.contains(&"object") {
+            let listed = old
+                .all
+                .iter()
+                .flat_map(|schema| schema.entries("properties"))
+                .filter(|(_, schema)| *schema != Json::Bool(false));
+            let gone =
+                listed.filter(|(name, _)| new.get("properties").and_then(|all| all.get(name)).is_none());
+            faults.extend(gone.map(|(name, _)| {
+                format!("{at}{} was removed, or is no longer allowed", pointer_token(name))
+            }));
+        }
+        faults
+    }
+
+    fn check_other_properties(
+        &mut self,
+        old: &Old<'a>,
+        new: &'a Json,
+        others: &'a Json,
+        at: &str,
+    ) -> Vec<String> {
+        let listed = old.all.iter().flat_map(|schema| schema.entries("properties"));
+        let gone: Vec<_> = listed
+            .filter(|(name, _)| new.get("properties").and_then(|all| all.get(name)).is_none())
+            .collect();
+        let mut faults: Vec<_> = gone
+            .iter()
+            .flat_map(|(name, _)| {
+                self.check(&property(old, name), others, &format!("{at}{}", pointer_token(name)), false)
+            })
+            .collect();
+        let unlisted = Old::of(old.all.iter().filter_map(|schema| for_others(schema)).collect());
+        if !self.check(&unlisted, others, &format!("{at}/*"), false).is_empty() {
+            faults.push(format!("{} no longer takes all the unlisted properties that it did", place(at)));
+        }
+        faults
+    }
+
+    fn check_alternatives(
+        &mut self,
+        old: &Old<'a>,
+        keyword: &str,
+        new: &'a Json,
+        at: &str,
+        is_whole: bool,
+    ) -> Vec<String> {
+        let branches = new.list(keyword);
+        if keyword == "oneOf" && !self.are_disjoint(branches) {
+            let is_safe = self.has_same(old, new, keyword);
+            return (!is_safe)
+                .then(|| format!("{} has a change to oneOf, whose alternatives may overlap", place(at)))
+                .into_iter()
+                .collect();
+        }
+        let attempts = branches
+            .iter()
+            .map(|branch| self.check(old, branch, at, is_whole && new.get("properties").is_none()));
+        attempts
+            .min_by_key(|faults| (faults.iter().any(|fault| fault.contains(" now has type")), faults.len()))
+            .unwrap_or_else(|| vec![place(at).into()])
+    }
+
+    /// By their types, or by a required property with a constant in each.
+    fn are_disjoint(&self, branches: &'a [Json]) -> bool {
+        let target = |branch: &'a Json| {
+            if branch.get("$ref").is_some() {
+                resolve(self.new, branch).filter(|target| target.get("$ref").is_none()).unwrap_or(&ANYTHING)
+            } else {
+                branch
+            }
+        };
+        let tags = |schema: &Json, name: &str| {
+            let tag = schema
+                .get("properties")?
+                .get(name)
+                .filter(|tag| tag.get("$ref").is_none() && schema.list("required").contains(&name.into()))?;
+            let constant = tag.get("const").filter(|_| draft(self.new) > 4).map(std::slice::from_ref);
+            Some(
+                constant
+                    .or_else(|| tag.get("enum")?.as_array())?
+                    .iter()
+                    .map(Json::canonical)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let apart = |a: &Json, b: &Json| {
+            let differ = |(name, _): &(String, Json)| {
+                tags(a, name).zip(tags(b, name)).is_some_and(|(a, b)| a.iter().all(|tag| !b.contains(tag)))
+            };
+            let mut shared = KINDS.iter().filter(|kind| admits_kind(a, kind) && admits_kind(b, kind));
+            shared.all(|kind| *kind == "object" && a.entries("properties").iter().any(differ))
+        };
+        branches.iter().enumerate().all(|(at, a)| branches[..at].iter().all(|b| apart(target(a), target(b))))
+    }
+
+    fn has_same(&self, old: &Old<'a>, new: &Json, keyword: &str) -> bool {
+        let together: &[&str] = match keyword {
+            "if" | "then" | "else" => &["if", "then", "else"],
+            "contains" | "minContains" | "maxContains" => &["contains", "minContains", "maxContains"],
+            "additionalItems"
+            | "unevaluatedItems"
+            | "unevaluatedProperties"
+            | "$dynamicRef"
+            | "$recursiveRef" => {
+                return self.is_unchanged(old, new);
+            }
+            _ => &[keyword],
+        };
+        old.all
+            .iter()
+            .any(|schema| together.iter().all(|keyword| self.is_same(schema.get(keyword), new.get(keyword))))
+    }
+
+    fn is_unchanged(&self, old: &Old<'a>, new: &Json) -> bool {
+        old.all.iter().any(|schema| self.is_same(Some(schema), Some(new)))
+    }
+
+    /// The same text means the same only under one draft, and with the same targets for its references.
+    fn is_same(&self, old: Option<&Json>, new: Option<&Json>) -> bool {
+        let Some((old, new)) = old.zip(new) else { return old.is_none() && new.is_none() };
+        let (text, definitions) = (new.canonical(), |root: &Json| {
+            ["$defs", "definitions"].map(|key| root.get(key).map(Json::canonical))
+        });
+        let has_same_targets = || {
+            let is_defined =
+                |target: &str| target.starts_with("#/$defs/") || target.starts_with("#/definitions/");
+            let all = [text.clone(), format!("{:?}", definitions(self.new)).replace("\\\"", "\"")];
+            definitions(self.old) == definitions(self.new)
+                && all.iter().all(|text| text.split("\"$ref\":\"").skip(1).all(is_defined))
+        };
+        old.canonical() == text
+            && draft(self.old) == draft(self.new)
+            && !text.contains("Ref\"")
+            && (!text.contains("\"$ref\"") || has_same_targets())
+    }
+}
+
+/// The old values in parts, each of which may fit another alternative.
+fn cases<'a>(old: &Old<'a>, new: &Json) -> Option<Vec<Old<'a>>> {
+    let mut lists = old.all.iter().flat_map(|schema| [schema.get("anyOf"), schema.get("oneOf")]).flatten();
+    if let Some(list) = lists.find(|list| !old.split.iter().any(|split| std::ptr::eq(*split, *list))) {
+        let case = |branch| Old {
+            all: [&old.all[..], &[branch]].concat(),
+            split: [&old.split[..], &[list]].concat(),
+            kinds: old.kinds.clone(),
+        };
+        return Some(list.as_array()?.iter().map(case).collect());
+    }
+    let has_alternatives = new.get("anyOf").or(new.get("oneOf")).is_some();
+    (has_alternatives && old.kinds.len() > 1)
+        .then(|| old.kinds.iter().map(|kind| Old { kinds: vec![kind], ..old.clone() }).collect())
+}
+
+fn property<'a>(old: &Old<'a>, name: &str) -> Old<'a> {
+    let own = |schema: &&'a Json| {
+        schema.get("properties").and_then(|all| all.get(name)).or_else(|| for_others(schema))
+    };
+    Old::of(old.all.iter().filter_map(own).collect())
+}
+
+fn for_others(schema: &Json) -> Option<&Json> {
+    schema.get("additionalProperties").filter(|_| schema.get("patternProperties").is_none())
+}
+
+/// Only a pointer is followed, and only in a document in which no `$id` could move its start.
+fn resolve<'a>(document: &'a Json, schema: &Json) -> Option<&'a Json> {
+    fn has_id(value: &Json) -> bool {
+        value.text("$id").is_some() || children(value).any(has_id)
+    }
+    fn children(value: &Json) -> impl Iterator<Item = &Json> {
+        let members = value.as_object().map_or(&[][..], Object::members).iter().map(|(_, value)| value);
+        members.chain(value.as_array().unwrap_or_default())
+    }
+    let pointer = percent_decode_str(schema.text("$ref")?.strip_prefix('#')?).decode_utf8().ok()?;
+    document
+        .pointer(&pointer)
+        .filter(|_| (pointer.is_empty() || pointer.starts_with('/')) && !children(document).any(has_id))
+}
+
+fn draft(document: &Json) -> u32 {
+    let declared = document.text("$schema").unwrap_or_default();
+    [("draft-04", 4), ("draft-06", 6), ("draft-07", 7), ("2019-09", 2019)]
+        .iter()
+        .find(|(name, _)| declared.contains(name))
+        .map_or(2020, |(_, draft)| *draft)
+}
+
+fn place(at: &str) -> &str {
+    if at.is_empty() { "the whole" } else { at }
+}

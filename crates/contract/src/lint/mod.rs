@@ -1,0 +1,155 @@
+//! What is legal in a catalog and likely to hurt. A rule's id never changes.
+
+mod agents;
+mod schemas;
+mod tools;
+
+use crate::{Catalog, Fault, Lock, Tool};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    pub severity: Severity,
+    /// Why it matters.
+    pub reason: &'static str,
+    pub cure: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub fault: Fault,
+}
+
+macro_rules! rules {
+    ($($name:ident $severity:ident $id:literal: $reason:literal $cure:literal)*) => {
+        $(pub static $name: Rule = Rule { id: $id, severity: Severity::$severity, reason: $reason, cure: $cure };)*
+        pub static RULES: &[&Rule] = &[$(&$name),*];
+    };
+}
+
+rules! {
+    INVALID_CATALOG Error "invalid_catalog":
+        "The catalog does not load."
+        "Mend the line that is named."
+    BREAKING_CHANGE Error "breaking_change":
+        "Callers that were written against the lock would fail."
+        "Undo the change, deprecate the tool, or record an exception."
+    UPSTREAM_DRIFT Error "upstream_drift":
+        "The gateway quarantines a tool whose upstream no longer takes its calls."
+        "Go back to the server's earlier release, or mend the contract and run `interlock lock --upstream`."
+    UPSTREAM_UNREACHABLE Error "upstream_unreachable":
+        "Its tools could not be compared."
+        "Start the server, or set its environment."
+    UPSTREAM_CHANGE Warning "upstream_change":
+        "The lock does not pin what the server now lists."
+        "Look at the change, and run `interlock lock --upstream`."
+    CONTRACT_CHANGE Warning "contract_change":
+        "Callers or operators may count on the locked rule."
+        "If it is meant, run `interlock lock`."
+    VERB_RESOURCE Warning "verb_resource":
+        "A model chooses by name first."
+        "Name it with one verb and one resource, such as refund_order."
+    CATCH_ALL Warning "catch_all":
+        "No contract can say what such a call will do."
+        "Split it into tools that each do one thing, or limit the argument with an enum."
+    TOO_MANY_TOOLS Warning "too_many_tools":
+        "Models choose worse among many, and each takes context."
+        "Split the agent, or give it `discovery: search`."
+    DESCRIPTION_SECTIONS Warning "description_sections":
+        "A model needs to know when not to choose a tool."
+        "Write the description as sections."
+    NO_ALTERNATIVE Warning "no_alternative":
+        "A model that is told no needs to know what to use instead."
+        "Name the right tool in them."
+    OVERLAPPING_DESCRIPTIONS Warning "overlapping_descriptions":
+        "A model will confuse the two."
+        "Say what sets each apart, or merge them."
+    INVALID_EXAMPLE Warning "invalid_example":
+        "A model copies examples."
+        "Correct the example or the schema."
+    UNKEYED_WRITE Warning "unkeyed_write":
+        "A model that repeats the call repeats its effect."
+        "Give its `idempotency` a `key` or an `identity`."
+    IRREVERSIBLE_IN_LOOP Warning "irreversible_in_loop":
+        "A model that is free to call it can do lasting harm unseen."
+        "Add `approval` or `rollback`, or take `loop` from `safe_in`."
+    DEFAULT_ON_WRITE Warning "default_on_write":
+        "A call that lost the argument to a cut still looks valid."
+        "Require the argument."
+    FREE_TEXT_IDENTITY Warning "free_text_identity":
+        "A model rewords text when it retries, and that would be a second operation."
+        "Leave it out of `identity`, or put it under `ignore`."
+    NUMERIC_ID Warning "numeric_id":
+        "Many clients round a number above 2^53, which then names something else."
+        "Make it a string."
+    UNKNOWN_KEYWORD Warning "unknown_keyword":
+        "JSON Schema ignores it, so nothing is enforced."
+        "Correct its spelling."
+    PROVIDER_LIMITS Warning "provider_limits":
+        "Exported lists work round it, but a client that passes the MCP list on may be refused."
+        "Use plain names, and schemas with an object at the root and `items` for each array."
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+        }
+    }
+}
+
+impl Rule {
+    /// `None` if the tool, or every agent that has it, allows this rule.
+    pub fn on(&'static self, catalog: &Catalog, tool: &Tool, message: impl AsRef<str>) -> Option<Finding> {
+        let allows = |allowed: &[String]| allowed.iter().any(|id| id == self.id);
+        let owners = || catalog.agents.values().filter(|agent| agent.tools.contains(&tool.name));
+        let is_allowed_by_agents = catalog.agents.values().any(|agent| allows(&agent.allow))
+            && owners().next().is_some()
+            && owners().all(|agent| allows(&agent.allow));
+        let finding = self.at(tool.at.as_ref()?, message);
+        (!allows(&tool.allow) && !is_allowed_by_agents)
+            .then(|| Finding { fault: Fault { tool: Some(tool.name.clone()), ..finding.fault }, ..finding })
+    }
+
+    pub fn at(&'static self, at: &crate::Location, message: impl AsRef<str>) -> Finding {
+        Finding {
+            rule: self,
+            fault: Fault::new(at, format!("{} {}", message.as_ref(), self.reason), self.cure),
+        }
+    }
+}
+
+/// All that needs no upstream.
+pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for change in lock.changes(catalog, now).into_iter().filter(|change| change.breaking) {
+        let tool = catalog.tools.get(catalog.name_of(&change.tool));
+        findings.extend(match change.is_forbidden() {
+            true => catalog.fault_of(&change).map(|fault| Finding { rule: &BREAKING_CHANGE, fault }),
+            false => tool.and_then(|tool| {
+                CONTRACT_CHANGE.on(catalog, tool, format!("`{}` is locked. {}", change.tool, change.message))
+            }),
+        });
+    }
+    for tool in catalog.tools.values() {
+        let mut note =
+            |rule: &'static Rule, message: String| findings.extend(rule.on(catalog, tool, message));
+        tools::check(catalog, tool, &mut note);
+        schemas::check(tool, &mut note);
+    }
+    findings.extend(agents::check(catalog));
+    findings
+}
+
+/// Whether `word` is among those of `list`, which spaces separate.
+fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}

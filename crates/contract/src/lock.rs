@@ -1,0 +1,181 @@
+//! `interlock.lock`: the tools that callers were promised, and the upstream tools that they rest on.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use interlock_json::{Json, Object};
+use jiff::civil::Date;
+
+use crate::diff::{self, Change, Surfaces};
+use crate::tool::day_of;
+use crate::{Catalog, Fault, Faults, Location, Run, source};
+
+pub(crate) const FILE: &str = "interlock.lock";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lock {
+    pub(crate) tools: Surfaces,
+    /// By plugin and the upstream's own name: its definition.
+    pub pins: IndexMap<(String, String), Json>,
+    /// Names that once meant a tool.
+    retired: Vec<String>,
+    exceptions: Vec<Json>,
+}
+
+impl Catalog {
+    /// `None` for a catalog that came from no file.
+    pub fn lock_path(&self) -> Option<PathBuf> {
+        Some(self.at.as_ref()?.path().with_file_name(FILE))
+    }
+
+    /// The plugin and the upstream's own name of each MCP tool.
+    pub fn upstream_tools(&self) -> impl Iterator<Item = (&crate::Tool, (String, String))> {
+        self.tools.values().filter_map(|tool| match &tool.run {
+            Some(Run::Mcp { plugin, tool: name }) => Some((&**tool, (plugin.clone(), name.clone()))),
+            _ => None,
+        })
+    }
+
+    /// The catalog's lock, unless the catalog breaks it.
+    pub fn honoured_lock(&self, now: i64) -> Result<Lock, Faults> {
+        let lock = Lock::of(self)?;
+        let forbidden = lock.changes(self, now).into_iter().filter(Change::is_forbidden);
+        let faults: Vec<_> = forbidden.filter_map(|change| self.fault_of(&change)).collect();
+        if faults.is_empty() { Ok(lock) } else { Err(Faults(faults)) }
+    }
+
+    pub(crate) fn fault_of(&self, Change { tool, kind, message, .. }: &Change) -> Option<Fault> {
+        let at = self.tools.get(self.name_of(tool)).map_or(&self.at, |tool| &tool.at).as_ref()?;
+        let cure = match *kind {
+            "name_reused" => "Choose another name: an old caller would reach a different tool.".into(),
+            _ => format!(
+                "Undo that, or deprecate the tool and add a new one, or run: interlock lock --allow-breaking {tool} --reason TEXT"
+            ),
+        };
+        Some(Fault {
+            tool: Some(tool.clone()),
+            ..Fault::new(at, format!("`{tool}` is locked. {message}"), cure)
+        })
+    }
+}
+
+impl Lock {
+    /// An empty one if the catalog has none.
+    pub fn of(catalog: &Catalog) -> Result<Lock, Faults> {
+        match catalog.lock_path().filter(|path| path.exists()) {
+            Some(path) => Lock::from_json(&source::load_value(&path).map_err(|_| damaged(&path))?, &path),
+            None => Ok(Lock::default()),
+        }
+    }
+
+    pub(crate) fn from_json(file: &Json, path: &Path) -> Result<Lock, Faults> {
+        if file.get("version").is_some_and(|version| *version != 1.into()) {
+            return Err(Fault::new(
+                &Location::whole_file(path),
+                "This lock is of a later version.",
+                "Upgrade Interlock.",
+            )
+            .into());
+        }
+        let tools = file.get("locked").and_then(Json::as_object).ok_or_else(|| damaged(path))?.members();
+        if tools.iter().any(|(_, tool)| tool.get("input").is_none() || tool.text("effect").is_none()) {
+            return Err(damaged(path).into());
+        }
+        let pins = file.entries("upstream").iter().flat_map(|(plugin, tools)| {
+            tools
+                .as_object()
+                .into_iter()
+                .flat_map(Object::members)
+                .map(|(name, pin)| ((plugin.clone(), name.clone()), pin.clone()))
+        });
+        Ok(Lock {
+            tools: Surfaces(tools.iter().cloned().collect()),
+            pins: pins.collect(),
+            retired: file.list("retired").iter().filter_map(Json::as_str).map(String::from).collect(),
+            exceptions: file.list("exceptions").to_vec(),
+        })
+    }
+
+    /// How the catalog differs from the lock, but for tools that were locked as deprecated and are past their sunset.
+    pub fn changes(&self, catalog: &Catalog, now: i64) -> Vec<Change> {
+        if self.tools.0.is_empty() && self.retired.is_empty() {
+            return Vec::new();
+        }
+        let is_over =
+            |tool: &Json| Some(tool.get("deprecated")?.text("sunset")?.parse::<Date>().ok()? < day_of(now));
+        let mut changes = diff::compare(&self.tools, &Surfaces::of(catalog));
+        changes.retain(|change| self.tools.0.get(&change.tool).and_then(is_over) != Some(true));
+        let reused = self.retired.iter().filter(|name| catalog.tools.contains_key(catalog.name_of(name)));
+        let message = "Its name was retired, and is in use again.";
+        changes.extend(reused.map(|name| Change {
+            tool: name.clone(),
+            kind: "name_reused",
+            breaking: true,
+            message: message.into(),
+        }));
+        changes
+    }
+
+    /// Locks the catalog as it is. Each of `allowed` is a tool whose breaking changes are recorded with `reason`.
+    pub fn update(
+        &mut self,
+        catalog: &Catalog,
+        allowed: &[String],
+        reason: &str,
+        now: i64,
+    ) -> Result<Vec<Change>, Faults> {
+        let changes = self.changes(catalog, now);
+        let forbidden = || changes.iter().filter(|change| change.is_forbidden());
+        let unexcused =
+            forbidden().filter(|change| change.kind == "name_reused" || !allowed.contains(&change.tool));
+        let faults: Vec<_> = unexcused.filter_map(|change| catalog.fault_of(change)).collect();
+        if !faults.is_empty() {
+            return Err(Faults(faults));
+        }
+        for tool in allowed {
+            let broken: Vec<_> = forbidden()
+                .filter(|change| change.tool == *tool)
+                .map(|change| change.message.as_str())
+                .collect();
+            let exception = Object::default()
+                .with("tool", tool.as_str())
+                .with("date", day_of(now).to_string())
+                .with("reason", reason);
+            self.exceptions.extend((!broken.is_empty()).then(|| exception.with("changes", broken).into()));
+        }
+        let known = self.tools.0.iter().flat_map(|(name, tool)| diff::names(name, tool));
+        self.retired.extend(
+            known.filter(|name| !catalog.tools.contains_key(catalog.name_of(name))).map(String::from),
+        );
+        self.tools = Surfaces::of(catalog);
+        let used: std::collections::HashSet<_> = catalog.upstream_tools().map(|(_, key)| key).collect();
+        self.pins.retain(|key, _| used.contains(key));
+        Ok(changes)
+    }
+
+    /// Sorted, so that the same catalog always gives the same file.
+    pub fn to_text(&self) -> String {
+        let (mut tools, mut pins, mut upstream) =
+            (self.tools.0.clone(), self.pins.clone(), IndexMap::<String, Object>::new());
+        tools.sort_keys();
+        pins.sort_keys();
+        pins.into_iter()
+            .for_each(|((plugin, name), pin)| upstream.entry(plugin).or_default().insert(&name, pin));
+        let file = Object::default()
+            .with("version", 1)
+            .with("locked", tools.into_iter().collect::<Object>())
+            .with(
+                "upstream",
+                upstream.into_iter().map(|(plugin, tools)| (plugin, tools.into())).collect::<Object>(),
+            )
+            .with("retired", self.retired.clone())
+            .with("exceptions", self.exceptions.clone());
+        Json::from(file).pretty()
+    }
+}
+
+fn damaged(path: &Path) -> Fault {
+    let cure =
+        "Restore it from version control; after a merge conflict, take either side and run `interlock lock`.";
+    Fault::new(&Location::whole_file(path), "This is not a lock that Interlock wrote.", cure)
+}

@@ -1,0 +1,230 @@
+//! Scenario files: calls, decisions and a final message, with what must come of them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use interlock_json::{Json, Object};
+
+use crate::read::setting::{Fields, Report, Setting};
+use crate::{Catalog, Faults, Location, source};
+
+pub struct Case {
+    pub name: String,
+    pub at: Location,
+    pub agent: String,
+    pub tenant: Option<String>,
+    /// By tool, in turn. The last one repeats.
+    pub replies: IndexMap<String, Vec<Reply>>,
+    pub steps: Vec<Step>,
+    /// By write: what each of its effects must have among its arguments. Any other write must have none.
+    pub effects: Option<IndexMap<String, Vec<Json>>>,
+}
+
+#[derive(Clone)]
+pub enum Reply {
+    Answer {
+        http_status: Option<u16>,
+        exit_code: Option<i32>,
+        is_error: bool,
+        body: Json,
+    },
+    Unreachable,
+    /// No answer comes. `lands` says whether it takes effect all the same.
+    Lost {
+        lands: bool,
+        hangs: bool,
+    },
+}
+
+pub struct Step {
+    pub at: Location,
+    pub action: Action,
+    /// What the answer must have.
+    pub expect: Object,
+}
+
+pub enum Action {
+    Call {
+        tool: String,
+        arguments: String,
+        stop_reason: Option<String>,
+    },
+    /// `verb` is done to the latest call of `tool`.
+    Decide {
+        verb: &'static str,
+        tool: String,
+        happened: bool,
+    },
+    Wait(Duration),
+    Finish(String),
+}
+
+const DECISIONS: [&str; 5] = ["approve", "deny", "resolve", "release", "rollback"];
+
+pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
+    let mut faults = Vec::new();
+    let root = source::load(path, &mut faults)?;
+    let report = Report::new(faults);
+    let file =
+        Setting { name: "the scenario file", name_at: &root.at, node: &root, tool: None, report: &report };
+    let cases = file.fields(&["version", "agent", "replies", "cases"]).and_then(|file| {
+        file.required("version", "Start it with `version: 1`.")?.choice(&[("1", ())]);
+        Some(
+            file.required("cases", "Add a list of cases.")?
+                .items()
+                .iter()
+                .filter_map(|item| case(item, &file, catalog))
+                .collect(),
+        )
+    });
+    let faults = report.into_inner();
+    cases.filter(|_| faults.is_empty()).ok_or(Faults(faults))
+}
+
+fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
+    let fields = setting.fields(&["name", "agent", "tenant", "replies", "steps", "effects"])?;
+    let agent = match fields.get("agent").or(file.get("agent")) {
+        Some(named) => named
+            .choice(&catalog.agents.keys().map(|name| (name.as_str(), name.as_str())).collect::<Vec<_>>()),
+        None => catalog
+            .only_agent()
+            .or_else(|| fields.required("agent", "The catalog has several; name one.").and(None)),
+    };
+    let tool = |entry: &Setting| {
+        let found = catalog.tools.get(entry.name);
+        if found.is_none() {
+            Setting { node: &source::Node { at: entry.name_at.clone(), ..entry.node.clone() }, ..*entry }
+                .unknown_name("a tool", entry.name, catalog.tools.keys().map(String::as_str));
+        }
+        found
+    };
+    let script = |entry: &Setting| {
+        let (tool, items) = (tool(entry)?, entry.items());
+        let replies: Vec<_> = items.iter().filter_map(|item| reply(item, tool)).collect();
+        if items.is_empty() {
+            entry.expected("at least one reply")
+        } else {
+            Some((tool.name.clone(), replies))
+        }
+    };
+    let effects = |entry: &Setting| {
+        let expected = match entry.node.text() {
+            Some(_) => vec![Object::default().into(); entry.number(0..=1000)?],
+            None => entry.items().iter().map(|item| item.node.to_json()).collect(),
+        };
+        let write = tool(entry)
+            .filter(|tool| tool.is_write() || entry.expected("effects only for a write").unwrap_or(false))?;
+        Some((write.name.clone(), expected))
+    };
+    let steps = fields.required("steps", "Add a list of calls, decisions and a final message.")?;
+    Some(Case {
+        at: setting.node.at.clone(),
+        tenant: fields.get("tenant").and_then(|tenant| tenant.prose()),
+        replies: file
+            .entries("replies")
+            .iter()
+            .chain(&fields.entries("replies"))
+            .filter_map(script)
+            .collect(),
+        effects: fields.get("effects").map(|all| all.entries().iter().filter_map(effects).collect()),
+        steps: Some(steps.items())
+            .filter(|items| !items.is_empty())
+            .or_else(|| steps.expected("at least one step"))?
+            .iter()
+            .filter_map(step)
+            .collect(),
+        name: fields.required("name", "Say what the case shows.")?.prose()?,
+        agent: agent?.into(),
+    })
+}
+
+fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
+    let fields = setting.fields(&["result", "http_status", "exit_code", "is_error", "error", "fault"])?;
+    if let Some(fault) = fields.get("fault") {
+        fields.one_of(&["fault", "result", "http_status", "exit_code", "is_error", "error"])?;
+        let faults = [
+            ("unreachable", None),
+            ("lost_request", Some((false, false))),
+            ("lost_reply", Some((true, false))),
+            ("timeout", Some((true, true))),
+        ];
+        return Some(
+            fault.choice(&faults)?.map_or(Reply::Unreachable, |(lands, hangs)| Reply::Lost { lands, hangs }),
+        );
+    }
+    let declared = match fields.get("error") {
+        Some(code) => Some(
+            code.choice(&tool.errors.iter().map(|error| (error.code.as_str(), error)).collect::<Vec<_>>())?,
+        ),
+        None => None,
+    };
+    Some(Reply::Answer {
+        http_status: fields
+            .get("http_status")
+            .and_then(|status| status.number(200..=599))
+            .or(declared.and_then(|error| error.http_status.first().copied())),
+        exit_code: fields
+            .get("exit_code")
+            .and_then(|code| code.number(0..=255))
+            .or(declared.and_then(|error| error.exit_code.first().copied())),
+        is_error: declared.is_some()
+            || fields.get("is_error").and_then(|flag| flag.boolean()).unwrap_or(false),
+        body: fields.get("result").map(|result| result.node.to_json()).unwrap_or_default(),
+    })
+}
+
+fn step(setting: &Setting) -> Option<Step> {
+    let verbs = [&["call", "wait", "finish"][..], &DECISIONS].concat();
+    let kind = setting
+        .entries()
+        .into_iter()
+        .find_map(|entry| verbs.iter().find(|verb| **verb == entry.name).copied());
+    let kind = kind.or_else(|| setting.expected(&format!("a step with one of: {}", verbs.join(", "))))?;
+    let fields = setting.fields(&match kind {
+        "call" => vec![kind, "arguments", "stop_reason", "expect"],
+        "resolve" => vec![kind, "happened", "expect"],
+        "wait" => vec![kind],
+        _ => vec![kind, "expect"],
+    })?;
+    let subject = fields.get(kind)?;
+    let (action, usual) = match kind {
+        "call" => {
+            // A string is the model's own text, whole or not.
+            let arguments = fields
+                .get("arguments")
+                .map_or("{}".into(), |given| given.node.to_json().to_plain_text().into_owned());
+            let stop_reason = fields.get("stop_reason").and_then(|reason| reason.prose());
+            (Action::Call { tool: subject.prose()?, arguments, stop_reason }, Some("succeeded"))
+        }
+        "wait" => (Action::Wait(subject.duration()?), None),
+        "finish" => (Action::Finish(subject.prose()?), None),
+        verb => {
+            let happened =
+                verb == "resolve" && fields.required("happened", "Say whether it took effect.")?.boolean()?;
+            let usual = match verb {
+                "deny" => "refused",
+                "rollback" => "rolled_back",
+                "resolve" if !happened => "failed",
+                _ => "succeeded",
+            };
+            (Action::Decide { verb, tool: subject.prose()?, happened }, Some(usual))
+        }
+    };
+    let known: &[&str] = if kind == "finish" {
+        &["accepted", "outcome", "error"]
+    } else {
+        &["status", "error", "replayed", "attempts", "result"]
+    };
+    let stated = fields.get("expect").filter(|expect| expect.fields(known).is_some());
+    let mut expect = stated.and_then(|expect| expect.node.to_json().as_object().cloned()).unwrap_or_default();
+    // A step that says nothing of how it ends must end well.
+    if ["status", "error", "accepted"].iter().all(|key| expect.get(key).is_none()) {
+        match usual {
+            Some(status) => expect.insert("status", status),
+            None if kind == "finish" => expect.insert("accepted", true),
+            None => {}
+        }
+    }
+    Some(Step { at: setting.node.at.clone(), action, expect })
+}

@@ -1,0 +1,197 @@
+//! The catalog as two Markdown pages, for people who review it.
+
+use interlock_json::Json;
+
+use crate::{Agent, Catalog, Identity, OnUnknown, Tool, format_duration};
+
+const HEADER: &str =
+    "<!-- version: 1. Written by `interlock docs` from the catalog; change that instead. -->";
+
+/// Each file's name and text.
+pub fn pages(catalog: &Catalog) -> [(&'static str, String); 2] {
+    let use_cases: String =
+        catalog.agents.iter().map(|(name, agent)| use_case(catalog, name, agent)).collect();
+    let row = |tool: &Tool| {
+        [
+            tool.name.clone(),
+            arguments(tool),
+            risk(tool),
+            gate(tool),
+            failures(tool).into_iter().map(|[code, _]| code).collect::<Vec<_>>().join(", "),
+        ]
+    };
+    let overview = table(
+        ["tool", "arguments", "risk", "gate", "failure modes"],
+        catalog.tools.values().map(|tool| row(tool)),
+    );
+    let contracts: String = catalog.tools.values().map(|tool| contract(tool)).collect();
+    [
+        ("use-case.md", format!("{HEADER}\n\n# Use cases\n{use_cases}")),
+        ("tool-contracts.md", format!("{HEADER}\n\n# Tool contracts\n\n{overview}{contracts}")),
+    ]
+}
+
+fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
+    let cap = agent.max_tools.map_or("with no cap".into(), |most| format!("of at most {most}"));
+    let budget = agent.max_calls.map_or("none".into(), |most| format!("{most} calls in a run"));
+    let tools = agent.tools.iter().filter_map(|name| catalog.tools.get(name));
+    let tools = table(
+        ["tool", "risk", "what it does"],
+        tools.map(|tool| [tool.name.clone(), risk(tool), tool.description.summary.clone()]),
+    );
+    let outcome = |(name, when): (&String, &Option<crate::Expression>)| {
+        [name.clone(), when.as_ref().map_or("always", |when| when.source()).into()]
+    };
+    let outcomes = match agent.outcomes.is_empty() {
+        true => "It declares no outcomes.\n".into(),
+        false => table(["outcome", "accepted when"], agent.outcomes.iter().map(outcome)),
+    };
+    format!(
+        "\n## {}\n\n- Purpose: {}\n- Pattern: {}\n- Tools: {}, {cap}\n- Call budget: {budget}\n\n{tools}\n{outcomes}",
+        escaped(name),
+        escaped(agent.purpose.as_deref().unwrap_or("not stated")),
+        agent.pattern.name(),
+        agent.tools.len(),
+    )
+}
+
+fn contract(tool: &Tool) -> String {
+    let rules = &tool.idempotency;
+    let identity = rules.identity.as_ref().map(|identity| {
+        let names = if let Identity::Of(names) = identity { names.join(" and ") } else { "arguments".into() };
+        format!("the same {names}, for {}", format_duration(rules.window))
+    });
+    let same: Vec<_> = rules.key.iter().map(|key| format!("the same {key}")).chain(identity).collect();
+    let limits = tool.rate_limits.iter().map(|limit| {
+        format!("{} calls in {} ({})", limit.calls, format_duration(limit.per), limit.scope.name())
+    });
+    let facts = [
+        ("version", tool.version.clone().unwrap_or_default()),
+        ("deprecated", tool.deprecated.as_ref().map(|deprecated| deprecated.in_words()).unwrap_or_default()),
+        ("also called", tool.aliases.join(", ")),
+        ("risk", risk(tool)),
+        ("safe in", tool.safe_in.iter().map(|pattern| pattern.name()).collect::<Vec<_>>().join(", ")),
+        ("gate", gate(tool)),
+        ("checks", tool.checks.iter().map(|check| check.otherwise.as_str()).collect::<Vec<_>>().join(" ")),
+        (
+            "same operation",
+            if tool.is_keyless_write() { "each call is new".into() } else { same.join(", or ") },
+        ),
+        ("rate limit", limits.collect::<Vec<_>>().join("; ")),
+        (
+            "set by the gateway",
+            tool.bind
+                .iter()
+                .map(|(name, value)| format!("{name} = {}", value.source()))
+                .collect::<Vec<_>>()
+                .join("; "),
+        ),
+        (
+            "run by",
+            tool.run.as_ref().map_or("nothing yet".into(), |run| format!("the plugin {}", run.plugin())),
+        ),
+    ];
+    let facts = table(
+        ["", ""],
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]),
+    );
+    let argument = |(name, schema): &(String, Json)| {
+        let required = if tool.input.requires(name) { "yes" } else { "no" };
+        [
+            name.clone(),
+            type_of(schema),
+            required.into(),
+            schema.text("description").unwrap_or_default().into(),
+        ]
+    };
+    let arguments = table(
+        ["argument", "type", "required", "meaning"],
+        tool.input.json().entries("properties").iter().map(argument),
+    );
+    let failures = table(["failure", "what follows"], failures(tool));
+    format!(
+        "\n## {}\n\n{}\n\n{facts}\n{arguments}\n{failures}",
+        escaped(&tool.name),
+        escaped(&tool.description.summary)
+    )
+}
+
+fn arguments(tool: &Tool) -> String {
+    tool.input
+        .properties()
+        .map(|name| format!("{name}{}", if tool.input.requires(name) { "" } else { "?" }))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn type_of(schema: &Json) -> String {
+    let limits = ["enum", "minimum", "maximum", "minLength", "maxLength", "pattern", "format"];
+    let limits = limits
+        .iter()
+        .filter_map(|keyword| Some(format!("{keyword} {}", schema.get(keyword)?.to_plain_text())));
+    let kind = schema
+        .get("type")
+        .or(schema.get("$ref"))
+        .map_or("any".into(), |kind| kind.to_plain_text().into_owned());
+    std::iter::once(kind).chain(limits).collect::<Vec<_>>().join(", ")
+}
+
+fn risk(tool: &Tool) -> String {
+    match &tool.rollback {
+        _ if !tool.is_write() => "read".into(),
+        Some(undo) => format!("write, undone by {}", undo.tool),
+        None => "write, irreversible".into(),
+    }
+}
+
+fn gate(tool: &Tool) -> String {
+    match tool.approval.as_ref().map(|approval| &approval.when) {
+        None => "none".into(),
+        Some(None) => "approval always".into(),
+        Some(Some(when)) => format!("approval when {}", when.source()),
+    }
+}
+
+fn failures(tool: &Tool) -> Vec<[String; 2]> {
+    let retried = |code: &str| match tool.retry.errors.iter().any(|retried| retried == code) {
+        true => format!(" Tried up to {} times.", tool.retry.max_attempts),
+        false => String::new(),
+    };
+    let lost = match &tool.on_unknown {
+        _ if !tool.is_write() => "It fails.".into(),
+        OnUnknown::Hold => "It is held until an operator resolves it.".into(),
+        OnUnknown::Report => "The caller is told, and nothing is blocked.".into(),
+        OnUnknown::Retry => "It is sent again under the same id, and then held.".into(),
+        OnUnknown::Reconcile(how) => format!("{} is asked whether it happened.", how.read.tool),
+    };
+    let lost = format!("No answer came within {}. {lost}", format_duration(tool.timeout));
+    let own = [
+        ("upstream_unreachable", "Nothing was sent.".into()),
+        (if tool.is_write() { "outcome_unknown" } else { "upstream_timeout" }, lost),
+    ];
+    let declared = tool.errors.iter().map(|error| (error.code.as_str(), error.means.clone()));
+    declared.chain(own).map(|(code, means): (&str, String)| [code.into(), means + &retried(code)]).collect()
+}
+
+fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: String =
+        rows.into_iter().map(|row| format!("| {} |\n", row.map(|cell| escaped(&cell)).join(" | "))).collect();
+    format!("| {} |\n|{}\n{rows}", headings.join(" | "), "---|".repeat(N))
+}
+
+/// Text on one line, in which nothing is markup.
+fn escaped(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut out = String::new();
+    for (at, character) in line.char_indices() {
+        let is_inside_word = line[..at].ends_with(char::is_alphanumeric)
+            && line[at + character.len_utf8()..].starts_with(char::is_alphanumeric);
+        match character {
+            '<' => out += "&lt;",
+            '_' if is_inside_word => out.push('_'),
+            '\\' | '|' | '*' | '_' | '`' | '[' | '#' | '~' => out.extend(['\\', character]),
+            _ => out.push(character),
+        }
+    }
+    interlock_json::printable(&out).into()
+}
