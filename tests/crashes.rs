@@ -11,17 +11,17 @@ use tokio::time::sleep;
 
 use crate::support::{BINARY, Backend, Gateway, Project, eventually, send, signal, verdict};
 
-fn paying(path: &str) -> String {
+pub fn paying(path: &str) -> String {
     format!(
         "  pay: {{ <<: *write, input: {{ required: [key] }}, idempotency: {{ key: key, identity: [order] }}, run: {{ plugin: web, http: POST {path} }} }}"
     )
 }
 
-fn payment(key: impl ToString, order: impl ToString) -> String {
+pub fn payment(key: impl ToString, order: impl ToString) -> String {
     json!({ "key": key.to_string(), "order": order.to_string() }).to_string()
 }
 
-fn effects(backend: &Backend) -> HashMap<String, usize> {
+pub fn effects(backend: &Backend) -> HashMap<String, usize> {
     let mut effects = HashMap::new();
     for seen in backend.seen() {
         *effects

@@ -61,6 +61,13 @@ async fn a_renamed_tool_keeps_its_operations_and_a_retired_one_its_replays_and_i
     assert_eq!(backend.seen().len(), 2);
 
     project.run(&["lock"]).await;
+    project.edit("2020", "2999");
+    project.edit(", note: {}", "");
+    assert_eq!(
+        errors(&project, &[]).await,
+        ["breaking_change settle"],
+        "one that is brought back must be what it was"
+    );
     project.write("interlock.yaml", &backend.catalog(""));
     assert_eq!(project.run(&["lock"]).await.status, 0);
     project.write("interlock.yaml", &backend.catalog(TOOLS));

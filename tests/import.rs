@@ -46,7 +46,7 @@ async fn imported_operations_send_their_parameters_forms_and_credentials() {
     project.write("api.yaml", API);
     imported(&project, "api.yaml", &backend).await;
     let read = json!({ "id": "a/1", "fields": ["x", "y"], "X_Locale": "de" });
-    assert_eq!(sent(&project, &backend, "get_order", read).await, "GET /orders/a%2F1?fields=x,y");
+    assert_eq!(sent(&project, &backend, "get_order", read).await, "GET /orders/a%2F1?fields=x%2Cy");
     let write = json!({ "id": "1", "note": "a&b" });
     assert_eq!(sent(&project, &backend, "pay_order", write).await, "POST /orders/1 note=a%26b");
     let seen = backend.seen();
@@ -147,4 +147,37 @@ async fn the_tutorial_works_as_written() {
         rest = rest.split_once(expected).unwrap_or_else(|| panic!("{expected} is not in:\n{}", ran.stdout)).1;
     }
     assert_eq!(project.read("work/plan.md"), "Ship it.");
+}
+
+#[tokio::test]
+async fn a_second_api_keeps_its_own_address_and_odd_parameters_are_sent_as_they_are_described() {
+    let (project, backend) = (Project::empty().with_env("OTHER_KEY", "k"), Backend::start().await);
+    project.write("api.yaml", API);
+    project.run(&["import", "openapi", "api.yaml"]).await;
+    let more = "  /elsewhere: { servers: [{ url: 'http://127.0.0.1:1' }], delete: {} }
+  /m/{id}:
+    put:
+      parameters:
+        - { name: id, in: path, style: matrix, schema: { allOf: [{ enum: [a] }] } }
+        - { name: ids, in: query, explode: false, schema: { type: [array, 'null'] } }
+      requestBody:
+        content:
+          application/json:
+            schema: { allOf: [{ properties: { made: { readOnly: true }, n: {} } }, { required: [made], properties: { n: { maximum: 5 } } }] }
+";
+    project.write("api.yaml", &format!("{API}{more}"));
+    let imported = project
+        .json(&["import", "openapi", "api.yaml", "--plugin", "other", "--base-url", &backend.url])
+        .await;
+    assert_eq!(imported["added"], json!(["other_get_order", "other_pay_order", "put_m_by_id"]));
+    assert_eq!(imported["left_out"][0]["tool"], "DELETE /elsewhere");
+    project.edit("approval: always", "approval: never");
+    assert_eq!(
+        sent(&project, &backend, "put_m_by_id", json!({ "id": "a", "ids": [1, 2], "n": 5 })).await,
+        r#"PUT /m/;id=a?ids=1%2C2 {"n":5}"#
+    );
+    assert_eq!(
+        verdict(&project.json(&["call", "put_m_by_id", r#"{"id":"a","n":6}"#]).await),
+        "refused arguments_invalid"
+    );
 }

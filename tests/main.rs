@@ -3,10 +3,13 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
 mod children;
+mod cluster;
 mod command_plugin;
 mod commands;
 mod conformance;
+mod console;
 mod crashes;
+mod credentials;
 mod discovery;
 mod evolution;
 mod frameworks;
@@ -25,5 +28,6 @@ mod scenarios;
 mod starting;
 mod support;
 mod support_desk;
+mod telemetry;
 mod turns;
 mod wrap;

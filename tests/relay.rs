@@ -167,6 +167,7 @@ async fn unknown_methods_and_fields_pass_through_wrap() {
 async fn a_question_is_put_to_nobody_once_the_server_has_served_two_tenants() {
     let project = Project::with_catalog(&catalog("old").replace("hang: {", "hang: { timeout: 1s,"));
     let gateway = project.serve().await;
+    gateway.call_with(&[("Interlock-Tenant", "acme")], "plain", "elicit", "{}").await;
     modern_call(&gateway, "acme", "hang", json!({})).await;
     let alone = modern_call(&gateway, "other", "elicit", json!({})).await;
     assert_eq!(mcp_verdict(&alone["result"]), "failed upstream_error", "{alone}");

@@ -21,6 +21,7 @@ pub struct Seen {
     pub line: String,
     pub headers: HeaderMap,
     pub body: String,
+    pub bytes: Bytes,
 }
 
 impl Backend {
@@ -62,15 +63,19 @@ async fn answer(State(backend): State<Backend>, request: Request) -> Response {
     let Ok(body) = axum::body::to_bytes(body, usize::MAX).await else {
         return StatusCode::BAD_REQUEST.into_response();
     };
-    let body = String::from_utf8(body.into()).unwrap();
+    let (bytes, body) = (body.clone(), String::from_utf8_lossy(&body).into_owned());
+    let repeated = format!("{body} {:?}", head.headers);
     backend.seen.lock().unwrap().push(Seen {
         line: format!("{} {}", head.method, head.uri),
         headers: head.headers,
         body: body.clone(),
+        bytes,
     });
     match head.uri.path() {
         "/wait" => drop(backend.released.subscribe().wait_for(|released| *released).await),
         "/slow" => tokio::time::sleep(std::time::Duration::from_millis(15)).await,
+        "/blurt" => return (StatusCode::INTERNAL_SERVER_ERROR, repeated).into_response(),
+        "/flaky" if backend.seen().len() == 1 => return StatusCode::BAD_GATEWAY.into_response(),
         "/redirect" => return (StatusCode::TEMPORARY_REDIRECT, [("location", "/echo")]).into_response(),
         "/busy" => {
             return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")], "slow down").into_response();

@@ -14,7 +14,7 @@ use super::{bounded, signal};
 pub struct Gateway {
     pub url: String,
     pub process: Child,
-    log: Arc<Mutex<String>>,
+    pub log: Arc<Mutex<String>>,
 }
 
 #[derive(Debug)]
@@ -36,7 +36,7 @@ impl Gateway {
                 .unwrap_or_else(|| panic!("it ended: {}", log.lock().unwrap()));
             *log.lock().unwrap() += &format!("{line}\n");
             if let Some((_, url)) = line.split_once("listening on ") {
-                break url.to_owned();
+                break url.split('"').next().unwrap().to_owned();
             }
         };
         let kept = log.clone();

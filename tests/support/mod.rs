@@ -3,6 +3,7 @@
 mod backend;
 mod gateway;
 pub mod peers;
+mod postgres;
 mod stdio;
 
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use tokio::process::Command;
 
 pub use backend::Backend;
 pub use gateway::{Gateway, send};
+pub use postgres::Postgres;
 pub use stdio::StdioSession;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_interlock");

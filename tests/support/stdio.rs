@@ -47,10 +47,13 @@ impl StdioSession {
     pub async fn end(mut self) -> Ran {
         drop(self.process.stdin.take());
         let mut stdout = String::new();
-        while let Some(line) = bounded(self.lines.next_line()).await.unwrap() {
-            stdout += &line;
-        }
-        let output = bounded(self.process.wait_with_output()).await.unwrap();
+        let reading = async {
+            while let Some(line) = self.lines.next_line().await.unwrap() {
+                stdout += &line;
+            }
+        };
+        let output =
+            bounded(async { tokio::join!(self.process.wait_with_output(), reading) }).await.0.unwrap();
         Ran {
             status: output.status.code().unwrap_or(-1),
             stdout,

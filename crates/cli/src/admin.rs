@@ -1,6 +1,5 @@
 //! The admin routes, on a server or run in this process on the store. Either way it is the same code.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +7,12 @@ use axum::body::Body;
 use clap::Args;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
-use interlock::internal::{Assembly, environment, store_path};
+use interlock::internal::{Assembly, StorePlace, environment};
 use interlock_contract::Catalog;
 use interlock_engine::Generation;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_plugins::Plugins;
-use interlock_server::{Doors, Host, Operator};
+use interlock_server::{Doors, Host, OperatorToken};
 use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tower_service::Service;
@@ -28,9 +27,9 @@ const PATIENCE: Duration = Duration::from_secs(900);
 /// Where the ledger is.
 #[derive(Args)]
 pub struct Place {
-    /// A ledger other than the catalog's, such as one of `wrap`
-    #[arg(long, global = true, value_name = "FILE")]
-    store: Option<PathBuf>,
+    /// A ledger other than the catalog's, such as one of `wrap`; or a postgres:// URL
+    #[arg(long, global = true, value_name = "FILE", value_parser = crate::options::store)]
+    store: Option<StorePlace>,
     /// Ask a running gateway instead, with the token in INTERLOCK_OPERATOR_TOKEN
     #[arg(long, global = true, conflicts_with = "store")]
     url: Option<String>,
@@ -102,7 +101,7 @@ impl Place {
         let assembly = self.assemble(common, request.compensates).await?;
         let (token, user) =
             (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
-        let operator = Operator::new(user.as_deref().unwrap_or("operator"), &token);
+        let operator = OperatorToken::new(user.as_deref().unwrap_or("operator"), &token);
         let mut router =
             Doors::new(assembly.engine.clone(), Host { operator: Some(operator), ..Host::default() })
                 .router();
@@ -127,7 +126,7 @@ impl Place {
     /// Only a rollback needs plugins, and only those of the compensating tools.
     async fn assemble(&self, common: &Common, compensates: bool) -> Result<Assembly, Failure> {
         match &self.store {
-            Some(path) if !path.exists() => {
+            Some(StorePlace::File(path)) if !path.exists() => {
                 Err(Failure::new(format!("There is no store at {}. Check the path.", path.display())))
             }
             Some(_) if compensates => {
@@ -151,7 +150,7 @@ impl Place {
 }
 
 async fn on_server(url: &str, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
-    let beside_store = || token::from_file(&store_path(&common.load().ok()?, &environment).ok()?);
+    let beside_store = || token::from_file(&StorePlace::of(&common.load().ok()?, &environment).ok()?);
     let missing = || {
         Failure::new(format!(
             "--url needs the operator's token. Put it in {}; the gateway logs at its start where it is.",

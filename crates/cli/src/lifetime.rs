@@ -7,10 +7,10 @@ use interlock_engine::Caller;
 use interlock_mcp::Profile;
 use interlock_mcp::server::StdioClient;
 use interlock_plugins::OnlyClient;
-use interlock_server::{Doors, Host, Listener};
+use interlock_server::{Doors, Exporter, Host, Listener};
 use tokio_util::sync::CancellationToken;
 
-use crate::failure::{Outcome, exit};
+use crate::failure::{Failure, Outcome, exit};
 use crate::token;
 
 /// How long the last answers get to reach their clients, once their calls have ended.
@@ -84,9 +84,11 @@ impl Signals {
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
 pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals: Signals) -> Outcome {
-    if matches!(door, Door::Http(_)) {
-        host.operator = Some(token::operator(assembly)?);
+    if matches!(door, Door::Http(_)) && host.operator.is_none() {
+        host.operator = token::operator(assembly)?;
     }
+    let exporter = Exporter::start(&interlock::internal::environment).map_err(Failure::new)?;
+    host.exporter.clone_from(&exporter);
     assembly.start_serving().await;
     let doors = Doors::new(assembly.engine.clone(), host);
     let (closing, stop, input_ended) = (doors.closing(), CancellationToken::new(), CancellationToken::new());
@@ -110,6 +112,9 @@ pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals:
         assembly.close().await;
         if !serving.is_finished() {
             tokio::time::timeout(LAST_ANSWERS, serving).await.ok();
+        }
+        if let Some(exporter) = exporter {
+            exporter.flush().await;
         }
     };
     let impatience = async {

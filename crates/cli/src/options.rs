@@ -7,7 +7,7 @@ use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
 use crate::commands::{
-    call, calls, check, demo, diff, docs, guard, import, lock, runs, sample, serve, test, tools, wrap,
+    call, calls, check, demo, diff, docs, guard, import, keys, lock, runs, sample, serve, test, tools, wrap,
 };
 use crate::failure::Failure;
 
@@ -71,6 +71,9 @@ pub enum Command {
     Calls(calls::Options),
     /// Look into a run, undo it or resume it
     Runs(runs::Options),
+    /// Make a key for a caller, an operator or a monitor
+    #[command(subcommand)]
+    Keys(keys::Action),
     /// Print the catalog's JSON Schema, for editors
     Schema,
     /// Print a shell's completion script
@@ -145,4 +148,8 @@ pub fn agent_of<'a>(catalog: &'a Catalog, named: Option<&'a str>) -> Result<&'a 
 
 pub fn label(text: &str) -> Result<String, String> {
     Caller::check_label(text).map(|()| text.into()).map_err(|rule| format!("it {rule}"))
+}
+
+pub fn store(text: &str) -> Result<interlock::internal::StorePlace, &'static str> {
+    interlock::internal::StorePlace::parse(text, "".as_ref())
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use interlock::internal::{Assembly, Extension, StartError, environment};
 use interlock_engine::Generation;
 use interlock_json::printable;
-use interlock_server::{Models, Reload};
+use interlock_server::{Access, Models, Reload};
 
 use crate::lifetime::Signals;
 
@@ -17,11 +17,20 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy)]
 pub struct Serving {
     pub on_http: bool,
+    pub beyond_loopback: bool,
 }
 
 impl Extension for Serving {
     fn attach(&self, generation: &Generation) -> Result<(), StartError> {
+        if self.beyond_loopback && generation.catalog.auth.is_none() {
+            return Err(StartError::Other(
+                "The gateway listens beyond loopback, so its catalog must keep `auth`.".into(),
+            ));
+        }
         if self.on_http {
+            generation.attach(
+                Access::new(&generation.catalog, &environment).map_err(interlock_contract::Faults::from)?,
+            );
             generation.attach(Models::of(&generation.catalog, &environment)?);
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! The operator's token: from the environment, or made at the first start and kept beside the store.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use interlock::internal::{Assembly, environment};
-use interlock_server::Operator;
+use interlock::internal::{Assembly, StorePlace, environment};
+use interlock_server::{Access, OperatorToken};
 
 use crate::failure::Failure;
 
@@ -14,20 +14,24 @@ pub fn from_environment() -> Option<String> {
     token_in(&environment(VARIABLE)?)
 }
 
-pub fn from_file(store: &Path) -> Option<String> {
-    token_in(&std::fs::read_to_string(file(store)).ok()?)
+pub fn from_file(store: &StorePlace) -> Option<String> {
+    token_in(&std::fs::read_to_string(store.token_file()).ok()?)
 }
 
 fn token_in(text: &str) -> Option<String> {
     Some(text.trim()).filter(|token| !token.is_empty()).map(String::from)
 }
 
-pub fn operator(assembly: &Assembly) -> Result<Operator, Failure> {
+pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
     if let Some(token) = from_environment() {
         tracing::info!("the operator's token is the one in {VARIABLE}");
-        return Ok(Operator::new("operator", &token));
+        return Ok(Some(OperatorToken::new("operator", &token)));
     }
-    let path = file(&assembly.store);
+    if assembly.engine.generation().derived(|_| Access::default()).has_operators() {
+        tracing::info!("the operators are those of the catalog's auth.operators");
+        return Ok(None);
+    }
+    let path = assembly.store.token_file();
     let created = if path.exists() {
         Ok(())
     } else {
@@ -42,16 +46,14 @@ pub fn operator(assembly: &Assembly) -> Result<Operator, Failure> {
     };
     let token = from_file(&assembly.store).ok_or_else(unusable)?;
     tracing::info!("the operator's token is in {path:?}");
-    Ok(Operator::new("operator", &token))
-}
-
-fn file(store: &Path) -> PathBuf {
-    store.with_added_extension("token")
+    Ok(Some(OperatorToken::fallback(&token)))
 }
 
 /// Whole or not at all, and only for its owner. Of two gateways that start together, one wins.
 fn create(path: &Path, token: &str) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     writeln!(draft, "{token}")?;
     draft.as_file().sync_all()?;
     draft.persist_noclobber(path).map(drop).map_err(|failed| failed.error)

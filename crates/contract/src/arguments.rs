@@ -91,8 +91,18 @@ impl Tool {
         if !violations.is_empty() {
             return Err(Rejection::Invalid(violations));
         }
-        let bound =
-            if self.bind.is_empty() { Object::default() } else { self.bound_values(&given, variables())? };
+        // The reason is logged, and may quote a value.
+        let discreet = |rejection| match rejection {
+            Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => {
+                Rejection::Unbound { name, reason: crate::Secrets::MASK.into() }
+            }
+            other => other,
+        };
+        let bound = if self.bind.is_empty() {
+            Object::default()
+        } else {
+            self.bound_values(&given, variables()).map_err(discreet)?
+        };
         Ok(Arguments { given, bound, warnings })
     }
 

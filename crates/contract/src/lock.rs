@@ -104,7 +104,22 @@ impl Lock {
         let is_over =
             |tool: &Json| Some(tool.get("deprecated")?.text("sunset")?.parse::<Date>().ok()? < day_of(now));
         let mut changes = diff::compare(&self.tools, &Surfaces::of(catalog));
-        changes.retain(|change| self.tools.0.get(&change.tool).and_then(is_over) != Some(true));
+        let serves = |name: &str| {
+            let tool = catalog.tools.get(catalog.name_of(name));
+            tool.is_some_and(|tool| {
+                tool.deprecated.as_ref().is_none_or(|deprecation| !deprecation.is_over(now))
+            })
+        };
+        // One that is brought back must be what it was.
+        changes.retain(|change| {
+            self.tools.0.get(&change.tool).and_then(is_over) != Some(true) || serves(&change.tool)
+        });
+        for change in
+            changes.iter_mut().filter(|change| change.kind == "deprecation_changed" && !serves(&change.tool))
+        {
+            (change.breaking, change.message) =
+                (true, "Its new sunset has already passed, so its calls are refused.".into());
+        }
         let reused = self.retired.iter().filter(|name| catalog.tools.contains_key(catalog.name_of(name)));
         let message = "Its name was retired, and is in use again.";
         changes.extend(reused.map(|name| Change {

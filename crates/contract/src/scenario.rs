@@ -132,7 +132,7 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
             .filter(|items| !items.is_empty())
             .or_else(|| steps.expected("at least one step"))?
             .iter()
-            .filter_map(step)
+            .filter_map(|item| step(item, catalog))
             .collect(),
         name: fields.required("name", "Say what the case shows.")?.prose()?,
         agent: agent?.into(),
@@ -152,6 +152,9 @@ fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
         return Some(
             fault.choice(&faults)?.map_or(Reply::Unreachable, |(lands, hangs)| Reply::Lost { lands, hangs }),
         );
+    }
+    if fields.get("is_error").is_some() {
+        fields.one_of(&["is_error", "http_status", "exit_code"])?;
     }
     let declared = match fields.get("error") {
         Some(code) => Some(
@@ -174,7 +177,7 @@ fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
     })
 }
 
-fn step(setting: &Setting) -> Option<Step> {
+fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     let verbs = [&["call", "wait", "finish"][..], &DECISIONS].concat();
     let kind = setting
         .entries()
@@ -225,6 +228,14 @@ fn step(setting: &Setting) -> Option<Step> {
             None if kind == "finish" => expect.insert("accepted", true),
             None => {}
         }
+    }
+    // A misspelt name is refused too, and would pass for the refusal that the case is about.
+    if let Action::Call { tool, .. } = &action
+        && !catalog.tools.contains_key(catalog.name_of(tool))
+        && crate::BuiltIn::ALL.iter().all(|built_in| built_in.name() != tool)
+        && expect.get("error") != Some(&"unknown_tool".into())
+    {
+        subject.unknown_name("a tool", tool, catalog.tools.keys().map(String::as_str));
     }
     Some(Step { at: setting.node.at.clone(), action, expect })
 }

@@ -32,6 +32,7 @@ pub struct Shared {
     pub(crate) ledger: Ledger,
     pub(crate) world: Arc<dyn World>,
     pub(crate) audit: Audit,
+    pub(crate) observer: std::sync::OnceLock<Arc<dyn crate::Observer>>,
     /// Work that an orderly end waits for.
     pub(crate) tasks: TaskTracker,
     pub(crate) closing: CancellationToken,
@@ -63,6 +64,7 @@ impl Engine {
             generation: ArcSwap::from_pointee(generation),
             swapped: watch::Sender::new(()),
             pages: Default::default(),
+            observer: Default::default(),
             audit: Audit::start(store.clone()),
             ledger: Ledger::new(store),
             tasks: TaskTracker::new(),
@@ -133,6 +135,10 @@ impl Engine {
             return Err(Problem::overloaded("The gateway has too many calls in flight."));
         }
         Ok(Permit { _room: room, _awaited: awaited })
+    }
+
+    pub fn calls_in_flight(&self) -> usize {
+        Arc::strong_count(&self.in_flight) - 1
     }
 
     pub(crate) fn new_ticket(&self) -> Ticket {

@@ -15,6 +15,8 @@ pub struct Generation {
     agents: HashMap<String, Toolbox>,
     /// Whether some tool's failure can halt a run.
     pub(crate) can_halt: bool,
+    /// The sensitive arguments of all tools.
+    pub(crate) sensitive: Vec<String>,
     derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -41,7 +43,15 @@ impl Generation {
         };
         let agents = catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(agent))).collect();
         let can_halt = catalog.tools.values().any(|tool| tool.role == Role::Orchestration);
-        Generation { catalog, registry, agents, can_halt, derived: Mutex::default() }
+        let sensitive: HashSet<_> = catalog.tools.values().flat_map(|tool| tool.sensitive.clone()).collect();
+        Generation {
+            catalog,
+            registry,
+            agents,
+            can_halt,
+            sensitive: Vec::from_iter(sensitive),
+            derived: Mutex::default(),
+        }
     }
 
     /// The generation's one `T`, in which a door keeps what it works out from the catalog.

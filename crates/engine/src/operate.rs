@@ -37,11 +37,19 @@ impl Engine {
 
     /// Gives the call as it then stands. An approved call is sent by a process that serves.
     pub async fn decide(&self, call_id: &str, action: Action, decision: Decision) -> Result<Call, Refusal> {
-        let (call, is_approval) = (self.find(call_id).await?, matches!(action, Action::Approve));
-        let (applied, call) = self
-            .ledger
-            .update(call.lookup(), move |call, now| operator::apply(call, action, &decision, now))
-            .await?;
+        self.decide_on(&self.find(call_id).await?, action, decision).await
+    }
+
+    /// As [`Engine::decide`], unless the call has been made again since it was `seen`, perhaps with other arguments.
+    pub async fn decide_on(&self, seen: &Call, action: Action, decision: Decision) -> Result<Call, Refusal> {
+        let (admitted_at, is_approval) = (seen.admitted_at, matches!(action, Action::Approve));
+        let apply = move |call: &mut Call, now| match call.admitted_at == admitted_at {
+            true => operator::apply(call, action, &decision, now),
+            false => Err(Refusal::WrongState(
+                "The call has been made again since you saw it. Look at it anew.".into(),
+            )),
+        };
+        let (applied, call) = self.ledger.update(seen.lookup(), apply).await?;
         applied?;
         if !is_approval {
             return Ok(call);
@@ -96,7 +104,9 @@ impl Engine {
         candidate.run = original.run_lookup(tool.contract.reads_history());
         candidate.undoing = Some(Undoing { original: original.id, decision });
         let permit = self.enter().map_err(|problem| Refusal::WrongState(problem.message))?;
+        let started = tokio::time::Instant::now();
         let compensation = self.through_ledger(candidate, Some(permit)).await;
+        self.observe_recorded(&compensation.id, started.elapsed()).await;
         Ok((self.find(call_id).await?, compensation))
     }
 
@@ -164,8 +174,12 @@ impl Engine {
                     rolled_back.extend(calls.pop().map(|_| undone))
                 }
                 Ok((_, compensation)) => {
-                    let why = compensation
-                        .error
+                    let veiled = self
+                        .find(&compensation.id)
+                        .await
+                        .map(|call| call.veiled(&self.generation(), crate::Veil::Whole));
+                    let why = veiled
+                        .map_or(compensation.error, |call| call.error)
                         .map(|error| format!("{}: {}", error.code, error.message))
                         .unwrap_or_default();
                     stopped_because = Some(format!(

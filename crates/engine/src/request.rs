@@ -3,7 +3,10 @@
 use interlock_contract::{Digest, Variables};
 use interlock_json::{Object, RawJson};
 
-use crate::RunLookup;
+use crate::{RunLookup, Trace};
+
+/// How the id of an implicit run starts.
+pub(crate) const IMPLICIT_RUN: &str = "mcp-";
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -23,9 +26,10 @@ pub struct CallRequest {
     pub stop_reason: Option<String>,
     pub run: Option<RunName>,
     pub request_key: Option<RequestKey>,
-    /// MCP's `_meta`, to be passed on to an MCP upstream.
+    /// MCP's `_meta`, to be passed on to an MCP upstream. An HTTP upstream gets its `traceparent`.
     pub meta: Option<RawJson>,
     pub context: Option<Context>,
+    pub trace: Option<Trace>,
 }
 
 /// Goes from a door to a capability unread: the way back to an MCP client.
@@ -92,6 +96,7 @@ impl CallRequest {
             request_key: None,
             meta: None,
             context: None,
+            trace: None,
         }
     }
 }
@@ -111,7 +116,7 @@ impl RunName {
             RunName::Named(id) => (id.clone(), false),
             // Operators see a run's id, and must not learn the session's from it.
             RunName::Implicit { session } => {
-                (format!("mcp-{:.16}-", Digest::of(&["session", session]).to_string()), true)
+                (format!("{IMPLICIT_RUN}{:.16}-", Digest::of(&["session", session]).to_string()), true)
             }
         };
         RunLookup {

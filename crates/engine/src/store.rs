@@ -65,6 +65,15 @@ pub struct RunLookup {
     pub with_calls: bool,
 }
 
+impl RunLookup {
+    /// The same for all lookups that can mean one run, so that a store can lock by it.
+    pub fn family(&self) -> Digest {
+        let is_implicit = self.is_series || self.id.starts_with(crate::request::IMPLICIT_RUN);
+        let id = if is_implicit { self.id.trim_end_matches(|c: char| c.is_ascii_digit()) } else { &self.id };
+        Digest::of(&["runs", &self.tenant, &self.subject, id])
+    }
+}
+
 /// Calls that match every field that is set, newest first.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -74,6 +83,7 @@ pub struct Filter {
     pub tool: Option<String>,
     pub run: Option<String>,
     pub status: Option<Status>,
+    pub unsettled: bool,
     /// Only writes that were not refused.
     pub admitted_writes: bool,
     /// Only calls whose [`Call::due_at`] has come.

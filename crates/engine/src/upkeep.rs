@@ -47,6 +47,9 @@ impl Engine {
     }
 
     async fn take_up(&self, seen: Call) {
+        if seen.plan.is_none() {
+            return self.announce(seen).await;
+        }
         let job = Job::of_stored(&self.generation(), &seen)
             .and_then(|job| job.tool.closure(self.now()).map_or(Ok(job), Err));
         let (ticket, asked) = (self.new_ticket(), Instant::now());
@@ -59,7 +62,11 @@ impl Engine {
                 take_up(snapshot, &seen, offered.as_ref().map_err(Clone::clone), ticket, chance)
             });
         match (taken.await, job) {
-            (Ok(Some(call)), Ok(job)) => self.drive(call, job, ticket, asked, None).await,
+            (Ok(Some(call)), Ok(job)) => {
+                let id = call.id.clone();
+                self.drive(call, job, ticket, asked, None).await;
+                self.observe_recorded(&id, asked.elapsed()).await;
+            }
             (Ok(_), _) => {}
             (Err(_), _) => {
                 drop(self.ledger.transact(lookup, move |snapshot| lease::withdraw(snapshot, ticket)))

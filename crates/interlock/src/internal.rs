@@ -1,22 +1,23 @@
 //! The wiring that the `interlock` command shares. It is no part of the stable API.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use interlock_contract::{Catalog, Fault, Faults, Lock, Tool};
-use interlock_engine::{Engine, Generation, RealWorld, Registry, Store, World};
+use interlock_contract::{Catalog, Faults, Lock, Tool};
+use interlock_engine::{Engine, Generation, RealWorld, Registry, World};
 use interlock_plugins::{Environment, McpServer, OnlyClient, Plugins};
-use interlock_store::{OpenError, SqliteStore};
+use interlock_store::OpenError;
 use tokio::sync::Mutex;
+
+pub use crate::place::StorePlace;
 
 /// How long calls in flight get at the end. Supervisors commonly kill a process after 30 seconds.
 pub const DRAIN: Duration = Duration::from_secs(25);
 
 pub struct Assembly {
     pub engine: Engine,
-    pub store: PathBuf,
+    pub store: StorePlace,
     /// Held for the whole of a reload, so that reloads take turns.
     running: Mutex<Running>,
 }
@@ -51,8 +52,10 @@ pub enum StartError {
     Catalog(#[from] Faults),
     #[error(transparent)]
     Open(#[from] OpenError),
-    #[error("The store {} cannot be written: {cause}. Check its permissions and the free space, or keep the store somewhere else.", path.display())]
-    Unwritable { path: PathBuf, cause: String },
+    #[error(
+        "The store {store} cannot be written: {cause}. Check its permissions and the free space, or keep the store somewhere else."
+    )]
+    Unwritable { store: String, cause: String },
     #[error("{0}")]
     Other(String),
 }
@@ -63,24 +66,6 @@ pub fn environment(name: &str) -> Option<String> {
 
 pub fn now() -> i64 {
     RealWorld.now()
-}
-
-pub fn store_path(catalog: &Catalog, environment: Environment) -> Result<PathBuf, Faults> {
-    let Some(store) = &catalog.store else { return Err(Faults(Vec::new())) };
-    let text = store.resolve(environment)?;
-    if text.is_empty() || text.contains("://") {
-        return Err(Fault::new(
-            &store.at,
-            "The store is not the path of an SQLite file.",
-            "Check the environment variable that it reads.",
-        )
-        .into());
-    }
-    Ok(store.folder().join(text))
-}
-
-fn open_store(path: &Path) -> Result<Arc<dyn Store>, OpenError> {
-    Ok(Arc::new(SqliteStore::open(path, Arc::new(RealWorld))?))
 }
 
 impl Assembly {
@@ -96,10 +81,12 @@ impl Assembly {
         let lock =
             if tools.clone().next().is_some() { catalog.honoured_lock(now())? } else { Lock::default() };
         let (store, (plugins, registry)) = both(
-            store_path(&catalog, environment),
+            StorePlace::of(&catalog, environment),
             Plugins::default().next((&catalog, &lock), tools, false, environment),
         )?;
-        Assembly::start(generation(catalog, registry, &plugins), plugins, &store).await
+        let generation = generation(catalog, registry, &plugins);
+        generation.attach(generation.catalog.secrets(environment));
+        Assembly::start(generation, plugins, &store).await
     }
 
     /// For a process that serves the whole catalog.
@@ -114,11 +101,16 @@ impl Assembly {
         Assembly::start(generation, plugins, &store).await
     }
 
-    pub async fn start(generation: Generation, plugins: Plugins, store: &Path) -> Result<Self, StartError> {
-        let started = Engine::start(generation, open_store(store)?, Arc::new(RealWorld)).await;
+    pub async fn start(
+        generation: Generation,
+        plugins: Plugins,
+        store: &StorePlace,
+    ) -> Result<Self, StartError> {
+        let started = Engine::start(generation, store.open().await?, Arc::new(RealWorld)).await;
         Ok(Assembly {
-            engine: started.map_err(|error| StartError::Unwritable { path: store.into(), cause: error.0 })?,
-            store: store.into(),
+            engine: started
+                .map_err(|error| StartError::Unwritable { store: store.to_string(), cause: error.0 })?,
+            store: store.clone(),
             running: Mutex::new(Running { plugins, retired: Vec::new() }),
         })
     }
@@ -157,7 +149,7 @@ impl Assembly {
         self.engine
             .swap(generation)
             .await
-            .map_err(|error| StartError::Unwritable { path: store, cause: error.0 })?;
+            .map_err(|error| StartError::Unwritable { store: store.to_string(), cause: error.0 })?;
 
         new.iter().for_each(|server| server.keep_running());
         let old = std::mem::replace(&mut running.plugins, plugins.clone());
@@ -202,14 +194,16 @@ fn assemble(
     before: &Plugins,
     environment: Environment<'_>,
     extension: &dyn Extension,
-) -> Result<(PathBuf, Generation, Plugins), StartError> {
+) -> Result<(StorePlace, Generation, Plugins), StartError> {
     let tools = catalog.tools.values().filter(|tool| !extension.provides(&tool.name));
     let (store, (plugins, mut registry)) = both(
-        store_path(&catalog, environment),
+        StorePlace::of(&catalog, environment),
         before.next((&catalog, &catalog.honoured_lock(now())?), tools, true, environment),
     )?;
     extension.register(&catalog, &mut registry)?;
     let generation = generation(catalog, registry, &plugins);
+    generation.attach(generation.catalog.secrets(environment));
+    generation.attach(interlock_plugins::heralds(&generation.catalog, environment).map_err(Faults::from)?);
     extension.attach(&generation)?;
     Ok((store, generation, plugins))
 }

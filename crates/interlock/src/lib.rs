@@ -24,6 +24,8 @@ mod call;
 mod capability;
 #[doc(hidden)]
 pub mod internal;
+#[doc(hidden)]
+mod place;
 mod registry;
 mod tool;
 mod wrapper;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Request};
 use interlock_contract::{Forward, HttpRoute, Tool};
-use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
+use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal, Trace};
 use interlock_web::{Failure, Origin, retry_after};
 
 pub(crate) struct HttpTool {
@@ -38,6 +38,11 @@ impl HttpTool {
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));
         if let Some(content_type) = content_type.and_then(|kind| HeaderValue::try_from(kind).ok()) {
             headers.entry(CONTENT_TYPE).or_insert(content_type);
+        }
+        let trace =
+            attempt.meta.as_ref().and_then(|meta| Trace::parse(&meta.as_raw().get("traceparent")?.string()?));
+        if let Some(traceparent) = trace.and_then(|trace| trace.traceparent().parse().ok()) {
+            headers.insert("traceparent", traceparent);
         }
         let id = self.id_header.as_deref().map(|name| (name, attempt.call_id.clone()));
         for (name, value) in self.route.headers(arguments).chain(id) {

@@ -5,6 +5,7 @@ mod http_tool;
 mod mcp;
 mod process;
 mod settings;
+mod webhook;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use interlock_web::Origin;
 
 pub use mcp::{Connection, McpServer, OnlyClient, Place, Settings};
 pub use process::Launch;
+pub use webhook::heralds;
 
 /// Reads an environment variable.
 pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);

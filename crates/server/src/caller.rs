@@ -1,27 +1,34 @@
 //! Who is calling, by a request's path and headers.
 
-use http::HeaderMap;
-use interlock_engine::{Caller, RunName};
+use std::sync::Arc;
+
+use http::request::Parts;
+use http::{HeaderMap, StatusCode};
+use interlock_engine::{Caller, Generation, RunName};
 use interlock_json::clip;
 
 use crate::Doors;
+use crate::auth::{Access, Credential, Grant, bearer};
 use crate::rejection::Rejection;
 
 pub(crate) const RUN_HEADER: &str = "Interlock-Run";
 const TENANT_HEADER: &str = "Interlock-Tenant";
 
 impl Doors {
-    pub(crate) fn caller(&self, agent: String, headers: &HeaderMap) -> Result<Caller, Rejection> {
-        let generation = self.engine().generation();
-        if !generation.catalog.agents.contains_key(&agent) {
-            return Err(Rejection::not_found(format!(
-                "There is no agent {:?}. The catalog has: {}.",
-                clip(&agent, 128),
-                generation.catalog.agent_names()
-            )));
-        }
-        let is_ours =
-            |name: &str| [RUN_HEADER, TENANT_HEADER].iter().any(|ours| ours.eq_ignore_ascii_case(name));
+    /// `agent` is `None` where the catalog's only one is meant.
+    pub(crate) async fn caller(&self, agent: Option<String>, head: &Parts) -> Result<Caller, Rejection> {
+        let (generation, headers) = (self.engine().generation(), &head.headers);
+        let access = Access::of(&generation);
+        let grant = self
+            .grant(&access, bearer(headers), "a caller's key or token, as Authorization: Bearer KEY")
+            .await;
+        let grant = grant.map_err(|rejection| access.challenge(head, rejection))?;
+        let permitted = grant.as_ref().and_then(|grant| grant.agents.as_deref());
+        let agent =
+            agent_of(&generation, agent, permitted).map_err(|rejection| access.challenge(head, rejection))?;
+        let is_ours = |name: &str| {
+            [RUN_HEADER, TENANT_HEADER, "Interlock-Key"].iter().any(|ours| ours.eq_ignore_ascii_case(name))
+        };
         if let Some(name) =
             headers.keys().find(|name| name.as_str().starts_with("interlock-") && !is_ours(name.as_str()))
         {
@@ -29,7 +36,74 @@ impl Doors {
                 "There is no header {name}. Ours are {TENANT_HEADER} and {RUN_HEADER}."
             )));
         }
-        Ok(Caller::anonymous(label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT), agent))
+        Ok(match grant.as_deref() {
+            Some(Grant { tenant, subject, claims, .. }) => {
+                Caller { tenant: tenant.clone(), agent, subject: subject.clone(), claims: claims.clone() }
+            }
+            None => {
+                Caller::anonymous(label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT), agent)
+            }
+        })
+    }
+
+    /// `None` if callers need no credential.
+    pub(crate) async fn grant(
+        &self,
+        access: &Access,
+        token: Option<&str>,
+        wanted: &str,
+    ) -> Result<Option<Arc<Grant>>, Rejection> {
+        if !access.is_on {
+            return Ok(None);
+        }
+        match self.identify(access, token, wanted).await? {
+            Credential::Caller(grant) => Ok(Some(grant)),
+            _ => Err(Rejection::new(
+                StatusCode::FORBIDDEN,
+                "This credential is no caller's. Use one of auth.keys, or a token.",
+            )),
+        }
+    }
+}
+
+/// A credential learns nothing of the agents that it may not use.
+fn agent_of(
+    generation: &Generation,
+    named: Option<String>,
+    permitted: Option<&[String]>,
+) -> Result<String, Rejection> {
+    let catalog = &generation.catalog;
+    let may_use = |agent: &String| permitted.is_none_or(|permitted| permitted.contains(agent));
+    let known =
+        || catalog.agents.keys().filter(|agent| may_use(agent)).cloned().collect::<Vec<_>>().join(", ");
+    match named.or_else(|| catalog.only_agent().map(String::from)) {
+        None => Err(Rejection::not_found(format!("Use /mcp/AGENT: the catalog has the agents {}.", known()))),
+        Some(agent) if !may_use(&agent) => Err(Rejection::new(
+            StatusCode::FORBIDDEN,
+            format!("This credential may not use the agent {:?}.", clip(&agent, 128)),
+        )),
+        Some(agent) if catalog.agents.contains_key(&agent) => Ok(agent),
+        Some(agent) => Err(Rejection::not_found(format!(
+            "There is no agent {:?}. The catalog has: {}.",
+            clip(&agent, 128),
+            known()
+        ))),
+    }
+}
+
+/// An agent's request, once its credential has been judged. It comes before all that could say more than 401.
+pub(crate) struct Known(pub Caller);
+
+impl axum::extract::FromRequestParts<Doors> for Known {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(head: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
+        let steps =
+            head.uri.path().strip_prefix("/v1/agents/").or_else(|| head.uri.path().strip_prefix("/mcp/"));
+        let agent = steps
+            .and_then(|steps| steps.split('/').next())
+            .map(|agent| percent_encoding::percent_decode_str(agent).decode_utf8_lossy().into());
+        doors.caller(agent, head).await.map(Known)
     }
 }
 

@@ -3,15 +3,17 @@
 
 mod admin;
 mod api;
+mod auth;
 mod body;
 mod caller;
+mod console;
 mod fields;
 mod guard;
 mod listener;
 mod mcp;
-mod metrics;
 mod rejection;
 mod site;
+mod telemetry;
 
 use std::sync::Arc;
 
@@ -26,9 +28,10 @@ use interlock_mcp::client::Client;
 use interlock_mcp::server::Hub;
 use tokio_util::sync::CancellationToken;
 
-pub use admin::Operator;
+pub use auth::{Access, OperatorToken};
 pub use guard::{Models, guard_alone};
 pub use listener::{ListenError, Listener};
+pub use telemetry::Exporter;
 
 /// What every door needs.
 #[derive(Clone)]
@@ -37,8 +40,8 @@ pub struct Doors(Arc<Shared>);
 /// What the process around the doors can do for them.
 #[derive(Default)]
 pub struct Host {
-    /// Without one, no admin route opens.
-    pub operator: Option<Operator>,
+    pub operator: Option<OperatorToken>,
+    pub exporter: Option<Exporter>,
     pub reload: Option<Reload>,
     pub adopt: Option<Adopt>,
 }
@@ -55,20 +58,25 @@ struct Shared {
     hub: Arc<Hub>,
     sessions: Sessions,
     guard_room: Arc<guard::Room>,
-    metrics: Arc<metrics::Metrics>,
+    metrics: Arc<telemetry::Metrics>,
 }
 
 impl Doors {
     pub fn new(engine: Engine, host: Host) -> Self {
         let source = engine.clone();
         let hub = Hub::new(move || source.new_secret());
+        let metrics = Arc::<telemetry::Metrics>::default();
+        engine.observe_with(Arc::new(telemetry::Telemetry {
+            metrics: metrics.clone(),
+            exporter: host.exporter.clone(),
+        }));
         Doors(Arc::new(Shared {
             engine,
             host,
             hub,
             sessions: Sessions::default(),
             guard_room: Arc::default(),
-            metrics: Arc::default(),
+            metrics,
         }))
     }
 
@@ -87,7 +95,11 @@ impl Doors {
             .route("/v1/agents/{agent}/runs/{run}/finish", post(api::runs::finish))
             .route("/v1/agents/{agent}/turns", post(api::turns::take))
             .route("/models/{*rest}", any(guard::named))
-            .route("/metrics", get(async |State(doors): State<Doors>| doors.0.metrics.page()))
+            .route("/metrics", get(telemetry::page))
+            .route("/v1/openapi.json", get(api::openapi))
+            .route(auth::metadata::PATH, get(auth::metadata::show))
+            .route("/.well-known/oauth-protected-resource/{*resource}", get(auth::metadata::show))
+            .route("/v1/admin/export", get(admin::calls::export))
             .route("/v1/admin/calls", get(admin::calls::list))
             .route("/v1/admin/calls/{id}", get(admin::calls::show))
             .route("/v1/admin/calls/{id}/{action}", post(admin::calls::act))
@@ -96,9 +108,15 @@ impl Doors {
             .route("/v1/admin/reload", post(admin::reload))
             .route("/healthz", get(api::probes::health))
             .route("/readyz", get(api::probes::readiness))
+            .merge(console::routes())
             .fallback(rejection::no_such_route)
             .method_not_allowed_fallback(rejection::wrong_method)
-            .layer(axum::middleware::map_request(site::only_local))
+            .layer(axum::middleware::map_request_with_state(
+                self.clone(),
+                async |State(doors): State<Doors>, request: axum::extract::Request| {
+                    site::check(&doors.access(), request)
+                },
+            ))
             .with_state(self.clone())
     }
 

@@ -32,16 +32,22 @@ pub struct ListenError {
 }
 
 impl Listener {
+    /// Only on loopback.
     pub async fn bind(address: &str) -> Result<Self, ListenError> {
+        Listener::bind_for(address, false).await
+    }
+
+    /// Anywhere, if callers must show a credential.
+    pub async fn bind_for(address: &str, has_auth: bool) -> Result<Self, ListenError> {
         let fail = |cause: String, cure| ListenError { address: address.into(), cause, cure };
         let malformed = |cause: String| fail(cause, "Write an address and a port, such as 127.0.0.1:7700.");
         let found = lookup_host(address).await.map_err(|error| malformed(error.to_string()))?;
         let resolved =
             found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| malformed("it names no address".into()))?;
-        if !resolved.ip().is_loopback() {
+        if !resolved.ip().is_loopback() && !has_auth {
             return Err(fail(
                 "callers are not authenticated, so only loopback is served".into(),
-                "Use 127.0.0.1 or [::1].",
+                "Use 127.0.0.1 or [::1], or serve a catalog that has `auth`.",
             ));
         }
         listen(resolved).map_err(|error| match error.kind() {

@@ -12,15 +12,16 @@ use serde::de::DeserializeOwned;
 
 #[derive(Debug)]
 pub struct Rejection {
-    status: StatusCode,
-    detail: String,
+    pub(crate) status: StatusCode,
+    pub(crate) detail: String,
+    pub(crate) challenge: Option<HeaderValue>,
 }
 
 pub(crate) type Handled = Result<Response, Rejection>;
 
 impl Rejection {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Rejection { status, detail: detail.into() }
+        Rejection { status, detail: detail.into(), challenge: None }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -57,9 +58,10 @@ impl IntoResponse for Rejection {
         let mut response = json(problem.finish());
         *response.status_mut() = self.status;
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
+        let plain = (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
+        response
+            .headers_mut()
+            .extend(self.challenge.or(plain).map(|challenge| (WWW_AUTHENTICATE, challenge)));
         response
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps web pages out. A page can reach loopback, but not with a local `Host` and `Origin`.
+//! Keeps web pages out. A page can reach the gateway, but not with one of its own names as `Host` and `Origin`.
 
 use std::net::IpAddr;
 
@@ -7,32 +7,45 @@ use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 use http::{StatusCode, Uri};
 
+use crate::auth::Access;
 use crate::rejection::Rejection;
 
-pub(crate) async fn only_local(request: Request) -> Result<Request, Rejection> {
+pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B>, Rejection> {
     let headers = request.headers();
     let foreign = |header: &str| {
-        Rejection::new(
-            StatusCode::FORBIDDEN,
-            format!("The {header} is not this machine. Use localhost or 127.0.0.1."),
-        )
+        let detail = match access.is_on {
+            true => format!("The {header} is not this gateway's. Add its URL to auth.public_urls."),
+            false => format!("The {header} is not this machine. Use localhost or 127.0.0.1."),
+        };
+        Rejection::new(StatusCode::FORBIDDEN, detail)
     };
+    let is_public = |host: &str| {
+        access.public_urls.iter().any(|url| url.host().is_some_and(|known| known.eq_ignore_ascii_case(host)))
+    };
+    // An address cannot be rebound, as a name can.
+    let is_own = |host: &str| is_local(host) || is_public(host) || (access.is_on && address(host).is_some());
     if !headers
         .get_all(HOST)
         .iter()
-        .all(|host| Authority::try_from(host.as_bytes()).is_ok_and(|host| is_local(host.host())))
+        .all(|host| Authority::try_from(host.as_bytes()).is_ok_and(|host| is_own(host.host())))
     {
         return Err(foreign("Host"));
     }
-    if !headers.get_all(ORIGIN).iter().all(|origin| {
-        Uri::try_from(origin.as_bytes()).is_ok_and(|origin| origin.host().is_some_and(is_local))
-    }) {
+    let is_own_page = |origin: Uri| {
+        let is_same =
+            origin.authority().zip(headers.get(HOST)).is_some_and(|(origin, host)| origin.as_str() == host);
+        is_same || origin.host().is_some_and(|host| is_local(host) || is_public(host))
+    };
+    if !headers.get_all(ORIGIN).iter().all(|origin| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page)) {
         return Err(foreign("Origin"));
     }
     Ok(request)
 }
 
 fn is_local(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
 }

@@ -1,37 +1,27 @@
 //! A ledger that lasts as long as the process, for trials and tests. It needs no thread, so it works
 //! on a paused clock.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::{BoxFuture, FutureExt, ready};
-use interlock_contract::Digest;
 use interlock_engine::{
-    Call, Decide, Filter, Found, KeptContract, Lookup, Meter, Run, Snapshot, Status, Store, StoreError, World,
+    Call, Decide, Filter, Found, KeptContract, Lookup, Run, Status, Store, StoreError, World,
 };
+
+use crate::tables::Tables;
 
 pub struct MemoryStore {
     tables: Mutex<Tables>,
+    contracts: Mutex<HashMap<String, KeptContract>>,
     world: Arc<dyn World>,
-}
-
-#[derive(Default)]
-struct Tables {
-    /// In the order of recording.
-    calls: BTreeMap<usize, Call>,
-    places: HashMap<String, usize>,
-    bindings: BTreeSet<(Digest, usize)>,
-    contracts: HashMap<String, KeptContract>,
-    /// In the order of their starts.
-    runs: Vec<Run>,
-    meters: HashMap<Digest, Meter>,
 }
 
 impl MemoryStore {
     pub fn new(world: Arc<dyn World>) -> Self {
-        MemoryStore { tables: Mutex::default(), world }
+        MemoryStore { tables: Mutex::default(), contracts: Mutex::default(), world }
     }
 
     fn tables(&self) -> MutexGuard<'_, Tables> {
@@ -39,68 +29,13 @@ impl MemoryStore {
     }
 }
 
-impl Tables {
-    fn call(&self, id: &str) -> Option<&Call> {
-        self.calls.get(self.places.get(id)?)
-    }
-
-    fn put(&mut self, call: Call) {
-        let next = self.calls.last_key_value().map_or(0, |(place, _)| place + 1);
-        self.calls.insert(*self.places.entry(call.id.clone()).or_insert(next), call);
-    }
-}
-
 #[async_trait]
 impl Store for MemoryStore {
     fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
         let tables = &mut *self.tables();
-        let mut snapshot = Snapshot::new(self.world.now());
-        lookup
-            .calls
-            .iter()
-            .filter_map(|id| tables.call(id))
-            .for_each(|call| snapshot.load(None, call.clone()));
-        lookup
-            .meters
-            .iter()
-            .filter_map(|name| tables.meters.get_key_value(name))
-            .for_each(|(name, meter)| snapshot.load_meter(*name, meter.clone()));
-        let mut names = lookup.names;
-        if let Some(wanted) = lookup.run {
-            let is_meant = |run: &&Run| {
-                (&run.tenant, &run.subject) == (&wanted.tenant, &wanted.subject)
-                    && (run.id == wanted.id || (wanted.is_series && run.id.starts_with(&wanted.id)))
-            };
-            if let Some(run) = tables.runs.iter().rfind(is_meant) {
-                names.extend(wanted.with_calls.then(|| run.name()));
-                snapshot.load_run(run.clone());
-            }
-        }
-        for (name, place) in
-            names.iter().flat_map(|name| tables.bindings.range((*name, 0)..=(*name, usize::MAX)))
-        {
-            tables.calls.get(place).into_iter().for_each(|call| snapshot.load(Some(*name), call.clone()));
-        }
+        let mut snapshot = tables.load(lookup, self.world.now());
         decide(&mut snapshot);
-
-        let changes = snapshot.into_changes();
-        changes.calls.into_iter().for_each(|call| tables.put(call));
-        tables.meters.extend(changes.meters);
-        if let Some(run) = changes.run {
-            match tables
-                .runs
-                .iter_mut()
-                .find(|kept| (&kept.tenant, &kept.subject, &kept.id) == (&run.tenant, &run.subject, &run.id))
-            {
-                Some(kept) => *kept = run,
-                None => tables.runs.push(run),
-            }
-        }
-        let placed = |(name, id): &(Digest, String)| Some((*name, *tables.places.get(id)?));
-        for binding in changes.unbound.iter().filter_map(placed) {
-            tables.bindings.remove(&binding);
-        }
-        tables.bindings.extend(changes.bound.iter().filter_map(placed));
+        tables.save(snapshot.into_changes());
         ready(Ok(())).boxed()
     }
 
@@ -128,6 +63,7 @@ impl Store for MemoryStore {
                 && (filter.run.is_none() || filter.run == call.run)
                 && filter.status.is_none_or(|status| status == call.status)
                 && (!filter.admitted_writes || (call.is_write() && call.status != Status::Refused))
+                && !(filter.unsettled && call.is_settled())
                 && (!filter.due || call.due_at().is_some_and(|due| due <= now))
                 && filter.after.as_ref().is_none_or(|id| place(id).is_some_and(|after| *at > after))
                 && filter.before.as_ref().is_none_or(|id| place(id).is_some_and(|before| *at < before))
@@ -144,14 +80,15 @@ impl Store for MemoryStore {
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        self.tables()
-            .contracts
+        self.contracts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
             .extend(contracts.into_iter().map(|contract| (contract.digest.clone(), contract)));
         Ok(())
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
-        Ok(self.tables().contracts.get(digest).cloned())
+        Ok(self.contracts.lock().unwrap_or_else(PoisonError::into_inner).get(digest).cloned())
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {

@@ -1,5 +1,9 @@
 //! One suite for every store, and what only a file can get wrong.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+#[cfg(all(unix, feature = "postgres"))]
+#[path = "../../../tests/support/postgres.rs"]
+mod postgres;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -15,7 +19,20 @@ use interlock_store::{MemoryStore, SqliteStore};
 
 const START: Millis = 1_800_000_000_000;
 
-struct Clock(AtomicI64);
+/// The time, and what tells a database of it.
+struct Clock(AtomicI64, Box<dyn Fn(Millis) + Send + Sync>);
+
+impl Clock {
+    fn start(tell: impl Fn(Millis) + Send + Sync + 'static) -> Arc<Self> {
+        tell(START);
+        Arc::new(Clock(START.into(), Box::new(tell)))
+    }
+
+    fn set(&self, now: Millis) {
+        self.0.store(now, Ordering::SeqCst);
+        self.1(now);
+    }
+}
 
 impl World for Clock {
     fn now(&self) -> Millis {
@@ -76,7 +93,7 @@ async fn bound(store: &dyn Store, name: Digest) -> Vec<Call> {
 }
 
 async fn a_call_comes_back_whole_by_its_name(store: Arc<dyn Store>, clock: Arc<Clock>) {
-    let (name, kept) = (Digest::of(&["name"]), call(&clock, "a'; DROP TABLE calls; --", Status::Succeeded));
+    let (name, kept) = (Digest::of(&["name"]), call(&clock, "a'; DROP TABLE calls; --\0", Status::Succeeded));
     put_bound(&*store, name, kept.clone()).await;
     assert_eq!(bound(&*store, name).await, std::slice::from_ref(&kept));
     assert_eq!(bound(&*store, Digest::of(&["other"])).await, []);
@@ -127,6 +144,7 @@ async fn queries_filter_and_page_newest_first(store: Arc<dyn Store>, clock: Arc<
         (Filter { after: Some(id(0)), admitted_writes: true, ..Filter::default() }, vec![3, 1]),
         (Filter { tool: Some("other".into()), ..Filter::default() }, vec![]),
         (Filter { due: true, ..Filter::default() }, vec![]),
+        (Filter { unsettled: true, ..Filter::default() }, vec![3, 1]),
     ];
     for (filter, expected) in cases {
         assert_eq!(
@@ -141,7 +159,7 @@ async fn pruning_spares_the_young_and_the_unsettled(store: Arc<dyn Store>, clock
     let (name, unsettled) = (Digest::of(&["name"]), call(&clock, "a", Status::Unknown));
     put_bound(&*store, name, call(&clock, "a", Status::Succeeded)).await;
     store.append([unsettled.clone()].into()).await.unwrap();
-    clock.0.store(START + 10_000, Ordering::SeqCst);
+    clock.set(START + 10_000);
     let young = call(&clock, "a", Status::Succeeded);
     store.append([young.clone()].into()).await.unwrap();
 
@@ -199,7 +217,7 @@ async fn runs_and_meters_come_back_and_a_series_gives_its_newest(store: Arc<dyn 
     assert_eq!([look("s-9", false).await.0, look("s-", false).await.0], [Some("s-9".into()), None]);
     assert_eq!(ids(&*store, Filter { run: member.run, ..Filter::default() }).await, [member.id]);
 
-    clock.0.store(START + 10_000, Ordering::SeqCst);
+    clock.set(START + 10_000);
     assert_eq!(store.prune(Duration::from_secs(5), 100).await.unwrap(), 3, "a run with a call left stays");
     assert_eq!(look("s-", true).await, (Some("s-10".into()), 1, None));
 }
@@ -211,13 +229,23 @@ macro_rules! on_every_store {
 
             #[tokio::test(flavor = "multi_thread")]
             async fn in_memory() {
-                let clock = Arc::new(Clock(START.into()));
+                let clock = Clock::start(drop);
                 super::$test(Arc::new(MemoryStore::new(clock.clone())), clock).await;
+            }
+
+            #[cfg(all(unix, feature = "postgres"))]
+            #[tokio::test(flavor = "multi_thread")]
+            async fn on_postgres() {
+                let server = postgres::Postgres::start();
+                let store = interlock_store::PostgresStore::open(&server.url).await.unwrap();
+                let stop_at = |now| format!("CREATE OR REPLACE FUNCTION interlock_now() RETURNS bigint LANGUAGE sql AS 'SELECT {now}'");
+                let clock = Clock::start(move |now| drop(server.sql(&stop_at(now))));
+                super::$test(Arc::new(store), clock.clone()).await;
             }
 
             #[tokio::test(flavor = "multi_thread")]
             async fn on_sqlite() {
-                let (clock, folder) = (Arc::new(Clock(START.into())), tempfile::tempdir().unwrap());
+                let (clock, folder) = (Clock::start(drop), tempfile::tempdir().unwrap());
                 super::$test(Arc::new(SqliteStore::open(&folder.path().join("ledger.db"), clock.clone()).unwrap()), clock).await;
             }
         }
@@ -320,4 +348,31 @@ async fn a_file_that_was_moved_away_takes_no_more_writes() {
     assert!(
         store.transact(Lookup::default(), Box::new(|_| {})).await.unwrap_err().0.contains("moved or deleted")
     );
+}
+
+#[cfg(all(unix, feature = "postgres"))]
+#[tokio::test(flavor = "multi_thread")]
+async fn nodes_that_start_together_migrate_once_and_lose_no_update() {
+    let server = postgres::Postgres::start();
+    let open = || interlock_store::PostgresStore::open(&server.url);
+    let nodes = futures_util::future::try_join_all((0..6).map(|_| open())).await.unwrap();
+    let (clock, names) = (Clock::start(drop), ["a", "b"].map(|name| Digest::of(&[name])));
+    let counter = call(&clock, "a", Status::Running);
+    for name in names {
+        put_bound(&nodes[0], name, counter.clone()).await;
+    }
+    // One call, reached by two names, which no lock on a name can guard.
+    let add = async |(node, name): (_, Digest)| {
+        for _ in 0..20 {
+            transact(node, &[name], |snapshot| snapshot.edit_each(|_| true, |call| call.attempts += 1)).await;
+        }
+    };
+    futures_util::future::join_all(
+        nodes.iter().map(|node| node as &dyn Store).zip(names.into_iter().cycle()).map(add),
+    )
+    .await;
+    assert_eq!(bound(&nodes[0], names[0]).await[0].attempts, 120);
+
+    server.sql("UPDATE interlock_version SET version = 99");
+    assert!(open().await.map(drop).unwrap_err().0.contains("upgrade Interlock"));
 }

@@ -133,13 +133,7 @@ async fn create_refund(
         params![refund.tenant_id, id, refund.amount_cents, refund.reason, refund.reference],
         |row| row.get(0),
     )?;
-    if shop.loses_reply.swap(false, Ordering::SeqCst) {
-        return Err(Failure(
-            StatusCode::GATEWAY_TIMEOUT,
-            "gateway_timeout",
-            "The payment service did not answer.".into(),
-        ));
-    }
+    lose_reply_if_asked(&shop)?;
     Ok((
         StatusCode::CREATED,
         Json(
@@ -230,10 +224,22 @@ async fn send_email(State(shop): State<Shop>, Json(email): Json<NewEmail>) -> Cr
             format!("No customer has the address {}.", email.to),
         )
     };
+    lose_reply_if_asked(&shop)?;
     Ok((
         StatusCode::CREATED,
         Json(
             json!({ "email_id": format!("E{}", number.optional()?.ok_or_else(unknown)?), "status": "sent" }),
         ),
     ))
+}
+
+fn lose_reply_if_asked(shop: &Shop) -> Result<(), Failure> {
+    match shop.loses_reply.swap(false, Ordering::SeqCst) {
+        true => Err(Failure(
+            StatusCode::GATEWAY_TIMEOUT,
+            "gateway_timeout",
+            "The service behind the shop did not answer.".into(),
+        )),
+        false => Ok(()),
+    }
 }

@@ -5,7 +5,7 @@ use interlock_engine::Status;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 
 use crate::admin::{Place, Request};
-use crate::failure::{Outcome, exit};
+use crate::failure::{Failure, Outcome, exit};
 use crate::options::Common;
 use crate::report::{self, items, text};
 use crate::screen::{self, FAINT};
@@ -34,6 +34,8 @@ enum Action {
     Release(Target),
     /// Undo a call, by its compensating tool
     Rollback(Target),
+    /// Print calls as JSON Lines, newest first, with all that is sensitive masked
+    Export(Filters),
 }
 
 #[derive(Args)]
@@ -61,7 +63,7 @@ struct Resolution {
 }
 
 #[derive(Args)]
-struct Search {
+struct Filters {
     #[arg(long, value_parser = Status::ALL.map(Status::name))]
     status: Option<String>,
     #[arg(long)]
@@ -70,6 +72,12 @@ struct Search {
     tenant: Option<String>,
     #[arg(long)]
     run: Option<String>,
+}
+
+#[derive(Args)]
+struct Search {
+    #[command(flatten)]
+    filters: Filters,
     #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u16).range(1..=1000))]
     limit: u16,
     /// Go on from an earlier list's `next`
@@ -82,17 +90,8 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
         Request::post(&["calls", &target.id, verb], &[], body.optional("reason", target.reason.as_ref()))
     };
     let request = match &action {
-        Action::List(Search { status, tool, tenant, run, limit, cursor }) => {
-            let filters = [
-                ("status", status),
-                ("tool", tool),
-                ("tenant", tenant),
-                ("run", run),
-                ("cursor", cursor),
-                ("limit", &Some(limit.to_string())),
-            ];
-            Request::get(&["calls"], &filters.map(|(name, value)| (name, value.clone())))
-        }
+        Action::List(Search { filters, limit, cursor }) => filters.page("calls", *limit, cursor.clone()),
+        Action::Export(filters) => return export(common, &place, filters).await,
         Action::Show { id } => Request::get(&["calls", id], &[]),
         Action::Approve(target) => post("approve", target, ObjectWriter::new()),
         Action::Deny(target) => post("deny", target, ObjectWriter::new()),
@@ -117,6 +116,38 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
         Action::Approve(_) => !matches!(text(json, "status").as_str(), "refused" | "failed" | "unknown"),
         _ => true,
     })
+}
+
+impl Filters {
+    fn page(&self, route: &str, limit: u16, cursor: Option<String>) -> Request {
+        let Filters { status, tool, tenant, run } = self;
+        let query = [
+            ("status", status),
+            ("tool", tool),
+            ("tenant", tenant),
+            ("run", run),
+            ("cursor", &cursor),
+            ("limit", &Some(limit.to_string())),
+        ];
+        Request::get(&[route], &query.map(|(name, value)| (name, value.clone())))
+    }
+}
+
+async fn export(common: &Common, place: &Place, filters: &Filters) -> Outcome {
+    let mut cursor = None;
+    loop {
+        let page = place.ask(common, filters.page("export", 1000, cursor)).await?;
+        let lines: String =
+            items(page.as_raw(), "calls").iter().flat_map(|call| [call.text(), "\n"]).collect();
+        match std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes()) {
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return exit(true),
+            Err(error) => return Err(Failure::new(format!("The export is incomplete: {error}."))),
+            Ok(()) => cursor = page.as_raw().get("next").and_then(Raw::string).map(String::from),
+        }
+        if cursor.is_none() {
+            return exit(true);
+        }
+    }
 }
 
 fn list(page: Raw<'_>) {

@@ -89,6 +89,11 @@ pub async fn run(common: &Common, Options { from, output, plugin, only }: Option
             String::new()
         };
         screen::say(format!("Added {} to {}{known}.", count(imported.added.len(), "tool"), path.display()));
+        if let Some(plugin) = &imported.reused {
+            screen::say(format!(
+                "They go to the plugin `{plugin}`, as the file has it. For another server, name a new one with --plugin."
+            ));
+        }
         imported.added.first().into_iter().for_each(|_| {
             screen::say("Settle each REVIEW in it, then run `interlock check` and `interlock lock`.")
         });

@@ -9,6 +9,7 @@ pub mod docs;
 pub mod guard;
 pub mod import;
 mod init;
+pub mod keys;
 pub mod lock;
 pub mod runs;
 pub mod sample;
@@ -32,6 +33,7 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Diff(options) => diff::run(&common, options),
         Command::Docs(options) => docs::run(&common, options),
         Command::Test(options) => test::run(&common, options).await,
+        Command::Keys(action) => keys::run(&common, action),
         Command::Schema => print(interlock_contract::catalog_schema().pretty().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

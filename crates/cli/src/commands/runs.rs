@@ -16,6 +16,9 @@ pub struct Options {
     /// Whose run it is [default: default]
     #[arg(long, global = true)]
     tenant: Option<String>,
+    /// Whose credential made it, if several have a run of this name
+    #[arg(long, global = true)]
+    subject: Option<String>,
     #[command(subcommand)]
     action: Action,
 }
@@ -38,8 +41,8 @@ struct Target {
     reason: Option<String>,
 }
 
-pub async fn run(common: &Common, Options { place, tenant, action }: Options) -> Outcome {
-    let owner = [("tenant", tenant)];
+pub async fn run(common: &Common, Options { place, tenant, subject, action }: Options) -> Outcome {
+    let owner = [("tenant", tenant), ("subject", subject)];
     let post = |verb, target: &Target| {
         Request::post(
             &["runs", &target.run, verb],

@@ -32,14 +32,17 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let door = match (options.stdio, &options.who) {
         (true, who) => Door::stdio(who.caller(&catalog)?).await,
-        (false, Who { agent: None, tenant: None }) => Door::Http(Listener::bind(&options.listen).await?),
+        (false, Who { agent: None, tenant: None }) => {
+            Door::Http(Listener::bind_for(&options.listen, catalog.auth.is_some()).await?)
+        }
         (false, _) => {
             return Err(Failure::new(
                 "--agent and --tenant go with --stdio. Over HTTP, each request names its own.",
             ));
         }
     };
-    let serving = Serving { on_http: !options.stdio };
+    let beyond_loopback = matches!(&door, Door::Http(listener) if !listener.address().ip().is_loopback());
+    let serving = Serving { on_http: !options.stdio, beyond_loopback };
     let assembly = Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
     let (reload, mut signals) =
         (reload::reloader(assembly.clone(), common.catalog_path(), serving), Signals::catch());

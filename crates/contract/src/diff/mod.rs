@@ -1,6 +1,7 @@
 //! What has changed between two sets of tools, and whether a caller could notice it to its cost.
 
 mod bounds;
+mod listed;
 mod subset;
 mod surface;
 
@@ -91,7 +92,20 @@ fn compare_tool(old: &Json, new: &Json, note: &mut impl FnMut(&'static str, bool
         _ => {}
     }
     if let (true, Some(before), Some(after)) = (differs("input"), old.get("input"), new.get("input")) {
-        let narrowed = narrowings((before, &Schema::closed(before)), (after, &Schema::closed(after)), true);
+        let mut narrowed = indexmap::IndexSet::<String>::from_iter(narrowings(
+            (before, &Schema::closed(before)),
+            (after, &Schema::closed(after)),
+        ));
+        let lost = listed::losses(before, after);
+        narrowed
+            .extend(lost.properties.iter().map(|at| format!("{at} was removed, or is no longer allowed")));
+        lost.defaults.iter().for_each(|at| {
+            note(
+                "default_changed",
+                true,
+                format!("In its input, {at} no longer has the default that it had."),
+            )
+        });
         if narrowed.is_empty() {
             note("input_changed", false, "Its input has changed, and takes all that it took.".into());
         }
@@ -148,12 +162,8 @@ fn compare_tool(old: &Json, new: &Json, note: &mut impl FnMut(&'static str, bool
 fn output_change(old: Option<&Json>, new: Option<&Json>) -> (bool, String) {
     let anything = Json::from(Object::default());
     let (old, new) = (old.unwrap_or(&anything), new.unwrap_or(&anything));
-    let gone = old
-        .entries("properties")
-        .iter()
-        .find(|(name, _)| new.get("properties").and_then(|all| all.get(name)).is_none());
-    match (gone, narrowings((new, new), (old, old), false).first()) {
-        (Some((name, _)), _) => (true, format!("Its result no longer has {name}.")),
+    match (listed::losses(old, new).properties.first(), narrowings((new, new), (old, old)).first()) {
+        (Some(at), _) => (true, format!("Its result no longer has {at}.")),
         (None, Some(what)) => {
             let place = what
                 .split(' ')

@@ -1,5 +1,8 @@
 //! Proves that a new schema admits every value that an old one did. What it cannot prove, it reports.
 
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
 use interlock_json::{Json, Object, WriteJson, clip, pointer_token};
 use percent_encoding::percent_decode_str;
 
@@ -7,6 +10,7 @@ use super::bounds::{KINDS, admits_kind, applies, implies, kind_of};
 use crate::Schema;
 
 const MOST_STEPS: usize = 200_000;
+const MOST_FAULTS: usize = 50;
 const DEEPEST: usize = 120;
 static ANYTHING: Json = Json::Bool(true);
 
@@ -32,22 +36,20 @@ const OPAQUE: [&str; 18] = [
     "$recursiveRef",
 ];
 
-/// Each side is a document, in which references are resolved, and the schema to compare. With
-/// `keeps_properties`, a property that is gone counts although the object may still take it.
-pub fn narrowings(old: (&Json, &Json), new: (&Json, &Json), keeps_properties: bool) -> Vec<String> {
+/// Each side is a document, in which references are resolved, and the schema to compare.
+pub fn narrowings(old: (&Json, &Json), new: (&Json, &Json)) -> Vec<String> {
     if old.0.canonical() == new.0.canonical() {
         return Vec::new();
     }
-    let mut prover = Prover { old: old.0, new: new.0, steps: 0, assumed: Vec::new() };
-    let mut faults = prover.check(
-        &Old { all: vec![old.1], split: Vec::new(), kinds: KINDS.into() },
-        new.1,
-        "",
-        keeps_properties,
-    );
-    let mut seen = std::collections::HashSet::new();
-    faults.retain(|fault| seen.insert(fault.clone()));
-    faults
+    let mut prover = Prover {
+        old: old.0,
+        new: new.0,
+        steps: 0,
+        assumed: Vec::new(),
+        proved: IndexSet::new(),
+        refuted: HashMap::new(),
+    };
+    prover.check(&Old::of(vec![old.1]), new.1, "")
 }
 
 struct Prover<'a> {
@@ -55,8 +57,14 @@ struct Prover<'a> {
     new: &'a Json,
     steps: usize,
     /// The comparisons that are under way, each with its place. One that comes up again further down holds.
-    assumed: Vec<(Vec<usize>, Vec<&'static str>, usize, usize)>,
+    assumed: Vec<(Goal, usize)>,
+    /// In order, so that those which rested on an assumption can go with it.
+    proved: IndexSet<Goal>,
+    refuted: HashMap<Goal, Vec<String>>,
 }
+
+/// The old schemas and the new one by address, and the kinds of value.
+type Goal = (Vec<usize>, Vec<&'static str>, usize);
 
 /// The values that meet all of some schemas.
 #[derive(Clone)]
@@ -74,33 +82,38 @@ impl<'a> Old<'a> {
 }
 
 impl<'a> Prover<'a> {
-    fn check(&mut self, old: &Old<'a>, new: &'a Json, at: &str, is_whole: bool) -> Vec<String> {
+    fn check(&mut self, old: &Old<'a>, new: &'a Json, at: &str) -> Vec<String> {
         let old = self.expand(old);
         let address = |schema: &Json| std::ptr::from_ref(schema).addr();
-        let goal = (
-            old.all.iter().copied().map(address).collect::<Vec<_>>(),
-            old.kinds.clone(),
-            address(new),
-            at.len(),
-        );
-        let recurs = self.assumed.iter().any(|(all, kinds, new, depth)| {
-            (all, kinds, new) == (&goal.0, &goal.1, &goal.2) && *depth < goal.3
-        });
-        if old.kinds.is_empty() || *new == ANYTHING || recurs {
+        let goal = (old.all.iter().copied().map(address).collect(), old.kinds.clone(), address(new));
+        let recurs = self.assumed.iter().any(|(assumed, depth)| *assumed == goal && *depth < at.len());
+        if old.kinds.is_empty() || *new == ANYTHING || recurs || self.proved.contains(&goal) {
             return Vec::new();
+        }
+        if let Some(faults) = self.refuted.get(&goal) {
+            return faults.clone();
         }
         self.steps += 1;
         if self.steps > MOST_STEPS || self.assumed.len() > DEEPEST {
-            return vec![format!("{} is too intricate to be shown unchanged", place(at))];
+            return vec!["the whole is too intricate to be shown unchanged".into()];
         }
-        self.assumed.push(goal);
-        let mut faults = self.check_keywords(&old, new, at, is_whole);
+        let proved_before = self.proved.len();
+        self.assumed.push((goal.clone(), at.len()));
+        let mut faults = self.check_keywords(&old, new, at);
         if !faults.is_empty()
             && let Some(cases) = cases(&old, new)
         {
-            faults = cases.iter().flat_map(|case| self.check(case, new, at, is_whole)).collect();
+            faults = cases.iter().flat_map(|case| self.check(case, new, at)).collect();
         }
         self.assumed.pop();
+        let mut faults = Vec::from_iter(IndexSet::<String>::from_iter(faults));
+        if faults.is_empty() {
+            self.proved.insert(goal);
+        } else {
+            faults.truncate(MOST_FAULTS);
+            self.proved.truncate(proved_before);
+            self.refuted.insert(goal, faults.clone());
+        }
         faults
     }
 
@@ -147,12 +160,11 @@ impl<'a> Prover<'a> {
         )
     }
 
-    fn check_keywords(&mut self, old: &Old<'a>, new: &'a Json, at: &str, is_whole: bool) -> Vec<String> {
+    fn check_keywords(&mut self, old: &Old<'a>, new: &'a Json, at: &str) -> Vec<String> {
         let (here, values) = (place(at), self.values(old));
         let Json::Object(keywords) = new else {
             return vec![format!("{here} was removed, or is no longer allowed")];
         };
-        let is_plain = ["$ref", "allOf", "anyOf", "oneOf"].iter().all(|keyword| new.get(keyword).is_none());
         let mut faults = Vec::new();
         for (keyword, value) in keywords
             .members()
@@ -178,24 +190,17 @@ impl<'a> Prover<'a> {
                     );
                 }
                 "$ref" => match resolve(self.new, new) {
-                    Some(target) => faults.extend(self.check(
-                        old,
-                        target,
-                        at,
-                        is_whole && new.get("properties").is_none(),
-                    )),
+                    Some(target) => faults.extend(self.check(old, target, at)),
                     None => faults.push(format!("{here} has a reference that cannot be compared")),
                 },
-                "allOf" => {
-                    new.list("allOf").iter().for_each(|part| faults.extend(self.check(old, part, at, false)))
-                }
-                "anyOf" | "oneOf" => faults.extend(self.check_alternatives(old, keyword, new, at, is_whole)),
+                "allOf" => new.list("allOf").iter().for_each(|part| faults.extend(self.check(old, part, at))),
+                "anyOf" | "oneOf" => faults.extend(self.check_alternatives(old, keyword, new, at)),
                 "items" if value.as_array().is_none() => {
                     let uniform = old.all.iter().filter(|schema| schema.get("prefixItems").is_none());
                     let items = uniform
                         .filter_map(|schema| schema.get("items"))
                         .filter(|items| items.as_array().is_none());
-                    let checked = self.check(&Old::of(items.collect()), value, &format!("{at}/*"), is_whole);
+                    let checked = self.check(&Old::of(items.collect()), value, &format!("{at}/*"));
                     faults.extend(checked.into_iter().filter(|_| !self.is_unchanged(old, new)));
                 }
                 "items" | "additionalProperties"
@@ -212,7 +217,6 @@ impl<'a> Prover<'a> {
                             &property(old, name),
                             schema,
                             &format!("{at}{}", pointer_token(name)),
-                            is_whole,
                         ));
                     }
                 }
@@ -238,18 +242,6 @@ impl<'a> Prover<'a> {
                 }
             }
         }
-        if is_whole && is_plain && old.kinds.contains(&"object") {
-            let listed = old
-                .all
-                .iter()
-                .flat_map(|schema| schema.entries("properties"))
-                .filter(|(_, schema)| *schema != Json::Bool(false));
-            let gone =
-                listed.filter(|(name, _)| new.get("properties").and_then(|all| all.get(name)).is_none());
-            faults.extend(gone.map(|(name, _)| {
-                format!("{at}{} was removed, or is no longer allowed", pointer_token(name))
-            }));
-        }
         faults
     }
 
@@ -267,24 +259,17 @@ impl<'a> Prover<'a> {
         let mut faults: Vec<_> = gone
             .iter()
             .flat_map(|(name, _)| {
-                self.check(&property(old, name), others, &format!("{at}{}", pointer_token(name)), false)
+                self.check(&property(old, name), others, &format!("{at}{}", pointer_token(name)))
             })
             .collect();
         let unlisted = Old::of(old.all.iter().filter_map(|schema| for_others(schema)).collect());
-        if !self.check(&unlisted, others, &format!("{at}/*"), false).is_empty() {
+        if !self.check(&unlisted, others, &format!("{at}/*")).is_empty() {
             faults.push(format!("{} no longer takes all the unlisted properties that it did", place(at)));
         }
         faults
     }
 
-    fn check_alternatives(
-        &mut self,
-        old: &Old<'a>,
-        keyword: &str,
-        new: &'a Json,
-        at: &str,
-        is_whole: bool,
-    ) -> Vec<String> {
+    fn check_alternatives(&mut self, old: &Old<'a>, keyword: &str, new: &'a Json, at: &str) -> Vec<String> {
         let branches = new.list(keyword);
         if keyword == "oneOf" && !self.are_disjoint(branches) {
             let is_safe = self.has_same(old, new, keyword);
@@ -293,9 +278,7 @@ impl<'a> Prover<'a> {
                 .into_iter()
                 .collect();
         }
-        let attempts = branches
-            .iter()
-            .map(|branch| self.check(old, branch, at, is_whole && new.get("properties").is_none()));
+        let attempts = branches.iter().map(|branch| self.check(old, branch, at));
         attempts
             .min_by_key(|faults| (faults.iter().any(|fault| fault.contains(" now has type")), faults.len()))
             .unwrap_or_else(|| vec![place(at).into()])
@@ -404,7 +387,7 @@ fn for_others(schema: &Json) -> Option<&Json> {
 }
 
 /// Only a pointer is followed, and only in a document in which no `$id` could move its start.
-fn resolve<'a>(document: &'a Json, schema: &Json) -> Option<&'a Json> {
+pub(super) fn resolve<'a>(document: &'a Json, schema: &Json) -> Option<&'a Json> {
     fn has_id(value: &Json) -> bool {
         value.text("$id").is_some() || children(value).any(has_id)
     }

@@ -16,6 +16,8 @@ pub struct Imported {
     /// It loads.
     pub text: String,
     pub added: Vec<String>,
+    /// The plugin that they use, if the file already had one of its name.
+    pub reused: Option<String>,
     /// How many were there already.
     pub known: usize,
 }
@@ -34,23 +36,10 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     let remembers = |plugin: &str, name: &str| {
         memories.iter().any(|(of, names)| of == plugin && names.split(' ').any(|known| known == name))
     };
-    // A later release of one source may come in a file of another name.
-    let is_same_source = |plugin: &&String| {
-        2 * source.drafts.iter().filter(|draft| remembers(plugin, &draft.name)).count() > source.drafts.len()
-    };
-    if let Some(plugin) =
-        catalog.plugins.keys().find(is_same_source).filter(|_| !catalog.plugins.contains_key(&source.plugin))
-    {
-        source.plugin = plugin.clone();
-    }
     let (plugin, all) = (source.plugin.as_str(), source.drafts.len());
     let is_taken = |name: &str| catalog.tools.contains_key(catalog.name_of(name));
     let is_anothers = |name: &str| {
-        catalog
-            .tools
-            .get(name)
-            .and_then(|tool| tool.run.as_ref())
-            .is_some_and(|run| run.plugin() != plugin && remembers(run.plugin(), name))
+        catalog.tools.get(name).and_then(|tool| tool.run.as_ref()).is_some_and(|run| run.plugin() != plugin)
     };
     let runs: Vec<_> = catalog
         .tools
@@ -64,7 +53,7 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     };
     source.drafts.retain(|draft| !is_known(draft));
     if source.drafts.is_empty() && before.is_some_and(|text| !text.trim().is_empty()) {
-        return Ok(Imported { text: original.into(), added: Vec::new(), known: all });
+        return Ok(Imported { text: original.into(), added: Vec::new(), reused: None, known: all });
     }
 
     let name_of = |draft: &Draft| {
@@ -91,6 +80,7 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     Ok(Imported {
         text: format!("{mark}{}", if original.contains("\r\n") { text.replace('\n', "\r\n") } else { text }),
         added: source.drafts.iter().map(name_of).collect(),
+        reused: catalog.plugins.contains_key(plugin).then(|| plugin.into()),
         known: all - source.drafts.len(),
     })
 }

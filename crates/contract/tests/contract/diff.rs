@@ -32,6 +32,50 @@ fn each_change_has_its_kind_and_says_whether_it_breaks() {
     }
 }
 
+fn breaks(old: &Value, new: &Value) -> bool {
+    let side = |input: &Value| {
+        Surfaces::of(
+            &load(&format!(
+                "version: 1\ntools: {{ t: {{ effect: read, description: T., input: {input} }} }}"
+            ))
+            .unwrap(),
+        )
+    };
+    compare(&side(old), &side(new)).iter().any(|change| change.breaking)
+}
+
+#[test]
+fn a_lost_property_or_default_breaks_wherever_it_stands() {
+    let places: [fn(Value) -> Value; 3] = [
+        |inner| json!({ "properties": { "a": { "allOf": [inner] } } }),
+        |inner| json!({ "properties": { "a": { "additionalProperties": inner } } }),
+        |inner| json!({ "properties": inner["properties"], "anyOf": [{ "required": ["x"] }] }),
+    ];
+    for place in places {
+        let [whole, less, other] = [
+            json!({ "x": {}, "y": { "default": 1 } }),
+            json!({ "x": {} }),
+            json!({ "x": {}, "y": { "default": 2 } }),
+        ]
+        .map(|properties| place(json!({ "properties": properties })));
+        assert!(breaks(&whole, &less) && breaks(&whole, &other), "{whole}");
+    }
+}
+
+#[test]
+fn a_new_argument_beside_many_recursive_definitions_is_compatible() {
+    let to = |number: usize| json!({ "$ref": format!("#/$defs/t{}", number % 12) });
+    let definition = |n: usize| {
+        (
+            format!("t{n}"),
+            json!({ "properties": { "a": to(n + 1), "b": to(n + 2), "c": to(n + 3), "d": to(n + 4) } }),
+        )
+    };
+    let with =
+        |properties| json!({ "properties": properties, "$defs": (0..12).map(definition).collect::<Value>() });
+    assert!(!breaks(&with(json!({ "a": to(0) })), &with(json!({ "a": to(0), "b": {} }))));
+}
+
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
@@ -120,7 +164,7 @@ fn a_change_that_is_called_compatible_keeps_every_value_valid() {
         let mut after = before.clone();
         (0..=rng.u8(..2)).for_each(|_| mutate(rng, &mut after));
         let (old, new): (Json, Json) = (ours(&before), ours(&after));
-        if old == new || !narrowings((&old, &old), (&new, &new), false).is_empty() {
+        if old == new || !narrowings((&old, &old), (&new, &new)).is_empty() {
             continue;
         }
         compatible += 1;

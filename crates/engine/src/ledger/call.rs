@@ -2,7 +2,7 @@
 //! renamed or change its meaning without a migration.
 
 use interlock_contract::{Effect, OutputCap};
-use interlock_json::{MAX_DEPTH, Object, ObjectWriter, RawJson, WriteJson, parse_object};
+use interlock_json::{MAX_DEPTH, Object, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
 use super::approval::Gate;
@@ -10,7 +10,7 @@ use super::delivery::Delivery;
 use super::lease::Lease;
 use super::plan::Plan;
 use super::{Event, EventKind};
-use crate::{Answer, Caller, Lookup, Millis, Output, Problem, RunLookup, RunName, format_time};
+use crate::{Caller, Lookup, Millis, Output, Problem, RunLookup, RunName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
@@ -103,6 +103,14 @@ pub struct Call {
     pub(crate) window_ms: Millis,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) output_cap: Option<OutputCap>,
+    /// The arguments to mask.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) sensitive: Vec<String>,
+    /// Its catalog has a webhook.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) notifies: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) notice: Option<super::notice::Notice>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -221,8 +229,9 @@ impl Call {
     /// When some process must look at the call, unless it changes first.
     pub fn due_at(&self) -> Option<Millis> {
         let expiry =
-            || self.gate.as_ref().filter(|_| self.status == Status::Pending).map(|gate| gate.expires_at);
-        self.lease.map(|lease| lease.until).or(self.plan.map(|plan| plan.at)).or_else(expiry)
+            self.gate.as_ref().filter(|_| self.status == Status::Pending).map(|gate| gate.expires_at);
+        let idle = || expiry.into_iter().chain(self.notice.and_then(|notice| notice.due)).min();
+        self.lease.map(|lease| lease.until).or(self.plan.map(|plan| plan.at)).or_else(idle)
     }
 
     /// Before this, the call is never pruned.
@@ -245,42 +254,6 @@ impl Call {
     pub(crate) fn refuse(&mut self, problem: Problem, now: Millis) {
         self.tell(Event::new(EventKind::Refused, now).noting(&problem.code));
         self.settle(Status::Refused, Some(problem), now);
-    }
-
-    /// The call as an operator sees it in a list.
-    pub fn overview(&self) -> ObjectWriter {
-        self.add_context(Answer::of(self).summary())
-    }
-
-    /// The call as an operator sees it alone.
-    pub fn in_full(&self) -> ObjectWriter {
-        self.add_context(Answer::of(self).with_result()).field("story", &self.story)
-    }
-
-    fn add_context(&self, answer: ObjectWriter) -> ObjectWriter {
-        let contract =
-            |digest| ObjectWriter::new().field("version", &self.contract_version).field("digest", digest);
-        answer
-            .field("tenant", &self.tenant)
-            .field("subject", &self.subject)
-            .field("agent", &self.agent)
-            .field("run", &self.run)
-            .field("effect", self.effect.map(Effect::name))
-            .field("contract", self.contract_digest.as_ref().map(contract))
-            .field("arguments", &self.arguments)
-            .optional("bound", self.bound.as_ref())
-            .optional(
-                "approval",
-                self.gate.as_ref().map(|gate| {
-                    ObjectWriter::new()
-                        .field("why", &gate.why)
-                        .field("expires_at", format_time(gate.expires_at))
-                }),
-            )
-            .optional("compensates", self.compensates.as_ref())
-            .optional("undone_by", self.undone_by.as_ref())
-            .field("created_at", format_time(self.created_at))
-            .field("settled_at", self.settled_at.map(format_time))
     }
 }
 

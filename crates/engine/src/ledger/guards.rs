@@ -29,6 +29,7 @@ impl<'a> Guards<'a> {
     pub fn check(&self) -> Result<(), Problem> {
         let contract = &self.job.tool.contract;
         let unevaluated = |why: &String| {
+            let why = if contract.sensitive.is_empty() { why } else { interlock_contract::Secrets::MASK };
             tracing::debug!("a check of {} could not be evaluated: {}", contract.name, printable(why))
         };
         let failed = contract

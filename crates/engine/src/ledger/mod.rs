@@ -6,6 +6,7 @@ mod call;
 pub(crate) mod delivery;
 mod guards;
 pub(crate) mod lease;
+pub(crate) mod notice;
 pub(crate) mod operation;
 pub(crate) mod operator;
 pub(crate) mod outcome;
@@ -100,7 +101,11 @@ impl Ledger {
         let lookup =
             Lookup { calls: due.calls.into_iter().map(|call| call.id).collect(), ..Lookup::default() };
         self.transact(lookup, |snapshot| {
-            snapshot.calls().filter(|call| call.lease.is_none() && call.plan.is_some()).cloned().collect()
+            snapshot
+                .calls()
+                .filter(|call| call.lease.is_none() && (call.plan.is_some() || call.notice.is_some()))
+                .cloned()
+                .collect()
         })
         .await
     }
@@ -121,6 +126,7 @@ impl Ledger {
             snapshot.edit_each(|call| is_overdue(call, now), |call| catch_up(call, now));
             drop(decided.send(transition(snapshot)));
             rollback::propagate(snapshot);
+            snapshot.edit_each(notice::is_stale, |call| notice::renew(call, now));
         };
         let committed = self.store.transact(lookup, Box::new(decide));
         async move {

@@ -227,6 +227,16 @@ pub struct RunView {
     pub halted_by: Vec<String>,
 }
 
+impl RunView {
+    pub fn state(&self) -> &'static str {
+        match (&self.run.outcome, self.halted_by.is_empty()) {
+            (Some(_), _) => "closed",
+            (None, false) => "halted",
+            (None, true) => "open",
+        }
+    }
+}
+
 /// The run and its operations as they stand.
 pub(crate) fn view(snapshot: &mut Snapshot) -> Option<RunView> {
     let halted_by = halted_by(snapshot).into_iter().map(|call| call.tool.clone()).collect();

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use interlock_json::printable;
 use scopeguard::ScopeGuard;
-use tokio::sync::oneshot;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::Instant;
 
 use crate::engine::Permit;
@@ -22,6 +23,12 @@ pub(crate) enum Told {
     Own(Call),
     /// The call is a repeat of this one.
     Twin(Call),
+}
+
+struct Unadmitted {
+    error: StoreError,
+    /// The store gave the transaction up before it ran, as when it has no connection.
+    never_ran: bool,
 }
 
 impl Engine {
@@ -67,9 +74,16 @@ impl Engine {
         Answer { replayed, ..Answer::of(&call) }
     }
 
-    fn submit(&self, candidate: &Candidate) -> impl Future<Output = Result<Admission, StoreError>> + use<> {
-        let submitted = candidate.clone();
-        self.ledger.transact(candidate.lookup(), move |snapshot| admit(snapshot, submitted))
+    fn submit(&self, candidate: &Candidate) -> impl Future<Output = Result<Admission, Unadmitted>> + use<> {
+        let (submitted, (begun, mut beginning)) = (candidate.clone(), oneshot::channel());
+        let admitted = self.ledger.transact(candidate.lookup(), move |snapshot| {
+            begun.send(()).ok();
+            admit(snapshot, submitted)
+        });
+        admitted.map_err(move |error| Unadmitted {
+            error,
+            never_ran: beginning.try_recv() == Err(TryRecvError::Closed),
+        })
     }
 
     /// Notes that the call's final answer, if it has one, has reached a caller.
@@ -91,7 +105,7 @@ impl Engine {
     async fn own(
         self,
         asked: Instant,
-        admitted: impl Future<Output = Result<Admission, StoreError>>,
+        admitted: impl Future<Output = Result<Admission, Unadmitted>>,
         mut candidate: Candidate,
         tell: oneshot::Sender<Told>,
     ) {
@@ -113,7 +127,7 @@ impl Engine {
 
     /// Settles whether the caller has made a different write since it missed `first`'s answer, and asks
     /// for admission again.
-    async fn look_into(&self, first: &Call, candidate: &mut Candidate) -> Result<Admission, StoreError> {
+    async fn look_into(&self, first: &Call, candidate: &mut Candidate) -> Result<Admission, Unadmitted> {
         let (tenant, subject) = (Some(first.tenant.clone()), Some(first.subject.clone()));
         let filter = Filter {
             tenant,
@@ -128,7 +142,8 @@ impl Engine {
                 || candidate.operation.as_ref().is_some_and(|ours| ours.differences(later).is_some())
         };
         let since = delivery::missed_since(first);
-        if self.ledger.list(filter).await?.iter().filter(|later| later.admitted_at > since).any(differs) {
+        let later = self.ledger.list(filter).await.map_err(|error| Unadmitted { error, never_ran: true })?;
+        if later.iter().filter(|later| later.admitted_at > since).any(differs) {
             self.hand_over(first);
         } else {
             candidate.still_owed.push(first.id.clone());
@@ -141,7 +156,7 @@ impl Engine {
         &self,
         candidate: Candidate,
         asked: Instant,
-        error: &StoreError,
+        Unadmitted { error, never_ran }: &Unadmitted,
         tell: oneshot::Sender<Told>,
     ) {
         tracing::error!(
@@ -163,7 +178,8 @@ impl Engine {
         });
 
         // An intent that stayed could be sent by an approval or a recovery, and "not executed" be a lie.
-        let may_be_committed = !self.ledger.store.errors_undo() || asked.elapsed() >= STORE_PATIENCE;
+        let may_be_committed =
+            !never_ran && (!self.ledger.store.errors_undo() || asked.elapsed() >= STORE_PATIENCE);
         let may_be_sent_later = |job: &Job| {
             job.tool.contract.approval.is_some()
                 || (call.follows_up && job.tool.contract.idempotency.makes_resending_safe())

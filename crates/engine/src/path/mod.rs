@@ -19,7 +19,7 @@ use scopeguard::ScopeGuard;
 use crate::job::Job;
 use crate::ledger::admit::Candidate;
 use crate::ledger::{outcome, patiently, plan};
-use crate::{Answer, Call, CallRequest, Engine, Generation, Problem, Status};
+use crate::{Answer, Call, CallRequest, Engine, Generation, Observation, Problem, Status};
 
 impl Engine {
     /// Holds a call to its contract, and answers it.
@@ -32,6 +32,18 @@ impl Engine {
 
     /// As [`Engine::call`], for a door that has already looked at the generation.
     pub async fn call_on(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
+        let Some(observer) = self.observer.get() else { return self.answer(generation, request).await };
+        let (tenant, agent, trace) =
+            (request.caller.tenant.clone(), request.caller.agent.clone(), request.trace);
+        let (started, answer) = (tokio::time::Instant::now(), self.answer(generation, request).await);
+        let is_known = generation.contract(&agent, &answer.tool).is_some()
+            || generation.built_in(&agent, &answer.tool).is_some();
+        let (tool, took) = (is_known.then_some(answer.tool.as_str()), started.elapsed());
+        observer.observe(&Observation { answer: &answer, tool, agent: &agent, tenant: &tenant, took, trace });
+        answer
+    }
+
+    async fn answer(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
         match generation.built_in(&request.caller.agent, &request.tool) {
             Some(tool) if generation.contract(&request.caller.agent, &request.tool).is_none() => {
                 Box::pin(self.call_built_in(generation, tool, request)).await

@@ -53,6 +53,11 @@ impl Engine {
         });
         let mut call = self.record_of(id, &request, job.as_ref().ok());
         let closure = tool.as_ref().ok().and_then(|tool| tool.closure(self.now()));
+        call.notifies = generation.catalog.webhook.is_some();
+        // It may have been meant for any tool.
+        if tool.is_err() {
+            call.sensitive.clone_from(&generation.sensitive);
+        }
         if let Ok(Registered { contract, destination, .. }) = tool.map(|tool| &**tool) {
             call.note_contract(contract);
             call.warnings.extend(
@@ -120,6 +125,7 @@ impl Call {
         self.follows_up = matches!(contract.on_unknown, OnUnknown::Retry | OnUnknown::Reconcile(_));
         self.orchestrates = contract.role == Role::Orchestration;
         self.output_cap = contract.output_cap;
+        self.sensitive.clone_from(&contract.sensitive);
         self.window_ms = crate::world::millis(contract.idempotency.window);
     }
 }

@@ -82,7 +82,9 @@ async fn a_call_that_could_yet_be_sent_is_refused_only_once_its_intent_is_known_
         let calls = bench.engine.ledger().await.list(Filter { limit: 9, ..Filter::default() }).await.unwrap();
         assert!(calls.iter().all(|call| call.is_settled()) && bench.backend.sent().is_empty());
 
-        bench.store.set(Link::Dead);
+        bench.store.set(Link::Down);
+        assert_eq!(bench.verdict("pay", CALL).await, "refused ledger_unavailable");
+        bench.store.set(Link::DiesAtCommit);
         assert_eq!(bench.verdict("pay", CALL).await, "unknown outcome_unknown");
     }
 }

@@ -96,6 +96,9 @@ async fn read(
                     tokio::spawn(async move { outbox.upgrade()?.try_send(answering.await?).ok() });
                 }
             }
+            Err(_) if inbox.is_discreet() => {
+                tracing::warn!("{label} wrote a line that is not MCP, which was skipped")
+            }
             Err(_) => tracing::warn!(
                 "{label} wrote a line that is not MCP, which was skipped: {}",
                 printable(&clip(&text, 200))

@@ -39,13 +39,14 @@ impl Child {
                 stdout,
                 stdin,
                 settings.max_reply_bytes,
-                inbox,
+                inbox.clone(),
             )),
             stop: CancellationToken::new(),
             ended,
             stderr: Arc::default(),
         };
-        let (stop, draining) = (child.stop.clone(), drain(settings.clone(), stderr, child.stderr.clone()));
+        let (stop, draining) =
+            (child.stop.clone(), drain(settings.clone(), inbox, stderr, child.stderr.clone()));
         tokio::spawn(
             async move { tokio::join!(draining, async { exit.send(see_out(group, stop).await).ok() }) },
         );
@@ -97,6 +98,7 @@ async fn see_out(mut group: Group, stop: CancellationToken) -> Option<ExitStatus
 /// A server whose stderr fills up would stop.
 async fn drain(
     Settings { label, is_wrapped, .. }: Settings,
+    inbox: Arc<Inbox>,
     stderr: ChildStderr,
     kept: Arc<Mutex<VecDeque<String>>>,
 ) {
@@ -109,7 +111,7 @@ async fn drain(
     {
         let line = printable(String::from_utf8_lossy(&bytes).trim()).into_owned();
         bytes.clear();
-        if line.is_empty() {
+        if line.is_empty() || inbox.is_discreet() {
             continue;
         }
         // A client that shows a wrapped server's log must still see its prompts to sign in.

@@ -110,6 +110,7 @@ impl McpServer {
             server: self.clone(),
             name: name.clone(),
             is_write: tool.is_write(),
+            is_sensitive: !tool.sensitive.is_empty(),
             pin,
         }))
     }

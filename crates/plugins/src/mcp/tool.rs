@@ -16,6 +16,7 @@ pub(super) struct McpTool {
     /// The upstream's own name for it.
     pub name: String,
     pub is_write: bool,
+    pub is_sensitive: bool,
     pub pin: Option<Arc<Pin>>,
 }
 
@@ -53,6 +54,9 @@ impl Capability for McpTool {
         if let Some(peer) = peer.clone().filter(|peer| peer.profile.can_be_asked()) {
             let before = peer.waited();
             attempt.wire.excuse(move || peer.waited().saturating_sub(before));
+        }
+        if self.is_sensitive {
+            connection.client.inbox().be_discreet();
         }
         let params =
             ObjectWriter::new().field("name", &self.name).field("arguments", &attempt.arguments).finish();

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use interlock_engine::{Action, Call, Filter, Status};
+use interlock_engine::{Action, Answer, Call, Filter, Status, Veil};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
@@ -11,15 +11,47 @@ use crate::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 
-#[derive(Deserialize)]
+/// The version of a line of an export. Fields may be added without changing it.
+const EXPORT_VERSION: u32 = 1;
+const EXPORT_PAGE_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Search {
-    status: Option<String>,
-    tool: Option<String>,
-    tenant: Option<String>,
-    run: Option<String>,
-    limit: Option<usize>,
-    cursor: Option<String>,
+    pub status: Option<String>,
+    pub tool: Option<String>,
+    pub tenant: Option<String>,
+    pub run: Option<String>,
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+}
+
+impl Search {
+    /// One page, and the cursor of the next.
+    pub async fn find(self, doors: &Doors) -> Result<(Vec<Call>, Option<String>), Rejection> {
+        let [status, tool, tenant, run, before] =
+            [self.status, self.tool, self.tenant, self.run, self.cursor]
+                .map(|given| given.filter(|text| !text.is_empty()));
+        let unknown = || {
+            Rejection::bad_request(format!(
+                "status must be one of: {}.",
+                Status::ALL.map(Status::name).join(", ")
+            ))
+        };
+        let status = status.map(|name| Status::from_name(&name).ok_or_else(unknown)).transpose()?;
+        let (limit, ledger) = (self.limit.unwrap_or(100).clamp(1, 1000), doors.engine().ledger().await);
+        if let Some(cursor) = &before {
+            let lost = || {
+                Rejection::bad_request("The cursor is not the `next` of a list, or its call has been pruned.")
+            };
+            ledger.find(cursor).await.map_err(Rejection::store)?.ok_or_else(lost)?;
+        }
+        let filter = Filter { status, tool, tenant, run, before, limit: limit + 1, ..Filter::default() };
+        let mut calls = ledger.list(filter).await.map_err(Rejection::store)?;
+        let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
+        calls.truncate(limit);
+        Ok((calls, next))
+    }
 }
 
 pub(crate) async fn list(
@@ -27,41 +59,40 @@ pub(crate) async fn list(
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
 ) -> Handled {
-    let [status, tool, tenant, run, before] =
-        [search.status, search.tool, search.tenant, search.run, search.cursor]
-            .map(|given| given.filter(|text| !text.is_empty()));
-    let unknown = || {
-        Rejection::bad_request(format!(
-            "status must be one of: {}.",
-            Status::ALL.map(Status::name).join(", ")
-        ))
-    };
-    let status = status.map(|name| Status::from_name(&name).ok_or_else(unknown)).transpose()?;
-    let limit = search.limit.unwrap_or(100).clamp(1, 1000);
-    let ledger = doors.engine().ledger().await;
-    if let Some(cursor) = &before {
-        ledger.find(cursor).await.map_err(Rejection::store)?.ok_or_else(|| {
-            Rejection::bad_request("The cursor is not the `next` of a list, or its call has been pruned.")
-        })?;
-    }
-    let mut calls = ledger
-        .list(Filter { status, tool, tenant, run, before, limit: limit + 1, ..Filter::default() })
-        .await
-        .map_err(Rejection::store)?;
-    let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
-    calls.truncate(limit);
+    let (calls, next) = search.find(&doors).await?;
     Ok(json(
         ObjectWriter::new()
-            .field("calls", calls.iter().map(Call::overview).collect::<Vec<_>>())
+            .field("calls", super::runs::overviews(&doors, &calls))
             .field("next", next)
             .finish(),
     ))
 }
 
+/// As [`list`], with results and stories, and with nothing sensitive even of a pending call.
+pub(crate) async fn export(
+    _: Operator,
+    State(doors): State<Doors>,
+    InQuery(search): InQuery<Search>,
+) -> Handled {
+    let ((calls, mut next), generation) = (search.find(&doors).await?, doors.engine().generation());
+    let (mut lines, mut bytes, ledger) = (Vec::new(), 0, doors.engine().ledger().await);
+    for listed in calls {
+        let Some(call) = ledger.find(&listed.id).await.map_err(Rejection::store)? else { continue };
+        let line = call.veiled(&generation, Veil::Whole).in_full().field("version", EXPORT_VERSION).finish();
+        bytes += line.as_str().len();
+        lines.push(line);
+        if bytes > EXPORT_PAGE_BYTES {
+            next = Some(call.id);
+            break;
+        }
+    }
+    Ok(json(ObjectWriter::new().field("calls", lines).field("next", next).finish()))
+}
+
 pub(crate) async fn show(_: Operator, State(doors): State<Doors>, InPath(id): InPath<String>) -> Handled {
     let call = doors.engine().find(&id).await?;
     let contract = doors.engine().ledger().await.contract_of(&call).await.map_err(Rejection::store)?;
-    Ok(json(call.in_full().field("definition", contract.map(|kept| kept.text)).finish()))
+    Ok(json(doors.shown(&call).in_full().field("definition", contract.map(|kept| kept.text)).finish()))
 }
 
 pub(crate) async fn act(
@@ -84,7 +115,10 @@ pub(crate) async fn act(
         "rollback" => {
             let (call, compensation) =
                 to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
-            return Ok(json(call.in_full().field("compensation", compensation.to_json()).finish()));
+            let recorded =
+                doors.engine().find(&compensation.id).await.map(|call| Answer::of(&doors.shown(&call)));
+            let compensation = recorded.unwrap_or(compensation).to_json();
+            return Ok(json(doors.shown(&call).in_full().field("compensation", compensation).finish()));
         }
         _ => {
             return Err(Rejection::not_found(
@@ -92,7 +126,7 @@ pub(crate) async fn act(
             ));
         }
     };
-    Ok(json(engine.decide(&id, action, decision).await?.in_full().finish()))
+    Ok(json(doors.shown(&engine.decide(&id, action, decision).await?).in_full().finish()))
 }
 
 fn resolution(fields: &Fields) -> Result<Action, Rejection> {

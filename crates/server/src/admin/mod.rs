@@ -6,31 +6,30 @@ pub(crate) mod runs;
 use axum::body::Body;
 use axum::extract::{FromRequestParts, State};
 use http::StatusCode;
-use http::header::AUTHORIZATION;
 use http::request::Parts;
-use interlock_contract::Digest;
-use interlock_engine::Decision;
+use interlock_engine::{Call, Decision, Veil};
 use interlock_json::ObjectWriter;
 
+use crate::auth::{Credential, bearer};
 use crate::fields::Fields;
 use crate::rejection::{Handled, Rejection, json};
 use crate::{Doors, body};
 
-/// Who may use the admin routes.
-#[derive(Clone)]
-pub struct Operator {
-    name: String,
-    /// Comparing digests tells an observer of the time taken nothing about the token.
-    token: Digest,
-}
+/// A request's operator, by name.
+pub(crate) struct Operator(pub String);
 
 impl Operator {
-    pub fn new(name: &str, token: &str) -> Self {
-        Operator { name: name.into(), token: Digest::of(&[token]) }
+    fn decision(self, fields: &Fields) -> Result<Decision, Rejection> {
+        Ok(Decision { by: self.0, reason: fields.string("reason")? })
     }
 
-    fn decision(self, fields: &Fields) -> Result<Decision, Rejection> {
-        Ok(Decision { by: self.name, reason: fields.string("reason")? })
+    pub async fn of(doors: &Doors, token: Option<&str>) -> Result<Self, Rejection> {
+        let wanted =
+            "an operator's token, as Authorization: Bearer TOKEN; the gateway logs at its start where it is";
+        match doors.identify(&doors.access(), token, wanted).await? {
+            Credential::Operator(name) => Ok(Operator(name)),
+            _ => Err(Rejection::new(StatusCode::FORBIDDEN, "This credential is no operator's.")),
+        }
     }
 }
 
@@ -38,19 +37,14 @@ impl FromRequestParts<Doors> for Operator {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
-        let credential =
-            parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let offered = credential
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map(|(_, token)| Digest::of(&[token.trim()]));
-        let detail = "This route needs the operator's token, as Authorization: Bearer TOKEN. The gateway logs at its start where the token is.";
-        doors
-            .0
-            .host
-            .operator
-            .clone()
-            .filter(|operator| Some(operator.token) == offered)
-            .ok_or_else(|| Rejection::new(StatusCode::UNAUTHORIZED, detail))
+        Operator::of(doors, bearer(&parts.headers)).await
+    }
+}
+
+impl Doors {
+    /// The call as an operator may see it.
+    pub(crate) fn shown(&self, call: &Call) -> Call {
+        call.veiled(&self.engine().generation(), Veil::ButForApproval)
     }
 }
 
@@ -74,7 +68,7 @@ async fn read(doors: &Doors, body: Body) -> Result<String, Rejection> {
 }
 
 /// Sees an action through even if the operator's client leaves.
-async fn to_the_end<T: Send + 'static>(
+pub(crate) async fn to_the_end<T: Send + 'static>(
     action: impl Future<Output = Result<T, interlock_engine::Refusal>> + Send + 'static,
 ) -> Result<T, Rejection> {
     Ok(tokio::spawn(action).await.map_err(|_| {

@@ -1,8 +1,11 @@
 //! `/v1/admin/runs`.
 
+use std::collections::BTreeSet;
+
 use axum::body::Body;
 use axum::extract::State;
-use interlock_engine::{Call, Caller, RunLookup, RunView};
+use http::StatusCode;
+use interlock_engine::{Call, Caller, Filter, RunLookup, RunView};
 use interlock_json::{ObjectWriter, RawJson};
 use serde::Deserialize;
 
@@ -14,13 +17,38 @@ use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Owner {
-    tenant: Option<String>,
+    pub tenant: Option<String>,
+    pub subject: Option<String>,
 }
 
 impl Owner {
-    fn run(self, id: String) -> RunLookup {
+    /// The subject need be named only if several have a run of this name.
+    pub async fn run(self, doors: &Doors, id: String) -> Result<RunLookup, Rejection> {
         let tenant = self.tenant.unwrap_or_else(|| Caller::DEFAULT_TENANT.into());
-        RunLookup { tenant, subject: String::new(), id, is_series: false, with_calls: true }
+        let mut subjects = BTreeSet::from_iter(self.subject);
+        if subjects.is_empty() {
+            let filter = Filter {
+                tenant: Some(tenant.clone()),
+                run: Some(id.clone()),
+                limit: 1000,
+                ..Filter::default()
+            };
+            let calls = doors.engine().ledger().await.list(filter).await.map_err(Rejection::store)?;
+            subjects.extend(calls.into_iter().map(|call| call.subject));
+        }
+        if subjects.len() > 1 {
+            return Err(Rejection::new(
+                StatusCode::CONFLICT,
+                format!("Several callers have a run of this name. Choose one with subject: {subjects:?}."),
+            ));
+        }
+        Ok(RunLookup {
+            tenant,
+            subject: subjects.pop_first().unwrap_or_default(),
+            id,
+            is_series: false,
+            with_calls: true,
+        })
     }
 }
 
@@ -30,7 +58,7 @@ pub(crate) async fn show(
     InPath(id): InPath<String>,
     InQuery(owner): InQuery<Owner>,
 ) -> Handled {
-    Ok(json(timeline(&doors.engine().view_run(&owner.run(id)).await?)))
+    Ok(json(timeline(&doors, &doors.engine().view_run(&owner.run(&doors, id).await?).await?)))
 }
 
 pub(crate) async fn act(
@@ -41,18 +69,18 @@ pub(crate) async fn act(
     body: Body,
 ) -> Handled {
     let decision = operator.decision(&Fields::parse(&read(&doors, body).await?, &["reason"])?)?;
-    let (engine, run) = (doors.engine().clone(), owner.run(id.clone()));
+    let (engine, run) = (doors.engine().clone(), owner.run(&doors, id.clone()).await?);
     match action.as_str() {
-        "resume" => Ok(json(timeline(&engine.resume_run(&run, decision).await?))),
+        "resume" => Ok(json(timeline(&doors, &engine.resume_run(&run, decision).await?))),
         "rollback" => {
             let undone = to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
             let report = ObjectWriter::new()
                 .field("run", id)
                 .field("complete", undone.standing.is_empty())
-                .field("rolled_back", overviews(&undone.rolled_back));
+                .field("rolled_back", overviews(&doors, &undone.rolled_back));
             Ok(json(
                 report
-                    .field("standing", overviews(&undone.standing))
+                    .field("standing", overviews(&doors, &undone.standing))
                     .field("stopped_because", undone.stopped_because)
                     .finish(),
             ))
@@ -61,27 +89,28 @@ pub(crate) async fn act(
     }
 }
 
-fn timeline(RunView { run, calls, halted_by }: &RunView) -> RawJson {
-    let state = match (&run.outcome, halted_by.is_empty()) {
-        (Some(_), _) => "closed",
-        (None, false) => "halted",
-        (None, true) => "open",
-    };
+fn timeline(doors: &Doors, view: &RunView) -> RawJson {
+    let (RunView { run, calls, halted_by }, state) = (view, view.state());
     ObjectWriter::new()
         .field("run", &run.id)
         .field("tenant", &run.tenant)
+        .field("subject", &run.subject)
         .field("state", state)
         .field("outcome", &run.outcome)
         .field("halted_by", halted_by)
         .field("calls_made", run.calls_made)
         .field(
             "calls",
-            calls.iter().map(|call| call.overview().field("story", &call.story)).collect::<Vec<_>>(),
+            calls
+                .iter()
+                .map(|call| doors.shown(call))
+                .map(|call| call.overview().field("story", &call.story))
+                .collect::<Vec<_>>(),
         )
         .field("story", &run.story)
         .finish()
 }
 
-fn overviews(calls: &[Call]) -> Vec<ObjectWriter> {
-    calls.iter().map(Call::overview).collect()
+pub(super) fn overviews(doors: &Doors, calls: &[Call]) -> Vec<ObjectWriter> {
+    calls.iter().map(|call| doors.shown(call).overview()).collect()
 }

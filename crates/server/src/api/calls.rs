@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use http::HeaderMap;
 use interlock_contract::parse_duration;
 use interlock_engine::{ArgumentText, CallRequest, NoResult, RequestKey};
 use interlock_json::Raw;
@@ -11,9 +10,10 @@ use serde::Deserialize;
 
 use super::content_of;
 use super::exports::Exports;
-use crate::caller::{RUN_HEADER, label, named_run};
+use crate::caller::{Known, RUN_HEADER, label, named_run};
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
+use crate::telemetry::traceparent;
 use crate::{Doors, body};
 
 /// Refuses a query, in which a field of the body would be lost.
@@ -23,12 +23,12 @@ pub(crate) struct NoOptions {}
 
 pub(crate) async fn make(
     State(doors): State<Doors>,
-    InPath(agent): InPath<String>,
+    Known(caller): Known,
     _: InQuery<NoOptions>,
     request: Request,
 ) -> Handled {
     let (head, body) = request.into_parts();
-    let caller = doors.caller(agent, &head.headers)?;
+
     let key = label(&head.headers, "Idempotency-Key")?;
     let body = body::text(body, doors.max_message_bytes()).await?;
     let fields = Fields::parse(&body, &["tool", "arguments", "run", "stop_reason"])?;
@@ -40,6 +40,7 @@ pub(crate) async fn make(
         request_key: key.map(|key| RequestKey { key: key.into(), content: content_of(&body), part: None }),
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
+    doors.follow_trace(&mut request, traceparent(&head.headers));
     let generation = doors.engine().generation();
     Exports::of(&generation).restore(&generation, &mut request, false);
     Ok(json(doors.engine().call_on(&generation, request).await.to_json()))
@@ -54,12 +55,12 @@ pub(crate) struct Waiting {
 
 pub(crate) async fn show(
     State(doors): State<Doors>,
-    InPath((agent, id)): InPath<(String, String)>,
+    Known(caller): Known,
+    InPath((_, id)): InPath<(String, String)>,
     InQuery(query): InQuery<Waiting>,
-    headers: HeaderMap,
 ) -> Handled {
     const LONGEST_WAIT: Duration = Duration::from_secs(60);
-    let caller = doors.caller(agent, &headers)?;
+
     let wait = query
         .wait
         .map_or(Some(Duration::ZERO), |wait| parse_duration(&wait))

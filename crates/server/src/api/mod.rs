@@ -7,11 +7,32 @@ pub(crate) mod runs;
 pub(crate) mod tools;
 pub(crate) mod turns;
 
-use interlock_contract::Digest;
+use axum::extract::State;
+use http::HeaderMap;
+use interlock_contract::{Digest, built_in_document};
 use interlock_dialects::Format;
+use interlock_json::WriteJson;
 use serde::{Deserialize, Deserializer};
 
-use crate::rejection::Rejection;
+use crate::Doors;
+use crate::auth::bearer;
+use crate::rejection::{Handled, Rejection, json};
+
+/// `/v1/openapi.json`.
+pub(crate) async fn openapi(State(doors): State<Doors>, headers: HeaderMap) -> Handled {
+    let access = doors.access();
+    if access.is_on {
+        doors
+            .identify(
+                &access,
+                bearer(&headers),
+                "any of the gateway's credentials, as Authorization: Bearer KEY",
+            )
+            .await?;
+    }
+    let text = include_str!("openapi.yaml").replace("VERSION", env!("CARGO_PKG_VERSION"));
+    Ok(json(built_in_document(&text).to_raw()))
+}
 
 /// Clients write a query's booleans in their own language.
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {

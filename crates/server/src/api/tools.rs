@@ -1,14 +1,14 @@
 //! `/v1/agents/{agent}/tools`.
 
 use axum::extract::State;
-use http::HeaderMap;
 use interlock_dialects::{Export, Format};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
 use super::exports::Exports;
 use crate::Doors;
-use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
+use crate::caller::Known;
+use crate::rejection::{Handled, InQuery, Rejection, json};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,11 +22,10 @@ pub(crate) struct Options {
 
 pub(crate) async fn list(
     State(doors): State<Doors>,
-    InPath(agent): InPath<String>,
+    Known(caller): Known,
     InQuery(options): InQuery<Options>,
-    headers: HeaderMap,
 ) -> Handled {
-    let (caller, generation) = (doors.caller(agent, &headers)?, doors.engine().generation());
+    let generation = doors.engine().generation();
     let format = options.format.as_deref().filter(|name| *name != "mcp");
     let format = format
         .map(|name| Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, ")))

@@ -8,8 +8,9 @@ use serde::Deserialize;
 
 use super::content_of;
 use super::exports::Exports;
-use crate::caller::{RUN_HEADER, label, named_run};
-use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
+use crate::caller::{Known, RUN_HEADER, label, named_run};
+use crate::rejection::{Handled, InQuery, Rejection, json};
+use crate::telemetry::traceparent;
 use crate::{Doors, body};
 
 #[derive(Deserialize)]
@@ -24,12 +25,12 @@ pub(crate) struct Options {
 
 pub(crate) async fn take(
     State(doors): State<Doors>,
-    InPath(agent): InPath<String>,
+    Known(caller): Known,
     InQuery(options): InQuery<Options>,
     request: Request,
 ) -> Handled {
     let ((head, body), generation) = (request.into_parts(), doors.engine().generation());
-    let (caller, key) = (doors.caller(agent, &head.headers)?, label(&head.headers, "Idempotency-Key")?);
+    let key = label(&head.headers, "Idempotency-Key")?;
     let format =
         options.format.as_deref().and_then(Format::from_name).ok_or_else(|| super::no_such_format(""))?;
     let run = named_run(options.run, label(&head.headers, RUN_HEADER)?).map_err(Rejection::bad_request)?;
@@ -59,6 +60,7 @@ pub(crate) async fn take(
             request_key: key.clone().map(|key| RequestKey { part: Some(position), ..key }),
             ..CallRequest::new(caller.clone(), &call.name, "")
         };
+        doors.follow_trace(&mut request, traceparent(&head.headers));
         exports.restore(&generation, &mut request, options.strict);
         request
     });

@@ -22,8 +22,8 @@ use interlock_web::{Failure, Origin};
 use percent_encoding::percent_decode_str;
 
 pub(crate) use self::room::Room;
-use crate::metrics::Metrics;
 use crate::rejection::{Handled, Rejection};
+use crate::telemetry::Metrics;
 use crate::{Doors, api, body, site};
 
 /// How long a model may be silent. One that reasons can take many minutes over a plain reply.
@@ -80,13 +80,34 @@ pub fn guard_alone(origin: Arc<Origin>) -> Router {
         .route("/readyz", get(api::probes::health))
         .route("/metrics", get(async |State(passage): State<Passage>| passage.metrics.page()))
         .fallback(async |State(passage): State<Passage>, request: Request| passage.forward(request, 0).await)
-        .layer(axum::middleware::map_request(site::only_local))
+        .layer(axum::middleware::map_request(async |request: Request| {
+            site::check(&Default::default(), request)
+        }))
         .with_state(passage)
 }
 
 /// `/models/{name}/…`.
 pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handled {
     const PREFIX: &str = "/models/";
+    let key = request
+        .headers()
+        .get("Interlock-Key")
+        .and_then(|key| key.to_str().ok())
+        .map(|key| key.trim_start_matches("Bearer ").trim());
+    let is_known = doors
+        .grant(&doors.access(), key, "a caller's key or token, in the header Interlock-Key")
+        .await?
+        .is_some();
+    let mut passed_on = request.headers().iter().filter(|(name, _)| !name.as_str().starts_with("interlock-"));
+    if key.is_some_and(|key| {
+        is_known
+            && passed_on
+                .any(|(_, value)| value.to_str().is_ok_and(|value| value.split(' ').any(|word| word == key)))
+    }) {
+        return Err(Rejection::bad_request(
+            "The gateway's credential is also in a header that would go to the model's API. Put your provider's key there.",
+        ));
+    }
     let name = request.uri().path().trim_start_matches(PREFIX).split('/').next().unwrap_or_default();
     let generation = doors.engine().generation();
     let origin = generation.derived(|_| Models::default()).0.get(name).cloned().ok_or_else(|| {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Path, Request, State};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use http::StatusCode;
@@ -21,8 +21,9 @@ use interlock_mcp::headers::SESSION_ID;
 use interlock_mcp::server::{Exchange, StdioClient, Tools, session_stream};
 
 use self::tools::AgentTools;
-use crate::caller::{RUN_HEADER, label};
+use crate::caller::{Known, RUN_HEADER, label};
 use crate::rejection::{Handled, Rejection, json};
+use crate::telemetry::traceparent;
 use crate::{Doors, body};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -31,7 +32,7 @@ impl Doors {
     /// Serves one caller on this process's stdin and stdout. See [`StdioClient::serve`].
     pub async fn serve_stdio(self, client: StdioClient, caller: Caller, input_ended: impl FnOnce()) {
         let (hub, session) = (self.0.hub.clone(), Some(self.engine().new_secret()));
-        let tools = Arc::new(AgentTools { doors: self, caller, session, run_header: None });
+        let tools = Arc::new(AgentTools { doors: self, caller, session, run_header: None, trace: None });
         client.serve(hub, tools, tokio::io::stdout(), input_ended).await;
     }
 }
@@ -46,27 +47,10 @@ impl FromRequestParts<Doors> for Visitor {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
-        let agent = match Path::<String>::from_request_parts(parts, doors).await {
-            Ok(Path(agent)) => agent,
-            Err(_) => {
-                let generation = doors.engine().generation();
-                let several = || {
-                    Rejection::not_found(format!(
-                        "Use /mcp/AGENT: the catalog has the agents {}.",
-                        generation.catalog.agent_names()
-                    ))
-                };
-                generation
-                    .catalog
-                    .only_agent()
-                    .filter(|_| parts.uri.path() == "/mcp")
-                    .ok_or_else(several)?
-                    .into()
-            }
-        };
-        let (caller, run_header) =
-            (doors.caller(agent, &parts.headers)?, label(&parts.headers, RUN_HEADER)?.map(String::from));
-        let mut tools = AgentTools { doors: doors.clone(), caller, session: None, run_header };
+        let Known(caller) = Known::from_request_parts(parts, doors).await?;
+        let (run_header, trace) =
+            (label(&parts.headers, RUN_HEADER)?.map(String::from), traceparent(&parts.headers));
+        let mut tools = AgentTools { doors: doors.clone(), caller, session: None, run_header, trace };
         let closing = &doors.0.hub.closing;
         let session = label(&parts.headers, "Mcp-Session-Id")?
             .map(|id| doors.0.sessions.find(&tools.caller(), id, closing));

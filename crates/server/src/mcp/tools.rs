@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use interlock_engine::{CallRequest, Caller, RunName, Status, code};
+use interlock_engine::{CallRequest, Caller, RunName, Status, Trace, code};
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::client::Client;
 use interlock_mcp::headers::MirroredArguments;
@@ -23,6 +23,7 @@ pub(super) struct AgentTools {
     /// Names the stdio process or the old-style session, which has implicit runs.
     pub session: Option<String>,
     pub run_header: Option<String>,
+    pub trace: Option<Trace>,
 }
 
 #[async_trait]
@@ -85,13 +86,15 @@ impl Tools for AgentTools {
             .map(|run| run.string().map(String::from).ok_or_else(not_text))
             .transpose()?;
         let named = named_run(in_meta, self.run_header.as_deref()).map_err(RpcError::invalid_params)?;
-        let request = CallRequest {
+        let mut request = CallRequest {
             run: named.or_else(|| Some(RunName::Implicit { session: self.session.clone()? })),
             meta: (!passed_on.is_empty()).then(|| passed_on.finish()),
             context: Some(call.peer.clone()),
             // MCP carries parsed arguments, so absent ones are no sign of a cut.
             ..CallRequest::new(self.caller.clone(), call.name, call.arguments.map_or("{}", Raw::text))
         };
+        let in_meta = call.meta.string("traceparent").and_then(|text| Trace::parse(&text));
+        self.doors.follow_trace(&mut request, in_meta.or(self.trace));
         let generation = self.doors.engine().generation();
         let answer = self.doors.engine().call_on(&generation, request).await;
         match (&answer.error, generation.catalog.tools.get(&answer.tool)) {

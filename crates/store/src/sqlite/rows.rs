@@ -125,6 +125,7 @@ pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Ou
             "is_write AND status != ?",
             filter.admitted_writes.then(|| Value::Text(Status::Refused.name().into())),
         ),
+        ("kept_until = ?", filter.unsettled.then_some(Value::Integer(Millis::MAX))),
         ("due_at <= ?", filter.due.then_some(Value::Integer(now))),
         ("seq > (SELECT seq FROM calls WHERE id = ?)", text(&filter.after)),
         ("seq < (SELECT seq FROM calls WHERE id = ?)", text(&filter.before)),
@@ -166,15 +167,13 @@ pub(super) fn contract(connection: &Connection, digest: String) -> Outcome<Optio
     Ok(Some(KeptContract { digest, tool, text: text.to_raw() }))
 }
 
-/// An id starts with its call's time in hex, so the ids' index leads straight to the old calls.
 pub(super) fn prunable(
     connection: &Connection,
     cutoff: Millis,
     now: Millis,
     limit: usize,
 ) -> Outcome<Vec<i64>> {
-    let time = cutoff.max(0) + 1;
-    let first_young_id = format!("{:08x}-{:04x}", time >> 16, time & 0xffff);
+    let first_young_id = crate::first_id_after(cutoff);
     let mut select = connection.prepare_cached(
         "SELECT seq FROM calls WHERE id < ?1 AND updated_at <= ?2 AND kept_until <= ?3 LIMIT ?4",
     )?;

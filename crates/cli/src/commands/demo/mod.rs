@@ -5,14 +5,16 @@ mod client;
 mod lenient;
 mod scenes;
 mod stage;
+mod waiting;
 
 use std::fmt::Display;
 use std::path::Path;
+use std::process::Stdio;
 
 use clap::Args;
 use interlock::internal::Assembly;
 use interlock_contract::Catalog;
-use interlock_server::{Doors, Host, Listener, Operator};
+use interlock_server::{Doors, Host, Listener, OperatorToken};
 use interlock_support_desk::Shop;
 
 use self::client::Client;
@@ -26,7 +28,7 @@ const ANY_PORT: &str = "127.0.0.1:0";
 
 #[derive(Args)]
 pub struct Options {
-    /// Keep the shop and its gateway running, to make calls of your own
+    /// Keep the shop and its gateway running, and open the console with work waiting
     #[arg(long)]
     serve: bool,
     /// Where --serve listens
@@ -45,16 +47,17 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     std::fs::write(&catalog, interlock_support_desk::catalog_for(&shop_url)).map_err(broken)?;
     let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|_| None).await?;
 
+    let token = assembly.engine.new_secret();
+    let host = Host { operator: Some(OperatorToken::new("operator", &token)), ..Host::default() };
     if options.serve {
-        screen::say(invitation(&gateway_url, &shop_url, &catalog));
-        return lifetime::serve(&assembly, Host::default(), Door::Http(listener), Signals::catch()).await;
+        waiting::leave_work(&assembly.engine, &shop).await.map_err(broken)?;
+        let console = format!("{gateway_url}/console#token={token}");
+        screen::say(invitation(&console, &gateway_url, &shop_url, &catalog));
+        open_browser(&console);
+        return lifetime::serve(&assembly, host, Door::Http(listener), Signals::catch()).await;
     }
     assembly.start_serving().await;
-    let token = assembly.engine.new_secret();
-    let doors = Doors::new(
-        assembly.engine.clone(),
-        Host { operator: Some(Operator::new("operator", &token)), ..Host::default() },
-    );
+    let doors = Doors::new(assembly.engine.clone(), host);
     tokio::spawn(listener.serve(doors.router(), std::future::pending()));
     let mut stage = Stage::new(
         Client::new(&gateway_url, Some(&token))?,
@@ -79,10 +82,32 @@ fn broken(cause: impl Display) -> Failure {
     ))
 }
 
-fn invitation(gateway: &str, shop: &str, catalog: &Path) -> String {
+/// Only for a person at a terminal. The link is printed in any case.
+fn open_browser(url: &str) {
+    let has_screen = !cfg!(target_os = "linux")
+        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    if std::io::IsTerminal::is_terminal(&std::io::stdout()) && has_screen {
+        let opener = if cfg!(target_os = "macos") {
+            "open"
+        } else if cfg!(windows) {
+            "explorer"
+        } else {
+            "xdg-open"
+        };
+        tokio::process::Command::new(opener)
+            .arg(url)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok();
+    }
+}
+
+fn invitation(console: &str, gateway: &str, shop: &str, catalog: &Path) -> String {
     format!(
         r#"The support desk is open until you press Ctrl-C.
 
+  Console     {console}
   MCP         {gateway}/mcp
   Its tools   curl {gateway}/v1/agents/support/tools
   A call      curl {gateway}/v1/agents/support/calls -d '{{"run": "1", "tool": "lookup_order", "arguments": {{"order_id": "A1002"}}}}'

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use etcetera::BaseStrategy;
-use interlock::internal::Assembly;
+use interlock::internal::{Assembly, StorePlace};
 use interlock_contract::Digest;
 use interlock_engine::Caller;
 use interlock_plugins::{McpServer, Plugins};
@@ -32,14 +32,14 @@ pub struct Options {
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..))]
     max_output: Option<u32>,
     /// The ledger [default: one for each command, in your state directory]
-    #[arg(long, value_name = "FILE")]
-    store: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_parser = crate::options::store)]
+    store: Option<StorePlace>,
 }
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("wrap")?;
-    let (store, settings) =
-        (options.store.clone().map_or_else(|| options.usual_store(), Ok)?, options.server.settings()?);
+    let store = options.store.clone().map_or_else(|| options.usual_store().map(StorePlace::File), Ok)?;
+    let settings = options.server.settings()?;
     let door = match &options.listen {
         Some(address) => Door::Http(Listener::bind(address).await?),
         None => Door::stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")).await,
@@ -54,7 +54,10 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     drop(connection);
     let tools = count(generation.catalog.tools.len(), "tool");
     let assembly = Assembly::start(generation, Plugins::of_server(server), &store).await?;
-    tracing::info!("guarding {tools}; see the calls with: interlock calls list --store {store:?}");
+    tracing::info!(
+        "guarding {tools}; see the calls with: interlock calls list --store {:?}",
+        store.to_string()
+    );
     let host = Host { adopt: Some(adoption.hook(assembly.engine.clone())), ..Host::default() };
     lifetime::serve(&assembly, host, door, signals).await
 }

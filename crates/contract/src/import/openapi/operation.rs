@@ -58,13 +58,15 @@ pub(super) fn draft(
             .map_err(|fault| format!("its schema is unusable: {}", fault.message))?;
         Ok::<_, String>((builder, input))
     };
-    let (mut builder, input) = build(true).or_else(|_| build(false))?;
-    if operation.get("servers").or(item.get("servers")).is_some() {
-        builder.notes.push("it has a server of its own, and needs a plugin for that".into());
+    let (builder, input) = build(true).or_else(|_| build(false))?;
+    let own = Some(operation.list("servers")).filter(|own| !own.is_empty()).unwrap_or(item.list("servers"));
+    let usual = document.list("servers").first().and_then(|server| server.get("url"));
+    if !own.is_empty() && own.iter().all(|server| server.get("url") != usual) {
+        return Err("it has a server of its own; write its contract, on a plugin for that".into());
     }
-
     let name = operation.text("operationId").filter(|id| !id.trim().is_empty());
-    let name = name.map_or_else(|| words_of(&format!("{method} {path}")).join("_"), String::from);
+    let name = name
+        .map_or_else(|| words_of(&format!("{method} {}", path.replace('{', "by "))).join("_"), String::from);
     let [summary, more] =
         ["summary", "description"].map(|key| brief(operation.text(key).unwrap_or_default()));
     let gap = if summary.ends_with('.') { " " } else { ". " };
@@ -155,10 +157,35 @@ impl<'a> Builder<'a> {
                 (parameter.text("name").unwrap_or_default(), parameter.text("in").unwrap_or_default());
             let is_ours = credentials.names.contains(&name.to_lowercase())
                 || (place == "header" && NOT_ARGUMENTS.contains(&&*name.to_lowercase()));
-            let (schema, is_required) = (self.schema_of(parameter), parameter.is("required"));
+            let (mut schema, is_required) = (self.schema_of(parameter), parameter.is("required"));
+            let kind = kind_of(self.document, parameter.get("schema").unwrap_or(&ANYTHING), 0);
+            let style = style_of(parameter, kind);
+            // What no style of ours writes is given as the text that is sent.
+            let form = match (place, kind) {
+                _ if !parameter.entries("content").is_empty() => {
+                    Some(parameter.entries("content")[0].0.as_str())
+                }
+                ("path" | "header", Some("array")) => Some("values with commas between"),
+                (_, Some("object")) if place != "query" || style.is_none() => {
+                    Some("names and values with commas between")
+                }
+                _ => None,
+            };
+            if let Some(form) = form {
+                let about = brief(parameter.text("description").unwrap_or_default());
+                schema = Object::default()
+                    .with("type", "string")
+                    .with("description", format!("{about} As {form}.").trim());
+            }
             match place {
                 "path" if unbound.contains(&name) => {
                     unbound.retain(|other| *other != name);
+                    let mark = match parameter.text("style") {
+                        Some("matrix") => format!(";{name}="),
+                        Some("label") => ".".into(),
+                        _ => String::new(),
+                    };
+                    self.path = self.path.replace(&format!("{{{name}}}"), &format!("{mark}{{{name}}}"));
                     self.add_to_path(name, schema);
                 }
                 "header" if is_key_name(name) && !is_read => self.key_header = Some(name.into()),
@@ -168,8 +195,8 @@ impl<'a> Builder<'a> {
                     self.headers.insert(name, format!("{{{argument}}}"));
                 }
                 "query" => {
-                    style_of(parameter, &schema)
-                        .filter(|_| parameter.get("content").is_none())
+                    style
+                        .filter(|_| form.is_none())
                         .into_iter()
                         .for_each(|style| self.styles.insert(name, style));
                     let argument = self.add(name, schema, is_required);
@@ -213,7 +240,7 @@ impl<'a> Builder<'a> {
         }
         let format_of = |kind: &str| match kind.split(';').next().unwrap_or_default().trim() {
             "application/json" | "*/*" | "application/*+json" => (0, "json"),
-            kind if kind.ends_with("json") => (1, "json"),
+            kind if kind.ends_with("/json") || kind.ends_with("+json") => (1, "json"),
             "application/x-www-form-urlencoded" => (2, "form"),
             "multipart/form-data" => (3, "multipart"),
             _ => (4, "text"),
@@ -236,10 +263,9 @@ impl<'a> Builder<'a> {
         });
         let members = schema.entries("properties");
         for (name, encoding) in media.entries("encoding").iter().filter(|_| format == "form") {
-            let member =
-                members.iter().find(|(known, _)| known == name).and_then(|(_, member)| member.as_object());
+            let member = members.iter().find(|(known, _)| known == name).map(|(_, member)| member);
             member
-                .and_then(|member| style_of(encoding, member))
+                .and_then(|member| style_of(encoding, kind_of(self.document, member, 0)))
                 .into_iter()
                 .for_each(|style| self.styles.insert(name, style));
         }
@@ -299,9 +325,20 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn style_of(parameter: &Json, schema: &Object) -> Option<&'static str> {
-    let (kind, stays_whole) =
-        (schema.get("type").and_then(Json::as_str), parameter.get("explode") == Some(&Json::Bool(false)));
+/// The type of its values, less null.
+fn kind_of<'a>(document: &'a Json, schema: &'a Json, depth: usize) -> Option<&'a str> {
+    let schema = resolved(document, schema);
+    let own = schema.text("type").into_iter().chain(schema.list("type").iter().filter_map(Json::as_str));
+    let parts =
+        ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| schema.list(keyword)).filter(|_| depth < 3);
+    let mut kinds = own
+        .chain(schema.get("properties").map(|_| "object"))
+        .chain(parts.filter_map(|part| kind_of(document, part, depth + 1)));
+    kinds.find(|kind| *kind != "null")
+}
+
+fn style_of(parameter: &Json, kind: Option<&str>) -> Option<&'static str> {
+    let stays_whole = parameter.get("explode") == Some(&Json::Bool(false));
     match parameter.text("style") {
         Some("deepObject") => Some("deep"),
         Some("spaceDelimited") if !parameter.is("explode") => Some("space"),

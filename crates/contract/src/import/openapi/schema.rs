@@ -46,15 +46,55 @@ impl<'a> Converter<'a> {
             .chain(parts.iter().map(|part| self.merged(part, depth + 1)))
             .map(Json::from)
             .collect();
-        if all.iter().any(|part| part.get("allOf").is_some()) {
+        let can_merge = |keyword: &str| {
+            matches!(keyword, "type" | "required" | "properties" | "description" | "deprecated")
+        };
+        let is_mergeable = |part: &Json| {
+            part.as_object().is_some_and(|part| part.names().all(can_merge))
+                && part.get("type").is_none_or(|kind| kind.as_str().is_some())
+        };
+        if !all.iter().all(is_mergeable) || all.iter().all(|part| part.get("properties").is_none()) {
             return self.convert(schema);
         }
+        let unsent = self.read_only(schema, 0);
         let mut required: Vec<_> =
             all.iter().flat_map(|part| part.list("required")).filter_map(Json::as_str).collect();
+        required.retain(|name| !unsent.contains(name));
         required.sort_unstable();
         required.dedup();
-        let properties: Object = all.iter().flat_map(|part| part.entries("properties")).cloned().collect();
+        let mut properties = Object::default();
+        for (name, property) in all.iter().flat_map(|part| part.entries("properties")) {
+            let with_earlier = |earlier: &Json| {
+                Object::default().with("allOf", vec![earlier.clone(), property.clone()]).into()
+            };
+            properties.insert(
+                name,
+                properties
+                    .get(name)
+                    .filter(|earlier| *earlier != property)
+                    .map_or(property.clone(), with_earlier),
+            );
+        }
         Object::default().with("type", "object").with("required", required).with("properties", properties)
+    }
+
+    /// The properties that no request has, also those of its parts.
+    fn read_only(&self, schema: &'a Json, depth: usize) -> Vec<&'a str> {
+        let is_unsent = |(_, property): &&'a (String, Json)| {
+            property.is("readOnly") || resolved(self.document, property).is("readOnly")
+        };
+        let parts = schema
+            .list("allOf")
+            .iter()
+            .filter(|_| depth < 5)
+            .flat_map(|part| self.read_only(resolved(self.document, part), depth + 1));
+        schema
+            .entries("properties")
+            .iter()
+            .filter(is_unsent)
+            .map(|(name, _)| name.as_str())
+            .chain(parts)
+            .collect()
     }
 
     fn convert(&mut self, schema: &'a Json) -> Object {
@@ -63,14 +103,7 @@ impl<'a> Converter<'a> {
 
     fn keywords(&mut self, schema: &'a Json, but_all_of: bool) -> Object {
         let mut out = Object::default();
-        let is_sent =
-            |property: &Json| !property.is("readOnly") && !resolved(self.document, property).is("readOnly");
-        let unsent: Vec<_> = schema
-            .entries("properties")
-            .iter()
-            .filter(|(_, property)| !is_sent(property))
-            .map(|(name, _)| name.as_str())
-            .collect();
+        let unsent = self.read_only(schema, 0);
         for (keyword, value) in schema.as_object().map_or(&[][..], Object::members) {
             match (keyword.as_str(), value) {
                 ("$ref", Json::String(reference)) => {
@@ -93,7 +126,13 @@ impl<'a> Converter<'a> {
                 ("allOf", _) if but_all_of => {}
                 // APIs tell alternatives apart by more than their schemas say, so more than one often fits.
                 ("allOf" | "anyOf" | "oneOf" | "prefixItems", Json::Array(all)) if !all.is_empty() => {
-                    let all: Vec<_> = all.iter().map(|inner| self.convert(inner)).collect();
+                    let mut all: Vec<_> = all.iter().map(|inner| self.convert(inner)).collect();
+
+                    for part in all.iter_mut().filter(|_| keyword == "allOf") {
+                        if let Some(Json::Array(names)) = part.get_mut("required") {
+                            names.retain(|name| name.as_str().is_none_or(|name| !unsent.contains(&name)));
+                        }
+                    }
                     out.insert(if keyword == "oneOf" { "anyOf" } else { keyword }, all);
                 }
                 ("items" | "additionalProperties", Json::Object(_)) => {

@@ -13,6 +13,8 @@ pub enum Link {
     Down,
     /// The next transaction commits, and reports an error.
     LosesOneAcknowledgement,
+    /// The next transaction commits, and nothing is heard from then on.
+    DiesAtCommit,
     /// The process is gone: nothing it asks for happens, or is answered.
     Dead,
 }
@@ -53,8 +55,8 @@ impl Store for NodeStore {
     fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
         match self.link() {
             Link::Up => self.shared.transact(lookup, decide),
-            Link::LosesOneAcknowledgement => {
-                self.set(Link::Up);
+            link @ (Link::LosesOneAcknowledgement | Link::DiesAtCommit) => {
+                self.set(if matches!(link, Link::DiesAtCommit) { Link::Dead } else { Link::Up });
                 self.shared
                     .transact(lookup, decide)
                     .map(|_| Err(StoreError("the acknowledgement was lost".into())))

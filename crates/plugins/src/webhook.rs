@@ -1,0 +1,71 @@
+//! A catalog's webhook, signed as the Standard Webhooks specification has it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_lc_rs::hmac;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue};
+use interlock_contract::{Catalog, Fault};
+use interlock_engine::{Herald, Heralds, RealWorld, World};
+use interlock_json::RawJson;
+use interlock_web::Origin;
+
+use crate::Environment;
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const SHORTEST_SECRET: usize = 16;
+
+struct Webhook {
+    origin: Arc<Origin>,
+    key: hmac::Key,
+}
+
+pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, Fault> {
+    let Some(settings) = &catalog.webhook else { return Ok(Heralds(None)) };
+    let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    let origin = Origin::new(settings.url.resolve(environment)?.trim(), headers).map_err(|why| {
+        Fault::new(
+            &settings.url.at,
+            format!("This URL cannot be used: {why}."),
+            "Write one such as https://hooks.example/interlock.",
+        )
+    })?;
+    let secret = settings.secret.resolve(environment)?;
+    let key = secret
+        .trim()
+        .strip_prefix("whsec_")
+        .map_or(Ok(secret.trim().into()), |encoded| BASE64_STANDARD.decode(encoded));
+    let weak = || {
+        Fault::new(
+            &settings.secret.at,
+            "This secret cannot sign.",
+            "Use at least 16 bytes: as text, or as base64 after whsec_.",
+        )
+    };
+    let key = key.ok().filter(|key| key.len() >= SHORTEST_SECRET).ok_or_else(weak)?;
+    Ok(Heralds(Some(Arc::new(Webhook { origin, key: hmac::Key::new(hmac::HMAC_SHA256, &key) }))))
+}
+
+#[async_trait]
+impl Herald for Webhook {
+    async fn announce(&self, id: &str, event: RawJson) -> Result<(), String> {
+        let timestamp = (RealWorld.now() / 1000).to_string();
+        let signature = hmac::sign(&self.key, format!("{id}.{timestamp}.{event}").as_bytes());
+        let mut request = self.origin.request("POST", "", event.into_string().into())?;
+        let signature = format!("v1,{}", BASE64_STANDARD.encode(signature));
+        for (name, value) in
+            [("webhook-id", id), ("webhook-timestamp", &timestamp), ("webhook-signature", &signature)]
+        {
+            request.headers_mut().insert(name, value.parse().map_err(|_| "its id is no header")?);
+        }
+        match tokio::time::timeout(PATIENCE, self.origin.send(request, true, &|| {})).await {
+            Ok(Ok(reply)) if reply.status().is_success() => Ok(()),
+            Ok(Ok(reply)) => Err(format!("it answered HTTP {}", reply.status().as_u16())),
+            Ok(Err(failure)) => Err(failure.to_string()),
+            Err(_) => Err("it did not answer within 10 seconds".into()),
+        }
+    }
+}

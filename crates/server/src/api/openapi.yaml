@@ -1,0 +1,271 @@
+openapi: 3.1.0
+info: { title: Interlock, version: VERSION, description: A gateway that holds the tool calls of LLM agents to their contracts. }
+# Callers need a credential only if the catalog has `auth`.
+security: [caller: [], {}]
+components:
+  securitySchemes:
+    caller: &bearer { type: http, scheme: bearer }
+    operator: *bearer
+    monitor: *bearer
+    guard: { type: apiKey, in: header, name: Interlock-Key }
+  parameters:
+    agent: &agent { name: agent, in: path, required: true, schema: &text { type: string } }
+    id: &id { name: id, in: path, required: true, schema: *text }
+    run: &run_id { name: run, in: path, required: true, schema: *text }
+    tenant: &tenant { name: Interlock-Tenant, in: header, description: Only without `auth`., schema: *text }
+    runHeader: &run { name: Interlock-Run, in: header, schema: *text }
+    key: &key { name: Idempotency-Key, in: header, schema: *text }
+  schemas:
+    CallRequest:
+      type: object
+      required: [tool]
+      additionalProperties: false
+      properties:
+        tool: *text
+        arguments: { type: [object, string], description: A string is the model's raw text. }
+        run: &maybe_text { type: [string, "null"] }
+        stop_reason: *maybe_text
+    Error:
+      type: object
+      required: [code, next, message]
+      properties:
+        code: *text
+        next: { enum: [fix_arguments, retry_later, wait, stop] }
+        message: *text
+        retry_after_ms: &count { type: integer, minimum: 0 }
+        details: {}
+    Answer:
+      type: object
+      required: [id, tool, status, replayed, attempts]
+      properties:
+        id: *text
+        tool: *text
+        status: { enum: [succeeded, refused, failed, pending, running, unknown, rolled_back] }
+        replayed: &flag { type: boolean }
+        attempts: *count
+        result: {}
+        content: { type: array }
+        page: { type: object, properties: { offset: *count, next_offset: { type: [integer, "null"] }, total_bytes: *count } }
+        error: { $ref: "#/components/schemas/Error" }
+        warnings: { type: array, items: *text }
+    Call:
+      allOf:
+        - $ref: "#/components/schemas/Answer"
+        - type: object
+          required: [tenant, subject, agent, arguments, created_at]
+          properties:
+            tenant: *text
+            subject: *text
+            agent: *text
+            run: *maybe_text
+            effect: { enum: [read, write, null] }
+            contract: { type: [object, "null"] }
+            arguments: {}
+            bound: {}
+            approval: { type: object, properties: { why: *text, expires_at: *text } }
+            compensates: *text
+            undone_by: *text
+            created_at: *text
+            settled_at: *maybe_text
+            story: &story { type: array, items: { type: object, properties: { at: *text, event: *text, by: *text, note: *text } } }
+    Calls:
+      type: object
+      required: [calls, next]
+      properties: { calls: &calls { type: array, items: { $ref: "#/components/schemas/Call" } }, next: *maybe_text }
+    Run:
+      type: object
+      properties:
+        run: *text
+        tenant: *text
+        subject: *text
+        state: { enum: [open, halted, closed] }
+        outcome: *maybe_text
+        halted_by: { type: array, items: *text }
+        calls_made: *count
+        calls: *calls
+        story: *story
+  responses:
+    Problem: &problem
+      description: The request was refused.
+      content:
+        application/problem+json: { schema: { type: object, properties: { type: *text, title: *text, status: *count, detail: *text } } }
+paths:
+  /mcp:
+    post:
+      operationId: mcp
+      summary: MCP by streamable HTTP, if there is one agent.
+      requestBody: { required: true, content: { application/json: { schema: { type: object } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /mcp/{agent}:
+    post:
+      operationId: agentMcp
+      summary: MCP by streamable HTTP.
+      parameters: [*agent]
+      requestBody: { required: true, content: { application/json: { schema: { type: object } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /v1/agents/{agent}/tools:
+    get:
+      operationId: listTools
+      summary: The agent's tools.
+      parameters: [*agent, { name: format, in: query, schema: { enum: [mcp, openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: strict, in: query, schema: *flag }, { name: q, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [tools], properties: { tools: { type: array, items: { type: object } } } } } } }, default: *problem }
+  /v1/agents/{agent}/calls:
+    post:
+      operationId: makeCall
+      summary: Make a call. Any call that could be read gets 200.
+      parameters: [*agent, *tenant, *run, *key]
+      requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/CallRequest" } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
+  /v1/agents/{agent}/calls/{id}:
+    get:
+      operationId: getAnswer
+      summary: A call's answer, now or once it settles.
+      parameters: [*agent, *id, *tenant, { name: wait, in: query, schema: *text }, { name: offset, in: query, schema: *count }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
+  /v1/agents/{agent}/turns:
+    post:
+      operationId: takeTurn
+      summary: Make the calls of a model's whole response.
+      parameters: [*agent, *tenant, *key, { name: format, in: query, required: true, schema: { enum: [openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: run, in: query, schema: *text }, { name: max_tokens, in: query, schema: *count }, { name: strict, in: query, schema: *flag }]
+      requestBody: { required: true, content: { application/json: { schema: {} } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [calls, messages], properties: { calls: { type: array, items: { $ref: "#/components/schemas/Answer" } }, messages: { type: array }, cut: *text } } } } }, default: *problem }
+  /v1/agents/{agent}/runs/{run}/finish:
+    post:
+      operationId: finishRun
+      summary: Judge a final message, and close the run if it is accepted.
+      parameters: [*agent, *run_id, *tenant]
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [message], properties: { message: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [accepted], properties: { accepted: *flag, outcome: *maybe_text, error: { $ref: "#/components/schemas/Error" } } } } } }, default: *problem }
+  /models/{name}/{path}:
+    post:
+      operationId: guardModel
+      summary: The model guard. Any method and any rest of the path go to the model's API.
+      security: [guard: [], {}]
+      parameters: [{ name: name, in: path, required: true, schema: *text }, { name: path, in: path, required: true, schema: *text }]
+      requestBody: { required: true, content: { application/json: { schema: {} } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: {} } } }, default: *problem }
+  /v1/admin/calls:
+    get:
+      operationId: listCalls
+      summary: Calls, newest first.
+      security: [operator: []]
+      parameters: [{ name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
+  /v1/admin/export:
+    get:
+      operationId: exportCalls
+      summary: Calls with their results and stories, masked.
+      security: [operator: []]
+      parameters: [{ name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
+  /v1/admin/calls/{id}:
+    get:
+      operationId: getCall
+      summary: One call, with its story and its contract.
+      security: [operator: []]
+      parameters: [*id]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/calls/{id}/approve:
+    post:
+      operationId: approveCall
+      summary: Let a pending call run.
+      security: [operator: []]
+      parameters: [*id]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/calls/{id}/deny:
+    post:
+      operationId: denyCall
+      summary: Refuse a pending call.
+      security: [operator: []]
+      parameters: [*id]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/calls/{id}/release:
+    post:
+      operationId: releaseCall
+      summary: Free a call's identity.
+      security: [operator: []]
+      parameters: [*id]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/calls/{id}/rollback:
+    post:
+      operationId: rollbackCall
+      summary: Undo a call.
+      security: [operator: []]
+      parameters: [*id]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/calls/{id}/resolve:
+    post:
+      operationId: resolveCall
+      summary: Settle an unknown outcome.
+      security: [operator: []]
+      parameters: [*id]
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [happened], properties: { happened: *flag, result: {}, reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Call" } } } }, default: *problem }
+  /v1/admin/runs/{run}:
+    get:
+      operationId: getRun
+      summary: A run with its calls.
+      security: [operator: []]
+      parameters: [*run_id, { name: tenant, in: query, schema: *text }, { name: subject, in: query, schema: *text }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Run" } } } }, default: *problem }
+  /v1/admin/runs/{run}/resume:
+    post:
+      operationId: resumeRun
+      summary: Let a halted run write again.
+      security: [operator: []]
+      parameters: [*run_id, { name: tenant, in: query, schema: *text }, { name: subject, in: query, schema: *text }]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Run" } } } }, default: *problem }
+  /v1/admin/runs/{run}/rollback:
+    post:
+      operationId: rollbackRun
+      summary: Undo a run's writes, newest first.
+      security: [operator: []]
+      parameters: [*run_id, { name: tenant, in: query, schema: *text }, { name: subject, in: query, schema: *text }]
+      requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, properties: { run: *text, complete: *flag, rolled_back: *calls, standing: *calls, stopped_because: *maybe_text } } } } }, default: *problem }
+  /v1/admin/reload:
+    post:
+      operationId: reload
+      summary: Read the catalog again.
+      security: [operator: []]
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /console:
+    get:
+      operationId: console
+      summary: The operators' pages.
+      security: [operator: []]
+      responses: { "200": { description: Done., content: { text/html: {} } }, default: *problem }
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus's metrics.
+      security: [monitor: [], operator: [], {}]
+      responses: { "200": { description: Done., content: { application/openmetrics-text: {} } }, default: *problem }
+  /v1/openapi.json:
+    get:
+      operationId: openapi
+      summary: This document.
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process serves.
+      security: []
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the ledger takes a write.
+      security: []
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }
+  /.well-known/oauth-protected-resource:
+    get:
+      operationId: resourceMetadata
+      summary: Where to get a token.
+      security: []
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object } } } }, default: *problem }

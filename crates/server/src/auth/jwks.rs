@@ -1,0 +1,104 @@
+//! An identity provider's public keys, fetched when they are needed and again when they rotate.
+
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use interlock_json::Raw;
+use interlock_web::Origin;
+use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
+use jsonwebtoken::{Algorithm, DecodingKey};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+
+const FRESH_FOR: Duration = Duration::from_secs(300);
+/// While the provider is down, its last keys are trusted for this long.
+const USABLE_FOR: Duration = Duration::from_secs(3600);
+/// Made-up key ids must not become a flood of requests.
+const PAUSE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(5);
+const LARGEST: usize = 1 << 20;
+
+pub(super) struct KeySet {
+    origin: Arc<Origin>,
+    known: RwLock<Option<(Instant, Vec<Arc<PublicKey>>)>>,
+    /// When the last fetch ended, and whether it gave keys. Held during one.
+    last_fetch: Mutex<Option<(Instant, bool)>>,
+}
+
+pub(super) struct PublicKey {
+    id: Option<String>,
+    /// The only one that it may be used with, if the provider says.
+    pub algorithm: Option<Algorithm>,
+    pub key: DecodingKey,
+}
+
+impl KeySet {
+    pub fn new(origin: Arc<Origin>) -> Self {
+        KeySet { origin, known: RwLock::default(), last_fetch: Mutex::default() }
+    }
+
+    /// The keys that a token with this id may mean. `None` if the provider cannot be asked.
+    pub async fn find(&self, id: Option<&str>) -> Option<Vec<Arc<PublicKey>>> {
+        if let Some(keys) = self.cached(id, FRESH_FOR) {
+            return Some(keys);
+        }
+        let mut last_fetch = match (self.last_fetch.try_lock(), self.cached(id, USABLE_FOR)) {
+            (Ok(turn), _) => turn,
+            (Err(_), Some(stale)) => return Some(stale),
+            (Err(_), None) => self.last_fetch.lock().await,
+        };
+        if last_fetch.is_none_or(|(ended, _)| ended.elapsed() >= PAUSE) {
+            let fetched =
+                timeout(PATIENCE, self.fetch()).await.unwrap_or_else(|_| Err("it did not answer".into()));
+            *last_fetch = Some((Instant::now(), fetched.is_ok()));
+            match fetched {
+                Ok(keys) => {
+                    *self.known.write().unwrap_or_else(PoisonError::into_inner) = Some((Instant::now(), keys))
+                }
+                Err(why) => tracing::error!("the keys at auth.jwt.jwks_url could not be fetched: {why}"),
+            }
+        }
+        self.cached(id, USABLE_FOR)
+            .or_else(|| last_fetch.is_some_and(|(_, gave_keys)| gave_keys).then(Vec::new))
+    }
+
+    fn cached(&self, id: Option<&str>, oldest: Duration) -> Option<Vec<Arc<PublicKey>>> {
+        let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
+        let (_, keys) = known.as_ref().filter(|(fetched, _)| fetched.elapsed() < oldest)?;
+        let meant: Vec<_> =
+            keys.iter().filter(|key| id.is_none() || key.id.as_deref() == id).cloned().collect();
+        (!meant.is_empty()).then_some(meant)
+    }
+
+    async fn fetch(&self) -> Result<Vec<Arc<PublicKey>>, String> {
+        let request = self.origin.request("GET", "", Bytes::new())?;
+        let mut reply =
+            self.origin.send(request, true, &|| {}).await.map_err(|failure| failure.to_string())?;
+        let body = reply
+            .body_mut()
+            .collect(LARGEST)
+            .await
+            .map_err(|failure| failure.to_string())?
+            .unwrap_or_default();
+        let text = String::from_utf8_lossy(&body);
+        let keys = Raw::new(&text)
+            .ok()
+            .filter(|_| reply.status().is_success())
+            .and_then(|set| set.get("keys")?.items());
+        let keys =
+            keys.ok_or_else(|| format!("it answered HTTP {} and no key set", reply.status().as_u16()))?;
+        Ok(keys.into_iter().filter_map(public_key).map(Arc::new).collect())
+    }
+}
+
+/// A shared secret that is published would let anyone sign.
+fn public_key(text: Raw<'_>) -> Option<PublicKey> {
+    let jwk: Jwk = serde_json::from_str(text.text()).ok()?;
+    let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+    let key = DecodingKey::from_jwk(&jwk)
+        .ok()
+        .filter(|_| signs && !matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_)))?;
+    let algorithm = text.get("alg").and_then(Raw::string).map(|name| name.parse()).transpose().ok()?;
+    Some(PublicKey { id: jwk.common.key_id, algorithm, key })
+}

@@ -1,0 +1,100 @@
+//! What the console's buttons do.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect};
+use http::StatusCode;
+use http::request::Parts;
+use interlock_engine::{Action, Decision, Status};
+use interlock_json::{Raw, WriteJson};
+
+use super::parts::{call_url, run_url};
+use super::run::Named;
+use super::session::{Form, Session};
+use super::{Page, Trouble};
+use crate::Doors;
+use crate::admin::to_the_end;
+use crate::rejection::{InPath, InQuery, Rejection};
+
+pub(super) async fn on_call(
+    session: Session,
+    State(doors): State<Doors>,
+    InPath(id): InPath<String>,
+    head: Parts,
+    body: Body,
+) -> Page {
+    let (form, engine) = (session.form(&head, body).await?, doors.engine().clone());
+    let (mut seen, decision) = (engine.find(&id).await?, decision(session, &form));
+    seen.admitted_at = form.get("admitted_at").and_then(|time| time.parse().ok()).unwrap_or_default();
+    let not_json = |why| {
+        Rejection::bad_request(format!(
+            "Nothing was done: the result is not JSON: {why}. Go back and correct it."
+        ))
+    };
+    let result = form
+        .get("result")
+        .map(|text| Raw::new(text).map(|json| json.to_raw()))
+        .transpose()
+        .map_err(not_json)?;
+    let action = match form.get("action") {
+        Some("approve") => Action::Approve,
+        Some("deny") => Action::Deny,
+        Some("release") => Action::Release,
+        Some("happened") => Action::Resolve { happened: true, result },
+        Some("not_happened") if result.is_none() => Action::Resolve { happened: false, result },
+        Some("not_happened") => {
+            return Err(Rejection::bad_request(
+                "Nothing was done: a call that did not happen has no result.",
+            )
+            .into());
+        }
+        Some("rollback") => {
+            let (call, compensation) =
+                to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
+            // If it failed, its own page says why.
+            let shown = if call.status == Status::RolledBack { call.id } else { compensation.id };
+            return Ok(Redirect::to(&call_url(&shown)).into_response());
+        }
+        _ => return Err(no_action()),
+    };
+    let id = engine.decide_on(&seen, action, decision).await?.id;
+    Ok(Redirect::to(&form.get("from").map_or_else(|| call_url(&id), |_| format!("/console?decided={id}")))
+        .into_response())
+}
+
+pub(super) async fn on_run(
+    session: Session,
+    State(doors): State<Doors>,
+    InQuery(named): InQuery<Named>,
+    head: Parts,
+    body: Body,
+) -> Page {
+    let (form, engine) = (session.form(&head, body).await?, doors.engine().clone());
+    let (run, decision) = (named.lookup(&doors).await?, decision(session, &form));
+    let page = run_url(&run.tenant, &run.subject, &run.id);
+    match form.get("action") {
+        Some("resume") => drop(engine.resume_run(&run, decision).await?),
+        Some("rollback") => {
+            let undone = to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
+            if let Some(call) = undone.standing.first() {
+                let why = undone.stopped_because.unwrap_or_default();
+                let (undone, standing) = (undone.rolled_back.len(), undone.standing.len());
+                let detail = format!(
+                    "Rolled back: {undone}. Still standing: {standing}. It stopped at {}. {why}",
+                    call.tool
+                );
+                return Err(Rejection::new(StatusCode::CONFLICT, detail).into());
+            }
+        }
+        _ => return Err(no_action()),
+    }
+    Ok(Redirect::to(&page).into_response())
+}
+
+fn decision(session: Session, form: &Form) -> Decision {
+    Decision { by: session.operator, reason: form.get("reason").map(String::from) }
+}
+
+fn no_action() -> Trouble {
+    Rejection::bad_request("The form names no action. Use one of its buttons.").into()
+}

@@ -1,0 +1,101 @@
+//! The metrics, in Prometheus's text format. Every label's values come from the catalog, and none from a caller.
+
+use axum::response::{IntoResponse, Response};
+use http::header::CONTENT_TYPE;
+use interlock_engine::Observation;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+const SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 30.0, 120.0];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    calls: Family<Labels<4>, Counter>,
+    replays: Family<Labels<1>, Counter>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    pub waiting: Family<[(&'static str, &'static str); 1], Gauge>,
+    pub in_flight: Gauge,
+    pub ledger_up: Gauge,
+    pub guarded_replies: Family<Labels<1>, Counter>,
+    pub withheld_calls: Family<Labels<2>, Counter>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("interlock");
+        let durations = Family::new_with_constructor((|| Histogram::new(SECONDS)) as fn() -> Histogram);
+        Metrics {
+            calls: add(&mut registry, "calls", "Answers that were given", Family::default()),
+            replays: add(&mut registry, "replays", "Answers that were an earlier call's", Family::default()),
+            durations: add(
+                &mut registry,
+                "call_duration_seconds",
+                "From a call's arrival to its answer",
+                durations,
+            ),
+            waiting: add(
+                &mut registry,
+                "calls_waiting",
+                "Unsettled calls in the ledger, up to 1000",
+                Family::default(),
+            ),
+            in_flight: add(
+                &mut registry,
+                "calls_in_flight",
+                "Calls that this process holds",
+                Gauge::default(),
+            ),
+            ledger_up: add(&mut registry, "ledger_up", "Whether the ledger could be read", Gauge::default()),
+            guarded_replies: add(
+                &mut registry,
+                "guard_replies",
+                "Replies that the model guard has read",
+                Family::default(),
+            ),
+            withheld_calls: add(
+                &mut registry,
+                "guard_withheld_calls",
+                "Tool calls that the model guard left out",
+                Family::default(),
+            ),
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn count(&self, Observation { answer, tool, agent, took, .. }: &Observation<'_>) {
+        // A wrapped server may name its tools anything, and the encoder escapes nothing.
+        let tool = [("tool", tool.unwrap_or_default().replace(['"', '\\', '\n'], "_"))];
+        let code = answer.error.as_ref().map(|error| error.code.clone()).unwrap_or_default();
+        self.durations.get_or_create(&tool).observe(took.as_secs_f64());
+        if answer.replayed {
+            self.replays.get_or_create(&tool).inc();
+        }
+        let [tool] = tool;
+        self.calls
+            .get_or_create(&[
+                ("agent", agent.to_string()),
+                tool,
+                ("status", answer.status.name().into()),
+                ("code", code),
+            ])
+            .inc();
+    }
+
+    pub fn page(&self) -> Response {
+        let mut text = String::new();
+        encode(&mut text, &self.registry).ok();
+        ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
+    }
+}
