@@ -39,7 +39,7 @@ impl Provider {
     }
 
     fn claims(&self, changes: Value) -> Value {
-        let mut claims = json!({ "iss": self.url, "aud": "interlock", "exp": RealWorld.now() / 1000 + 600, "sub": "u1", "org": "acme", "agents": ["support"] });
+        let mut claims = json!({ "iss": self.url, "aud": "interlock", "exp": (RealWorld.now() / 1000 + 600) as f64 + 0.5, "nbf": 1.5, "sub": "u1", "org": "acme", "agents": ["support"] });
         claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
         claims
@@ -103,6 +103,9 @@ async fn every_route_answers_every_kind_of_credential_as_it_should() {
         provider.token(json!({ "aud": "another" })),
         provider.token(json!({ "iss": "another" })),
         provider.token(json!({ "org": null })),
+        provider.token(json!({ "aud": null })),
+        provider.token(json!({ "nbf": 9e9 })),
+        provider.token(json!({ "sub": "bot" })),
         Provider::start().await.token(provider.claims(json!({}))),
         format!("{}.{}.", encode(json!({ "alg": "none" })), encode(provider.claims(json!({})))),
         jsonwebtoken::encode(
@@ -238,7 +241,7 @@ async fn a_client_is_led_to_the_provider_whose_keys_may_rotate() {
     });
     assert_eq!(list(&old).await, 200);
     *provider.key.lock().unwrap() = ("2".into(), new_key());
-    eventually(async || list(&provider.token(json!({}))).await == 200).await;
+    assert_eq!(list(&provider.token(json!({}))).await, 200);
     assert_eq!(list(&old).await, 401);
 }
 

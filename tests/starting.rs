@@ -47,6 +47,9 @@ async fn a_port_in_use_or_an_address_that_is_not_loopback() {
 
 #[tokio::test]
 async fn a_store_that_cannot_be_written() {
+    let keywords =
+        Project::with_catalog("version: 1\nstore: host=db dbname=ledger").run(&["serve", "--stdio"]).await;
+    assert!(keywords.status == 2 && keywords.stderr.contains("looks like a database"), "{keywords:?}");
     for (store, says) in [
         ("interlock.yaml/ledger.db", "writable"),
         (".", "writable"),

@@ -85,6 +85,8 @@ tools:
   gated: {{ <<: *pay, approval: {{ when: int(args.card) > 1 }} }}
   checked: {{ <<: *pay, checks: [{{ that: int(args.card) > 1, else: No. }}] }}
   bound: {{ <<: *pay, bind: {{ number: int(args.card) }} }}
+  tell: {{ <<: *pay, rollback: {{ tool: undo, arguments: {{ number: args.card }} }}, run: {{ plugin: web, http: POST /tell }} }}
+  undo: {{ <<: *write, run: {{ plugin: web, http: POST /echo }} }}
   note: {{ <<: *pay, run: {{ plugin: noisy, tool: add_note }} }}",
         backend.url, crate::support::WRITE, url = collector.url
     ));
@@ -123,7 +125,14 @@ tools:
         pages += &gateway.send(&format!("GET {path}"), &OPERATOR, "").await.text;
     }
     eventually(async || collector.seen().iter().filter(|seen| seen.line == "POST /hook").count() == 2).await;
-    let (export, log) = (project.run(&["calls", "export"]).await.stdout, gateway.log.clone());
+    let told = gateway.call("default", "tell", &whole).await;
+    pages += &gateway
+        .send(&format!("POST /v1/admin/calls/{}/rollback", told["id"].as_str().unwrap()), &OPERATOR, "")
+        .await
+        .text;
+    // An operator's shell has none of the gateway's variables.
+    let (export, log) =
+        (Ran::of(project.command(&["calls", "export"]).env_remove("SHOP")).await.stdout, gateway.log.clone());
     gateway.stop().await;
 
     let (log, sent) =
@@ -131,7 +140,7 @@ tools:
     let lines = |text: &str| {
         text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect::<Vec<_>>()
     };
-    assert!(lines(&export).len() == 9 && lines(&export).iter().all(|line| line["version"] == 1));
+    assert!(lines(&export).len() == 11 && lines(&export).iter().all(|line| line["version"] == 1));
     assert!(
         lines(&log).iter().any(|line| line["tool"] == "blurt")
             && log.contains("says: [masked]")
@@ -176,4 +185,11 @@ async fn a_notice_is_signed_outlives_its_process_and_is_sent_until_it_is_taken()
         seen[0].headers["webhook-id"] == seen[1].headers["webhook-id"]
             && seen[1].headers["webhook-id"] != seen[2].headers["webhook-id"]
     );
+}
+
+#[test]
+fn a_secret_is_masked_also_where_text_was_clipped_inside_it() {
+    let mut secrets = interlock_contract::Secrets::NONE;
+    secrets.add("4111111111111111");
+    assert_eq!(secrets.mask("card 41111111…"), "card [masked]…");
 }

@@ -74,6 +74,7 @@ async fn answer(State(backend): State<Backend>, request: Request) -> Response {
     match head.uri.path() {
         "/wait" => drop(backend.released.subscribe().wait_for(|released| *released).await),
         "/slow" => tokio::time::sleep(std::time::Duration::from_millis(15)).await,
+        "/tell" => return repeated.into_response(),
         "/blurt" => return (StatusCode::INTERNAL_SERVER_ERROR, repeated).into_response(),
         "/flaky" if backend.seen().len() == 1 => return StatusCode::BAD_GATEWAY.into_response(),
         "/redirect" => return (StatusCode::TEMPORARY_REDIRECT, [("location", "/echo")]).into_response(),

@@ -15,7 +15,6 @@ use interlock_plugins::Plugins;
 use interlock_server::{Doors, Host, OperatorToken};
 use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use tower_service::Service;
 
 use crate::failure::Failure;
 use crate::options::Common;
@@ -102,17 +101,18 @@ impl Place {
         let (token, user) =
             (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
         let operator = OperatorToken::new(user.as_deref().unwrap_or("operator"), &token);
-        let mut router =
-            Doors::new(assembly.engine.clone(), Host { operator: Some(operator), ..Host::default() })
-                .router();
+        let front =
+            Doors::new(assembly.engine.clone(), Host { operator: Some(operator), ..Host::default() }).front();
         let (method, target, body) = request.into_parts();
         let request = http::Request::builder()
             .method(method)
             .uri(target)
             .header(AUTHORIZATION, format!("Bearer {token}"))
             .body(Body::from(body));
-        let Ok(response) = router
-            .call(request.map_err(|error| Failure::new(format!("No request can be made of this: {error}.")))?)
+        let response = front
+            .answer(
+                request.map_err(|error| Failure::new(format!("No request can be made of this: {error}.")))?,
+            )
             .await;
         assembly.close().await;
         let status = response.status().as_u16();

@@ -98,8 +98,9 @@ pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals:
             tokio::spawn(doors.serve_stdio(client, caller, move || ended.cancel()))
         }
         Door::Http(listener) => {
+            tracing::info!("the ledger is in {}", assembly.store);
             tracing::info!("listening on http://{}", listener.address());
-            tokio::spawn(listener.serve(doors.router(), stop.clone().cancelled_owned()))
+            tokio::spawn(listener.serve(doors.front(), stop.clone().cancelled_owned()))
         }
     };
     tokio::select! {

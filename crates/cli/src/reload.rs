@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use interlock::internal::{Assembly, Extension, StartError, environment};
@@ -14,18 +15,18 @@ use crate::lifetime::Signals;
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// What `serve` adds to a generation.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Serving {
     pub on_http: bool,
-    pub beyond_loopback: bool,
+    pub has_had_auth: Arc<AtomicBool>,
 }
 
 impl Extension for Serving {
     fn attach(&self, generation: &Generation) -> Result<(), StartError> {
-        if self.beyond_loopback && generation.catalog.auth.is_none() {
-            return Err(StartError::Other(
-                "The gateway listens beyond loopback, so its catalog must keep `auth`.".into(),
-            ));
+        // Even on loopback, a proxy may have made it public.
+        let has_auth = self.on_http && generation.catalog.auth.is_some();
+        if self.has_had_auth.fetch_or(has_auth, Ordering::Relaxed) && !has_auth {
+            return Err(StartError::Other("The catalog has lost its `auth`. That takes a restart.".into()));
         }
         if self.on_http {
             generation.attach(
@@ -39,7 +40,7 @@ impl Extension for Serving {
 
 pub fn reloader(assembly: Arc<Assembly>, path: PathBuf, serving: Serving) -> Reload {
     Arc::new(move || {
-        let (assembly, path) = (assembly.clone(), path.clone());
+        let (assembly, path, serving) = (assembly.clone(), path.clone(), serving.clone());
         Box::pin(async move {
             let reloaded = assembly
                 .reload(move || crate::options::load(&path), &environment, &serving)

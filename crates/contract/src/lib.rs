@@ -10,6 +10,7 @@ mod describe;
 pub mod diff;
 mod digest;
 mod duration;
+mod effort;
 mod expression;
 mod fault;
 pub mod import;

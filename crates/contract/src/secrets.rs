@@ -9,6 +9,7 @@ use crate::{Catalog, Plugin, Template};
 const SHORTEST_PART: usize = 3;
 /// A shorter setting is a switch such as `AUTH=none`, and no credential.
 const SHORTEST_SETTING: usize = 6;
+const LONGEST_START: usize = 300;
 const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Each value as it is, and as JSON and a URL write it. Longest first.
@@ -46,11 +47,27 @@ impl Secrets {
         self.0.is_empty()
     }
 
+    /// Those that no text would hold by chance.
+    pub fn distinctive(&self) -> Secrets {
+        Secrets(self.0.iter().filter(|secret| secret.len() >= 12).cloned().collect())
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret.as_str()))
+    }
+
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {
             if text == *secret || (secret.len() >= SHORTEST_PART && text.contains(secret.as_str())) {
                 text = text.replace(secret.as_str(), Self::MASK);
+            }
+            // Text that was clipped may end inside it.
+            let starts = (SHORTEST_PART..secret.len().min(LONGEST_START))
+                .rev()
+                .filter_map(|length| secret.get(..length));
+            for start in starts.take(if text.contains('…') { usize::MAX } else { 0 }) {
+                text = text.replace(&format!("{start}…"), &format!("{}…", Self::MASK));
             }
         }
         text

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use interlock_json::{WriteJson, clip};
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::sleep;
 
@@ -45,12 +46,14 @@ impl Audit {
     }
 
     /// A full queue slows the caller down while the store works, and drops the record while it does not.
-    pub async fn record(&self, call: Call) {
-        if self.health.failing.load(Ordering::Relaxed) {
-            return self.record_now(call);
-        }
-        if self.queue.send(entry(call)).await.is_err() {
-            self.health.lost.fetch_add(1, Ordering::Relaxed);
+    pub fn record(&self, call: Call) -> impl Future<Output = ()> {
+        let refused = self.queue.try_send(entry(call)).err().map(TrySendError::into_inner);
+        async move {
+            if let Some(entry) = refused
+                && (self.health.failing.load(Ordering::Relaxed) || self.queue.send(entry).await.is_err())
+            {
+                self.health.lost.fetch_add(1, Ordering::Relaxed);
+            }
         }
     }
 

@@ -46,6 +46,7 @@ pub struct Wire(Arc<WireState>);
 #[derive(Default)]
 struct WireState {
     is_untouched: AtomicBool,
+    kept: OnceLock<Box<dyn Send + Sync>>,
     waited: OnceLock<Box<dyn Fn() -> Duration + Send + Sync>>,
 }
 
@@ -106,6 +107,11 @@ impl Wire {
     /// its timeout.
     pub fn excuse(&self, waited: impl Fn() -> Duration + Send + Sync + 'static) {
         self.0.waited.get_or_init(|| Box::new(waited));
+    }
+
+    /// Holds `guard` until the reply has been recorded.
+    pub fn keep(&self, guard: impl Send + Sync + 'static) {
+        self.0.kept.get_or_init(|| Box::new(guard));
     }
 
     pub(crate) fn excused(&self) -> Duration {

@@ -16,7 +16,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use crate::audit::Audit;
 use crate::ledger::delivery::Ticket;
 use crate::ledger::{patiently, rate};
-use crate::{Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World};
+use crate::room::{Place, Room};
+use crate::{
+    CallRequest, Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World,
+};
 
 /// How long the last audit records get to reach the store.
 const FINAL_FLUSH: Duration = Duration::from_secs(3);
@@ -38,8 +41,7 @@ pub struct Shared {
     pub(crate) closing: CancellationToken,
     /// Wakes the sweep before its time.
     pub(crate) work_due: Notify,
-    /// Each call in flight holds a clone.
-    in_flight: Arc<()>,
+    room: Arc<Room>,
     /// Room for writes that timed out and are still listened to.
     pub(crate) stragglers: Arc<Semaphore>,
     node: u64,
@@ -48,7 +50,7 @@ pub struct Shared {
 
 /// A call's place among those in flight.
 pub(crate) struct Permit {
-    _room: Arc<()>,
+    _place: Place,
     _awaited: TaskTrackerToken,
 }
 
@@ -70,7 +72,7 @@ impl Engine {
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
             work_due: Notify::new(),
-            in_flight: Arc::new(()),
+            room: Arc::default(),
             stragglers: Arc::new(Semaphore::new(room)),
             // 53 bits, so that any JSON reader keeps it whole.
             node: world.random() as u64 >> 11,
@@ -125,20 +127,19 @@ impl Engine {
         drained
     }
 
-    pub(crate) fn enter(&self) -> Result<Permit, Problem> {
+    pub(crate) fn enter(&self, request: Option<&CallRequest>) -> Result<Permit, Problem> {
         let awaited = self.tasks.token();
         if self.closing.is_cancelled() {
             return Err(Problem::overloaded("The gateway is shutting down."));
         }
-        let room = self.in_flight.clone();
-        if Arc::strong_count(&room) - 1 > self.generation.load().catalog.limits.calls_in_flight {
-            return Err(Problem::overloaded("The gateway has too many calls in flight."));
-        }
-        Ok(Permit { _room: room, _awaited: awaited })
+        Ok(Permit {
+            _place: self.room.enter(self.generation.load().catalog.limits.calls_in_flight, request)?,
+            _awaited: awaited,
+        })
     }
 
     pub fn calls_in_flight(&self) -> usize {
-        Arc::strong_count(&self.in_flight) - 1
+        self.room.calls()
     }
 
     pub(crate) fn new_ticket(&self) -> Ticket {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use interlock_contract::{Agent, BuiltIn, Catalog, Role, SearchIndex, Tool, nearest};
 use interlock_json::RawJson;
@@ -17,8 +17,12 @@ pub struct Generation {
     pub(crate) can_halt: bool,
     /// The sensitive arguments of all tools.
     pub(crate) sensitive: Vec<String>,
-    derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    derived: Derived,
 }
+
+/// A list that only grows, so that a call reads it without a lock.
+#[derive(Default)]
+struct Derived(OnceLock<(Arc<dyn Any + Send + Sync>, Box<Derived>)>);
 
 struct Toolbox {
     names: HashSet<String>,
@@ -50,18 +54,20 @@ impl Generation {
             agents,
             can_halt,
             sensitive: Vec::from_iter(sensitive),
-            derived: Mutex::default(),
+            derived: Derived::default(),
         }
     }
 
     /// The generation's one `T`, in which a door keeps what it works out from the catalog.
     pub fn derived<T: Any + Send + Sync>(&self, make: impl FnOnce(&Self) -> T) -> Arc<T> {
-        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
-        derived.iter().find_map(|kept| kept.clone().downcast().ok()).unwrap_or_else(|| {
-            let made = Arc::new(make(self));
-            derived.push(made.clone());
-            made
-        })
+        let (made, mut link) = (std::cell::LazyCell::new(|| Arc::new(make(self))), &self.derived);
+        loop {
+            let (kept, next) = link.0.get_or_init(|| (Arc::<T>::clone(&made), Box::default()));
+            match (**kept).is::<T>().then(|| kept.clone().downcast()) {
+                Some(Ok(kept)) => return kept,
+                _ => link = next,
+            }
+        }
     }
 
     /// As [`Generation::derived`], for what is known when the generation is made.

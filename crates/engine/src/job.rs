@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{Arguments, FollowUp, Variables};
+use interlock_contract::{Arguments, Expression, FollowUp, Tool, Variables};
 use interlock_json::{Json, Object, RawJson, WriteJson};
 
 use crate::{Call, Caller, Context, Generation, Output, Problem, Registered, Signal};
@@ -111,7 +111,7 @@ pub(crate) fn with_reply(variables: Variables, signal: Signal, output: Option<&O
 
 /// Fails with the reason why one has no value.
 pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Result<Object, String> {
-    let argument = |(name, value): &(String, interlock_contract::Expression)| {
+    let argument = |(name, value): &(String, Expression)| {
         Ok((
             name.clone(),
             value
@@ -120,4 +120,12 @@ pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Resul
         ))
     };
     follow_up.arguments.iter().map(argument).collect()
+}
+
+/// The follow-up's arguments that are made from a sensitive one of `tool`.
+pub(crate) fn sensitive_of(follow_up: &FollowUp, tool: &Tool) -> Vec<String> {
+    let is_derived = |value: &Expression| {
+        tool.sensitive.iter().any(|name| ["args", "result"].iter().any(|from| value.reads_field(from, name)))
+    };
+    follow_up.arguments.iter().filter(|(_, value)| is_derived(value)).map(|(name, _)| name.clone()).collect()
 }

@@ -18,6 +18,7 @@ mod path;
 mod problem;
 mod registry;
 mod request;
+mod room;
 mod snapshot;
 mod store;
 mod upkeep;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use interlock_json::WriteJson;
 
-use crate::job::{arguments_of, with_reply};
+use crate::job::{arguments_of, sensitive_of, with_reply};
 use crate::ledger::rollback::Undoing;
 use crate::ledger::{operator, run};
 use crate::{
@@ -99,11 +99,12 @@ impl Engine {
             Ok(tool),
             CallRequest::new(caller, &undo.tool, arguments.to_raw().into_string()),
         );
+        candidate.call.sensitive.extend(sensitive_of(undo, contract));
         // Its tie to the original, not its caller's patience, says whether it is a repeat.
         candidate.operation.iter_mut().for_each(|operation| operation.equal = None);
         candidate.run = original.run_lookup(tool.contract.reads_history());
         candidate.undoing = Some(Undoing { original: original.id, decision });
-        let permit = self.enter().map_err(|problem| Refusal::WrongState(problem.message))?;
+        let permit = self.enter(None).map_err(|problem| Refusal::WrongState(problem.message))?;
         let started = tokio::time::Instant::now();
         let compensation = self.through_ledger(candidate, Some(permit)).await;
         self.observe_recorded(&compensation.id, started.elapsed()).await;

@@ -36,8 +36,11 @@ impl Engine {
                 .await
                 .inspect_err(|error| tracing::debug!("the ledger could not be swept: {error}"));
             // Oldest first. What there is no room for stays due.
-            for (call, permit) in
-                due.unwrap_or_default().into_iter().rev().map_while(|call| Some((call, self.enter().ok()?)))
+            for (call, permit) in due
+                .unwrap_or_default()
+                .into_iter()
+                .rev()
+                .map_while(|call| Some((call, self.enter(None).ok()?)))
             {
                 let engine = self.clone();
                 self.tasks.spawn(async move { (engine.take_up(call).await, permit) });

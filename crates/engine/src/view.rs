@@ -5,6 +5,8 @@ use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
 
 use crate::{Answer, Call, Generation, Output, Status, format_time};
 
+pub(crate) const REPEATS_CREDENTIAL: &str = "The result repeats a credential of the gateway's.";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Veil {
     Whole,
@@ -19,9 +21,14 @@ impl Call {
         let marked_since =
             generation.catalog.tools.get(generation.catalog.name_of(&self.tool)).map(|tool| &tool.sensitive);
         let names: Vec<_> = self.sensitive.iter().chain(marked_since.into_iter().flatten()).collect();
-        if (veil == Veil::ButForApproval && self.status == Status::Pending)
-            || (names.is_empty() && secrets.is_empty())
-        {
+        if veil == Veil::ButForApproval && self.status == Status::Pending {
+            return call;
+        }
+        // This process may not have the credential that the gateway had.
+        if call.warnings.iter().any(|warning| warning == REPEATS_CREDENTIAL) {
+            call.output = Some(Output::Value(Secrets::MASK.to_raw()));
+        }
+        if names.is_empty() && secrets.is_empty() {
             return call;
         }
         let mut is_readable = true;
@@ -43,7 +50,12 @@ impl Call {
             secrets.mask_json(&mut parsed);
             *raw = parsed.to_raw();
         };
-        [Some(&mut call.arguments), call.bound.as_mut()].into_iter().flatten().for_each(json);
+        // A short value, such as a card's check digits, must not hide the amount beside it.
+        for values in [Some(&mut call.arguments), call.bound.as_mut()].into_iter().flatten() {
+            let mut parsed = values.parse().unwrap_or(Secrets::MASK.into());
+            secrets.distinctive().mask_json(&mut parsed);
+            *values = parsed.to_raw();
+        }
         if let Some(output) = &mut call.output {
             let mut result = output.result();
             json(&mut result);

@@ -1,5 +1,6 @@
 //! Time and chance, passed in so that tests can decide both.
 
+use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -14,7 +15,7 @@ pub trait World: Send + Sync + 'static {
     /// A UUID that sorts by time, which keeps the ledger's index compact.
     fn new_id(&self) -> String {
         let [bytes @ .., _, _, _, _, _, _] = self.random().to_le_bytes();
-        uuid::Builder::from_unix_timestamp_millis(self.now().unsigned_abs(), &bytes).into_uuid().to_string()
+        uuid::Builder::from_unix_timestamp_millis(self.now().unsigned_abs(), &bytes).into_uuid().into()
     }
 }
 
@@ -28,8 +29,19 @@ impl World for RealWorld {
     }
 
     fn random(&self) -> u128 {
-        let mut bytes = [0; 16];
-        if getrandom::fill(&mut bytes).is_ok() {
+        thread_local! {
+            /// One system call serves many ids.
+            static DRAWN: RefCell<Vec<[u8; 16]>> = RefCell::default();
+        }
+        let draw = |drawn: &mut Vec<[u8; 16]>| {
+            if drawn.is_empty() {
+                let mut more = [[0; 16]; 16];
+                getrandom::fill(more.as_flattened_mut()).ok()?;
+                drawn.extend(more);
+            }
+            drawn.pop()
+        };
+        if let Some(bytes) = DRAWN.with_borrow_mut(draw) {
             return u128::from_le_bytes(bytes);
         }
         let half = || u128::from(RandomState::new().hash_one(self.now()));

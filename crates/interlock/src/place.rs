@@ -26,6 +26,15 @@ impl StorePlace {
     /// A relative path starts at `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self, &'static str> {
         match text.trim().split_once("://") {
+            // Taken for a file, it would give each gateway a ledger of its own.
+            None if ["host=", "dbname=", "password=", "postgres:", "postgresql:"]
+                .iter()
+                .any(|mark| text.to_ascii_lowercase().contains(mark)) =>
+            {
+                Err(
+                    "The store looks like a database, and is no URL such as postgres://USER:PASSWORD@HOST/NAME.",
+                )
+            }
             None if !text.is_empty() => Ok(StorePlace::File(folder.join(text))),
             Some(("postgres" | "postgresql", _)) => {
                 Ok(StorePlace::Postgres { url: text.trim().into(), folder: folder.into() })

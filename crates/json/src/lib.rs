@@ -7,6 +7,7 @@ mod events;
 mod number;
 mod parse;
 mod raw;
+mod split;
 mod text;
 mod value;
 mod write;

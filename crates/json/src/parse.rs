@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use crate::split::first_special;
 use crate::{Json, MAX_DEPTH, Number, Object, clip};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -208,7 +209,7 @@ impl<'a> Parser<'a> {
         let mut string = String::new();
         loop {
             let rest = &self.text[self.at..];
-            let plain = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)).ok_or(CUT)?;
+            let plain = first_special(rest.as_bytes()).ok_or(CUT)?;
             string.push_str(&rest[..plain]);
             self.at += plain;
             if self.eat(|byte| byte == b'"') {

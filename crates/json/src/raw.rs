@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::parse::repeated;
+use crate::split::{Parts, first_special};
 use crate::{Json, MAX_DEPTH, ObjectWriter, ParseError, WriteJson, clip, parse};
 
 /// The text of one JSON value, on one line. Cheap to clone.
@@ -76,7 +76,11 @@ impl<'a> Raw<'a> {
 
     /// The string that this value holds, if it is one.
     pub fn string(self) -> Option<Cow<'a, str>> {
-        serde_json::from_str::<Name>(self.0).ok().map(|name| name.0)
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        match first_special(inside.as_bytes()) {
+            None => Some(Cow::Borrowed(inside)),
+            Some(_) => serde_json::from_str(self.0).ok().map(Cow::Owned),
+        }
     }
 
     pub fn integer(self) -> Option<i64> {
@@ -84,7 +88,7 @@ impl<'a> Raw<'a> {
     }
 
     pub fn members(self) -> Option<Members<'a>> {
-        Members::parse(self.0).ok()
+        self.is_object().then(|| Members::of(self).ok())?
     }
 
     pub fn get(self, name: &str) -> Option<Raw<'a>> {
@@ -92,8 +96,7 @@ impl<'a> Raw<'a> {
     }
 
     pub fn items(self) -> Option<Vec<Raw<'a>>> {
-        let items: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
-        Some(items.into_iter().map(|item| Raw(item.get())).collect())
+        Some(Parts::of(self.0, '[')?.map(Raw).collect())
     }
 
     pub fn parse(self) -> Result<Json, ParseError> {
@@ -102,9 +105,17 @@ impl<'a> Raw<'a> {
 }
 
 impl<'a> Members<'a> {
-    /// Splits an object. A repeated key is an error, since readers would disagree about its value.
     pub fn parse(text: &'a str) -> Result<Self, String> {
-        let members: Members = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        Members::of(Raw::new(text)?)
+    }
+
+    /// Splits an object. A repeated key is an error, since readers would disagree about its value.
+    pub fn of(object: Raw<'a>) -> Result<Self, String> {
+        let mut parts = Parts::of(object.0, '{').ok_or("it is not a JSON object")?;
+        let mut members = Members(Vec::with_capacity(6));
+        while let Some((name, value)) = parts.next().zip(parts.next()) {
+            members.0.push((Raw(name).string().ok_or("a key holds a lone surrogate")?, Raw(value)));
+        }
         match repeated(&members.0) {
             Some(name) => Err(format!("the key {:?} is repeated", clip(name, 64))),
             None => Ok(members),
@@ -145,31 +156,6 @@ impl<'a> Members<'a> {
     /// A copy, to which other values for the names `left_out` can be added.
     pub fn without(&self, left_out: &[&str]) -> ObjectWriter {
         ObjectWriter::new().fields(self.iter().filter(|(name, _)| !left_out.contains(name)))
-    }
-}
-
-#[derive(Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Split;
-        impl<'de> Visitor<'de> for Split {
-            type Value = Members<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a JSON object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(6);
-                while let Some((name, value)) = map.next_entry::<Name, &RawValue>()? {
-                    members.push((name.0, Raw(value.get())));
-                }
-                Ok(Members(members))
-            }
-        }
-        deserializer.deserialize_map(Split)
     }
 }
 

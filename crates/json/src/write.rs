@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use crate::split::first_special;
 use crate::{Json, Object, Raw, RawJson};
 
 /// A value that can append itself to JSON text. What it appends never holds a line break.
@@ -11,23 +12,16 @@ pub trait WriteJson {
     fn write_json(&self, out: &mut String);
 
     fn to_raw(&self) -> RawJson {
-        let mut out = String::new();
+        let mut out = String::with_capacity(96);
         self.write_json(&mut out);
         RawJson(Arc::new(out))
     }
 }
 
 /// Builds an object's text, member by member.
+#[derive(Default)]
 #[must_use]
 pub struct ObjectWriter(String);
-
-impl Default for ObjectWriter {
-    fn default() -> Self {
-        let mut text = String::with_capacity(192);
-        text.push('{');
-        ObjectWriter(text)
-    }
-}
 
 impl ObjectWriter {
     pub fn new() -> Self {
@@ -35,9 +29,10 @@ impl ObjectWriter {
     }
 
     pub fn field(mut self, name: &str, value: impl WriteJson) -> Self {
-        if !self.is_empty() {
-            self.0.push(',');
+        if self.is_empty() {
+            self.0.reserve(448);
         }
+        self.0.push(if self.is_empty() { '{' } else { ',' });
         name.write_json(&mut self.0);
         self.0.push(':');
         value.write_json(&mut self.0);
@@ -56,11 +51,11 @@ impl ObjectWriter {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.len() == 1
+        self.0.is_empty()
     }
 
     pub fn finish(mut self) -> RawJson {
-        self.0.push('}');
+        self.0.push_str(if self.is_empty() { "{}" } else { "}" });
         RawJson(Arc::new(self.0))
     }
 }
@@ -68,7 +63,7 @@ impl ObjectWriter {
 impl WriteJson for ObjectWriter {
     fn write_json(&self, out: &mut String) {
         out.push_str(&self.0);
-        out.push('}');
+        out.push_str(if self.is_empty() { "{}" } else { "}" });
     }
 }
 
@@ -77,7 +72,7 @@ impl WriteJson for str {
         out.reserve(self.len() + 2);
         out.push('"');
         let mut rest = self;
-        while let Some(index) = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)) {
+        while let Some(index) = first_special(rest.as_bytes()) {
             out.push_str(&rest[..index]);
             match rest.as_bytes()[index] {
                 b'"' => out.push_str("\\\""),
@@ -97,7 +92,7 @@ impl WriteJson for str {
 impl WriteJson for Raw<'_> {
     fn write_json(&self, out: &mut String) {
         // In valid JSON a line break is only ever white space, and on stdio it would end the message.
-        if self.0.contains('\n') || self.0.contains('\r') {
+        if self.0.bytes().fold(false, |found, byte| found | (byte < b' ')) {
             out.extend(self.0.split(['\n', '\r']).map(str::trim_ascii_start));
         } else {
             out.push_str(self.0);

@@ -52,8 +52,7 @@ impl<'a> Message<'a> {
             };
         };
         let object = |parent: &Members<'a>, name: &str| {
-            let members =
-                parent.given(name).map_or(Ok(Members::default()), |value| Members::parse(value.text()));
+            let members = parent.given(name).map_or(Ok(Members::default()), Members::of);
             members
                 .map_err(|reason| (id, RpcError::invalid_params(format!("{name} cannot be read: {reason}."))))
         };

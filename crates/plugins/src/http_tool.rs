@@ -61,6 +61,9 @@ impl HttpTool {
         let (head, mut body) =
             self.origin.send(request, self.is_write, &|| attempt.wire.sending()).await?.into_parts();
         let whole = body.collect(attempt.max_reply_bytes).await?;
+        if body.turns.are_held() {
+            attempt.wire.keep(std::mem::take(&mut body.turns));
+        }
         Ok(Reply {
             signal: Signal::HttpStatus(head.status.as_u16()),
             output: whole.as_deref().map(Output::from_body),

@@ -1,27 +1,35 @@
 //! A request's body, bounded in size and time.
 
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::body::Body;
 use http::StatusCode;
 use http_body_util::BodyExt;
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use crate::rejection::Rejection;
+use crate::room::Room;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+/// A body up to this size needs no room.
+const SMALL_BYTES: usize = 16 << 10;
+/// For the bodies that are still arriving.
+static ARRIVING: LazyLock<Arc<Room>> = LazyLock::new(|| Room::new(64 << 20));
 
 /// Past the limit, this much more is read and dropped. A client that is still writing when the
 /// connection closes sees a reset, and never the reason.
 const DISCARDED_BYTES: usize = 64 << 20;
 
 pub(crate) async fn text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    decode(bytes(body, max_bytes, "argument_bytes", |_| Ok(())).await?)
+    decode(bytes(body, max_bytes, "argument_bytes", in_shared_room()).await?)
 }
 
 /// As [`text`], but a stream may have been cut inside a character.
 pub(crate) async fn stream_text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    let mut bytes = bytes(body, max_bytes, "reply_bytes", |_| Ok(())).await?;
+    let mut bytes = bytes(body, max_bytes, "reply_bytes", in_shared_room()).await?;
     if let Some(error) = std::str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
         bytes.truncate(error.valid_up_to());
     }
@@ -35,8 +43,29 @@ pub(crate) async fn bytes(
     limit: &str,
     make_room: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
-    let slow = |_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "The body did not arrive within 30 seconds.");
-    timeout(PATIENCE, read(body, max_bytes, limit, make_room)).await.map_err(slow)?
+    timeout(PATIENCE, read(body, max_bytes, limit, make_room)).await.map_err(too_slow)?
+}
+
+fn too_slow(_: Elapsed) -> Rejection {
+    Rejection::new(
+        StatusCode::REQUEST_TIMEOUT,
+        "Nothing was run. A body may take 30 seconds, and pause for 10.",
+    )
+}
+
+fn in_shared_room() -> impl FnMut(usize) -> Result<(), Rejection> {
+    let mut share = None;
+    move |length| {
+        let fits = length <= SMALL_BYTES || share.get_or_insert_with(|| ARRIVING.share()).hold(length);
+        share.take_if(|_| !fits);
+        let full = || {
+            Rejection::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "overloaded: Nothing was run. Too many large requests are arriving; send it again shortly.",
+            )
+        };
+        fits.then_some(()).ok_or_else(full)
+    }
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, Rejection> {
@@ -50,16 +79,19 @@ async fn read(
     limit: &str,
     mut make_room: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
-    let (mut bytes, mut length) = (Vec::new(), 0);
+    let (mut bytes, mut length, mut room) = (Vec::new(), 0, Ok(()));
     while length <= max_bytes + DISCARDED_BYTES
-        && let Some(frame) = body.frame().await
+        && let Some(frame) = timeout(LONGEST_SILENCE, body.frame()).await.map_err(too_slow)?
     {
         let data =
             frame.map_err(|_| Rejection::bad_request("The body broke off."))?.into_data().unwrap_or_default();
         length += data.len();
         if length <= max_bytes {
-            make_room(length)?;
-            bytes.extend_from_slice(&data);
+            room = room.and_then(|()| make_room(length));
+        }
+        match room.is_ok() && length <= max_bytes {
+            true => bytes.extend_from_slice(&data),
+            false => bytes = Vec::new(),
         }
     }
     if length > max_bytes {
@@ -68,5 +100,5 @@ async fn read(
             format!("The body is over {max_bytes} bytes. Send less, or raise limits.{limit}."),
         ));
     }
-    Ok(bytes)
+    room.map(|()| bytes)
 }

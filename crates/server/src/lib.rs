@@ -8,17 +8,18 @@ mod body;
 mod caller;
 mod console;
 mod fields;
+mod front;
 mod guard;
 mod listener;
 mod mcp;
 mod rejection;
+mod room;
 mod site;
 mod telemetry;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
 use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use interlock_engine::Engine;
@@ -29,6 +30,7 @@ use interlock_mcp::server::Hub;
 use tokio_util::sync::CancellationToken;
 
 pub use auth::{Access, OperatorToken};
+pub use front::Front;
 pub use guard::{Models, guard_alone};
 pub use listener::{ListenError, Listener};
 pub use telemetry::Exporter;
@@ -57,7 +59,7 @@ struct Shared {
     host: Host,
     hub: Arc<Hub>,
     sessions: Sessions,
-    guard_room: Arc<guard::Room>,
+    guard_room: Arc<room::Room>,
     metrics: Arc<telemetry::Metrics>,
 }
 
@@ -75,7 +77,7 @@ impl Doors {
             host,
             hub,
             sessions: Sessions::default(),
-            guard_room: Arc::default(),
+            guard_room: room::Room::new(guard::MOST_BYTES),
             metrics,
         }))
     }
@@ -85,8 +87,8 @@ impl Doors {
         self.0.hub.closing.clone()
     }
 
-    pub fn router(&self) -> Router {
-        Router::new()
+    pub fn front(&self) -> Front {
+        let router = Router::new()
             .route("/mcp", post(mcp::post).get(mcp::get).delete(mcp::delete))
             .route("/mcp/{agent}", post(mcp::post).get(mcp::get).delete(mcp::delete))
             .route("/v1/agents/{agent}/tools", get(api::tools::list))
@@ -111,13 +113,8 @@ impl Doors {
             .merge(console::routes())
             .fallback(rejection::no_such_route)
             .method_not_allowed_fallback(rejection::wrong_method)
-            .layer(axum::middleware::map_request_with_state(
-                self.clone(),
-                async |State(doors): State<Doors>, request: axum::extract::Request| {
-                    site::check(&doors.access(), request)
-                },
-            ))
-            .with_state(self.clone())
+            .with_state(self.clone());
+        Front { doors: Some(self.clone()), router }
     }
 
     fn engine(&self) -> &Engine {

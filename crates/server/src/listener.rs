@@ -3,16 +3,24 @@
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
+use crate::Front;
+
+const FIRST_REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+/// Also the bound on a request's headers.
+const BUFFER_BYTES: usize = 128 << 10;
 const MOST_CONNECTIONS: usize = 8192;
 /// Also how long a connection may stay idle. It is above the idle limit of common clients, so that
 /// they are the ones to close.
@@ -64,10 +72,10 @@ impl Listener {
     }
 
     /// Serves until `stop` resolves, and then until the requests that had begun are answered.
-    pub async fn serve(self, router: Router, stop: impl Future<Output = ()>) {
+    pub async fn serve(self, front: Front, stop: impl Future<Output = ()>) {
         let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
         let mut protocol = http1::Builder::new();
-        protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+        protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(BUFFER_BYTES);
         let accepting = async {
             while let Ok(permit) = room.clone().acquire_owned().await {
                 let Ok((stream, _)) = self
@@ -80,10 +88,22 @@ impl Listener {
                     continue;
                 };
                 stream.set_nodelay(true).ok();
-                let connection = connections.watch(
-                    protocol.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())),
-                );
-                tokio::spawn(async move { (connection.await, drop(permit)) });
+                let (front, has_asked) = (front.clone(), Arc::new(AtomicBool::new(false)));
+                let is_known = has_asked.clone();
+                let service = service_fn(move |request: http::Request<_>| {
+                    has_asked.store(true, Ordering::Relaxed);
+                    front.answer(request.map(Body::new)).map(Ok::<_, std::convert::Infallible>)
+                });
+                let mut connection =
+                    Box::pin(connections.watch(protocol.serve_connection(TokioIo::new(stream), service)));
+                tokio::spawn(async move {
+                    if timeout(FIRST_REQUEST_PATIENCE, &mut connection).await.is_err()
+                        && is_known.load(Ordering::Relaxed)
+                    {
+                        connection.await.ok();
+                    }
+                    drop(permit);
+                });
             }
         };
         tokio::select! {

@@ -262,6 +262,44 @@ on_every_store! {
     runs_and_meters_come_back_and_a_series_gives_its_newest,
 }
 
+#[tokio::test]
+async fn a_name_is_found_by_every_process_before_and_after_either_has_merged_the_index() {
+    let (clock, folder) = (Clock::start(drop), tempfile::tempdir().unwrap());
+    let path = folder.path().join("ledger.db");
+    let stores = [(); 2].map(|()| SqliteStore::open(&path, clock.clone()).unwrap());
+    let name = |round: usize, number: usize| Digest::of(&[&round.to_string(), &number.to_string()]);
+    let mut alike = name(0, 0);
+    alike.0[31] ^= 1;
+    for round in 0..8 {
+        let (kept, names) =
+            (call(&clock, "a", Status::Succeeded), (0..10_000).map(move |number| name(round, number)));
+        transact(&stores[round % 2], &[], move |snapshot| {
+            names.chain([alike]).for_each(|name| snapshot.bind(name, &kept.id));
+            snapshot.put(kept);
+        })
+        .await;
+        let id = bound(&stores[0], name(round, 1)).await[0].id.clone();
+        transact(&stores[1 - round % 2], &[], move |snapshot| {
+            [alike, name(round, 1)].into_iter().for_each(|name| snapshot.unbind(name, &id))
+        })
+        .await;
+        for (store, earlier) in
+            stores.iter().flat_map(|store| (0..=round).map(move |earlier| (store, earlier)))
+        {
+            for (name, calls) in
+                [(name(earlier, 0), 1), (name(earlier, 9999), 1), (name(earlier, 1), 0), (alike, 0)]
+            {
+                assert_eq!(bound(store, name).await.len(), calls, "round {round}, of {earlier}");
+            }
+        }
+    }
+    let count = "SELECT count(*) FROM name_index";
+    assert!(
+        rusqlite::Connection::open(&path).unwrap().query_row(count, [], |row| row.get::<_, i64>(0)).unwrap()
+            > 30_000
+    );
+}
+
 #[test]
 fn many_can_create_one_file_together() {
     for _ in 0..5 {

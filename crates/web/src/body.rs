@@ -8,17 +8,19 @@ use hyper::body::Incoming;
 
 use super::connect::Connection;
 use super::pool::Pool;
-use super::{Failure, root_cause};
+use super::{Failure, Turns, root_cause};
 
 pub struct Body {
     incoming: Incoming,
     connection: Option<Connection>,
     pool: Arc<Pool>,
+    /// Those that [`Body::collect`] has taken.
+    pub turns: Turns,
 }
 
 impl Body {
     pub(super) fn new(incoming: Incoming, connection: Connection, pool: Arc<Pool>) -> Self {
-        Body { incoming, connection: Some(connection), pool }
+        Body { incoming, connection: Some(connection), pool, turns: Turns::default() }
     }
 
     /// `None` at the end.
@@ -43,6 +45,8 @@ impl Body {
             if whole.len() + chunk.len() > max_bytes {
                 return Ok(None);
             }
+            self.turns.grow_to(whole.len() + chunk.len()).await;
+            whole.reserve_exact((whole.len() + chunk.len()).next_power_of_two().min(max_bytes) - whole.len());
             whole.extend_from_slice(&chunk);
         }
         Ok(Some(whole))

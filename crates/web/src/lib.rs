@@ -4,6 +4,7 @@
 mod body;
 mod connect;
 mod pool;
+mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use http_body_util::Full;
 
 pub use body::Body;
 use pool::Pool;
+pub use turns::Turns;
 
 pub struct Origin {
     base: Uri,
@@ -99,7 +101,7 @@ impl Origin {
             let is_new = idle.is_none();
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => connect::open(&self.base).await.map_err(Failure::NotSent)?,
+                None => Box::pin(connect::open(&self.base)).await.map_err(Failure::NotSent)?,
             };
             sending();
             match connection.try_send_request(request).await {

@@ -41,8 +41,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
             ));
         }
     };
-    let beyond_loopback = matches!(&door, Door::Http(listener) if !listener.address().ip().is_loopback());
-    let serving = Serving { on_http: !options.stdio, beyond_loopback };
+    let serving = Serving { on_http: !options.stdio, has_had_auth: Arc::default() };
     let assembly = Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
     let (reload, mut signals) =
         (reload::reloader(assembly.clone(), common.catalog_path(), serving), Signals::catch());

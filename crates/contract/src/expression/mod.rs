@@ -1,19 +1,23 @@
 //! CEL expressions, compiled when the catalog loads.
 
+mod metered;
 mod references;
 mod values;
 
 use std::sync::{Arc, LazyLock};
 
-use cel::{Context, Env, Program, Value};
+use cel::{Context, Env, IdedExpr, Value};
 use interlock_json::{Json, clip};
 
 pub(crate) use references::References;
 pub use values::Variables;
 
+use crate::effort;
+
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
 const LONGEST: usize = 4096;
 const DEEPEST: usize = 100;
+const MOST_STEPS: u32 = 500_000;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -25,11 +29,14 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Expression {
     source: String,
-    program: Arc<Program>,
+    program: Arc<IdedExpr>,
+    loops: bool,
     pub(crate) references: References,
 }
 
 impl Expression {
+    pub const TOO_COSTLY: &str = "it takes too much work on these values";
+
     pub(crate) fn compile(source: &str) -> Result<Self, String> {
         if source.len() > LONGEST {
             return Err(format!("it is longer than {LONGEST} bytes"));
@@ -51,7 +58,9 @@ impl Expression {
         if references.depth > DEEPEST {
             return Err(format!("it is nested more than {DEEPEST} levels deep"));
         }
-        Ok(Expression { source: source.into(), program: Arc::new(program), references })
+        let mut program = program.expression().clone();
+        let loops = metered::add_steps(&mut program, false);
+        Ok(Expression { source: source.into(), program: Arc::new(program), loops, references })
     }
 
     pub fn source(&self) -> &str {
@@ -88,11 +97,14 @@ impl Expression {
             for (name, value) in variables.iter().filter(|(name, _)| self.reads(name)) {
                 context.add_variable_from_value(name, value.clone());
             }
-            self.program.execute(&context).map_err(|error| clip(&error.to_string(), 200).into_owned())
+            if self.loops {
+                context.add_function(metered::SPEND, effort::spend).map_err(|error| error.to_string())?;
+            }
+            Value::resolve(&self.program, &context)
+                .map_err(|error| clip(&error.to_string(), 200).into_owned())
         };
         // It runs on callers' values, at times inside a transaction that other calls share.
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(run))
-            .unwrap_or_else(|_| Err("it cannot be evaluated".into()))
+        effort::within(MOST_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
     }
 }
 

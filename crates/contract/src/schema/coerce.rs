@@ -7,7 +7,7 @@ use jsonschema::json::Node;
 use jsonschema::{JsonType, ValidationError};
 
 use super::violation::{only_branch_of_its_type, wanted_types};
-use super::{ExactJson, MOST_VIOLATIONS, Schema};
+use super::{ExactJson, Schema};
 
 /// A string that is opened may hold more to read.
 const ROUNDS: usize = 4;
@@ -33,7 +33,7 @@ impl Schema {
         }
         for _ in 0..ROUNDS {
             let mut readings = Vec::new();
-            for error in self.0.validator.iter_errors(&*arguments).take(10 * MOST_VIOLATIONS) {
+            for error in self.errors(arguments) {
                 find_readings(&error, allowed, max_depth, &mut readings);
             }
             let before = warnings.len();

@@ -2,6 +2,7 @@
 
 mod coerce;
 mod instance;
+mod metered;
 mod violation;
 
 use std::collections::HashSet;
@@ -9,14 +10,20 @@ use std::sync::Arc;
 
 use interlock_json::{Json, clip};
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, Validator};
+use jsonschema::{Draft, ValidationError, Validator};
 
 pub use coerce::Coercions;
 use instance::ExactJson;
 pub use violation::Violation;
 
+use crate::effort;
+
 /// The most faults that are reported for one value.
 const MOST_VIOLATIONS: usize = 100;
+const FULLY_EXPLAINED_VALUES: usize = 20_000;
+const EXPLAINED_VALUES: usize = 200_000;
+const MOST_STEPS: u32 = 5_000_000;
+const EXPLAINING_STEPS: u32 = 20_000;
 
 /// Keywords through which a schema can admit names that its `properties` do not list.
 const ADMITS_NAMES: [&str; 15] = [
@@ -46,12 +53,13 @@ struct Compiled {
     validator: Validator<ExactJson>,
     /// The only names allowed at the root, if the schema lists names and admits no others.
     closed_to: Option<HashSet<String>>,
+    has_extensions: bool,
 }
 
 impl Schema {
     /// A fault points into the schema.
     pub fn compile(json: Json) -> Result<Self, Violation> {
-        let value = instance::to_serde(&json);
+        let mut value = instance::to_serde(&json);
         if let Some(declared) = json.get("$schema").and_then(Json::as_str)
             && Draft::default().detect(&value) == Draft::Unknown
         {
@@ -59,7 +67,11 @@ impl Schema {
                 format!("$schema {:?} is not draft 4, 6, 7, 2019-09 or 2020-12", clip(declared, 200));
             return Err(Violation { pointer: "/$schema".into(), message });
         }
-        let options = jsonschema::options_for::<ExactJson>().offline().should_validate_formats(false);
+        let mut options = jsonschema::options_for::<ExactJson>().offline().should_validate_formats(false);
+        if metered::can_blow_up(&value) {
+            metered::add_steps(&mut value);
+            options = options.with_keyword(metered::KEYWORD, |_, _, _| Ok(Box::new(metered::Step)));
+        }
         let validator = options.build(&value).map_err(|error| {
             let message = match error.kind() {
                 ValidationErrorKind::Referencing(cause) => {
@@ -70,7 +82,8 @@ impl Schema {
             Violation { pointer: error.instance_path().to_string(), message: clip(&message, 300).into() }
         })?;
         let closed_to = is_closed(&json).then(|| declared_names(&json).map(String::from).collect());
-        Ok(Schema(Arc::new(Compiled { json, validator, closed_to })))
+        let has_extensions = interlock_json::WriteJson::to_raw(&json).as_str().contains("\"x-");
+        Ok(Schema(Arc::new(Compiled { json, validator, closed_to, has_extensions })))
     }
 
     /// Arguments are always an object, and MCP clients refuse a whole list if one schema does not say so.
@@ -111,6 +124,11 @@ impl Schema {
             .flat_map(|properties| properties.names())
     }
 
+    /// Whether it may have a keyword that starts with `x-`.
+    pub fn has_extensions(&self) -> bool {
+        self.0.has_extensions
+    }
+
     pub fn requires_any(&self) -> bool {
         strings(self.json().get("required")).next().is_some()
     }
@@ -137,17 +155,27 @@ impl Schema {
 
     /// What the schema itself finds wrong with a value.
     pub fn violations(&self, value: &Json) -> Vec<Violation> {
-        if self.0.validator.is_valid(value) {
-            return Vec::new();
+        let whole = |message: &str| vec![Violation { pointer: String::new(), message: message.into() }];
+        match effort::within(MOST_STEPS, || self.0.validator.is_valid(value)) {
+            Some(true) => return Vec::new(),
+            Some(false) => {}
+            None => return whole("takes too much work to validate; make it smaller or less deeply nested"),
         }
-        let errors = self.0.validator.iter_errors(value);
-        let mut violations: Vec<_> =
-            errors.flat_map(|error| violation::explain(&error, self)).take(MOST_VIOLATIONS).collect();
-        if violations.is_empty() {
-            violations
-                .push(Violation { pointer: String::new(), message: "does not match the schema".into() });
-        }
-        violations
+        let errors = self.errors(value);
+        let violations: Vec<_> =
+            errors.iter().flat_map(|error| violation::explain(error, self)).take(MOST_VIOLATIONS).collect();
+        if violations.is_empty() { whole("does not match the schema") } else { violations }
+    }
+
+    /// Each error takes memory, so of a large value only the first is given, and of a costly one none.
+    fn errors<'a>(&'a self, value: &'a Json) -> Vec<ValidationError<'a>> {
+        let validator = &self.0.validator;
+        let find = || match count_values(value) {
+            ..FULLY_EXPLAINED_VALUES => validator.iter_errors(value).take(10 * MOST_VIOLATIONS).collect(),
+            FULLY_EXPLAINED_VALUES..EXPLAINED_VALUES => validator.validate(value).err().into_iter().collect(),
+            _ => Vec::new(),
+        };
+        effort::within(EXPLAINING_STEPS, find).unwrap_or_default()
     }
 
     /// As [`Schema::violations`], and undeclared arguments too: a misspelt `dry_run` must not vanish.
@@ -159,6 +187,11 @@ impl Schema {
         }
         violations
     }
+}
+
+fn count_values(value: &Json) -> usize {
+    let members = value.as_object().into_iter().flat_map(|object| object.members()).map(|(_, member)| member);
+    1 + members.chain(value.as_array().unwrap_or_default()).map(count_values).sum::<usize>()
 }
 
 fn is_closed(schema: &Json) -> bool {

@@ -1,7 +1,7 @@
 //! Admission: the one atomic step that decides whether a call is sent, and records the intent.
 
 use super::delivery::{Delivery, Ticket};
-use super::guards::Guards;
+use super::guards::Judgement;
 use super::operation::{Operation, RequestNames};
 use super::rollback::Undoing;
 use super::same::{self, Match};
@@ -17,6 +17,8 @@ pub(crate) struct Candidate {
     pub call: Call,
     /// An error if its tool or its arguments were refused.
     pub job: Result<Job, Problem>,
+    /// Under the call's own id.
+    pub judgement: Option<Judgement>,
     /// For a call that a repeat can join.
     pub operation: Option<Operation>,
     pub request: Option<RequestNames>,
@@ -151,12 +153,15 @@ fn pass_guards(
     id: &str,
     candidate: &Candidate,
 ) -> Result<Option<String>, Problem> {
-    let guards = Guards::new(snapshot, job, id);
-    guards.check()?;
+    let ahead = candidate.judgement.clone().filter(|_| id == candidate.call.id);
+    let Judgement { checked, gate } = ahead.unwrap_or_else(|| Judgement::of(snapshot, job, id));
+    checked?;
     rate::spend(snapshot, &job.tool.contract, &candidate.call)?;
     let follows_denial =
         candidate.operation.as_ref().is_some_and(|operation| same::follows_denial(snapshot, operation));
-    Ok(guards.gate(follows_denial).filter(|_| candidate.undoing.is_none()))
+    let after_denial = (follows_denial && job.tool.contract.approval.is_some())
+        .then(|| "a call for the same operation was denied".into());
+    Ok(gate.or(after_denial).filter(|_| candidate.undoing.is_none()))
 }
 
 fn record_intent(

@@ -1,53 +1,51 @@
-//! A contract's checks and its approval condition, judged inside the admission.
+//! A contract's checks and its approval condition. Those that read the run's calls are judged inside the admission.
 
-use interlock_contract::Variables;
+use interlock_contract::{Expression, Secrets};
 use interlock_json::printable;
 
 use super::run;
 use crate::job::Job;
 use crate::{Problem, Snapshot};
 
-pub(super) struct Guards<'a> {
-    job: &'a Job,
-    variables: Variables,
+#[derive(Clone)]
+pub(crate) struct Judgement {
+    /// The first check that does not hold. One that cannot be evaluated does not.
+    pub checked: Result<(), Problem>,
+    /// Why the call needs approval, if it does. A condition that cannot be evaluated needs it.
+    pub gate: Option<String>,
 }
 
-impl<'a> Guards<'a> {
-    pub fn new(snapshot: &Snapshot, job: &'a Job, call_id: &str) -> Self {
+impl Judgement {
+    /// Ahead of the transaction, for which all other writes wait. `None` if it needs the ledger.
+    pub fn ahead(job: &Job, call_id: &str) -> Option<Self> {
+        (!job.tool.contract.reads_history()).then(|| Judgement::of(&Snapshot::default(), job, call_id))
+    }
+
+    pub fn of(snapshot: &Snapshot, job: &Job, call_id: &str) -> Self {
         let contract = &job.tool.contract;
-        let mut variables = Variables::default();
-        if !contract.checks.is_empty() || contract.approval.is_some() {
-            variables = job.variables(call_id);
-        }
-        if contract.reads_history() {
-            variables = variables.with("calls", &run::history(snapshot, call_id));
-        }
-        Guards { job, variables }
-    }
-
-    /// The first check that does not hold. One that cannot be evaluated does not.
-    pub fn check(&self) -> Result<(), Problem> {
-        let contract = &self.job.tool.contract;
-        let unevaluated = |why: &String| {
-            let why = if contract.sensitive.is_empty() { why } else { interlock_contract::Secrets::MASK };
-            tracing::debug!("a check of {} could not be evaluated: {}", contract.name, printable(why))
-        };
-        let failed = contract
-            .checks
-            .iter()
-            .find(|check| check.that.holds(&self.variables).inspect_err(unevaluated) != Ok(true));
-        failed.map_or(Ok(()), |check| Err(Problem::check_failed(&check.otherwise)))
-    }
-
-    /// Why the call needs approval, if it does. A condition that cannot be evaluated needs it.
-    pub fn gate(&self, follows_denial: bool) -> Option<String> {
-        let Some(when) = &self.job.tool.contract.approval.as_ref()?.when else {
-            return Some("every call needs approval".into());
-        };
-        match when.holds(&self.variables) {
-            Ok(true) => Some(when.source().trim().into()),
-            Ok(false) => follows_denial.then(|| "a call for the same operation was denied".into()),
-            Err(why) => Some(format!("{} could not be evaluated: {why}", when.source().trim())),
-        }
+        let variables = std::cell::LazyCell::new(|| match contract.reads_history() {
+            true => job.variables(call_id).with("calls", &run::history(snapshot, call_id)),
+            false => job.variables(call_id),
+        });
+        let checked = contract.checks.iter().try_for_each(|check| match check.that.holds(&variables) {
+            Ok(true) => Ok(()),
+            Err(why) if why == Expression::TOO_COSTLY => Err(Problem::check_failed(
+                "A check takes too much work on these arguments. Send less in one call.",
+            )),
+            Ok(false) => Err(Problem::check_failed(&check.otherwise)),
+            Err(why) => {
+                let why = if contract.sensitive.is_empty() { &why } else { Secrets::MASK };
+                tracing::debug!("a check of {} could not be evaluated: {}", contract.name, printable(why));
+                Err(Problem::check_failed(&check.otherwise))
+            }
+        });
+        let gate = contract.approval.as_ref().filter(|_| checked.is_ok()).and_then(|approval| {
+            let Some(when) = &approval.when else { return Some("every call needs approval".into()) };
+            match when.holds(&variables) {
+                Ok(holds) => holds.then(|| when.source().trim().into()),
+                Err(why) => Some(format!("{} could not be evaluated: {why}", when.source().trim())),
+            }
+        });
+        Judgement { checked, gate }
     }
 }

@@ -4,7 +4,7 @@ pub(crate) mod admit;
 mod approval;
 mod call;
 pub(crate) mod delivery;
-mod guards;
+pub(crate) mod guards;
 pub(crate) mod lease;
 pub(crate) mod notice;
 pub(crate) mod operation;

@@ -1,7 +1,7 @@
 //! A gateway takes up a call that is due and has no holder: one that was approved, or orphaned.
 
 use super::delivery::Ticket;
-use super::guards::Guards;
+use super::guards::Judgement;
 use super::plan::{self, Rules};
 use super::{Event, EventKind, lease, outcome, run};
 use crate::job::Job;
@@ -24,7 +24,7 @@ pub(crate) fn take_up(
     };
     let is_approved = snapshot.call(&seen.id).filter(is_free)?.status == Status::Pending;
     let judge_again = |job: &Job| {
-        run::halt(snapshot, seen).map_or_else(|| Guards::new(snapshot, job, &seen.id).check(), Err)
+        run::halt(snapshot, seen).map_or_else(|| Judgement::of(snapshot, job, &seen.id).checked, Err)
     };
     let job = job.and_then(|job| if is_approved { judge_again(job).map(|()| job) } else { Ok(job) });
     let call = snapshot.edit(&seen.id)?;

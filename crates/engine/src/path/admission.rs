@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use interlock_json::printable;
 use scopeguard::ScopeGuard;
 use tokio::sync::oneshot::{self, error::TryRecvError};
@@ -53,11 +53,14 @@ impl Engine {
         });
         let ((tell, told), permit) = (oneshot::channel(), Arc::new(permit));
         let (engine, shared_permit) = (self.clone(), permit.clone());
-        self.tasks.spawn(async move { (engine.own(asked, admitted, candidate, tell).await, shared_permit) });
+        self.tasks
+            .spawn(Box::pin(engine.own(asked, admitted, candidate, tell)).map(|()| drop(shared_permit)));
 
         let (call, replayed) = match told.await {
             Ok(Told::Own(call)) => (call, false),
-            Ok(Told::Twin(first)) => (self.await_while(first, patience, Call::is_underway).await, true),
+            Ok(Told::Twin(first)) => {
+                (Box::pin(self.await_while(first, patience, Call::is_underway)).await, true)
+            }
             Err(_) => {
                 plan::leave_unknown(
                     &mut interrupted,
@@ -112,15 +115,15 @@ impl Engine {
         let mut admission = admitted.await;
         for _ in 0..MOST_OVERTAKEN {
             let Ok(Admission::Overtaken(first)) = &admission else { break };
-            admission = self.look_into(first, &mut candidate).await;
+            admission = Box::pin(self.look_into(first, &mut candidate)).await;
         }
         let told = match admission {
             Ok(Admission::Send(call, job)) => {
-                return self.drive(call, job, candidate.ticket, asked, Some(tell)).await;
+                return Box::pin(self.drive(call, job, candidate.ticket, asked, Some(tell))).await;
             }
             Ok(Admission::Join(first) | Admission::Overtaken(first)) => Told::Twin(first),
             Ok(Admission::Unsent(call)) => Told::Own(call),
-            Err(error) => return self.give_up(candidate, asked, &error, tell).await,
+            Err(error) => return Box::pin(self.give_up(candidate, asked, &error, tell)).await,
         };
         drop(tell.send(told));
     }

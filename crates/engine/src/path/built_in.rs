@@ -62,7 +62,7 @@ impl Engine {
         request: &CallRequest,
         mut call: Call,
     ) -> Result<Answer, Problem> {
-        let _permit = self.enter()?;
+        let _permit = self.enter(Some(request))?;
         let (text, arguments) = accept(generation, tool, request)?;
         if tool == BuiltIn::GetResult {
             let offset = count(&arguments, "offset");

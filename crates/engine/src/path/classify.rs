@@ -1,10 +1,13 @@
 //! The table of outcomes: what a capability's report means under a contract.
 
-use interlock_contract::{DeclaredError, Next, OnUnknown, format_duration};
+use std::sync::Arc;
+
+use interlock_contract::{DeclaredError, Next, OnUnknown, Secrets, format_duration};
 use interlock_json::{ObjectWriter, WriteJson, clip};
 
 use crate::job::{self, Job};
 use crate::ledger::outcome::Verdict;
+use crate::view::REPEATS_CREDENTIAL;
 use crate::{Output, Problem, Reply, Report, Signal, code};
 
 /// How much of an upstream's own error text a message repeats.
@@ -13,29 +16,48 @@ const QUOTED_BYTES: usize = 2000;
 impl Job {
     pub(super) fn classify(&self, call_id: &str, report: Report) -> Verdict {
         match report {
-            Report::NotSent { reason } => {
-                Verdict::Failed { problem: Problem::unreachable(&clip(&reason, QUOTED_BYTES)), output: None }
-            }
-            Report::Refused { reason } => {
-                Verdict::Failed { problem: Problem::check_failed(&clip(&reason, QUOTED_BYTES)), output: None }
-            }
+            Report::NotSent { reason } => Verdict::Failed {
+                problem: Problem::unreachable(&clip(&self.credentials().mask(&reason), QUOTED_BYTES)),
+                output: None,
+            },
+            Report::Refused { reason } => Verdict::Failed {
+                problem: Problem::check_failed(&clip(&self.credentials().mask(&reason), QUOTED_BYTES)),
+                output: None,
+            },
             Report::Quarantined { reason } => {
                 Verdict::Failed { problem: Problem::quarantined(&reason), output: None }
             }
             Report::NoAnswer { reason } => self.unanswered(
                 code::UPSTREAM_ERROR,
-                format!("No whole answer came: {}", clip(&reason, QUOTED_BYTES)),
+                format!("No whole answer came: {}", clip(&self.credentials().mask(&reason), QUOTED_BYTES)),
             ),
             Report::Answered(reply) => match self.declared_error(call_id, &reply) {
                 Some(declared) => declared_failure(
                     declared,
                     self.tool.contract.retry.errors.contains(&declared.code),
-                    reply,
+                    self.without_credentials(reply),
                 ),
                 None if reply.signal.is_success() => self.success(reply),
-                None => self.undeclared_error(reply),
+                None => self.undeclared_error(self.without_credentials(reply)),
             },
         }
+    }
+
+    fn credentials(&self) -> Arc<Secrets> {
+        self.generation.derived(|_| Secrets::NONE)
+    }
+
+    /// An error often quotes its request.
+    fn without_credentials(&self, mut reply: Reply) -> Reply {
+        let secrets = self.credentials();
+        if let Some(Output::Value(said) | Output::Mcp(said)) = &mut reply.output
+            && secrets.are_in(said.as_str())
+        {
+            let mut parsed = said.parse().unwrap_or(Secrets::MASK.into());
+            secrets.mask_json(&mut parsed);
+            *said = parsed.to_raw();
+        }
+        reply
     }
 
     pub(super) fn timed_out(&self) -> Verdict {
@@ -96,11 +118,17 @@ impl Job {
             Some((code, flaw)) if !contract.is_write() => {
                 Verdict::Failed { problem: Problem::failed(code, Next::Stop, &flaw), output: None }
             }
-            flaw => Verdict::Succeeded {
-                output,
-                http_status: signal.http_status(),
-                warnings: flaw.into_iter().map(|(_, flaw)| flaw).collect(),
-            },
+            flaw => {
+                let discloses = output.as_ref().is_some_and(|(Output::Value(said) | Output::Mcp(said))| {
+                    self.credentials().are_in(said.as_str())
+                });
+                let warnings = flaw
+                    .into_iter()
+                    .map(|(_, flaw)| flaw)
+                    .chain(discloses.then(|| REPEATS_CREDENTIAL.into()))
+                    .collect();
+                Verdict::Succeeded { output, http_status: signal.http_status(), warnings }
+            }
         }
     }
 

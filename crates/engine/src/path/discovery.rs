@@ -29,13 +29,11 @@ impl Engine {
             }
             Ok((tool, outer)) => {
                 let arguments = ArgumentText::Text(outer.get("arguments").to_raw().into_string());
-                return self
-                    .go_through(self.prepare(generation, CallRequest { tool, arguments, ..request }))
-                    .await;
+                return self.begin(generation, CallRequest { tool, arguments, ..request }, None).await;
             }
             Err(problem) => problem,
         };
-        self.go_through(Candidate { job: Err(problem), ..self.prepare(generation, request) }).await
+        self.begin(generation, request, Some(problem)).await
     }
 
     async fn search(
@@ -69,7 +67,7 @@ impl Engine {
 
     /// Gives the call, and what keeps its run from taking it.
     async fn count_in_run(&self, mut candidate: Candidate) -> (Call, Option<Problem>) {
-        let (call, permit) = (candidate.call.clone(), self.enter());
+        let (call, permit) = (candidate.call.clone(), self.enter(None));
         if candidate.run.is_none() || permit.is_err() {
             return (call, permit.err().or_else(|| candidate.needs_run.then(Problem::run_required)));
         }

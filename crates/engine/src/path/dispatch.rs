@@ -20,9 +20,9 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 pub(super) type Straggler = BoxFuture<'static, Report>;
 
 impl Job {
-    pub(super) async fn send(&self, call_id: &str) -> (Verdict, Option<Straggler>) {
+    pub(super) async fn send(&self, call_id: &str, wire: &Wire) -> (Verdict, Option<Straggler>) {
         let contract = &self.tool.contract;
-        let wire = Wire::default();
+
         let attempt = Attempt {
             call_id: call_id.into(),
             arguments: self.arguments.outgoing(contract, call_id),

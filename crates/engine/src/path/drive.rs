@@ -13,7 +13,7 @@ use crate::ledger::lease::{self, RENEW_EVERY};
 use crate::ledger::outcome::{self, LATE_REPLY_WAIT, Verdict};
 use crate::ledger::plan::{self, Plan, Rules, Step};
 use crate::ledger::reconcile;
-use crate::{Call, Engine, Millis, Problem, Status, StoreError};
+use crate::{Call, Engine, Millis, Problem, Status, StoreError, Wire};
 
 /// How long an outcome is kept in memory for a store that is down, and how often it is offered.
 const UNRECORDED_WAIT: Duration = Duration::from_secs(3600);
@@ -41,6 +41,7 @@ impl Engine {
         caller: Option<oneshot::Sender<Told>>,
     ) {
         let lookup = call.lookup();
+        let mut driver = Driver { engine: self, call, job, ticket, leased_since, caller };
         let keep_lease = async {
             loop {
                 sleep(RENEW_EVERY).await;
@@ -54,7 +55,7 @@ impl Engine {
         };
         tokio::select! {
             biased;
-            () = Driver { engine: self, call, job, ticket, leased_since, caller }.run() => {}
+            () = driver.run() => {}
             () = keep_lease => {}
         }
     }
@@ -99,14 +100,14 @@ impl Engine {
 }
 
 impl Driver<'_> {
-    async fn run(mut self) {
+    async fn run(&mut self) {
         while lease::is_held(&self.call, self.ticket) {
             if !self.call.is_underway() {
                 self.answer(self.call.clone());
             }
             let stepped = match self.call.plan {
                 None => self.send().await,
-                Some(plan) => self.follow(plan).await,
+                Some(plan) => Box::pin(self.follow(plan)).await,
             };
             if stepped.is_err() {
                 return self.answer(self.unrecorded());
@@ -118,11 +119,13 @@ impl Driver<'_> {
     async fn send(&mut self) -> Result<(), StoreError> {
         // A process that stalled since its leave to send must not send a call that others think is over.
         let is_fresh = self.leased_since.elapsed() < 2 * RENEW_EVERY;
-        let send = self.call.sends;
+        let (send, wire) = (self.call.sends, Wire::default());
         let (verdict, straggler) = match is_fresh
-            || self.while_held(|_, _| ()).await.is_ok_and(|()| lease::is_held(&self.call, self.ticket))
+            || Box::pin(self.while_held(|_, _| ()))
+                .await
+                .is_ok_and(|()| lease::is_held(&self.call, self.ticket))
         {
-            true => self.job.send(&self.call.id).await,
+            true => self.job.send(&self.call.id, &wire).await,
             false => (Verdict::Failed { problem: Problem::ledger_unavailable(), output: None }, None),
         };
         let engine = self.engine;
@@ -131,7 +134,7 @@ impl Driver<'_> {
             Err(error) => {
                 tracing::error!("the outcome of call {} cannot be recorded yet: {error}", self.call.id);
                 self.answer(self.unrecorded());
-                engine.record_eventually(&self.call, send, &self.job, &verdict).await?
+                Box::pin(engine.record_eventually(&self.call, send, &self.job, &verdict)).await?
             }
         };
         straggler.into_iter().for_each(|straggler| self.listen_for_late_reply(send, straggler));

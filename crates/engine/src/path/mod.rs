@@ -14,12 +14,18 @@ mod wait;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use scopeguard::ScopeGuard;
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::time::Instant;
 
 use crate::job::Job;
-use crate::ledger::admit::Candidate;
 use crate::ledger::{outcome, patiently, plan};
-use crate::{Answer, Call, CallRequest, Engine, Generation, Observation, Problem, Status};
+use crate::room::LARGE_BYTES;
+use crate::{
+    Answer, ArgumentText, Call, CallRequest, Engine, Generation, Observation, Problem, Status, Wire,
+};
 
 impl Engine {
     /// Holds a call to its contract, and answers it.
@@ -32,61 +38,102 @@ impl Engine {
 
     /// As [`Engine::call`], for a door that has already looked at the generation.
     pub async fn call_on(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
-        let Some(observer) = self.observer.get() else { return self.answer(generation, request).await };
         let (tenant, agent, trace) =
             (request.caller.tenant.clone(), request.caller.agent.clone(), request.trace);
-        let (started, answer) = (tokio::time::Instant::now(), self.answer(generation, request).await);
-        let is_known = generation.contract(&agent, &answer.tool).is_some()
-            || generation.built_in(&agent, &answer.tool).is_some();
-        let (tool, took) = (is_known.then_some(answer.tool.as_str()), started.elapsed());
-        observer.observe(&Observation { answer: &answer, tool, agent: &agent, tenant: &tenant, took, trace });
+        let (started, is_tool) = (Instant::now(), generation.contract(&agent, &request.tool).is_some());
+        // Boxed, so that the futures around them stay small.
+        let answering = match generation.built_in(&agent, &request.tool).filter(|_| !is_tool) {
+            Some(tool) => self.call_built_in(generation, tool, request).boxed(),
+            None => self.begin(generation, request, None),
+        };
+        let answer = answering.await;
+        if let Some(observer) = self.observer.get() {
+            let is_known = is_tool
+                || generation.contract(&agent, &answer.tool).is_some()
+                || generation.built_in(&agent, &answer.tool).is_some();
+            let (tool, took) = (is_known.then_some(answer.tool.as_str()), started.elapsed());
+            observer.observe(&Observation {
+                answer: &answer,
+                tool,
+                agent: &agent,
+                tenant: &tenant,
+                took,
+                trace,
+            });
+        }
         answer
     }
 
-    async fn answer(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
-        match generation.built_in(&request.caller.agent, &request.tool) {
-            Some(tool) if generation.contract(&request.caller.agent, &request.tool).is_none() => {
-                Box::pin(self.call_built_in(generation, tool, request)).await
+    /// `flaw` refuses the call, once it has been counted. Nothing is parsed before there is room for it.
+    fn begin(
+        &self,
+        generation: &Arc<Generation>,
+        request: CallRequest,
+        flaw: Option<Problem>,
+    ) -> BoxFuture<'_, Answer> {
+        let permit = match self.enter(Some(&request)) {
+            Ok(permit) => permit,
+            Err(problem) => {
+                let mut call = self.record_of(self.world.new_id(), &request, None);
+                call.sensitive.clone_from(&generation.sensitive);
+                generation
+                    .contract(&call.agent, &call.tool)
+                    .into_iter()
+                    .for_each(|contract| call.note_contract(contract));
+                return self.turn_away(call, problem).boxed();
             }
-            _ => self.go_through(self.prepare(generation, request)).await,
+        };
+        let is_large = matches!(&request.arguments, ArgumentText::Text(text) if text.len() > LARGE_BYTES);
+        let mut candidate = match is_large && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread
+        {
+            true => tokio::task::block_in_place(|| self.prepare(generation, request)),
+            false => self.prepare(generation, request),
+        };
+        if let Some(flaw) = flaw {
+            candidate.job = Err(flaw);
         }
-    }
-
-    async fn go_through(&self, candidate: Candidate) -> Answer {
-        match self.enter() {
-            Ok(_permit) if !candidate.needs_ledger() => self.outside_ledger(candidate).await,
-            Ok(permit) => self.through_ledger(candidate, Some(permit)).await,
-            Err(problem) => self.turn_away(candidate.call, problem).await,
+        match candidate.needs_ledger() {
+            true => self.through_ledger(candidate, Some(permit)).map(Answer::bounded).boxed(),
+            false => self
+                .outside_ledger(candidate.call, candidate.job)
+                .map(move |answer| (answer.bounded(), permit).0)
+                .boxed(),
         }
-        .bounded()
     }
 
     /// A read or a refusal that no rule needs to see. It is audited afterwards, off the caller's path.
-    async fn outside_ledger(&self, candidate: Candidate) -> Answer {
-        match candidate.job {
-            Ok(job) => self.conclude(self.read(candidate.call, &job).await).await,
-            Err(problem) => self.turn_away(candidate.call, problem).await,
-        }
+    async fn outside_ledger(&self, mut call: Call, job: Result<Job, Problem>) -> Answer {
+        let _wire = match &job {
+            Ok(job) => self.read(&mut call, job).await,
+            Err(problem) => {
+                call.refuse(problem.clone(), self.now());
+                None
+            }
+        };
+        self.conclude(call).await
     }
 
     /// Takes a read through the ledger's transitions, on a record that only this task has.
-    async fn read(&self, mut call: Call, job: &Job) -> Call {
-        outcome::begin_send(&mut call, self.now());
-        let mut call = scopeguard::guard(call, |mut call| {
-            plan::leave_unknown(&mut call, "Its caller left before the tool answered", self.now());
-            self.audit.record_now(call);
+    async fn read(&self, call: &mut Call, job: &Job) -> Option<Wire> {
+        outcome::begin_send(call, self.now());
+        let mut call = scopeguard::guard(call, |call| {
+            plan::leave_unknown(call, "Its caller left before the tool answered", self.now());
+            self.audit.record_now(std::mem::take(call));
         });
+        let mut last_wire = None;
         while !call.is_settled() {
             if let Some(plan) = call.plan {
                 tokio::time::sleep(plan.wait_from(self.now())).await;
                 plan::resend(&mut call, self.now());
             } else {
-                let (send, (verdict, _)) = (call.sends, job.send(&call.id).await);
+                let (send, (verdict, _)) =
+                    (call.sends, job.send(&call.id, last_wire.insert(Wire::default())).await);
                 let rules = self.rules_for(job, &verdict);
                 outcome::record(&mut call, send, verdict, &rules, self.now());
             }
         }
-        ScopeGuard::into_inner(call)
+        ScopeGuard::into_inner(call);
+        last_wire
     }
 
     async fn turn_away(&self, mut call: Call, problem: Problem) -> Answer {
@@ -103,7 +150,7 @@ impl Engine {
             return answer;
         }
         // Its other pages must be there before the first says so.
-        if patiently(self.ledger.store.append([call].into())).await.is_err() {
+        if patiently(self.ledger.store.append([call].into())).boxed().await.is_err() {
             answer
                 .warnings
                 .push("The ledger could not keep this result, so its other pages are lost.".into());

@@ -9,6 +9,7 @@ use super::parse;
 use crate::audit::KEPT_BYTES;
 use crate::job::Job;
 use crate::ledger::admit::Candidate;
+use crate::ledger::guards::Judgement;
 use crate::ledger::operation::{Operation, RequestNames};
 use crate::{ArgumentText, Call, CallRequest, Engine, Generation, Problem, Registered, RunName};
 
@@ -74,6 +75,7 @@ impl Engine {
         Candidate {
             operation: joinable
                 .map(|job| Operation::new(&call.tenant, job.tool.contract.clone(), job.arguments.clone())),
+            judgement: job.as_ref().ok().and_then(|job| Judgement::ahead(job, &call.id)),
             request: request.request_key.as_ref().map(|key| RequestNames::new(&request.caller, key)),
             call,
             // The operation stays, so that a repeat still gets its replay.

@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use interlock_contract::Reconcile;
 use interlock_json::WriteJson;
 
-use crate::job::{Job, arguments_of, with_reply};
+use crate::job::{Job, arguments_of, sensitive_of, with_reply};
 use crate::ledger::reconcile::Finding;
 use crate::{Answer, CallRequest, Engine, Output, Signal};
 
@@ -29,11 +29,12 @@ impl Engine {
             job.generation.registry.get(&reconcile.read.tool).ok_or("this process does not serve it")?;
         let request =
             CallRequest::new((*job.caller).clone(), &reconcile.read.tool, arguments.to_raw().into_string());
-        let candidate = self.candidate(&job.generation, Ok(tool), request);
+        let mut candidate = self.candidate(&job.generation, Ok(tool), request);
+        candidate.call.sensitive.extend(sensitive_of(&reconcile.read, &job.tool.contract));
         Ok(if candidate.needs_ledger() {
             self.through_ledger(candidate, None).await
         } else {
-            self.outside_ledger(candidate).await
+            self.outside_ledger(candidate.call, candidate.job).await
         })
     }
 }

@@ -82,7 +82,9 @@ impl Client {
             };
             (state, has_asked) =
                 (question.given("requestState").map(|state| interlock_json::WriteJson::to_raw(&state)), true);
-            answers = match answer(call.peer, question.given("inputRequests"), state.is_some()).await {
+            answers = match Box::pin(answer(call.peer, question.given("inputRequests"), state.is_some()))
+                .await
+            {
                 Ok(answers) => answers,
                 Err(why) => return Reply::NoAnswer(format!("the server asked for more input, and {why}")),
             };

@@ -53,7 +53,7 @@ impl Exchange {
                     }
                     Ok(Message::Response { id, outcome }) => session.answered(id, outcome),
                     Ok(Message::Notification { method, params }) => {
-                        notified(&hub, &tools, session, &method, &params).await
+                        Box::pin(notified(&hub, &tools, session, &method, &params)).await
                     }
                     Err(_) => {}
                 }
@@ -121,13 +121,14 @@ impl Exchange {
         let peer = resumed.as_ref().map_or_else(new_peer, |resumed| resumed.peer.clone());
         let work = async {
             match resumed {
-                Some(conversation) => conversation.go_on(&self.hub).await,
+                Some(conversation) => Box::pin(conversation.go_on(&self.hub)).await,
                 None if is_modern && peer.can_ask => {
-                    self.converse(text, &request, &peer).go_on(&self.hub).await
+                    Box::pin(self.converse(text, &request, &peer).go_on(&self.hub)).await
                 }
                 None => serve(&self.hub, &self.tools, &request, &peer).await,
             }
         };
+        let work = std::pin::pin!(work);
         let outcome = match &mut slot {
             Some(slot) => slot.run(work, || peer.cancelled.cancel()).await,
             None => Some(work.await),

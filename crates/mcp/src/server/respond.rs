@@ -38,7 +38,7 @@ impl Serving<'_> {
             "ping" => ToolResult::default(),
             "subscriptions/listen" => {
                 self.offer = Offer::default();
-                listen::to_the_end(&self).await?
+                Box::pin(listen::to_the_end(&self)).await?
             }
             _ => {
                 let wrapped = self.wrapped().await;
@@ -106,7 +106,7 @@ impl Serving<'_> {
                 if let Some(server) =
                     wrapped?.filter(|server| server.is_owned() && !server.version().is_modern())
                 {
-                    return self.forward(&server, &[]).await;
+                    return Box::pin(self.forward(&server, &[])).await;
                 }
                 ObjectWriter::new()
             }
@@ -116,7 +116,7 @@ impl Serving<'_> {
     }
 
     async fn adopt(&self, server: &Arc<Client>) -> Result<RawJson, RpcError> {
-        Ok(self.tools.adopt(server, server.list_tools(Some(self.peer)).await?).await)
+        Ok(self.tools.adopt(server, Box::pin(server.list_tools(Some(self.peer))).await?).await)
     }
 
     fn introduce(&self, fields: ObjectWriter, wrapped: Option<&Client>) -> ObjectWriter {

@@ -66,6 +66,7 @@ impl Streamable {
         let mut request =
             self.origin.request(method, "", message.map(RawJson::into_string).unwrap_or_default().into())?;
         let sent = request.headers_mut();
+        sent.reserve(6);
         sent.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         sent.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         sent.extend(
@@ -125,7 +126,7 @@ impl Streamable {
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
         {
-            return self.read_to_response(id, body, version).await;
+            return Box::pin(self.read_to_response(id, body, version)).await;
         }
         let whole = body.collect(self.max_reply_bytes).await?.ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
         self.take(Some(id), &String::from_utf8_lossy(&whole), version)
@@ -164,6 +165,8 @@ impl Streamable {
     ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
+            // A stream that belongs to no request never ends, and would never give its turns back.
+            body.turns.grow_to(id.map_or(0, |_| events.buffered_bytes())).await;
             events.push(&chunk);
             while let Some(event) = events.next_event().map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))? {
                 mark.event = event.field("id").and_then(|id| id.parse().ok()).or(mark.event.take());

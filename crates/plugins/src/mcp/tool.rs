@@ -41,7 +41,7 @@ impl Capability for McpTool {
             Err(reason) => return Report::NotSent { reason },
         };
         if let Some(pin) = &self.pin {
-            match connection.listing().await.map(|listing| pin.judge(&listing)) {
+            match Box::pin(connection.listing()).await.map(|listing| pin.judge(&listing)) {
                 Ok(Some(reason)) => return Report::Quarantined { reason },
                 Err(why) => {
                     return Report::NotSent {
@@ -70,7 +70,7 @@ impl Capability for McpTool {
         };
         match report(connection.client.call(call).await) {
             Report::NoAnswer { reason } => {
-                Report::NoAnswer { reason: format!("{reason}.{}", connection.last_words().await) }
+                Report::NoAnswer { reason: format!("{reason}.{}", Box::pin(connection.last_words()).await) }
             }
             report => report,
         }

@@ -1,6 +1,6 @@
 //! An identity provider's public keys, fetched when they are needed and again when they rotate.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -8,8 +8,8 @@ use interlock_json::Raw;
 use interlock_web::Origin;
 use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
 use jsonwebtoken::{Algorithm, DecodingKey};
-use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::time::{Instant, sleep_until, timeout};
 
 const FRESH_FOR: Duration = Duration::from_secs(300);
 /// While the provider is down, its last keys are trusted for this long.
@@ -22,8 +22,14 @@ const LARGEST: usize = 1 << 20;
 pub(super) struct KeySet {
     origin: Arc<Origin>,
     known: RwLock<Option<(Instant, Vec<Arc<PublicKey>>)>>,
-    /// When the last fetch ended, and whether it gave keys. Held during one.
-    last_fetch: Mutex<Option<(Instant, bool)>>,
+    /// Held during a fetch.
+    last_fetch: Arc<Mutex<Option<Fetch>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Fetch {
+    ended: Instant,
+    gave_keys: bool,
 }
 
 pub(super) struct PublicKey {
@@ -34,33 +40,50 @@ pub(super) struct PublicKey {
 }
 
 impl KeySet {
-    pub fn new(origin: Arc<Origin>) -> Self {
-        KeySet { origin, known: RwLock::default(), last_fetch: Mutex::default() }
+    /// One that is in use lives on across a reload, when its provider may be down.
+    pub fn at(origin: Arc<Origin>) -> Arc<Self> {
+        static IN_USE: RwLock<Vec<Weak<KeySet>>> = RwLock::new(Vec::new());
+        let mut in_use = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+        in_use.retain(|set| set.strong_count() > 0);
+        in_use.iter().filter_map(Weak::upgrade).find(|set| set.origin == origin).unwrap_or_else(|| {
+            let set = Arc::new(KeySet { origin, known: RwLock::default(), last_fetch: Arc::default() });
+            in_use.push(Arc::downgrade(&set));
+            set
+        })
     }
 
     /// The keys that a token with this id may mean. `None` if the provider cannot be asked.
-    pub async fn find(&self, id: Option<&str>) -> Option<Vec<Arc<PublicKey>>> {
+    pub async fn find(self: &Arc<Self>, id: Option<&str>) -> Option<Vec<Arc<PublicKey>>> {
+        let asked = Instant::now();
         if let Some(keys) = self.cached(id, FRESH_FOR) {
             return Some(keys);
         }
-        let mut last_fetch = match (self.last_fetch.try_lock(), self.cached(id, USABLE_FOR)) {
+        let turn = match (self.last_fetch.clone().try_lock_owned(), self.cached(id, USABLE_FOR)) {
             (Ok(turn), _) => turn,
             (Err(_), Some(stale)) => return Some(stale),
-            (Err(_), None) => self.last_fetch.lock().await,
+            (Err(_), None) => self.last_fetch.clone().lock_owned().await,
         };
-        if last_fetch.is_none_or(|(ended, _)| ended.elapsed() >= PAUSE) {
-            let fetched =
-                timeout(PATIENCE, self.fetch()).await.unwrap_or_else(|_| Err("it did not answer".into()));
-            *last_fetch = Some((Instant::now(), fetched.is_ok()));
-            match fetched {
-                Ok(keys) => {
-                    *self.known.write().unwrap_or_else(PoisonError::into_inner) = Some((Instant::now(), keys))
-                }
-                Err(why) => tracing::error!("the keys at auth.jwt.jwks_url could not be fetched: {why}"),
-            }
+        let gave_keys = match turn.filter(|last| last.ended >= asked) {
+            Some(last) => last.gave_keys,
+            // A task, so that a caller who hangs up neither ends the fetch nor skips the pause.
+            None => tokio::spawn(self.clone().refresh(turn)).await.ok()?,
+        };
+        self.cached(id, USABLE_FOR).or_else(|| gave_keys.then(Vec::new))
+    }
+
+    async fn refresh(self: Arc<Self>, mut last_fetch: OwnedMutexGuard<Option<Fetch>>) -> bool {
+        if let Some(last) = *last_fetch {
+            sleep_until(last.ended + PAUSE).await;
         }
-        self.cached(id, USABLE_FOR)
-            .or_else(|| last_fetch.is_some_and(|(_, gave_keys)| gave_keys).then(Vec::new))
+        let fetched =
+            timeout(PATIENCE, self.fetch()).await.unwrap_or_else(|_| Err("it did not answer".into()));
+        let (ended, gave_keys) = (Instant::now(), fetched.is_ok());
+        *last_fetch = Some(Fetch { ended, gave_keys });
+        match fetched {
+            Ok(keys) => *self.known.write().unwrap_or_else(PoisonError::into_inner) = Some((ended, keys)),
+            Err(why) => tracing::error!("the keys at auth.jwt.jwks_url could not be fetched: {why}"),
+        }
+        gave_keys
     }
 
     fn cached(&self, id: Option<&str>, oldest: Duration) -> Option<Vec<Arc<PublicKey>>> {

@@ -2,10 +2,9 @@
 
 use http::{HeaderMap, StatusCode};
 use interlock_contract::{Fault, Jwt};
-use interlock_engine::Caller;
+use interlock_engine::{Caller, RealWorld, World};
 use interlock_json::{Json, RawJson};
 use interlock_web::Origin;
-use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Validation, decode, decode_header};
 
 use super::jwks::KeySet;
@@ -13,14 +12,14 @@ use super::{Environment, Grant};
 use crate::rejection::Rejection;
 
 /// For clocks that differ.
-const LEEWAY_SECONDS: u64 = 5;
+const LEEWAY_SECONDS: f64 = 5.0;
 
 pub(super) struct Verifier {
     pub issuer: String,
     pub audience: String,
     tenant_claim: Option<String>,
     agents_claim: Option<String>,
-    keys: KeySet,
+    keys: std::sync::Arc<KeySet>,
 }
 
 impl Verifier {
@@ -44,7 +43,7 @@ impl Verifier {
             audience: text(&settings.audience)?,
             tenant_claim: settings.tenant_claim.clone(),
             agents_claim: settings.agents_claim.clone(),
-            keys: KeySet::new(Origin::new(&text(&settings.jwks_url)?, HeaderMap::new()).map_err(unusable)?),
+            keys: KeySet::at(Origin::new(&text(&settings.jwks_url)?, HeaderMap::new()).map_err(unusable)?),
         })
     }
 
@@ -59,32 +58,40 @@ impl Verifier {
             )
         };
         let keys = self.keys.find(header.kid.as_deref()).await.ok_or_else(unreachable)?;
+        // Only the signature: the crate cannot read a time with a fraction while numbers are kept exact.
         let mut rules = Validation::new(header.alg);
-        (rules.leeway, rules.validate_nbf) = (LEEWAY_SECONDS, true);
-        rules.set_issuer(&[&self.issuer]);
-        rules.set_audience(&[&self.audience]);
-        rules.set_required_spec_claims(&["exp", "iss", "aud"]);
-        let mut why = "is not signed by a key of the identity provider";
-        let fitting = keys.iter().filter(|key| {
+        (rules.validate_exp, rules.validate_aud, rules.required_spec_claims) =
+            (false, false, Default::default());
+        let mut fitting = keys.iter().filter(|key| {
             key.algorithm.is_none_or(|only| only == header.alg)
                 && key.key.family().algorithms().contains(&header.alg)
         });
-        for key in fitting {
-            match decode::<RawJson>(token, &key.key, &rules).map_err(jsonwebtoken::errors::Error::into_kind) {
-                Ok(verified) => {
-                    return self
-                        .grant(verified.claims.parse().unwrap_or_default())
-                        .map_err(|why| refused(&why));
-                }
-                Err(ErrorKind::ExpiredSignature) => why = "has expired",
-                Err(ErrorKind::ImmatureSignature) => why = "is not valid yet",
-                Err(ErrorKind::InvalidAudience) => why = "is for another audience",
-                Err(ErrorKind::InvalidIssuer) => why = "is from another issuer",
-                Err(ErrorKind::MissingRequiredClaim(_)) => why = "lacks one of exp, iss and aud",
-                Err(_) => {}
-            }
-        }
-        Err(refused(why))
+        let signed = fitting.find_map(|key| decode::<RawJson>(token, &key.key, &rules).ok());
+        let claims = signed
+            .ok_or_else(|| refused("is not signed by a key of the identity provider"))?
+            .claims
+            .parse()
+            .unwrap_or_default();
+        self.flaw(&claims).map_or(Ok(()), |why| Err(refused(why)))?;
+        self.grant(claims).map_err(|why| refused(&why))
+    }
+
+    fn flaw(&self, claims: &Json) -> Option<&'static str> {
+        let time = |name| if let Json::Number(seconds) = claims.get(name)? { seconds.as_f64() } else { None };
+        let (now, audience) = (RealWorld.now() as f64 / 1000.0, Json::from(self.audience.as_str()));
+        let rules = [
+            (claims.text("iss") == Some(&self.issuer), "is from another issuer"),
+            (
+                claims.get("aud") == Some(&audience) || claims.list("aud").contains(&audience),
+                "is for another audience",
+            ),
+            (time("exp").is_some_and(|end| now < end + LEEWAY_SECONDS), "has expired, or has no exp"),
+            (
+                claims.get("nbf").is_none() || time("nbf").is_some_and(|start| start - LEEWAY_SECONDS <= now),
+                "is not valid yet",
+            ),
+        ];
+        rules.into_iter().find(|(holds, _)| !holds).map(|(_, why)| why)
     }
 
     fn grant(&self, claims: Json) -> Result<Grant, String> {

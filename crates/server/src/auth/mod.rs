@@ -171,7 +171,14 @@ impl Doors {
         ) {
             (Some(credential), _) => Ok(credential),
             (None, Some(verifier)) if token.contains('.') => {
-                Ok(Credential::Caller(Arc::new(Box::pin(verifier.verify(token)).await?)))
+                let grant = Box::pin(verifier.verify(token)).await?;
+                let is_a_key = |known: &Credential| matches!(known, Credential::Caller(key) if (&key.tenant, &key.subject) == (&grant.tenant, &grant.subject));
+                match access.keys.values().any(is_a_key) {
+                    true => {
+                        Err(unknown("The token's subject is the name of a key, whose calls it would see."))
+                    }
+                    false => Ok(Credential::Caller(Arc::new(grant))),
+                }
             }
             (None, _) => Err(unknown("The credential is not known.")),
         }

@@ -3,7 +3,6 @@
 mod decode;
 mod headers;
 mod relay;
-mod room;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,13 +20,16 @@ use interlock_json::clip;
 use interlock_web::{Failure, Origin};
 use percent_encoding::percent_decode_str;
 
-pub(crate) use self::room::Room;
 use crate::rejection::{Handled, Rejection};
+use crate::room::Room;
 use crate::telemetry::Metrics;
-use crate::{Doors, api, body, site};
+use crate::{Doors, Front, api, body};
 
 /// How long a model may be silent. One that reasons can take many minutes over a plain reply.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
+
+/// For all exchanges with models together.
+pub(crate) const MOST_BYTES: usize = 256 << 20;
 
 /// The model APIs of a catalog, by name.
 #[derive(Clone, Default)]
@@ -67,23 +69,21 @@ impl Models {
 }
 
 /// The guard alone, for one API at the root path.
-pub fn guard_alone(origin: Arc<Origin>) -> Router {
+pub fn guard_alone(origin: Arc<Origin>) -> Front {
     let passage = Passage {
         name: "default".into(),
         origin,
         limits: Limits::default(),
-        room: Arc::default(),
+        room: Room::new(MOST_BYTES),
         metrics: Arc::default(),
     };
-    Router::new()
+    let router = Router::new()
         .route("/healthz", get(api::probes::health))
         .route("/readyz", get(api::probes::health))
         .route("/metrics", get(async |State(passage): State<Passage>| passage.metrics.page()))
         .fallback(async |State(passage): State<Passage>, request: Request| passage.forward(request, 0).await)
-        .layer(axum::middleware::map_request(async |request: Request| {
-            site::check(&Default::default(), request)
-        }))
-        .with_state(passage)
+        .with_state(passage);
+    Front { doors: None, router }
 }
 
 /// `/models/{name}/…`.

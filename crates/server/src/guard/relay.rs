@@ -12,9 +12,9 @@ use interlock_dialects::{Asked, Ending, Format, Guard, Unusable};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::decode::{Chunks, decoded};
-use super::room::Share;
 use super::{PATIENCE, Passage, bad_gateway, headers};
 use crate::rejection::Handled;
+use crate::room::Share;
 
 /// Below the five seconds after which the least patient clients give up on a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);

@@ -119,6 +119,7 @@ impl Tools for AgentTools {
         let generation = self.doors.engine().generation();
         generation
             .contract(&self.caller.agent, tool)
+            .filter(|tool| tool.input.has_extensions())
             .map(|tool| MirroredArguments::of(tool.input.json()))
             .unwrap_or_default()
     }

@@ -1,5 +1,6 @@
 //! The ledger in one SQLite file, which any number of processes may share.
 
+mod names;
 mod open;
 mod rows;
 mod runs;
@@ -66,10 +67,10 @@ impl SqliteStore {
 #[async_trait]
 impl Store for SqliteStore {
     fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
-        self.writer.submit(move |connection, now| {
-            let mut snapshot = rows::load(connection, &lookup, now)?;
+        self.writer.submit(move |connection, names, now| {
+            let mut snapshot = rows::load(connection, names, &lookup, now)?;
             decide(&mut snapshot);
-            rows::save(connection, &snapshot.into_changes())
+            rows::save(connection, names, &snapshot.into_changes())
         })
     }
 
@@ -78,7 +79,7 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        self.writer.submit(move |connection, _| rows::append(connection, &calls)).await
+        self.writer.submit(move |connection, _, _| rows::append(connection, &calls)).await
     }
 
     async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
@@ -88,7 +89,7 @@ impl Store for SqliteStore {
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        self.writer.submit(move |connection, _| rows::keep_contracts(connection, &contracts)).await
+        self.writer.submit(move |connection, _, _| rows::keep_contracts(connection, &contracts)).await
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
@@ -108,7 +109,9 @@ impl Store for SqliteStore {
             return Ok(0);
         }
         self.writer
-            .submit(move |connection, now| {
+            .submit(move |connection, names, now| {
+                // Pruning looks only at the index.
+                names.merge(connection)?;
                 Ok(rows::prune(connection, &calls, cutoff, now)?
                     + runs::prune(connection, &runs, cutoff, now)?)
             })

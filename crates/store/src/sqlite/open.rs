@@ -6,8 +6,11 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("migrations/0001_calls.sql"), include_str!("migrations/0002_runs.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/0001_calls.sql"),
+    include_str!("migrations/0002_runs.sql"),
+    include_str!("migrations/0003_names.sql"),
+];
 
 /// "ILCK", which marks a file as ours.
 const APPLICATION_ID: i32 = 0x494C_434B;
@@ -69,7 +72,8 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, OpenError> {
             enable_wal(&connection).map_err(explain)?;
             connection
                 .execute_batch(
-                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864",
+                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
+                    PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
                 )
                 .map_err(explain)?;
             if version < MIGRATIONS.len() {

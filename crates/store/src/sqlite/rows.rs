@@ -5,6 +5,7 @@ use interlock_json::{Raw, WriteJson};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
+use super::names::Names;
 use super::runs;
 use crate::record;
 
@@ -72,7 +73,12 @@ fn read_calls(connection: &Connection, statement: &str, values: impl Params) -> 
     Ok(calls)
 }
 
-pub(super) fn load(connection: &Connection, lookup: &Lookup, now: Millis) -> Outcome<Snapshot> {
+pub(super) fn load(
+    connection: &Connection,
+    names: &mut Names,
+    lookup: &Lookup,
+    now: Millis,
+) -> Outcome<Snapshot> {
     let mut snapshot = Snapshot::new(now);
     for id in &lookup.calls {
         let found = read_calls(connection, "SELECT record, output FROM calls WHERE id = ?1", [id])?;
@@ -80,30 +86,36 @@ pub(super) fn load(connection: &Connection, lookup: &Lookup, now: Millis) -> Out
     }
     let run = runs::load(connection, lookup, &mut snapshot)?;
     for name in lookup.names.iter().chain(&run) {
-        let found = read_calls(
-            connection,
-            "SELECT record, output FROM bindings JOIN calls ON seq = call WHERE name = ?1 ORDER BY call",
-            [name.0],
-        )?;
-        found.into_iter().for_each(|call| snapshot.load(Some(*name), call));
+        for call in names.candidates(connection, name)? {
+            let select =
+                "SELECT record, output FROM names JOIN calls ON seq = call WHERE call = ?1 AND name = ?2";
+            read_calls(connection, select, params![call, name.0])?
+                .into_iter()
+                .for_each(|call| snapshot.load(Some(*name), call));
+        }
     }
     Ok(snapshot)
 }
 
-pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
+pub(super) fn save(connection: &Connection, names: &mut Names, changes: &Changes) -> Outcome<()> {
     for call in &changes.calls {
         let upsert = insert_call!(
             "UPDATE SET subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11, run = ?12"
         );
         write_call(connection, upsert, call)?;
     }
+    let place = |id| {
+        connection
+            .prepare_cached("SELECT seq FROM calls WHERE id = ?1")?
+            .query_row([id], |row| row.get(0))
+            .optional()
+    };
     for (name, id) in &changes.unbound {
-        let unbind = "DELETE FROM bindings WHERE name = ?1 AND call = (SELECT seq FROM calls WHERE id = ?2)";
-        connection.prepare_cached(unbind)?.execute(params![name.0, id])?;
+        place(id)?.map_or(Ok(()), |call| names.unbind(connection, name, call))?;
     }
-    for (name, id) in &changes.bound {
-        let bind = "INSERT OR IGNORE INTO bindings (name, call) SELECT ?1, seq FROM calls WHERE id = ?2";
-        connection.prepare_cached(bind)?.execute(params![name.0, id])?;
+    for of_call in changes.bound.chunk_by(|a, b| a.1 == b.1) {
+        let Some(call) = place(&of_call[0].1)? else { continue };
+        of_call.iter().try_for_each(|(name, _)| names.bind(connection, name, call))?;
     }
     runs::save(connection, changes)
 }
@@ -132,12 +144,23 @@ pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Ou
     ];
     let (mut clauses, mut values): (Vec<_>, Vec<_>) =
         conditions.into_iter().filter_map(|(clause, value)| Some((clause, value?))).unzip();
-    // SQLite uses a partial index only for a query that repeats its condition.
-    let waiting = matches!(filter.status, Some(Status::Pending | Status::Unknown));
-    clauses.push(if waiting { "status IN ('pending', 'unknown')" } else { "TRUE" });
+    // The index that is likeliest to be narrow. A partial one is used only by a query that repeats its condition.
+    let (index, repeated) = match filter {
+        Filter { id: Some(_), .. } => ("", "TRUE"),
+        Filter { due: true, .. } | Filter { status: Some(Status::Running), .. } => {
+            ("INDEXED BY calls_due", "due_at IS NOT NULL")
+        }
+        Filter { run: Some(_), .. } => ("INDEXED BY calls_of_run", "TRUE"),
+        Filter { status: Some(status), .. } if *status != Status::Succeeded => {
+            ("INDEXED BY calls_unusual", "status != 'succeeded' AND status != 'running'")
+        }
+        Filter { tool: Some(_), .. } => ("INDEXED BY calls_of_tool", "TRUE"),
+        _ => ("", "TRUE"),
+    };
+    clauses.push(repeated);
     values.push(Value::Integer(filter.limit.try_into().unwrap_or(i64::MAX)));
     let output = if filter.with_output { "output" } else { "NULL" };
-    let index = if filter.due { "INDEXED BY calls_due" } else { "" };
+
     let statement = format!(
         "SELECT record, {output} FROM calls {index} WHERE {} ORDER BY seq DESC LIMIT ?",
         clauses.join(" AND ")
@@ -193,7 +216,9 @@ pub(super) fn prune(connection: &Connection, calls: &[i64], cutoff: Millis, now:
             .execute([seq, &cutoff, &now])?
             > 0
         {
-            connection.prepare_cached("DELETE FROM bindings WHERE call = ?1")?.execute([seq])?;
+            let unindex = "DELETE FROM name_index WHERE call = ?1 AND prefix IN (SELECT substr(name, 1, 8) FROM names WHERE call = ?1)";
+            connection.prepare_cached(unindex)?.execute([seq])?;
+            connection.prepare_cached("DELETE FROM names WHERE call = ?1")?.execute([seq])?;
             pruned += 1;
         }
     }

@@ -67,7 +67,7 @@ pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
 
 macro_rules! is_spent {
     () => {
-        "updated_at <= ?1 AND NOT EXISTS (SELECT 1 FROM bindings WHERE bindings.name = runs.name)"
+        "updated_at <= ?1 AND NOT EXISTS (SELECT 1 FROM name_index WHERE prefix = substr(runs.name, 1, 8))"
     };
 }
 

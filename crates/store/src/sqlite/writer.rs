@@ -11,12 +11,13 @@ use interlock_engine::{Millis, StoreError, World};
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
+use super::names::Names;
 use super::rows::{Failure, Outcome};
 
 const QUEUE: usize = 16_384;
 const BATCH: usize = 256;
 
-type Work = Box<dyn FnOnce(&Connection, Millis) -> Outcome<()> + Send>;
+type Work = Box<dyn FnOnce(&Connection, &mut Names, Millis) -> Outcome<()> + Send>;
 type Done = oneshot::Sender<Result<(), StoreError>>;
 
 pub(super) struct Writer(SyncSender<(Work, Done)>);
@@ -36,11 +37,12 @@ impl Writer {
     /// Queues `work` at once. The future gives its result once that is on disk.
     pub fn submit<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Connection, Millis) -> Outcome<T> + Send + 'static,
+        work: impl FnOnce(&Connection, &mut Names, Millis) -> Outcome<T> + Send + 'static,
     ) -> BoxFuture<'static, Result<T, StoreError>> {
         let ((computed, mut value), (done, committed)) = (oneshot::channel(), oneshot::channel());
-        let work: Work =
-            Box::new(move |connection, now| work(connection, now).map(|result| drop(computed.send(result))));
+        let work: Work = Box::new(move |connection, names, now| {
+            work(connection, names, now).map(|result| drop(computed.send(result)))
+        });
         let queued = self.0.try_send((work, done)).map_err(|error| matches!(error, TrySendError::Full(_)));
         let stopped = || StoreError("the ledger's writer has stopped".into());
         async move {
@@ -60,6 +62,7 @@ fn serve(
     world: &dyn World,
     is_in_place: impl Fn() -> bool,
 ) {
+    let mut names = Names::default();
     while let Ok(first) = jobs.recv() {
         let moved = || {
             Err(StoreError("its file has been moved or deleted; put it back, or restart the gateway".into()))
@@ -68,7 +71,7 @@ fn serve(
         // Gathered after the lock is had, so that all who waited for it share its fate.
         let (work, waiting): (Vec<_>, Vec<_>) =
             std::iter::once(first).chain(jobs.try_iter().take(BATCH)).unzip();
-        let committed = locked.and_then(|()| commit(connection, work, world));
+        let committed = locked.and_then(|()| commit(connection, &mut names, work, world));
         if !connection.is_autocommit() {
             run(connection, "ROLLBACK").ok();
         }
@@ -76,7 +79,10 @@ fn serve(
             Ok(results) => {
                 waiting.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)))
             }
-            Err(error) => waiting.into_iter().for_each(|done| drop(done.send(Err(error.clone())))),
+            Err(error) => {
+                names = Names::default();
+                waiting.into_iter().for_each(|done| drop(done.send(Err(error.clone()))));
+            }
         }
     }
 }
@@ -84,12 +90,14 @@ fn serve(
 /// Each job's own result, or the error that undid them all.
 fn commit(
     connection: &Connection,
+    names: &mut Names,
     batch: Vec<Work>,
     world: &dyn World,
 ) -> Result<Vec<Result<(), StoreError>>, StoreError> {
+    names.catch_up(connection).map_err(Failure::from)?;
     let mut results = Vec::with_capacity(batch.len());
     for work in batch {
-        match catch_unwind(AssertUnwindSafe(|| work(connection, world.now()))) {
+        match catch_unwind(AssertUnwindSafe(|| work(connection, names, world.now()))) {
             Ok(Ok(())) => results.push(Ok(())),
             Ok(Err(Failure::Unreadable(error))) => results.push(Err(error)),
             Ok(Err(Failure::Database(error))) => return Err(error),

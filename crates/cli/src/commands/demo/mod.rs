@@ -58,7 +58,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     }
     assembly.start_serving().await;
     let doors = Doors::new(assembly.engine.clone(), host);
-    tokio::spawn(listener.serve(doors.router(), std::future::pending()));
+    tokio::spawn(listener.serve(doors.front(), std::future::pending()));
     let mut stage = Stage::new(
         Client::new(&gateway_url, Some(&token))?,
         shop,

@@ -1,0 +1,65 @@
+//! Interlock, with its default settings.
+
+use std::process::Command;
+use std::time::Instant;
+
+use crate::load::{Door, Target};
+use crate::process::{Process, free_port, given};
+use crate::upstream::INPUT;
+use crate::wire::{Wire, request};
+
+pub const OPERATOR: &str = "Authorization: Bearer bench\r\n";
+
+/// Four tools, and `more`. MCP calls go to an MCP server, and those of the `calls` route to an HTTP API.
+pub fn catalog(upstream: u16, more: &str) -> String {
+    let keyed = INPUT
+        .replace(r#"["order"]"#, r#"["order","key"]"#)
+        .replace(r#""note":"#, r#""key":{"type":"string"},"note":"#);
+    format!(
+        "version: 1
+plugins:
+  server: {{ mcp: {{ url: 'http://127.0.0.1:{upstream}/mcp' }} }}
+  api: {{ http: {{ base_url: 'http://127.0.0.1:{upstream}' }} }}
+tools:
+  echo: &read {{ effect: read, description: Repeat., input: {INPUT}, run: {{ plugin: server }} }}
+  echo_api: &read_api {{ <<: *read, run: {{ plugin: api, http: POST /echo }} }}
+  pay: &write {{ effect: write, description: Pay., input: {keyed}, safe_in: [loop], approval: never, idempotency: {{ key: key, identity: [order] }},
+    retry: none, rate_limit: none, on_unknown: hold, rollback: irreversible, run: {{ plugin: server, tool: echo }} }}
+  pay_api: {{ <<: *write, run: {{ plugin: api, http: POST /echo }} }}
+{more}"
+    )
+}
+
+pub async fn serve(catalog: &str) -> Process {
+    serve_by(Command::new(given("BENCH_INTERLOCK")), catalog).await
+}
+
+/// Its start counts until it has recorded a write.
+pub async fn serve_by(mut command: Command, catalog: &str) -> Process {
+    let port = free_port();
+    command
+        .args(["serve", "--listen", &format!("127.0.0.1:{port}")])
+        .env("INTERLOCK_OPERATOR_TOKEN", "bench");
+    let mut process = Process::start(&mut command, port, &[("interlock.yaml", catalog)]);
+    let listening = Instant::now();
+    assert!(Wire::to(port).await.ask(&request("GET /readyz", "", "")).await.unwrap().contains("\"ok\""));
+    process.start += listening.elapsed();
+    process
+}
+
+pub fn target<'a>(name: &'static str, door: Door, gateways: &[&'a Process]) -> Target<'a> {
+    let ports = gateways.iter().map(|gateway| gateway.port).collect();
+    Target {
+        name,
+        door,
+        ports,
+        processes: gateways.into(),
+        proof: r#""status":"succeeded","replayed":false"#,
+    }
+}
+
+pub fn calls_in_ledger(gateway: &Process) -> usize {
+    let count = "import sqlite3; print(sqlite3.connect('.interlock/ledger.db').execute('SELECT count(*) FROM calls').fetchone()[0])";
+    let counted = Command::new("python3").args(["-c", count]).current_dir(&gateway.folder).output().unwrap();
+    String::from_utf8(counted.stdout).unwrap().trim().parse().unwrap()
+}

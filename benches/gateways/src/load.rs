@@ -1,0 +1,122 @@
+//! Connections that each send their next call when the last is answered.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use crate::process::Process;
+use crate::wire::{Wire, request};
+use crate::{median, milliseconds};
+
+pub const CONNECTIONS: usize = 32;
+
+/// How a call is asked for.
+#[derive(Clone, Copy)]
+pub enum Door {
+    Mcp(&'static str),
+    Calls(&'static str),
+    Restate,
+}
+
+pub struct Target<'a> {
+    pub name: &'static str,
+    pub door: Door,
+    /// The connections are spread over them.
+    pub ports: Vec<u16>,
+    pub processes: Vec<&'a Process>,
+    /// What each reply must hold, beside its call's own order.
+    pub proof: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub struct Figures {
+    pub calls: usize,
+    pub rate: f64,
+    pub p50: f64,
+    pub p99: f64,
+    pub cpu_microseconds: f64,
+}
+
+impl Door {
+    fn request(self, order: &str) -> String {
+        let is_write = matches!(self, Door::Mcp(tool) | Door::Calls(tool) if tool.starts_with("pay"));
+        let key = if is_write { format!(r#","key":"k{order}""#) } else { String::new() };
+        let arguments = format!(
+            r#"{{"order":"{order}","cents":12500,"note":"The parcel came with a dent in one corner"{key}}}"#
+        );
+        match self {
+            Door::Mcp(tool) => {
+                let meta = r#"{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
+                let headers = format!(
+                    "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
+                );
+                request(
+                    "POST /mcp",
+                    &headers,
+                    &format!(
+                        r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{{"name":"{tool}","arguments":{arguments},"_meta":{meta}}}}}"#
+                    ),
+                )
+            }
+            Door::Calls(tool) => request(
+                "POST /v1/agents/default/calls",
+                "",
+                &format!(r#"{{"tool":"{tool}","arguments":{arguments}}}"#),
+            ),
+            Door::Restate => request("POST /shop/pay", &format!("Idempotency-Key: k{order}\r\n"), &arguments),
+        }
+    }
+}
+
+impl Target<'_> {
+    pub async fn run(&self, connections: usize, seconds: f64) -> Figures {
+        static ORDERS: AtomicU64 = AtomicU64::new(0);
+        let cpu = || self.processes.iter().map(|process| process.cpu()).sum::<Duration>();
+        let (started, cpu_before) = (Instant::now(), cpu());
+        let connection = async |number: usize| {
+            let (mut wire, mut times) = (Wire::to(self.ports[number % self.ports.len()]).await, Vec::new());
+            while started.elapsed().as_secs_f64() < seconds {
+                let order = format!("A{:09}", ORDERS.fetch_add(1, Ordering::Relaxed));
+                let (request, sent) = (self.door.request(&order), Instant::now());
+                let reply = wire.ask(&request).await.unwrap();
+                times.push(milliseconds(sent.elapsed()));
+                assert!(reply.contains(&order) && reply.contains(self.proof), "{}: {reply}", self.name);
+            }
+            times
+        };
+        let mut times = join_all((0..connections).map(connection)).await.concat();
+        let (calls, rate) = (times.len(), times.len() as f64 / started.elapsed().as_secs_f64());
+        // What was put off until after the answers is part of their cost, and must not fall on the next target.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        times.sort_by(f64::total_cmp);
+        let cpu_microseconds = (cpu() - cpu_before).as_secs_f64() * 1e6 / calls as f64;
+        Figures { calls, rate, p50: times[calls / 2], p99: times[calls * 99 / 100], cpu_microseconds }
+    }
+}
+
+/// For each target, the medians of its rounds under full load, and on one connection. The targets take turns, so that
+/// a busy moment of the machine's falls on all of them.
+pub async fn in_turn(targets: &[Target<'_>]) -> Vec<(Figures, Figures)> {
+    let rounds = std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().unwrap());
+    let mut figures = vec![Vec::new(); targets.len()];
+    for target in targets {
+        target.run(CONNECTIONS, 1.5).await;
+    }
+    for _ in 0..rounds {
+        for (target, figures) in targets.iter().zip(&mut figures) {
+            figures.push([target.run(CONNECTIONS, 3.0).await, target.run(1, 1.0).await]);
+        }
+    }
+    let middle = |rounds: &[[Figures; 2]], kind: usize| {
+        let of = |figure: fn(&Figures) -> f64| median(rounds.iter().map(|round| figure(&round[kind])));
+        Figures {
+            calls: 0,
+            rate: of(|f| f.rate),
+            p50: of(|f| f.p50),
+            p99: of(|f| f.p99),
+            cpu_microseconds: of(|f| f.cpu_microseconds),
+        }
+    };
+    figures.iter().map(|rounds| (middle(rounds, 0), middle(rounds, 1))).collect()
+}
