@@ -1,4 +1,4 @@
-//! Many tools, many calls, and a long time.
+//! Many tools, many reloads, many calls, and a long time.
 
 use std::time::Instant;
 
@@ -33,6 +33,26 @@ pub async fn tools(upstream: u16) {
     facts.iter().zip(figures).for_each(|(facts, (loaded, _))| {
         println!("{facts} | {:.0} | {:.0} |", loaded.rate, loaded.cpu_microseconds)
     });
+}
+
+/// Each reload replaces both plugins.
+pub async fn reloads(upstream: u16) {
+    let gateway = gateway::serve(&catalog(upstream, "")).await;
+    let (reads, mut wire) = (target("Interlock", Door::Mcp("echo"), &[&gateway]), Wire::to(gateway.port).await);
+    heading(&["reloads", "MB resident"]);
+    for hundreds in 1..=5 {
+        let reload = async {
+            for number in 0..100 {
+                let changed = catalog(upstream, "").replace("' } }", &format!("', headers: {{ X-N: n{number} }} }} }}"));
+                std::fs::write(gateway.folder.path().join("interlock.yaml"), changed).unwrap();
+                wire.ask(&request("POST /v1/admin/reload", OPERATOR, "")).await.unwrap();
+                assert!(wire.first_line.contains(" 200"), "{}", wire.first_line);
+                tokio::time::sleep(std::time::Duration::from_millis(30)).await;
+            }
+        };
+        tokio::join!(reload, reads.run(CONNECTIONS, 5.0));
+        println!("| {} | {:.0} |", 100 * hundreds, gateway.megabytes("VmRSS"));
+    }
 }
 
 pub async fn million(upstream: u16) {

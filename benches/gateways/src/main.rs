@@ -14,7 +14,8 @@ mod process;
 mod upstream;
 mod wire;
 
-const PARTS: [&str; 8] = ["reads", "writes", "postgres", "guard", "tools", "million", "limits", "soak"];
+const PARTS: [&str; 9] =
+    ["reads", "writes", "postgres", "guard", "tools", "reloads", "million", "limits", "soak"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -30,6 +31,7 @@ async fn main() {
             "postgres" => compare::postgres(upstream).await,
             "guard" => compare::guard(upstream).await,
             "tools" => growth::tools(upstream).await,
+            "reloads" => growth::reloads(upstream).await,
             "million" => growth::million(upstream).await,
             "soak" => growth::soak(upstream).await,
             "limits" => limits::all(upstream).await,

@@ -5,7 +5,7 @@
 
 pub mod client;
 pub mod headers;
-mod lines;
+pub mod lines;
 mod message;
 mod peer;
 mod profile;

@@ -6,7 +6,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 const LONGEST_OUTLINE: usize = 4096;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Line {
+pub enum Line {
     Text(String),
     /// The line cannot be taken. `outline` is its top level, so that it can still be answered by id.
     Unusable {
@@ -15,7 +15,7 @@ pub(crate) enum Line {
     },
 }
 
-pub(crate) struct Lines<R> {
+pub struct Lines<R> {
     input: BufReader<R>,
     pub max_bytes: usize,
 }

@@ -6,6 +6,7 @@ mod bench;
 mod keyless;
 mod limits;
 mod outcomes;
+mod overload;
 mod parsing;
 mod retries;
 mod rollback;

@@ -119,14 +119,3 @@ async fn a_reply_that_comes_after_the_timeout_is_recorded() {
         assert_eq!(bench.status_of(&answer.id).await, ends);
     }
 }
-
-#[tokio::test(start_paused = true)]
-async fn calls_beyond_the_limit_in_flight_are_refused_at_once() {
-    let bench = Bench::new(&(read("find", "title: F") + "limits: { calls_in_flight: 1 }")).await;
-    bench.backend.script("find", [Step::After("1s", http(200, "{}"))]);
-    let (first, second) = tokio::join!(bench.verdict("find", "{}"), bench.verdict("find", "{}"));
-    assert_eq!(
-        [first, second, bench.verdict("find", "{}").await],
-        ["succeeded", "refused overloaded", "succeeded"]
-    );
-}
