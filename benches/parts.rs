@@ -43,7 +43,8 @@ fn ledger(bencher: Bencher, at_once: usize) {
         cents: u32,
         note: String,
     }
-    let contract = "{ effect: write, description: Pay., safe_in: [loop], approval: never, retry: none, rate_limit: none,
+    let contract =
+        "{ effect: write, description: Pay., safe_in: [loop], approval: never, retry: none, rate_limit: none,
         idempotency: { key: key, identity: [order] }, on_unknown: hold, rollback: irreversible }";
     let pay = async |Payment { order, cents, note }| Ok::<_, ToolError>((order, cents, note.len()));
     // Beside the build, since a temporary folder may be in memory, where a sync is free.

@@ -55,6 +55,14 @@ async fn imported_operations_send_their_parameters_forms_and_credentials() {
 }
 
 #[tokio::test]
+async fn an_operation_whose_id_is_in_another_script_is_named_by_its_path() {
+    let project = Project::empty();
+    project.write("api.yaml", &API.replace("get_order", "получить_заказ"));
+    let added = &project.json(&["import", "openapi", "api.yaml"]).await["added"];
+    assert_eq!(*added, json!(["get_orders_by_id", "pay_order"]));
+}
+
+#[tokio::test]
 async fn a_second_run_adds_only_what_is_new_and_keeps_every_edit() {
     let project = Project::empty();
     project.write("api.yaml", API);

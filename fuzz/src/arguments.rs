@@ -13,7 +13,10 @@ pub fn check(text: &str) {
     match parse(text, MAX_DEPTH) {
         Ok(value) => {
             serde_json::from_str::<serde::de::IgnoredAny>(text).unwrap();
-            assert_eq!(parse(value.to_raw().as_str(), MAX_DEPTH).unwrap().to_raw().as_str(), value.to_raw().as_str());
+            assert_eq!(
+                parse(value.to_raw().as_str(), MAX_DEPTH).unwrap().to_raw().as_str(),
+                value.to_raw().as_str()
+            );
             assert_eq!(parse(&value.pretty(), MAX_DEPTH).unwrap().canonical(), value.canonical());
             splits_into(Raw::new(text).unwrap(), &value);
         }

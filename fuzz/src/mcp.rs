@@ -40,7 +40,9 @@ fn events(input: &[u8], chunk_size: usize) -> Vec<String> {
 fn answer(text: &str) {
     let (id, outcome): (_, Result<_, RpcError>) = match Message::parse(text) {
         Ok(Message::Request(request)) => (Some(request.id), Ok(request.params.without(&[]).finish())),
-        Ok(Message::Response { id, outcome }) => (id, outcome.map(|result| interlock_json::WriteJson::to_raw(&result))),
+        Ok(Message::Response { id, outcome }) => {
+            (id, outcome.map(|result| interlock_json::WriteJson::to_raw(&result)))
+        }
         Ok(Message::Notification { .. }) => return,
         Err((id, error)) => (id, Err(error)),
     };

@@ -15,7 +15,8 @@ pub fn check(format: Format, input: &[u8]) {
     assert_eq!(passed, calls(&split_output));
     for arguments in passed.into_iter().flat_map(|(calls, _)| calls).flatten() {
         assert!(
-            interlock_json::parse_object(&arguments, interlock_json::MAX_DEPTH).is_ok() || arguments.trim().is_empty(),
+            interlock_json::parse_object(&arguments, interlock_json::MAX_DEPTH).is_ok()
+                || arguments.trim().is_empty(),
             "{arguments}"
         );
     }

@@ -38,12 +38,14 @@ pub async fn tools(upstream: u16) {
 /// Each reload replaces both plugins.
 pub async fn reloads(upstream: u16) {
     let gateway = gateway::serve(&catalog(upstream, "")).await;
-    let (reads, mut wire) = (target("Interlock", Door::Mcp("echo"), &[&gateway]), Wire::to(gateway.port).await);
+    let (reads, mut wire) =
+        (target("Interlock", Door::Mcp("echo"), &[&gateway]), Wire::to(gateway.port).await);
     heading(&["reloads", "MB resident"]);
     for hundreds in 1..=5 {
         let reload = async {
             for number in 0..100 {
-                let changed = catalog(upstream, "").replace("' } }", &format!("', headers: {{ X-N: n{number} }} }} }}"));
+                let changed = catalog(upstream, "")
+                    .replace("' } }", &format!("', headers: {{ X-N: n{number} }} }} }}"));
                 std::fs::write(gateway.folder.path().join("interlock.yaml"), changed).unwrap();
                 wire.ask(&request("POST /v1/admin/reload", OPERATOR, "")).await.unwrap();
                 assert!(wire.first_line.contains(" 200"), "{}", wire.first_line);

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
+use interlock_server::lanes;
 
 use crate::failure::Failure;
 use crate::options::Options;
@@ -26,17 +27,22 @@ use crate::options::Options;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
+const LAST_WAIT: Duration = Duration::from_millis(50);
+
 fn main() -> ExitCode {
     let options = Options::parse();
     log::start(options.common.log_format);
-    // Expressions and schemas are evaluated by recursion.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(lanes::STACK_BYTES)
+        .build();
     let outcome = runtime
         .map_err(|error| Failure::new(format!("No threads could be started: {error}.")))
         .and_then(|runtime| {
             let outcome = runtime.block_on(commands::run(options));
             // Not a plain drop, which would wait for a read of stdin to end.
-            runtime.shutdown_timeout(Duration::from_millis(50));
+            runtime.shutdown_timeout(LAST_WAIT);
+            lanes::stop(LAST_WAIT);
             outcome
         });
     log::flush();

@@ -10,6 +10,7 @@ mod console;
 mod fields;
 mod front;
 mod guard;
+pub mod lanes;
 mod listener;
 mod mcp;
 mod rejection;

@@ -11,12 +11,12 @@ use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use crate::Front;
+use crate::{Front, lanes};
 
 const FIRST_REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 /// Also the bound on a request's headers.
@@ -74,8 +74,6 @@ impl Listener {
     /// Serves until `stop` resolves, and then until the requests that had begun are answered.
     pub async fn serve(self, front: Front, stop: impl Future<Output = ()>) {
         let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
-        let mut protocol = http1::Builder::new();
-        protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(BUFFER_BYTES);
         let accepting = async {
             while let Ok(permit) = room.clone().acquire_owned().await {
                 let Ok((stream, _)) = self
@@ -87,20 +85,11 @@ impl Listener {
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                stream.set_nodelay(true).ok();
-                let (front, has_asked) = (front.clone(), Arc::new(AtomicBool::new(false)));
-                let is_known = has_asked.clone();
-                let service = service_fn(move |request: http::Request<_>| {
-                    has_asked.store(true, Ordering::Relaxed);
-                    front.answer(request.map(Body::new)).map(Ok::<_, std::convert::Infallible>)
-                });
-                let mut connection =
-                    Box::pin(connections.watch(protocol.serve_connection(TokioIo::new(stream), service)));
-                tokio::spawn(async move {
-                    if timeout(FIRST_REQUEST_PATIENCE, &mut connection).await.is_err()
-                        && is_known.load(Ordering::Relaxed)
-                    {
-                        connection.await.ok();
+                // Taken off this runtime, so that the lane's own hears of its bytes.
+                let (stream, front, watcher) = (stream.into_std(), front.clone(), connections.watcher());
+                lanes::spawn(async move {
+                    if let Ok(stream) = stream.and_then(TcpStream::from_std) {
+                        converse(stream, front, watcher).await;
                     }
                     drop(permit);
                 });
@@ -112,6 +101,22 @@ impl Listener {
         }
         drop(self.socket);
         connections.shutdown().await;
+    }
+}
+
+async fn converse(stream: TcpStream, front: Front, watcher: Watcher) {
+    stream.set_nodelay(true).ok();
+    let has_asked = AtomicBool::new(false);
+    let service = service_fn(|request: http::Request<_>| {
+        has_asked.store(true, Ordering::Relaxed);
+        front.answer(request.map(Body::new)).map(Ok::<_, std::convert::Infallible>)
+    });
+    let mut protocol = http1::Builder::new();
+    protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(BUFFER_BYTES);
+    let mut connection =
+        std::pin::pin!(watcher.watch(protocol.serve_connection(TokioIo::new(stream), service)));
+    if timeout(FIRST_REQUEST_PATIENCE, &mut connection).await.is_err() && has_asked.load(Ordering::Relaxed) {
+        connection.await.ok();
     }
 }
 

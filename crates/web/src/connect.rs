@@ -8,11 +8,16 @@ use http_body_util::Full;
 use hyper::client::conn::http1;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
+use tokio::runtime::{self, Handle};
 use tower_service::Service;
 
 use super::root_cause;
 
-pub(super) type Connection = http1::SendRequest<Full<Bytes>>;
+pub(super) struct Connection {
+    pub sender: http1::SendRequest<Full<Bytes>>,
+    /// The runtime that drives it.
+    pub home: runtime::Id,
+}
 
 /// The system's roots, or those in `SSL_CERT_FILE`. Read only once a URL needs them.
 static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLock::new(|| {
@@ -39,7 +44,7 @@ pub(super) async fn open(url: &Uri) -> Result<Connection, String> {
 async fn handshake(
     stream: impl hyper::rt::Read + hyper::rt::Write + Unpin + Send + 'static,
 ) -> Result<Connection, String> {
-    let (connection, driver) = http1::handshake(stream).await.map_err(|error| root_cause(&error))?;
+    let (sender, driver) = http1::handshake(stream).await.map_err(|error| root_cause(&error))?;
     tokio::spawn(driver);
-    Ok(connection)
+    Ok(Connection { sender, home: Handle::current().id() })
 }

@@ -104,7 +104,7 @@ impl Origin {
                 None => Box::pin(connect::open(&self.base)).await.map_err(Failure::NotSent)?,
             };
             sending();
-            match connection.try_send_request(request).await {
+            match connection.sender.try_send_request(request).await {
                 Ok(response) => {
                     return Ok(response.map(|incoming| Body::new(incoming, connection, self.pool.clone())));
                 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::time::Instant;
 
 use super::connect::Connection;
@@ -22,11 +23,20 @@ impl Pool {
     pub async fn take(&self, has_effect: bool) -> Option<Connection> {
         let longest = if has_effect { LONGEST_IDLE_FOR_A_WRITE } else { LONGEST_IDLE };
         loop {
-            let (mut connection, _) = self.idle().pop_back_if(|(_, since)| since.elapsed() < longest)?;
-            if connection.ready().await.is_ok() {
+            let mut connection = self.newest(longest)?;
+            if connection.sender.ready().await.is_ok() {
                 return Some(connection);
             }
         }
+    }
+
+    /// One of this runtime's own if there is one: another's costs two wakes across threads.
+    fn newest(&self, longest: Duration) -> Option<Connection> {
+        let (mut idle, here, now) = (self.idle(), Handle::current().id(), Instant::now());
+        let mut fresh = (0..idle.len()).rev().take_while(|index| now - idle[*index].1 < longest).peekable();
+        let any = *fresh.peek()?;
+        let chosen = fresh.find(|index| idle[*index].0.home == here).unwrap_or(any);
+        idle.remove(chosen).map(|(connection, _)| connection)
     }
 
     pub fn put(&self, connection: Connection) {

@@ -13,7 +13,8 @@ fn slow(bench: &Bench, tool: &str, calls: usize) {
 async fn admitted(bench: &Bench, groups: &[(&str, &str, usize)]) -> Vec<usize> {
     let group = async |(tenant, tool, calls): &(&str, &str, usize)| {
         slow(bench, tool, *calls);
-        let call = |_| bench.engine.call(CallRequest::new(Caller::anonymous(*tenant, "default"), *tool, "{}"));
+        let call =
+            |_| bench.engine.call(CallRequest::new(Caller::anonymous(*tenant, "default"), *tool, "{}"));
         let verdicts: Vec<_> = join_all((0..*calls).map(call)).await.iter().map(verdict).collect();
         assert!(verdicts.iter().all(|verdict| verdict == "succeeded" || verdict == "refused overloaded"));
         verdicts.iter().filter(|verdict| *verdict == "succeeded").count()
@@ -32,8 +33,14 @@ async fn calls_beyond_the_limit_in_flight_are_refused_at_once() {
 async fn a_slow_tool_or_a_busy_tenant_leaves_room_for_the_rest() {
     let tools = read("slow", "title: S") + &read("find", "title: F");
     let bench = Bench::new(&(tools + "limits: { calls_in_flight: 16 }")).await;
-    assert_eq!(admitted(&bench, &[("a", "slow", 20), ("a", "find", 20), ("b", "find", 20)]).await, [12, 2, 2]);
-    assert_eq!(admitted(&bench, &[("a", "slow", 20), ("b", "slow", 20), ("b", "find", 20)]).await, [12, 2, 2]);
+    assert_eq!(
+        admitted(&bench, &[("a", "slow", 20), ("a", "find", 20), ("b", "find", 20)]).await,
+        [12, 2, 2]
+    );
+    assert_eq!(
+        admitted(&bench, &[("a", "slow", 20), ("b", "slow", 20), ("b", "find", 20)]).await,
+        [12, 2, 2]
+    );
 }
 
 #[tokio::test(start_paused = true)]

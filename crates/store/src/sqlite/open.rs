@@ -73,7 +73,7 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, OpenError> {
             connection
                 .execute_batch(
                     "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
-                    PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
+                    PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
                 )
                 .map_err(explain)?;
             if version < MIGRATIONS.len() {

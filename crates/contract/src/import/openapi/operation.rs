@@ -64,7 +64,10 @@ pub(super) fn draft(
     if !own.is_empty() && own.iter().all(|server| server.get("url") != usual) {
         return Err("it has a server of its own; write its contract, on a plugin for that".into());
     }
-    let name = operation.text("operationId").filter(|id| !id.trim().is_empty());
+    // One in another script would become a row of underscores.
+    let is_legible =
+        |id: &&str| 2 * id.matches(|c: char| c.is_ascii_alphanumeric()).count() > id.chars().count();
+    let name = operation.text("operationId").filter(is_legible);
     let name = name
         .map_or_else(|| words_of(&format!("{method} {}", path.replace('{', "by "))).join("_"), String::from);
     let [summary, more] =
