@@ -57,14 +57,12 @@ impl Output {
     }
 
     /// The text that a cap applies to, if it is over `max_bytes`, and the blocks that pass whole beside it.
-    pub(crate) fn text_over(&self, max_bytes: usize) -> Option<(String, Vec<Raw<'_>>)> {
+    pub(crate) fn text_over(&self, max_bytes: usize) -> Option<(Cow<'_, str>, Vec<Raw<'_>>)> {
         if self.len() <= max_bytes {
             return None;
         }
         let Output::Mcp(whole) = self else {
-            return Some(self.text())
-                .filter(|text| text.len() > max_bytes)
-                .map(|text| (text.into(), Vec::new()));
+            return Some(self.text()).filter(|text| text.len() > max_bytes).map(|text| (text, Vec::new()));
         };
         let (mut texts, mut others) = (Vec::new(), Vec::new());
         for block in self.blocks() {
@@ -73,9 +71,10 @@ impl Output {
                 None => others.push(block),
             }
         }
-        let structured = || whole.as_raw().get("structuredContent").map(|content| content.text().to_owned());
-        let is_over = |text: &String| text.len() > max_bytes;
-        Some((Some(texts.join("\n")).filter(is_over).or_else(|| structured().filter(is_over))?, others))
+        let structured = || whole.as_raw().get("structuredContent").map(|content| content.text().into());
+        let is_over = |text: &Cow<str>| text.len() > max_bytes;
+        let joined = texts.into_iter().reduce(|all, next| all + "\n" + next);
+        Some((joined.filter(is_over).or_else(|| structured().filter(is_over))?, others))
     }
 
     /// Of an MCP result with both text and structured content, the one that is not `paged`, in words.

@@ -119,7 +119,7 @@ impl Engine {
                     self.ledger.find(&call.id).await.map_err(NoResult::Store)?.ok_or(NoResult::NoSuchCall)?;
                 let over =
                     cap.zip(whole.output.as_ref()).and_then(|(cap, output)| output.text_over(cap.max_bytes));
-                match (over.map(|(text, _)| text), offset) {
+                match (over.map(|(text, _)| text.into_owned()), offset) {
                     (Some(text), Some(_)) => self.pages.put(key, text),
                     (None, Some(1..)) if whole.status == Status::Succeeded => {
                         return Err(NoResult::BadOffset("must be 0, since this result was not cut".into()));

@@ -31,7 +31,7 @@ impl From<Failure> for StoreError {
 }
 
 macro_rules! insert_call {
-    ($on_conflict:literal) => {
+    ($on_conflict:expr) => {
         concat!(
             "INSERT INTO calls (id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output, run)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (id) DO ",
@@ -40,25 +40,26 @@ macro_rules! insert_call {
     };
 }
 
-fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<()> {
+macro_rules! changing_columns {
+    () => {
+        "subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11, run = ?12"
+    };
+}
+
+/// Whether a row was written.
+fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<bool> {
+    let mut statement = connection.prepare_cached(statement)?;
     let (record, output) = record::encode_call(call).map_err(Failure::Database)?;
-    let Call { id, tenant, subject, tool, status, updated_at, .. } = call;
+    let Call { id, tenant, subject, tool, status, updated_at, run, .. } = call;
+    let (is_write, status, kept_until, due_at) =
+        (call.is_write(), status.name(), call.kept_until(), call.due_at());
     let values = params![
-        id,
-        tenant,
-        subject,
-        tool,
-        call.is_write(),
-        status.name(),
-        updated_at,
-        call.kept_until(),
-        call.due_at(),
-        record,
-        output,
-        call.run
+        id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output, run
     ];
-    connection.prepare_cached(statement)?.execute(values)?;
-    Ok(())
+    (1_usize..).zip(values).try_for_each(|(place, value)| statement.raw_bind_parameter(place, value))?;
+    // SQLite has its own copy, and is about to make another.
+    drop((record, output));
+    Ok(statement.raw_execute()? > 0)
 }
 
 /// `statement` selects the record and the output.
@@ -99,10 +100,11 @@ pub(super) fn load(
 
 pub(super) fn save(connection: &Connection, names: &mut Names, changes: &Changes) -> Outcome<()> {
     for call in &changes.calls {
-        let upsert = insert_call!(
-            "UPDATE SET subject = ?3, status = ?6, updated_at = ?7, kept_until = ?8, due_at = ?9, record = ?10, output = ?11, run = ?12"
-        );
-        write_call(connection, upsert, call)?;
+        // One with an output is nearly always there, and an upsert would assemble its row twice.
+        let update = concat!("UPDATE calls SET ", changing_columns!(), " WHERE id = ?1");
+        if call.output.is_none() || !write_call(connection, update, call)? {
+            write_call(connection, insert_call!(concat!("UPDATE SET ", changing_columns!())), call)?;
+        }
     }
     let place = |id| {
         connection
@@ -121,7 +123,7 @@ pub(super) fn save(connection: &Connection, names: &mut Names, changes: &Changes
 }
 
 pub(super) fn append(connection: &Connection, calls: &[Call]) -> Outcome<()> {
-    calls.iter().try_for_each(|call| write_call(connection, insert_call!("NOTHING"), call))
+    calls.iter().try_for_each(|call| write_call(connection, insert_call!("NOTHING"), call).map(drop))
 }
 
 pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Outcome<Vec<Call>> {
