@@ -1,18 +1,22 @@
 //! A tool that is one run of a program.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use interlock_contract::CommandLine;
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
 use interlock_json::WriteJson;
+use interlock_web::Turns;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::Launch;
 
+const CHUNK_BYTES: usize = 16 << 10;
 /// Of stderr, only the end is kept.
 const STDERR_BYTES: usize = 1500;
 /// For a process that has left the group and still holds a pipe.
@@ -40,7 +44,7 @@ impl Capability for CommandTool {
         let words = self.line.words(&attempt.arguments).into_iter().map(Into::into);
         let command = [self.line.program.clone().into()].into_iter().chain(words).collect();
         attempt.wire.sending();
-        let (mut group, mut stdin, stdout, stderr) =
+        let (mut group, mut stdin, mut stdout, stderr) =
             match (Launch { command, ..Launch::clone(&self.setting) }).spawn() {
                 Ok(started) => started,
                 Err(reason) => return Report::NotSent { reason },
@@ -48,13 +52,32 @@ impl Capability for CommandTool {
         let (input, limit) = (attempt.arguments.to_raw().into_string() + "\n", attempt.max_reply_bytes);
         let (mut out, mut err, done, too_much) =
             (Some(Vec::new()), Vec::new(), CancellationToken::new(), CancellationToken::new());
-        let keep_all = |chunk: &[u8]| {
-            out.take_if(|out| out.len() + chunk.len() > limit);
-            match &mut out {
-                Some(out) => out.extend_from_slice(chunk),
-                // A write is never stopped half-way.
-                None if self.is_write => {}
-                None => too_much.cancel(),
+        let (mut turns, awaits_turn) = (Turns::default(), AtomicBool::new(false));
+        let keep_all = async {
+            let mut chunk = vec![0; CHUNK_BYTES];
+            while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
+                if out.take_if(|out| out.len() + length > limit).is_some() {
+                    turns = Turns::default();
+                }
+                match &mut out {
+                    Some(out) => {
+                        awaits_turn.store(true, Ordering::Relaxed);
+                        turns.grow_to(out.len() + length).await;
+                        awaits_turn.store(false, Ordering::Relaxed);
+                        out.extend_from_slice(&chunk[..length]);
+                    }
+                    // A write is never stopped half-way.
+                    None if self.is_write => {}
+                    None => too_much.cancel(),
+                }
+            }
+        };
+        let giving_up = async {
+            done.cancelled().await;
+            sleep(LAST_OUTPUT).await;
+            // What is still in the pipe belongs to the result.
+            while awaits_turn.load(Ordering::Relaxed) {
+                sleep(LAST_OUTPUT).await;
             }
         };
         let keep_end = |chunk: &[u8]| {
@@ -66,8 +89,9 @@ impl Capability for CommandTool {
             let feeding =
                 done.run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await.ok() });
             tokio::select! {
-                _ = async { tokio::join!(feeding, read(stdout, keep_all), read(stderr, keep_end)) } => {}
-                () = async { (done.cancelled().await, tokio::time::sleep(LAST_OUTPUT).await).1 } => {}
+                biased;
+                _ = async { tokio::join!(feeding, keep_all, read(stderr, keep_end)) } => {}
+                () = giving_up => {}
             }
         };
         let waiting = async {
@@ -77,6 +101,7 @@ impl Capability for CommandTool {
             status
         };
         let (status, ()) = tokio::join!(waiting, exchanging);
+        attempt.wire.keep(turns);
         let reply =
             |code, output| Report::Answered(Reply { signal: Signal::Exit(code), output, retry_after: None });
         match status.map(|status| status.map(|status| (status.code(), status))) {
@@ -94,7 +119,7 @@ impl Capability for CommandTool {
 }
 
 async fn read(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) {
-    let mut chunk = vec![0; 16 << 10];
+    let mut chunk = vec![0; CHUNK_BYTES];
     while let Ok(length @ 1..) = stream.read(&mut chunk).await {
         take(&chunk[..length]);
     }
