@@ -55,6 +55,22 @@ async fn arguments_go_in_as_json_and_as_words_with_no_shell_and_little_environme
 }
 
 #[tokio::test]
+async fn a_program_that_ends_while_its_output_waits_for_room_loses_none_of_it() {
+    let project = project(
+        r#"  holder: { <<: *read, run: { plugin: p, command: [sh, -c, 'yes | head -c 17000000; touch held; sleep 4'] } }
+  waiter: { <<: *read, run: { plugin: p, command: [sh, -c, 'yes | head -c 16810000'] } }"#,
+    );
+    project.edit("reply_bytes: 100000", "reply_bytes: 20000000");
+    let gateway = project.serve().await;
+    let waiter = async {
+        eventually(async || project.path("work/held").exists()).await;
+        gateway.call("default", "waiter", "{}").await
+    };
+    let (holder, waiter) = tokio::join!(gateway.call("default", "holder", "{}"), waiter);
+    assert_eq!([&holder["page"]["total_bytes"], &waiter["page"]["total_bytes"]], [17_000_000, 16_810_000]);
+}
+
+#[tokio::test]
 async fn an_exit_means_what_the_contract_says() {
     let project = project("");
     let gateway = project.serve().await;

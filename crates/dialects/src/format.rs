@@ -59,7 +59,7 @@ impl Format {
         let marks: &[&str] = match self {
             Format::OpenAiChat => &["\"tool_calls\"", "\"function_call\""],
             Format::OpenAiResponses => &["_call\"", "_call_", "\"call_id\""],
-            Format::Anthropic => &["\"tool_use\""],
+            Format::Anthropic => &["\"tool_use\"", "\"partial_json\""],
             Format::Gemini => &["\"functionCall\"", "\"function_call\""],
             Format::Bedrock => &["\"toolUse\""],
         };

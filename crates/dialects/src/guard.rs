@@ -25,6 +25,7 @@ pub struct Guard {
     /// For a reply that is a JSON array.
     items_written: Option<usize>,
     has_concluded: bool,
+    has_released_calls: bool,
     withheld: Vec<Withheld>,
 }
 
@@ -57,6 +58,7 @@ impl Guard {
             output: Vec::new(),
             items_written: None,
             has_concluded: false,
+            has_released_calls: false,
             withheld: Vec::new(),
         }
     }
@@ -154,6 +156,10 @@ impl Guard {
     }
 
     fn take(&mut self, event: Event) {
+        // A client would add it to a call that has been judged without it.
+        if self.has_released_calls && self.reading.may_hold_call(&event) {
+            return;
+        }
         match self.reading.take_event(&event) {
             Handling::Drop => {}
             Handling::Free => self.write(event),
@@ -189,6 +195,7 @@ impl Guard {
     fn conclude(&mut self) {
         self.has_concluded |= self.reading.seen.has_calls();
         let verdicts = self.judge();
+        self.has_released_calls |= self.reading.seen.has_calls() && verdicts.is_empty();
         if !verdicts.is_empty() {
             let held = std::mem::take(&mut self.held);
             self.held = self.reading.dialect.events_without_calls(held, &self.reading.seen, &verdicts);

@@ -71,12 +71,17 @@ impl Reading {
         });
         handling.unwrap_or_else(|| {
             self.seen.has_unreadable = true;
-            if self.format.may_hold_call(&data) {
+            if self.may_hold_call(event) {
                 self.seen.suspects_call = true;
                 self.seen.choices.entry(0).or_default();
             }
             if self.seen.has_calls() { Handling::Drop } else { Handling::Free }
         })
+    }
+
+    /// Clients go by an event's name if its data has no type.
+    pub fn may_hold_call(&self, event: &Event) -> bool {
+        event.data().into_iter().chain(event.name()).any(|text| self.format.may_hold_call(&text))
     }
 
     /// Each choice's index, with what keeps its calls from running.

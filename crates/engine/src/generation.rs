@@ -102,7 +102,7 @@ impl Generation {
         self.own_tool(agent, name).map(|tool| &*tool.contract)
     }
 
-    fn own_tool(&self, agent: &str, name: &str) -> Option<&Arc<Registered>> {
+    pub(crate) fn own_tool(&self, agent: &str, name: &str) -> Option<&Arc<Registered>> {
         let name = self.catalog.name_of(name);
         self.registry
             .get(name)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use interlock_contract::{Digest, Tool};
 
+use crate::path::Suspicion;
 use crate::{Capability, Millis, Problem};
 
 #[derive(Clone)]
@@ -13,6 +14,7 @@ pub struct Registered {
     pub capability: Arc<dyn Capability>,
     /// A digest of the contract's `run` and the capability's address.
     pub(crate) destination: String,
+    pub(crate) suspicion: Arc<Suspicion>,
 }
 
 #[derive(Clone, Default)]
@@ -33,7 +35,10 @@ impl Registry {
     pub fn register(&mut self, contract: Arc<Tool>, capability: Arc<dyn Capability>) {
         let run = contract.source.as_raw().get("run").and_then(|run| run.parse().ok()).unwrap_or_default();
         let destination = Digest::of(&[&run.canonical(), &capability.destination()]).to_string();
-        self.0.insert(contract.name.clone(), Arc::new(Registered { contract, capability, destination }));
+        self.0.insert(
+            contract.name.clone(),
+            Arc::new(Registered { contract, capability, destination, suspicion: Arc::default() }),
+        );
     }
 
     /// Puts behaviour around a tool's capability. It runs after every guard of the contract.

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use interlock_contract::CommandLine;
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
 use interlock_json::WriteJson;
-use interlock_web::Turns;
+use interlock_web::ReplyRoom;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
@@ -23,7 +23,7 @@ const STDERR_BYTES: usize = 1500;
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 /// Beyond this many programs at once, a call waits within its timeout.
-static ROOM: Semaphore = Semaphore::const_new(64);
+static PLACES: Semaphore = Semaphore::const_new(64);
 
 pub(crate) struct CommandTool {
     /// The plugin's folder and environment.
@@ -40,7 +40,7 @@ impl Capability for CommandTool {
 
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
-        let _room = ROOM.acquire().await;
+        let _place = PLACES.acquire().await;
         let words = self.line.words(&attempt.arguments).into_iter().map(Into::into);
         let command = [self.line.program.clone().into()].into_iter().chain(words).collect();
         attempt.wire.sending();
@@ -52,18 +52,18 @@ impl Capability for CommandTool {
         let (input, limit) = (attempt.arguments.to_raw().into_string() + "\n", attempt.max_reply_bytes);
         let (mut out, mut err, done, too_much) =
             (Some(Vec::new()), Vec::new(), CancellationToken::new(), CancellationToken::new());
-        let (mut turns, awaits_turn) = (Turns::default(), AtomicBool::new(false));
+        let (mut room, awaits_room) = (ReplyRoom::default(), AtomicBool::new(false));
         let keep_all = async {
             let mut chunk = vec![0; CHUNK_BYTES];
             while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
                 if out.take_if(|out| out.len() + length > limit).is_some() {
-                    turns = Turns::default();
+                    room.give_back();
                 }
                 match &mut out {
                     Some(out) => {
-                        awaits_turn.store(true, Ordering::Relaxed);
-                        turns.grow_to(out.len() + length).await;
-                        awaits_turn.store(false, Ordering::Relaxed);
+                        awaits_room.store(true, Ordering::Relaxed);
+                        room.grow_to(out.len() + length).await;
+                        awaits_room.store(false, Ordering::Relaxed);
                         out.extend_from_slice(&chunk[..length]);
                     }
                     // A write is never stopped half-way.
@@ -76,7 +76,7 @@ impl Capability for CommandTool {
             done.cancelled().await;
             sleep(LAST_OUTPUT).await;
             // What is still in the pipe belongs to the result.
-            while awaits_turn.load(Ordering::Relaxed) {
+            while awaits_room.load(Ordering::Relaxed) {
                 sleep(LAST_OUTPUT).await;
             }
         };
@@ -101,7 +101,7 @@ impl Capability for CommandTool {
             status
         };
         let (status, ()) = tokio::join!(waiting, exchanging);
-        attempt.wire.keep(turns);
+        attempt.wire.keep(room);
         let reply =
             |code, output| Report::Answered(Reply { signal: Signal::Exit(code), output, retry_after: None });
         match status.map(|status| status.map(|status| (status.code(), status))) {

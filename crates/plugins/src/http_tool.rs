@@ -61,8 +61,8 @@ impl HttpTool {
         let (head, mut body) =
             self.origin.send(request, self.is_write, &|| attempt.wire.sending()).await?.into_parts();
         let whole = body.collect(attempt.max_reply_bytes).await?;
-        if body.turns.are_held() {
-            attempt.wire.keep(std::mem::take(&mut body.turns));
+        if body.room.is_held() {
+            attempt.wire.keep(std::mem::take(&mut body.room));
         }
         Ok(Reply {
             signal: Signal::HttpStatus(head.status.as_u16()),

@@ -8,19 +8,19 @@ use hyper::body::Incoming;
 
 use super::connect::Connection;
 use super::pool::Pool;
-use super::{Failure, Turns, root_cause};
+use super::{Failure, ReplyRoom, root_cause};
 
 pub struct Body {
     incoming: Incoming,
     connection: Option<Connection>,
     pool: Arc<Pool>,
-    /// Those that [`Body::collect`] has taken.
-    pub turns: Turns,
+    /// What [`Body::collect`] has taken.
+    pub room: ReplyRoom,
 }
 
 impl Body {
     pub(super) fn new(incoming: Incoming, connection: Connection, pool: Arc<Pool>) -> Self {
-        Body { incoming, connection: Some(connection), pool, turns: Turns::default() }
+        Body { incoming, connection: Some(connection), pool, room: ReplyRoom::default() }
     }
 
     /// `None` at the end.
@@ -45,7 +45,7 @@ impl Body {
             if whole.len() + chunk.len() > max_bytes {
                 return Ok(None);
             }
-            self.turns.grow_to(whole.len() + chunk.len()).await;
+            self.room.grow_to(whole.len() + chunk.len()).await;
             whole.reserve_exact((whole.len() + chunk.len()).next_power_of_two().min(max_bytes) - whole.len());
             whole.extend_from_slice(&chunk);
         }

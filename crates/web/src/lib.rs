@@ -4,7 +4,7 @@
 mod body;
 mod connect;
 mod pool;
-mod turns;
+mod room;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use http_body_util::Full;
 
 pub use body::Body;
 use pool::Pool;
-pub use turns::Turns;
+pub use room::ReplyRoom;
 
 pub struct Origin {
     base: Uri,

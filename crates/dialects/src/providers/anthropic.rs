@@ -45,8 +45,12 @@ impl Dialect for Anthropic {
             }
             "content_block_delta" => {
                 let fragment = object(event.get("delta"))?.given("partial_json");
-                let call = seen.choice(0).calls.iter_mut().rfind(|call| call.index == index);
-                call.into_iter().for_each(|call| call.append(fragment));
+                let choice = seen.choice(0);
+                // Arguments for a block that has not begun make a call with no name. A client could join them to one.
+                let is_stray = fragment.is_some() && index.unwrap_or(0) >= self.blocks;
+                if is_stray || choice.calls.iter().any(|call| call.index == index) {
+                    choice.call_at(index).append(fragment);
+                }
             }
             "content_block_stop" => self.open = self.open.filter(|open| Some(*open) != index),
             "message_delta" => read_stop(&object(event.get("delta"))?, event, seen),

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::admission::Told;
@@ -29,6 +32,8 @@ struct Driver<'a> {
     /// The lease was last taken or renewed no earlier than this.
     leased_since: Instant,
     caller: Option<oneshot::Sender<Told>>,
+    /// Waits for late replies that found no room of their own. They keep the call's place among those in flight.
+    listeners: Vec<JoinHandle<()>>,
 }
 
 impl Engine {
@@ -41,7 +46,8 @@ impl Engine {
         caller: Option<oneshot::Sender<Told>>,
     ) {
         let lookup = call.lookup();
-        let mut driver = Driver { engine: self, call, job, ticket, leased_since, caller };
+        let mut driver =
+            Driver { engine: self, call, job, ticket, leased_since, caller, listeners: Vec::new() };
         let keep_lease = async {
             loop {
                 sleep(RENEW_EVERY).await;
@@ -58,6 +64,7 @@ impl Engine {
             () = driver.run() => {}
             () = keep_lease => {}
         }
+        join_all(driver.listeners).await;
     }
 
     /// Chance is drawn only where a backoff could need it.
@@ -203,10 +210,9 @@ impl Driver<'_> {
         }
     }
 
-    fn listen_for_late_reply(&self, send: u32, straggler: Straggler) {
-        let Ok(permit) = self.engine.stragglers.clone().try_acquire_owned() else { return };
+    fn listen_for_late_reply(&mut self, send: u32, straggler: Straggler) {
         let (engine, call, job) = (self.engine.clone(), self.call.clone(), self.job.clone());
-        self.engine.tasks.spawn(async move {
+        let listening = self.engine.tasks.spawn(async move {
             if let Some(Ok(report)) =
                 engine.closing.run_until_cancelled(timeout(LATE_REPLY_WAIT, straggler)).await
             {
@@ -216,7 +222,10 @@ impl Driver<'_> {
                     engine.record_eventually(&call, send, &job, &verdict).await.ok();
                 }
             }
-            drop(permit);
         });
+        match self.engine.stragglers.clone().try_acquire_owned() {
+            Ok(permit) => drop(tokio::spawn(listening.map(|_| drop(permit)))),
+            Err(_) => self.listeners.push(listening),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The one path of a call, whichever door it came in by.
 
 mod admission;
+mod aside;
 mod built_in;
 mod classify;
 mod discovery;
@@ -15,10 +16,10 @@ mod wait;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use scopeguard::ScopeGuard;
-use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::Instant;
+
+pub(crate) use aside::Suspicion;
 
 use crate::job::Job;
 use crate::ledger::{outcome, patiently, plan};
@@ -44,7 +45,7 @@ impl Engine {
         // Boxed, so that the futures around them stay small.
         let answering = match generation.built_in(&agent, &request.tool).filter(|_| !is_tool) {
             Some(tool) => self.call_built_in(generation, tool, request).boxed(),
-            None => self.begin(generation, request, None),
+            None => self.begin(generation, request, None).boxed(),
         };
         let answer = answering.await;
         if let Some(observer) = self.observer.get() {
@@ -65,40 +66,42 @@ impl Engine {
     }
 
     /// `flaw` refuses the call, once it has been counted. Nothing is parsed before there is room for it.
-    fn begin(
+    async fn begin(
         &self,
         generation: &Arc<Generation>,
         request: CallRequest,
         flaw: Option<Problem>,
-    ) -> BoxFuture<'_, Answer> {
-        let permit = match self.enter(Some(&request)) {
-            Ok(permit) => permit,
-            Err(problem) => {
-                let mut call = self.record_of(self.world.new_id(), &request, None);
-                call.sensitive.clone_from(&generation.sensitive);
-                generation
-                    .contract(&call.agent, &call.tool)
-                    .into_iter()
-                    .for_each(|contract| call.note_contract(contract));
-                return self.turn_away(call, problem).boxed();
+    ) -> Answer {
+        let is_large = matches!(&request.arguments, ArgumentText::Text(text) if text.len() > LARGE_BYTES);
+        let tool = generation.own_tool(&request.caller.agent, &request.tool);
+        let suspicion = tool.map(|tool| &*tool.suspicion).filter(|_| !is_large);
+        let entering = async {
+            let permit = self.enter(Some(&request))?;
+            Ok((permit, if let Some(suspicion) = suspicion { suspicion.place().await? } else { None }))
+        };
+        let (permit, place) = match entering.await {
+            Ok(entered) => entered,
+            Err(problem) => return self.keep_out(generation, request, problem).boxed().await,
+        };
+        let answering = {
+            let prepare = || match suspicion {
+                Some(suspicion) => suspicion.watch(|| self.prepare(generation, request)),
+                None => self.prepare(generation, request),
+            };
+            let mut candidate = if is_large || place.is_some() { aside::run(prepare) } else { prepare() };
+            drop(place);
+            if let Some(flaw) = flaw {
+                candidate.job = Err(flaw);
+            }
+            match candidate.needs_ledger() {
+                true => self.through_ledger(candidate, Some(permit)).map(Answer::bounded).boxed(),
+                false => self
+                    .outside_ledger(candidate.call, candidate.job)
+                    .map(move |answer| (answer.bounded(), permit).0)
+                    .boxed(),
             }
         };
-        let is_large = matches!(&request.arguments, ArgumentText::Text(text) if text.len() > LARGE_BYTES);
-        let mut candidate = match is_large && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread
-        {
-            true => tokio::task::block_in_place(|| self.prepare(generation, request)),
-            false => self.prepare(generation, request),
-        };
-        if let Some(flaw) = flaw {
-            candidate.job = Err(flaw);
-        }
-        match candidate.needs_ledger() {
-            true => self.through_ledger(candidate, Some(permit)).map(Answer::bounded).boxed(),
-            false => self
-                .outside_ledger(candidate.call, candidate.job)
-                .map(move |answer| (answer.bounded(), permit).0)
-                .boxed(),
-        }
+        answering.await
     }
 
     /// A read or a refusal that no rule needs to see. It is audited afterwards, off the caller's path.
@@ -134,6 +137,16 @@ impl Engine {
         }
         ScopeGuard::into_inner(call);
         last_wire
+    }
+
+    async fn keep_out(&self, generation: &Generation, request: CallRequest, problem: Problem) -> Answer {
+        let mut call = self.record_of(self.world.new_id(), &request, None);
+        call.sensitive.clone_from(&generation.sensitive);
+        generation
+            .contract(&call.agent, &call.tool)
+            .into_iter()
+            .for_each(|contract| call.note_contract(contract));
+        self.turn_away(call, problem).await
     }
 
     async fn turn_away(&self, mut call: Call, problem: Problem) -> Answer {

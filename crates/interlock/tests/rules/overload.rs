@@ -1,7 +1,7 @@
 //! What one call, one tool or one tenant may take from the rest.
 
 use futures_util::future::join_all;
-use interlock_engine::{CallRequest, Caller};
+use interlock_engine::{CallRequest, Caller, Status};
 
 use crate::bench::*;
 
@@ -66,4 +66,16 @@ async fn a_schema_or_a_check_that_would_run_for_years_refuses_the_call() {
     assert_eq!(bench.verdict("tree", &nested(60, "1")).await, "refused arguments_invalid");
     assert_eq!(bench.verdict("pairs", &zeros(20)).await, "succeeded");
     assert_eq!(bench.verdict("pairs", &zeros(100_000)).await, "refused check_failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_reply_is_recorded_when_more_are_awaited_than_there_is_room_for() {
+    let bench = Bench::new(&(write("pay", "timeout: 1s") + "limits: { calls_in_flight: 1 }")).await;
+    bench.backend.script("pay", vec![Step::After("9s", http(200, "{}")); 2]);
+    let unknown = [bench.call("pay", r#"{"a":1}"#).await, bench.call("pay", r#"{"a":2}"#).await];
+    assert_eq!(bench.verdict("pay", r#"{"a":3}"#).await, "refused overloaded");
+    pass("10s").await;
+    for answer in unknown {
+        assert_eq!((answer.status, bench.status_of(&answer.id).await), (Status::Unknown, Status::Succeeded));
+    }
 }

@@ -165,8 +165,8 @@ impl Streamable {
     ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
-            // A stream that belongs to no request never ends, and would never give its turns back.
-            body.turns.grow_to(id.map_or(0, |_| events.buffered_bytes())).await;
+            // A stream that belongs to no request never ends, and would never give its room back.
+            body.room.grow_to(id.map_or(0, |_| events.buffered_bytes())).await;
             events.push(&chunk);
             while let Some(event) = events.next_event().map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))? {
                 mark.event = event.field("id").and_then(|id| id.parse().ok()).or(mark.event.take());
@@ -182,6 +182,7 @@ impl Streamable {
                     });
                     return Ok(reply);
                 }
+                body.room.give_back();
             }
         }
         Err(Failure::NoAnswer("the stream ended before the response".into()))
