@@ -58,7 +58,10 @@ impl Reading {
     }
 
     pub fn take_event(&mut self, event: &Event) -> Handling {
-        let Some(data) = event.data().filter(|data| !data.trim().is_empty()) else { return Handling::Free };
+        let data = event.data().unwrap_or_default();
+        if data.trim().is_empty() && !self.may_hold_call(event) {
+            return Handling::Free;
+        }
         if data.starts_with("[DONE]") {
             return Handling::Last;
         }
@@ -79,9 +82,9 @@ impl Reading {
         })
     }
 
-    /// Clients go by an event's name if its data has no type.
+    /// Not by its data alone: clients also go by an event's name, and some read lines that are no field.
     pub fn may_hold_call(&self, event: &Event) -> bool {
-        event.data().into_iter().chain(event.name()).any(|text| self.format.may_hold_call(&text))
+        self.format.may_hold_call(&String::from_utf8_lossy(event.bytes()))
     }
 
     /// Each choice's index, with what keeps its calls from running.

@@ -46,8 +46,8 @@ impl Dialect for Anthropic {
             "content_block_delta" => {
                 let fragment = object(event.get("delta"))?.given("partial_json");
                 let choice = seen.choice(0);
-                // Arguments for a block that has not begun make a call with no name. A client could join them to one.
-                let is_stray = fragment.is_some() && index.unwrap_or(0) >= self.blocks;
+                // Arguments for a block that is not open make a call with no name. A client could join them to one.
+                let is_stray = fragment.is_some() && (index.is_none() || index != self.open);
                 if is_stray || choice.calls.iter().any(|call| call.index == index) {
                     choice.call_at(index).append(fragment);
                 }
