@@ -62,7 +62,7 @@ impl Reading {
         if data.trim().is_empty() && !self.may_hold_call(event) {
             return Handling::Free;
         }
-        if data.starts_with("[DONE]") {
+        if data.starts_with("[DONE]") && !self.may_hold_call(event) {
             return Handling::Last;
         }
         let handling = Members::parse(&data).ok().filter(|_| event.is_utf8()).and_then(|members| {

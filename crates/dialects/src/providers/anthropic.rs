@@ -83,6 +83,10 @@ impl Dialect for Anthropic {
             let Some(event) = event else { return };
             let kind = event.string("type").or_else(|| original.name()).unwrap_or_default();
             match (kind.as_ref(), event.count("index")) {
+                // The rest of it may be a part of a call.
+                _ if is_error(&event) && (kind.starts_with("content_block") || kind == "message_start") => {
+                    errors.push(made("error", ObjectWriter::new().field("error", event.get("error"))));
+                }
                 _ if kind == "error" || is_error(&event) => errors.push(original.clone()),
                 ("message_stop", _) => {}
                 ("message_delta", _) => closing = Some(event.without(&[]).finish()),
