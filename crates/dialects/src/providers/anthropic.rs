@@ -18,6 +18,8 @@ pub(super) struct Anthropic {
     blocks: u64,
     /// The newest block, unless it has stopped.
     open: Option<u64>,
+    /// Whether that one has an `input`, as those of the provider's own tools do too.
+    takes_input: bool,
 }
 
 impl Dialect for Anthropic {
@@ -36,6 +38,7 @@ impl Dialect for Anthropic {
             "content_block_start" => {
                 let block = object(event.get("content_block"))?;
                 (self.blocks, self.open) = (self.blocks.max(index.unwrap_or(0).saturating_add(1)), index);
+                self.takes_input = block.get("input").is_some();
                 if is_kind(&block, "tool_use") {
                     // An empty object here only stands in for the text that is to come.
                     let is_stated = block.object("input").iter().next().is_some();
@@ -46,8 +49,9 @@ impl Dialect for Anthropic {
             "content_block_delta" => {
                 let fragment = object(event.get("delta"))?.given("partial_json");
                 let choice = seen.choice(0);
-                // Arguments for a block that is not open make a call with no name. A client could join them to one.
-                let is_stray = fragment.is_some() && (index.is_none() || index != self.open);
+                // Arguments that no open block takes make a call with no name. A client could join them to one.
+                let is_stray =
+                    fragment.is_some() && !(index.is_some() && index == self.open && self.takes_input);
                 if is_stray || choice.calls.iter().any(|call| call.index == index) {
                     choice.call_at(index).append(fragment);
                 }
