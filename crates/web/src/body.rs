@@ -45,8 +45,9 @@ impl Body {
             if whole.len() + chunk.len() > max_bytes {
                 return Ok(None);
             }
-            self.room.grow_to(whole.len() + chunk.len()).await;
-            whole.reserve_exact((whole.len() + chunk.len()).next_power_of_two().min(max_bytes) - whole.len());
+            let capacity = (whole.len() + chunk.len()).next_power_of_two().min(max_bytes);
+            self.room.grow_to(capacity).await;
+            whole.reserve_exact(capacity - whole.len());
             whole.extend_from_slice(&chunk);
         }
         Ok(Some(whole))

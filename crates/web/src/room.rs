@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 const UNIT: usize = 128 << 10;
 const LARGEST_IN_POOL: usize = 16 << 20;
 
-static POOL: Semaphore = Semaphore::const_new((48 << 20) / UNIT);
+static POOL: Semaphore = Semaphore::const_new((32 << 20) / UNIT);
 static ALONE: Semaphore = Semaphore::const_new(1);
 
 /// What one reply holds.
@@ -51,8 +51,8 @@ mod tests {
             tokio::task::unconstrained(room.grow_to(megabytes << 20)).now_or_never().map(|()| room)
         };
         let mut stalled = of(60).unwrap();
-        let others = [of(17), of(16), of(16), of(15), of(2), of(1), of(0)];
-        assert_eq!(others.each_ref().map(Option::is_some), [false, true, true, true, false, true, true]);
+        let others = [of(17), of(16), of(15), of(2), of(1), of(0)];
+        assert_eq!(others.each_ref().map(Option::is_some), [false, true, true, false, true, true]);
         stalled.give_back();
         assert!(of(60).is_some());
     }
