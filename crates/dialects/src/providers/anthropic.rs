@@ -48,10 +48,11 @@ impl Dialect for Anthropic {
             }
             "content_block_delta" => {
                 let fragment = object(event.get("delta"))?.given("partial_json");
-                let choice = seen.choice(0);
+                // What could not be read may have opened another block.
+                let is_taken =
+                    index.is_some() && index == self.open && self.takes_input && !seen.has_unreadable;
                 // Arguments that no open block takes make a call with no name. A client could join them to one.
-                let is_stray =
-                    fragment.is_some() && !(index.is_some() && index == self.open && self.takes_input);
+                let (is_stray, choice) = (fragment.is_some() && !is_taken, seen.choice(0));
                 if is_stray || choice.calls.iter().any(|call| call.index == index) {
                     choice.call_at(index).append(fragment);
                 }
