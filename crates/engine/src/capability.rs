@@ -114,6 +114,10 @@ impl Wire {
         self.0.kept.get_or_init(|| Box::new(guard));
     }
 
+    pub(crate) fn keeps_something(&self) -> bool {
+        self.0.kept.get().is_some()
+    }
+
     pub(crate) fn excused(&self) -> Duration {
         self.0.waited.get().map(|waited| waited()).unwrap_or_default()
     }

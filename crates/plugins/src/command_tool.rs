@@ -101,7 +101,9 @@ impl Capability for CommandTool {
             status
         };
         let (status, ()) = tokio::join!(waiting, exchanging);
-        attempt.wire.keep(room);
+        if room.is_held() {
+            attempt.wire.keep(room);
+        }
         let reply =
             |code, output| Report::Answered(Reply { signal: Signal::Exit(code), output, retry_after: None });
         match status.map(|status| status.map(|status| (status.code(), status))) {

@@ -13,7 +13,7 @@ use crate::job::Job;
 use crate::ledger::admit::{Admission, Candidate, admit};
 use crate::ledger::delivery::{self, Delivery};
 use crate::ledger::{STORE_PATIENCE, lease, plan};
-use crate::{Answer, Call, Engine, Filter, Lookup, Problem, Status, StoreError};
+use crate::{Answer, Call, Engine, Filter, Lookup, Problem, Status, StoreError, Wire};
 
 /// How many unanswered equal calls one admission looks into.
 const MOST_OVERTAKEN: usize = 64;
@@ -21,6 +21,8 @@ const MOST_OVERTAKEN: usize = 64;
 /// What the task that owns a call tells the caller, if the caller is still there.
 pub(crate) enum Told {
     Own(Call),
+    /// The wire holds the room that the reply took.
+    Settled(Call, Wire),
     /// The call is a repeat of this one.
     Twin(Call),
 }
@@ -56,8 +58,13 @@ impl Engine {
         self.tasks
             .spawn(Box::pin(engine.own(asked, admitted, candidate, tell)).map(|()| drop(shared_permit)));
 
+        let mut wire = None;
         let (call, replayed) = match told.await {
             Ok(Told::Own(call)) => (call, false),
+            Ok(Told::Settled(call, its_wire)) => {
+                wire = Some(its_wire);
+                (call, false)
+            }
             Ok(Told::Twin(first)) => {
                 (Box::pin(self.await_while(first, patience, Call::is_underway)).await, true)
             }
@@ -72,7 +79,7 @@ impl Engine {
         };
         if call.is_settled() {
             ScopeGuard::into_inner(waiting);
-            self.hand_over(&call);
+            self.hand_over_holding(&call, wire);
         }
         Answer { replayed, ..Answer::of(&call) }
     }
@@ -91,9 +98,18 @@ impl Engine {
 
     /// Notes that the call's final answer, if it has one, has reached a caller.
     pub(super) fn hand_over(&self, call: &Call) {
+        self.hand_over_holding(call, None);
+    }
+
+    /// The note rewrites the result too, so a large one keeps its room until then.
+    fn hand_over_holding(&self, call: &Call, wire: Option<Wire>) {
         let admitted_at = call.admitted_at;
         if call.is_settled() && call.delivery != Delivery::Done {
-            drop(self.ledger.update(call.lookup(), move |call, _| delivery::complete(call, admitted_at)));
+            let noted =
+                self.ledger.update(call.lookup(), move |call, _| delivery::complete(call, admitted_at));
+            if let Some(wire) = wire {
+                tokio::spawn(noted.map(|_| drop(wire)));
+            }
         }
     }
 

@@ -145,6 +145,9 @@ impl Driver<'_> {
             }
         };
         straggler.into_iter().for_each(|straggler| self.listen_for_late_reply(send, straggler));
+        if let Some(caller) = self.caller.take_if(|_| self.call.is_settled() && wire.keeps_something()) {
+            drop(caller.send(Told::Settled(self.call.clone(), wire)));
+        }
         Ok(())
     }
 
