@@ -31,6 +31,10 @@ async fn every_scored_scenario_passes_through_wrap_on_either_transport() {
     for server in [&[url.as_str()][..], &["--", &python, &fixture]] {
         let gateway =
             Gateway::start(project.command(&[&["wrap", "--listen", "127.0.0.1:0"], server].concat())).await;
+        // A client with no capabilities gets a process of its own, and the suite waits only five seconds for that one.
+        let params = json!({ "protocolVersion": "2025-11-25", "capabilities": {} });
+        let hello = json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params });
+        assert_eq!(gateway.send("POST /mcp", &[], hello.to_string()).await.status, 200);
         for (revision, scored) in REVISIONS {
             assert_conforms(&project, &gateway, revision, scored).await;
         }
