@@ -14,7 +14,10 @@ fn main() {
 }
 
 fn payment(order: u64, note_bytes: usize) -> String {
-    format!(r#"{{"order":"A{order}","cents":12500,"note":"{}","key":"k{order}"}}"#, "x".repeat(note_bytes))
+    format!(
+        r#"{{"order":"A{order}","cents":12500,"note":"{}","key":"k{order}"}}"#,
+        "x".repeat(note_bytes)
+    )
 }
 
 #[divan::bench(args = [150, 1_000_000])]
@@ -57,7 +60,11 @@ fn ledger(bencher: Bencher, at_once: usize) {
     let call = |_| gateway.call(Call::new("default", "pay", payment(fastrand::u64(..), 150)));
     bencher.bench_local(|| {
         let answers = runtime.block_on(join_all((0..at_once).map(call)));
-        assert!(answers.iter().all(|answer| answer.error_code().is_none() && !answer.replayed()));
+        assert!(
+            answers
+                .iter()
+                .all(|answer| answer.error_code().is_none() && !answer.replayed())
+        );
     });
 }
 
@@ -76,10 +83,15 @@ fn search_of_10_000_tools(bencher: Bencher) {
     let tool = |number| {
         let [name, summary, argument] = [2, 40, 20].map(|count| words(chance, count));
         let input = format!(r#"{{"properties":{{"q":{{"description":"{argument}"}}}}}}"#);
-        let text = format!(r#"{{"name":"{name} {number}","description":"{summary}","inputSchema":{input}}}"#);
+        let text = format!(
+            r#"{{"name":"{name} {number}","description":"{summary}","inputSchema":{input}}}"#
+        );
         Arc::new(Tool::wrapping("upstream", Raw::new(&text).unwrap(), None).unwrap())
     };
-    let catalog = Catalog::of_tools((0..10_000).map(tool).collect::<Vec<_>>(), Default::default());
+    let catalog = Catalog::of_tools(
+        (0..10_000).map(tool).collect::<Vec<_>>(),
+        Default::default(),
+    );
     let index = catalog.search_index(&catalog.agents["default"]);
     bencher
         .with_inputs(|| words(&mut fastrand::Rng::new(), 25))

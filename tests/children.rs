@@ -14,7 +14,9 @@ async fn a_killed_gateway_leaves_no_process_behind() {
         script("faulty_server.py")
     );
     let mut session = StdioSession::start(project.command(&["wrap", "--", "sh", "-c", &stubborn]));
-    session.ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#).await;
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#)
+        .await;
     let children = ["server.pid", "helper.pid"].map(|file| project.read(file));
     assert!(is_alive(&children[0]).await && is_alive(&children[1]).await);
     signal("KILL", session.process.id().unwrap()).await;
@@ -32,17 +34,24 @@ async fn a_server_that_does_not_start_says_why_spoils_no_other_and_is_started_ag
         "mute": { "mcp": { "command": ["sleep", "600"], "start_timeout": "200ms" } },
         "fine": { "mcp": { "command": [BINARY, "sample-server", "n.txt"] } } });
     let tools = json!({ "late": read("late"), "mute": read("mute"), "fine": read("fine") });
-    let project =
-        Project::with_catalog(&json!({ "version": 1, "plugins": plugins, "tools": tools }).to_string());
+    let project = Project::with_catalog(
+        &json!({ "version": 1, "plugins": plugins, "tools": tools }).to_string(),
+    );
     let gateway = project.serve().await;
-    for (tool, said) in [("late", "no licence"), ("mute", "did not answer within 200ms")] {
+    for (tool, said) in [
+        ("late", "no licence"),
+        ("mute", "did not answer within 200ms"),
+    ] {
         let answer = gateway.call("default", tool, "{}").await;
         assert!(
             verdict(&answer) == "failed upstream_unreachable" && answer.to_string().contains(said),
             "{answer}"
         );
     }
-    assert_eq!(verdict(&gateway.call("default", "fine", "{}").await), "succeeded");
+    assert_eq!(
+        verdict(&gateway.call("default", "fine", "{}").await),
+        "succeeded"
+    );
 
     // With no call to prompt it.
     let starts = project.read("starts").len();
@@ -53,8 +62,10 @@ async fn a_server_that_does_not_start_says_why_spoils_no_other_and_is_started_ag
 
 #[tokio::test]
 async fn a_server_that_dies_in_a_call_is_quoted_and_one_that_keeps_dying_is_paused() {
-    let plugin = json!({ "mcp": { "command": [python(), script("faulty_server.py"), "--dies-of-calls"] } });
-    let tool = json!({ "effect": "read", "description": "R.", "input": {}, "run": { "plugin": "p" } });
+    let plugin =
+        json!({ "mcp": { "command": [python(), script("faulty_server.py"), "--dies-of-calls"] } });
+    let tool =
+        json!({ "effect": "read", "description": "R.", "input": {}, "run": { "plugin": "p" } });
     let project = Project::with_catalog(
         &json!({ "version": 1, "plugins": { "p": plugin }, "tools": { "echo": tool } }).to_string(),
     );
@@ -64,6 +75,12 @@ async fn a_server_that_dies_in_a_call_is_quoted_and_one_that_keeps_dying_is_paus
         verdict(&first) == "failed upstream_error" && first.to_string().contains("out of cheese"),
         "{first}"
     );
-    eventually(async || gateway.call("default", "echo", "{}").await.to_string().contains("keeps ending"))
-        .await;
+    eventually(async || {
+        gateway
+            .call("default", "echo", "{}")
+            .await
+            .to_string()
+            .contains("keeps ending")
+    })
+    .await;
 }

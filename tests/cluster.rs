@@ -26,7 +26,12 @@ async fn racing_twins_double_nothing_while_gateways_are_killed_and_the_database_
     let (backend, database) = (Backend::start().await, Postgres::start());
     let project = project(&backend, &database.url);
     let mut gateways = join_all((0..3).map(|_| project.serve())).await;
-    let urls = Mutex::new(gateways.iter().map(|gateway| gateway.url.clone()).collect::<Vec<_>>());
+    let urls = Mutex::new(
+        gateways
+            .iter()
+            .map(|gateway| gateway.url.clone())
+            .collect::<Vec<_>>(),
+    );
     let (done, acknowledged) = (AtomicBool::new(false), Mutex::new(HashMap::new()));
     let attempt = async |node: usize, tool: &str, order: &str| {
         let body = json!({ "tool": tool, "arguments": payment(if tool == "pay" { format!("{order}-{node}") } else { String::new() }, order) });
@@ -38,17 +43,25 @@ async fn racing_twins_double_nothing_while_gateways_are_killed_and_the_database_
         )
         .await;
         let answer = reply.ok()?.ok()?.json();
-        let earlier = (answer["status"] == "succeeded")
-            .then(|| acknowledged.lock().unwrap().insert(order.to_owned(), answer["id"].clone()))?;
+        let earlier = (answer["status"] == "succeeded").then(|| {
+            acknowledged
+                .lock()
+                .unwrap()
+                .insert(order.to_owned(), answer["id"].clone())
+        })?;
         assert!(earlier.is_none_or(|earlier| earlier == answer["id"]));
         Some(())
     };
     let writer = async |writer: usize| {
-        for order in
-            (0..).map(|number| format!("{writer}-{number}")).take_while(|_| !done.load(Ordering::SeqCst))
+        for order in (0..)
+            .map(|number| format!("{writer}-{number}"))
+            .take_while(|_| !done.load(Ordering::SeqCst))
         {
-            join_all((0..3).map(|node| attempt(node, if writer == 0 { "scarce" } else { "pay" }, &order)))
-                .await;
+            join_all(
+                (0..3)
+                    .map(|node| attempt(node, if writer == 0 { "scarce" } else { "pay" }, &order)),
+            )
+            .await;
             sleep(Duration::from_millis(10)).await;
         }
     };
@@ -69,9 +82,17 @@ async fn racing_twins_double_nothing_while_gateways_are_killed_and_the_database_
     tokio::join!(join_all((0..12).map(writer)), trouble);
 
     let acknowledged = acknowledged.into_inner().unwrap();
-    for (order, id) in acknowledged.iter().filter(|(order, _)| !order.starts_with("0-")) {
-        let answer = gateways[0].call("default", "pay", &payment(format!("last-{order}"), order)).await;
-        assert_eq!((verdict(&answer).as_str(), &answer["id"]), ("succeeded replayed", id));
+    for (order, id) in acknowledged
+        .iter()
+        .filter(|(order, _)| !order.starts_with("0-"))
+    {
+        let answer = gateways[0]
+            .call("default", "pay", &payment(format!("last-{order}"), order))
+            .await;
+        assert_eq!(
+            (verdict(&answer).as_str(), &answer["id"]),
+            ("succeeded replayed", id)
+        );
     }
     let effects = effects(&backend);
     assert!(
@@ -79,17 +100,37 @@ async fn racing_twins_double_nothing_while_gateways_are_killed_and_the_database_
             && acknowledged.keys().all(|order| effects.contains_key(order))
     );
     for order in 0..25 {
-        gateways[order % 3].call("default", "scarce", &payment("", format!("0-late-{order}"))).await;
+        gateways[order % 3]
+            .call("default", "scarce", &payment("", format!("0-late-{order}")))
+            .await;
     }
     assert_eq!(
-        database.sql("SELECT count(*) FROM interlock_calls WHERE tool = 'scarce' AND status != 'refused'"),
+        database.sql(
+            "SELECT count(*) FROM interlock_calls WHERE tool = 'scarce' AND status != 'refused'"
+        ),
         "25"
     );
-    assert!(backend.seen().iter().filter(|seen| seen.line == "POST /scarce").count() <= 25);
-    let failed = database
-        .sql("SELECT record::json->'arguments'->>'order' FROM interlock_calls WHERE status = 'failed'");
-    assert!(failed.lines().all(|order| !effects.contains_key(order) || acknowledged.contains_key(order)));
-    println!("{} effects, {} acknowledged", effects.len(), acknowledged.len());
+    assert!(
+        backend
+            .seen()
+            .iter()
+            .filter(|seen| seen.line == "POST /scarce")
+            .count()
+            <= 25
+    );
+    let failed = database.sql(
+        "SELECT record::json->'arguments'->>'order' FROM interlock_calls WHERE status = 'failed'",
+    );
+    assert!(
+        failed
+            .lines()
+            .all(|order| !effects.contains_key(order) || acknowledged.contains_key(order))
+    );
+    println!(
+        "{} effects, {} acknowledged",
+        effects.len(),
+        acknowledged.len()
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -100,25 +141,49 @@ async fn approvals_pages_and_runs_are_shared_and_a_lost_database_refuses_writes_
     let pending = a.call("default", "gated", r#"{"n":10.10}"#).await;
     let id = pending["id"].as_str().unwrap();
     project.run(&["calls", "approve", id]).await;
-    let page = b.send(&format!("GET /v1/agents/default/calls/{id}?wait=30s&offset=5"), &[], "").await.json();
-    assert_eq!((page["result"].as_str(), backend.seen().len()), (Some("10.1"), 1));
+    let page = b
+        .send(
+            &format!("GET /v1/agents/default/calls/{id}?wait=30s&offset=5"),
+            &[],
+            "",
+        )
+        .await
+        .json();
+    assert_eq!(
+        (page["result"].as_str(), backend.seen().len()),
+        (Some("10.1"), 1)
+    );
     let in_run = [("Interlock-Run", "r")];
-    assert_eq!(verdict(&a.call_with(&in_run, "brief", "echo", "{}").await), "succeeded");
-    assert_eq!(verdict(&b.call_with(&in_run, "brief", "nul\0", "{}").await), "refused run_budget_spent");
+    assert_eq!(
+        verdict(&a.call_with(&in_run, "brief", "echo", "{}").await),
+        "succeeded"
+    );
+    assert_eq!(
+        verdict(&b.call_with(&in_run, "brief", "nul\0", "{}").await),
+        "refused run_budget_spent"
+    );
 
     database.control("stop");
     for tool in ["echo", "echo", "gated"] {
-        assert_eq!(verdict(&a.call("default", tool, "{}").await), "refused ledger_unavailable");
+        assert_eq!(
+            verdict(&a.call("default", tool, "{}").await),
+            "refused ledger_unavailable"
+        );
     }
     let refused = project.run(&["calls", "list"]).await;
     assert!(
-        refused.status == 2 && refused.stderr.contains("127.0.0.1") && !refused.stderr.contains("hunter2"),
+        refused.status == 2
+            && refused.stderr.contains("127.0.0.1")
+            && !refused.stderr.contains("hunter2"),
         "{refused:?}"
     );
     database.control("start");
     eventually(async || a.send("GET /readyz", &[], "").await.status == 200).await;
     assert_eq!(
-        (verdict(&a.call("default", "echo", "{}").await).as_str(), backend.seen().len()),
+        (
+            verdict(&a.call("default", "echo", "{}").await).as_str(),
+            backend.seen().len()
+        ),
         ("succeeded", 3)
     );
 }
@@ -132,10 +197,14 @@ async fn tls_is_verified() {
     database.sql("ALTER SYSTEM SET ssl = on");
     database.put("data/pg_hba.conf", "hostssl all all 127.0.0.1/32 trust");
     database.control("restart");
-    let root =
-        format!("sslmode=verify-full&sslrootcert={}/data/server.crt", database.folder.path().display());
+    let root = format!(
+        "sslmode=verify-full&sslrootcert={}/data/server.crt",
+        database.folder.path().display()
+    );
     for (options, status) in [("sslmode=disable", 2), ("sslmode=require", 2), (&root, 0)] {
-        let ran = project(&backend, &format!("{}?{options}", database.url)).run(&["calls", "list"]).await;
+        let ran = project(&backend, &format!("{}?{options}", database.url))
+            .run(&["calls", "list"])
+            .await;
         assert_eq!(ran.status, status, "{ran:?}");
     }
 }

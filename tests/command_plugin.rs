@@ -37,19 +37,28 @@ fn project(more: &str) -> Project {
 async fn arguments_go_in_as_json_and_as_words_with_no_shell_and_little_environment() {
     let project = project("");
     let gateway = project.serve().await;
-    let echoed = gateway.call("default", "echo", r#"{"n":18446744073709551617}"#).await;
+    let echoed = gateway
+        .call("default", "echo", r#"{"n":18446744073709551617}"#)
+        .await;
     assert_eq!(
         echoed["result"].to_string(),
         format!(r#"{{"id":{},"n":18446744073709551617}}"#, echoed["id"])
     );
-    assert_eq!(gateway.call("default", "word", r#"{"w":"$(id); *"}"#).await["result"], "$(id); *\n");
+    assert_eq!(
+        gateway.call("default", "word", r#"{"w":"$(id); *"}"#).await["result"],
+        "$(id); *\n"
+    );
     assert_eq!(
         verdict(&gateway.call("default", "word", r#"{"w":"--help"}"#).await),
         "refused arguments_invalid"
     );
     let variables = gateway.call("default", "variables", "{}").await;
-    let mut names: Vec<_> =
-        variables["result"].as_str().unwrap().lines().map(|line| line.split('=').next().unwrap()).collect();
+    let mut names: Vec<_> = variables["result"]
+        .as_str()
+        .unwrap()
+        .lines()
+        .map(|line| line.split('=').next().unwrap())
+        .collect();
     names.retain(|name| !["PATH", "HOME"].contains(name));
     assert_eq!(names, ["GIVEN"]);
 }
@@ -67,7 +76,13 @@ async fn a_program_that_ends_while_its_output_waits_for_room_loses_none_of_it() 
         gateway.call("default", "waiter", "{}").await
     };
     let (holder, waiter) = tokio::join!(gateway.call("default", "holder", "{}"), waiter);
-    assert_eq!([&holder["page"]["total_bytes"], &waiter["page"]["total_bytes"]], [17_000_000, 16_810_000]);
+    assert_eq!(
+        [
+            &holder["page"]["total_bytes"],
+            &waiter["page"]["total_bytes"]
+        ],
+        [17_000_000, 16_810_000]
+    );
 }
 
 #[tokio::test]
@@ -88,7 +103,11 @@ async fn an_exit_means_what_the_contract_says() {
     for (tool, arguments, expected) in cases {
         let answer = gateway.call("default", tool, arguments).await;
         assert_eq!(verdict(&answer), expected, "{tool} {answer}");
-        assert_eq!(answer.to_string().contains("broken"), arguments.contains(['1', '3', '9']), "{answer}");
+        assert_eq!(
+            answer.to_string().contains("broken"),
+            arguments.contains(['1', '3', '9']),
+            "{answer}"
+        );
     }
     assert!(project.path("work/finished").exists());
     eventually(async || !is_alive(&project.read("work/pid")).await).await;
@@ -127,6 +146,10 @@ async fn the_documented_check_refuses_a_file_with_a_placeholder_and_passes_ordin
         .chain(ordinary.map(|line| (line, "succeeded")))
     {
         let arguments = json!({ "content": format!("one\n{line}\ntwo") }).to_string();
-        assert_eq!(verdict(&gateway.call("default", "write_file", &arguments).await), expected, "{line}");
+        assert_eq!(
+            verdict(&gateway.call("default", "write_file", &arguments).await),
+            expected,
+            "{line}"
+        );
     }
 }

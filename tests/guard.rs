@@ -19,10 +19,14 @@ const HALF_A_CALL: &str = "data: {\"choices\":[{\"delta\":{\"tool_calls\":[{\"fu
 /// A model that gives each of `replies` once.
 async fn model(replies: Vec<Response>) -> String {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, replies) =
-        (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(replies.into_iter())));
+    let (url, replies) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        Arc::new(Mutex::new(replies.into_iter())),
+    );
     let answer = async move |request: Request| {
-        axum::body::to_bytes(request.into_body(), usize::MAX).await.unwrap();
+        axum::body::to_bytes(request.into_body(), usize::MAX)
+            .await
+            .unwrap();
         replies.lock().await.next().unwrap()
     };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
@@ -38,14 +42,26 @@ async fn guard(project: &Project, url: &str) -> Gateway {
 #[tokio::test]
 async fn text_passes_before_the_model_says_more_and_a_held_call_keeps_the_line_alive() {
     let (say, mut said) = mpsc::channel::<Result<Bytes, String>>(1);
-    let stream = Body::from_stream(futures_util::stream::poll_fn(move |context| said.poll_recv(context)));
+    let stream = Body::from_stream(futures_util::stream::poll_fn(move |context| {
+        said.poll_recv(context)
+    }));
     let project = Project::empty();
     let guard = guard(&project, &model(vec![stream.into_response()]).await).await;
     let origin = interlock_web::Origin::new(&guard.url, Default::default()).unwrap();
     say.send(Ok(TEXT.into())).await.unwrap();
-    let request = origin.request("POST", "/chat/completions", r#"{"prompt":"private"}"#.into()).unwrap();
-    let mut reply = bounded(origin.send(request, false, &|| {})).await.unwrap().into_body();
-    let mut next = async || String::from_utf8(bounded(reply.chunk()).await.unwrap().unwrap().into()).unwrap();
+    let request = origin
+        .request(
+            "POST",
+            "/chat/completions",
+            r#"{"prompt":"private"}"#.into(),
+        )
+        .unwrap();
+    let mut reply = bounded(origin.send(request, false, &|| {}))
+        .await
+        .unwrap()
+        .into_body();
+    let mut next =
+        async || String::from_utf8(bounded(reply.chunk()).await.unwrap().unwrap().into()).unwrap();
     while next().await != TEXT {}
 
     say.send(Ok(HALF_A_CALL.into())).await.unwrap();
@@ -53,16 +69,23 @@ async fn text_passes_before_the_model_says_more_and_a_held_call_keeps_the_line_a
     say.send(Err("dropped".into())).await.unwrap();
     let rest = String::from_utf8(reply.collect(10_000).await.unwrap().unwrap()).unwrap();
     assert!(
-        rest.contains("(f) was withheld") && rest.ends_with("[DONE]\n\n") && !rest.contains("private"),
+        rest.contains("(f) was withheld")
+            && rest.ends_with("[DONE]\n\n")
+            && !rest.contains("private"),
         "{rest}"
     );
 
     let metrics = guard.send("GET /metrics", &[], "").await.text;
     assert!(
-        metrics.contains(r#"interlock_guard_withheld_calls_total{model="default",reason="no_end"} 1"#),
+        metrics
+            .contains(r#"interlock_guard_withheld_calls_total{model="default",reason="no_end"} 1"#),
         "{metrics}"
     );
-    assert!(guard.log().contains("withheld") && !guard.log().contains("private"), "{}", guard.log());
+    assert!(
+        guard.log().contains("withheld") && !guard.log().contains("private"),
+        "{}",
+        guard.log()
+    );
     assert_eq!(project.path("").read_dir().unwrap().count(), 0);
 }
 
@@ -72,17 +95,30 @@ async fn requests_go_whole_to_the_configured_url_and_nowhere_else() {
     let catalog = "version: 1\nmodels: { main: { base_url: '${MODEL}/v1/' } }";
     let project = Project::with_catalog(catalog).with_env("MODEL", &backend.url);
     let gateway = project.serve().await;
-    let headers =
-        [("Authorization", "Bearer sk-private"), ("Interlock-Key", "ours"), ("User-Agent", "sdk/1")];
-    let response =
-        gateway.send("POST /models/main/embeddings?key=private&a=%2F", &headers, "{ \"n\": 1.0 }").await;
+    let headers = [
+        ("Authorization", "Bearer sk-private"),
+        ("Interlock-Key", "ours"),
+        ("User-Agent", "sdk/1"),
+    ];
+    let response = gateway
+        .send(
+            "POST /models/main/embeddings?key=private&a=%2F",
+            &headers,
+            "{ \"n\": 1.0 }",
+        )
+        .await;
     assert_eq!(response.text, "{ \"n\": 1.0 }");
     let seen = &backend.seen()[0];
     assert_eq!(seen.line, "POST /v1/embeddings?key=private&a=%2F");
-    assert_eq!([&seen.headers["authorization"], &seen.headers["user-agent"]], ["Bearer sk-private", "sdk/1"]);
+    assert_eq!(
+        [&seen.headers["authorization"], &seen.headers["user-agent"]],
+        ["Bearer sk-private", "sdk/1"]
+    );
     assert!(
         !seen.headers.contains_key("interlock-key")
-            && backend.url.ends_with(seen.headers["host"].to_str().unwrap())
+            && backend
+                .url
+                .ends_with(seen.headers["host"].to_str().unwrap())
     );
 
     for (path, status) in [
@@ -92,10 +128,24 @@ async fn requests_go_whole_to_the_configured_url_and_nowhere_else() {
         ("other/x", 404),
         ("main@x/y", 404),
     ] {
-        assert_eq!(gateway.send(&format!("GET /models/{path}"), &[], "").await.status, status, "{path}");
+        assert_eq!(
+            gateway
+                .send(&format!("GET /models/{path}"), &[], "")
+                .await
+                .status,
+            status,
+            "{path}"
+        );
     }
     assert_eq!(
-        gateway.send("GET /models/main/x", &[("Origin", "https://page.example")], "").await.status,
+        gateway
+            .send(
+                "GET /models/main/x",
+                &[("Origin", "https://page.example")],
+                ""
+            )
+            .await
+            .status,
         403
     );
     assert!(backend.seen().len() == 1 && !gateway.log().contains("private"));
@@ -103,19 +153,32 @@ async fn requests_go_whole_to_the_configured_url_and_nowhere_else() {
 
 #[tokio::test]
 async fn errors_pass_untouched_but_a_redirect_cannot_lead_round_the_guard() {
-    let busy =
-        (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")], "{\"error\": \"tool_calls\"").into_response();
+    let busy = (
+        StatusCode::TOO_MANY_REQUESTS,
+        [("retry-after", "7")],
+        "{\"error\": \"tool_calls\"",
+    )
+        .into_response();
     let moved = (StatusCode::TEMPORARY_REDIRECT, [("location", "/elsewhere")]).into_response();
     let garbled = r#"{"choices":[{"message":{"tool_calls":[{"#.into_response();
     let project = Project::empty();
     let guard = guard(&project, &model(vec![busy, moved, garbled]).await).await;
     let response = guard.send(CHAT, &[], "{}").await;
-    assert_eq!((response.status, response.text.as_str()), (429, "{\"error\": \"tool_calls\""));
+    assert_eq!(
+        (response.status, response.text.as_str()),
+        (429, "{\"error\": \"tool_calls\"")
+    );
     assert_eq!(response.headers["retry-after"], "7");
     let response = guard.send(CHAT, &[], "{}").await;
-    assert!(response.status == 307 && !response.headers.contains_key("location"), "{response:?}");
+    assert!(
+        response.status == 307 && !response.headers.contains_key("location"),
+        "{response:?}"
+    );
     let response = guard.send(CHAT, &[], "{}").await;
-    assert!(response.status == 502 && response.text.contains("not valid JSON"), "{response:?}");
+    assert!(
+        response.status == 502 && response.text.contains("not valid JSON"),
+        "{response:?}"
+    );
 }
 
 #[tokio::test]
@@ -140,10 +203,17 @@ async fn a_compressed_reply_is_judged_and_one_that_swells_is_stopped() {
     );
     let project = Project::with_catalog(&catalog);
     let gateway = project.serve().await;
-    for expected in
-        ["was withheld", "was withheld", "was withheld", "was withheld", "too large", "an encoding other"]
-    {
-        let response = gateway.send("POST /models/m/chat/completions", &[], "{}").await;
+    for expected in [
+        "was withheld",
+        "was withheld",
+        "was withheld",
+        "was withheld",
+        "too large",
+        "an encoding other",
+    ] {
+        let response = gateway
+            .send("POST /models/m/chat/completions", &[], "{}")
+            .await;
         assert!(
             response.text.contains(expected) && !response.headers.contains_key("content-encoding"),
             "{response:?}"
@@ -153,7 +223,8 @@ async fn a_compressed_reply_is_judged_and_one_that_swells_is_stopped() {
 
 #[tokio::test]
 async fn a_model_that_cannot_be_had_is_said_to_be_so() {
-    let project = Project::with_catalog("version: 1\nmodels: { m: { base_url: '${UNSET_MODEL_URL}' } }");
+    let project =
+        Project::with_catalog("version: 1\nmodels: { m: { base_url: '${UNSET_MODEL_URL}' } }");
     assert_eq!(project.run(&["check"]).await.status, 0);
     assert!(
         project
@@ -162,11 +233,24 @@ async fn a_model_that_cannot_be_had_is_said_to_be_so() {
             .stderr
             .contains("UNSET_MODEL_URL is not set")
     );
-    assert!(project.run(&["guard", "api.example"]).await.stderr.contains("does not start with http"));
+    assert!(
+        project
+            .run(&["guard", "api.example"])
+            .await
+            .stderr
+            .contains("does not start with http")
+    );
 
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let guard = guard(&project, &format!("http://{}", closed.local_addr().unwrap())).await;
+    let guard = guard(
+        &project,
+        &format!("http://{}", closed.local_addr().unwrap()),
+    )
+    .await;
     let response = guard.send(CHAT, &[], "{}").await;
-    assert!(response.status == 502 && response.text.contains("Check its URL"), "{response:?}");
+    assert!(
+        response.status == 502 && response.text.contains("Check its URL"),
+        "{response:?}"
+    );
 }

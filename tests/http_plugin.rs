@@ -11,23 +11,35 @@ async fn arguments_become_the_path_the_query_or_the_body() {
     input: { required: [id, key] }
     idempotency: { key: key, forward: { header: Idempotency-Key } }
     run: { plugin: web, http: 'PUT /things/{id}' }";
-    let catalog = backend
-        .catalog(tools)
-        .replace("' } } }\ntools", "/v2/', headers: { Authorization: 'Bearer ${TOKEN}' } } } }\ntools");
+    let catalog = backend.catalog(tools).replace(
+        "' } } }\ntools",
+        "/v2/', headers: { Authorization: 'Bearer ${TOKEN}' } } } }\ntools",
+    );
     let project = Project::with_catalog(&catalog).with_env("TOKEN", "s3cret");
-    project.run(&["call", "find", r#"{"id":"a/b c","q":"x&y=z","n":10.10}"#]).await;
-    let answer = project.json(&["call", "pay", r#"{"id":7,"key":"k","cents":100}"#]).await;
+    project
+        .run(&["call", "find", r#"{"id":"a/b c","q":"x&y=z","n":10.10}"#])
+        .await;
+    let answer = project
+        .json(&["call", "pay", r#"{"id":7,"key":"k","cents":100}"#])
+        .await;
 
     let seen = backend.seen();
     assert_eq!(
         (seen[0].line.as_str(), seen[0].body.as_str()),
         ("GET /v2/things/a%2Fb%20c?q=x%26y%3Dz&n=10.10", "")
     );
-    assert_eq!((seen[1].line.as_str(), seen[1].body.as_str()), ("PUT /v2/things/7", r#"{"cents":100}"#));
+    assert_eq!(
+        (seen[1].line.as_str(), seen[1].body.as_str()),
+        ("PUT /v2/things/7", r#"{"cents":100}"#)
+    );
     let header = |name| seen[1].headers[name].to_str().unwrap();
     assert_eq!(
         ["authorization", "content-type", "idempotency-key"].map(header),
-        ["Bearer s3cret", "application/json", answer["id"].as_str().unwrap()]
+        [
+            "Bearer s3cret",
+            "application/json",
+            answer["id"].as_str().unwrap()
+        ]
     );
     assert!(
         !project
@@ -53,19 +65,29 @@ async fn faults_on_the_wire_get_their_outcomes_and_nothing_is_sent_twice() {
         ("wait", unknown),
     ];
     for (fault, expected) in cases {
-        let answer = gateway.call("default", "odd", &format!(r#"{{"fault":"{fault}"}}"#)).await;
+        let answer = gateway
+            .call("default", "odd", &format!(r#"{{"fault":"{fault}"}}"#))
+            .await;
         assert_eq!(verdict(&answer), expected, "{answer}");
-        assert_eq!(answer["error"]["retry_after_ms"].as_u64(), (fault == "busy").then_some(7000));
+        assert_eq!(
+            answer["error"]["retry_after_ms"].as_u64(),
+            (fault == "busy").then_some(7000)
+        );
         assert_eq!(answer["warnings"].is_array(), fault == "endless");
     }
     assert_eq!(
-        backend.seen().into_iter().map(|seen| seen.line).collect::<Vec<_>>(),
+        backend
+            .seen()
+            .into_iter()
+            .map(|seen| seen.line)
+            .collect::<Vec<_>>(),
         cases.map(|(fault, _)| format!("POST /{fault}"))
     );
 
     backend.release();
     eventually(async || {
-        verdict(&gateway.call("default", "odd", r#"{"fault":"wait"}"#).await) == "succeeded replayed"
+        verdict(&gateway.call("default", "odd", r#"{"fault":"wait"}"#).await)
+            == "succeeded replayed"
     })
     .await;
 }
@@ -76,9 +98,10 @@ async fn a_backend_that_is_not_there_was_not_sent_anything() {
     // Bound and not listening, so that no other test can take the port.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let project = Project::with_catalog(
-        &backend.catalog("").replace(&backend.url, &format!("http://{}", closed.local_addr().unwrap())),
-    );
+    let project = Project::with_catalog(&backend.catalog("").replace(
+        &backend.url,
+        &format!("http://{}", closed.local_addr().unwrap()),
+    ));
     let answer = project.json(&["call", "echo"]).await;
     assert_eq!(
         (verdict(&answer).as_str(), &answer["error"]["next"]),
@@ -102,7 +125,11 @@ async fn a_write_goes_on_when_its_caller_disconnects_and_the_repeat_gets_its_res
     backend.release();
     let answer = gateway.call("default", "slow", r#"{"a":1}"#).await;
     assert_eq!(
-        (verdict(&answer).as_str(), &answer["result"]["a"], backend.seen().len()),
+        (
+            verdict(&answer).as_str(),
+            &answer["result"]["a"],
+            backend.seen().len()
+        ),
         ("succeeded replayed", &1.into(), 1)
     );
 }

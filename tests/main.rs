@@ -1,6 +1,11 @@
 //! The built binary, against real clients and servers. `scripts/test` installs those.
 #![cfg(unix)]
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout
+)]
 
 mod children;
 mod cluster;

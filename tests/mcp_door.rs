@@ -17,7 +17,9 @@ pub fn mcp_verdict(result: &Value) -> String {
 async fn the_official_client_works_on_both_transports_in_both_generations() {
     let desk = Desk::open().await;
     let url = json!(format!("{}/mcp/support", desk.gateway.url));
-    let stdio = json!([BINARY, "serve", "--stdio", "--agent", "support", "--tenant", "acme"]);
+    let stdio = json!([
+        BINARY, "serve", "--stdio", "--agent", "support", "--tenant", "acme"
+    ]);
     let cases = [
         (&url, "auto", "2026-07-28", "A1002"),
         (&url, "legacy", "2025-11-25", "A1009"),
@@ -25,8 +27,7 @@ async fn the_official_client_works_on_both_transports_in_both_generations() {
         (&stdio, "legacy", "2025-11-25", "A1009"),
     ];
     for (server, mode, version, order) in cases {
-        let refund =
-            json!(["refund_order", { "order_id": order, "amount_cents": 100, "idempotency_key": order }]);
+        let refund = json!(["refund_order", { "order_id": order, "amount_cents": 100, "idempotency_key": order }]);
         let calls = json!([["check_refund", { "order_id": order }], refund, refund, ["lookup_order", { "order_id": "none" }], ["refund_order", {}], ["refund", {}], ["finish_run", { "message": "RESOLVED: refunded" }]]);
         // A modern HTTP client has no session, so it names its run.
         let run = (server == &url && mode == "auto").then_some("named");
@@ -47,7 +48,12 @@ async fn the_official_client_works_on_both_transports_in_both_generations() {
             ]
         );
         assert_eq!(results[0]["structuredContent"]["eligible"], true);
-        assert!(results[2]["content"][1]["text"].as_str().unwrap().contains("replay"));
+        assert!(
+            results[2]["content"][1]["text"]
+                .as_str()
+                .unwrap()
+                .contains("replay")
+        );
         assert_eq!(
             (&results[3]["isError"], &results[3]["content"][0]["text"]),
             (
@@ -57,12 +63,25 @@ async fn the_official_client_works_on_both_transports_in_both_generations() {
                 )
             )
         );
-        assert_eq!(results[6]["structuredContent"], json!({ "accepted": true, "outcome": "RESOLVED" }));
+        assert_eq!(
+            results[6]["structuredContent"],
+            json!({ "accepted": true, "outcome": "RESOLVED" })
+        );
         assert_eq!(results[5]["raised"]["code"], -32602);
-        assert!(results[5]["raised"]["message"].as_str().unwrap().contains("refund_order"));
+        assert!(
+            results[5]["raised"]["message"]
+                .as_str()
+                .unwrap()
+                .contains("refund_order")
+        );
     }
     assert_eq!(
-        desk.shop.refunds().unwrap().into_iter().map(|refund| refund.tenant).collect::<Vec<_>>(),
+        desk.shop
+            .refunds()
+            .unwrap()
+            .into_iter()
+            .map(|refund| refund.tenant)
+            .collect::<Vec<_>>(),
         ["default", "default", "acme", "acme"]
     );
 }
@@ -79,7 +98,10 @@ async fn stdio_agrees_on_a_version_and_survives_bad_lines() {
         ("1999-01-01", "2025-11-25"),
     ] {
         let response = session.ask(&json!({ "jsonrpc": "2.0", "id": "a", "method": "initialize", "params": { "protocolVersion": asked } }).to_string()).await;
-        assert_eq!((&response["id"], &response["result"]["protocolVersion"]), (&json!("a"), &json!(agreed)));
+        assert_eq!(
+            (&response["id"], &response["result"]["protocolVersion"]),
+            (&json!("a"), &json!(agreed))
+        );
     }
     for arguments in [
         r#"{"amount":1,"amount":9999}"#,
@@ -87,8 +109,14 @@ async fn stdio_agrees_on_a_version_and_survives_bad_lines() {
         r#"{"a":"\ud83d"}"#,
         r#""{}""#,
     ] {
-        let response = session.ask(&StdioSession::tool_call(1, "echo", arguments)).await;
-        assert_eq!(mcp_verdict(&response["result"]), "refused arguments_malformed", "{arguments}");
+        let response = session
+            .ask(&StdioSession::tool_call(1, "echo", arguments))
+            .await;
+        assert_eq!(
+            mcp_verdict(&response["result"]),
+            "refused arguments_malformed",
+            "{arguments}"
+        );
     }
     let errors = [
         (
@@ -114,9 +142,17 @@ async fn stdio_agrees_on_a_version_and_survives_bad_lines() {
     let batch = session.ask(r#"[{"jsonrpc":"2.0","id":5,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/initialized"}]"#).await;
     assert_eq!(batch, json!([{ "jsonrpc": "2.0", "id": 5, "result": {} }]));
 
-    session.write(&StdioSession::tool_call(6, "echo", r#"{"last":10.10}"#)).await;
+    session
+        .write(&StdioSession::tool_call(6, "echo", r#"{"last":10.10}"#))
+        .await;
     let ended = session.end().await;
-    assert!(ended.status == 0 && ended.stdout.contains(r#""structuredContent":{"last":10.10}"#), "{ended:?}");
+    assert!(
+        ended.status == 0
+            && ended
+                .stdout
+                .contains(r#""structuredContent":{"last":10.10}"#),
+        "{ended:?}"
+    );
 }
 
 #[tokio::test]
@@ -124,14 +160,24 @@ async fn a_cancelled_write_has_one_effect_and_its_repeat_gets_the_result() {
     let backend = Backend::start().await;
     let project = Project::with_catalog(&backend.catalog(SLOW));
     let mut session = StdioSession::start(project.command(&["serve", "--stdio"]));
-    session.write(&StdioSession::tool_call(1, "slow", "{}")).await;
+    session
+        .write(&StdioSession::tool_call(1, "slow", "{}"))
+        .await;
     eventually(async || backend.seen().len() == 1).await;
-    session.write(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#).await;
-    session.ask(r#"{"jsonrpc":"2.0","id":9,"method":"ping"}"#).await;
+    session
+        .write(r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#)
+        .await;
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":9,"method":"ping"}"#)
+        .await;
     backend.release();
     let response = session.ask(&StdioSession::tool_call(2, "slow", "{}")).await;
     assert_eq!(
-        (&response["id"], mcp_verdict(&response["result"]).as_str(), backend.seen().len()),
+        (
+            &response["id"],
+            mcp_verdict(&response["result"]).as_str(),
+            backend.seen().len()
+        ),
         (&json!(2), "succeeded replayed", 1)
     );
 }
@@ -142,17 +188,30 @@ async fn on_http_only_its_own_session_can_cancel_a_request() {
     let project = Project::with_catalog(&backend.catalog(SLOW));
     let gateway = project.serve().await;
     let begin = async || {
-        gateway.send("POST /mcp", &[], r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#).await.headers["mcp-session-id"].to_str().unwrap().to_owned()
+        gateway
+            .send(
+                "POST /mcp",
+                &[],
+                r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#,
+            )
+            .await
+            .headers["mcp-session-id"]
+            .to_str()
+            .unwrap()
+            .to_owned()
     };
     let post = async |session: &str, body: String| {
-        gateway.send("POST /mcp", &[("Mcp-Session-Id", session)], body).await
+        gateway
+            .send("POST /mcp", &[("Mcp-Session-Id", session)], body)
+            .await
     };
     let (ours, theirs) = (begin().await, begin().await);
     let cancel = async {
         eventually(async || backend.seen().len() == 2).await;
         let accepted = post(
             &ours,
-            r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#.into(),
+            r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}"#
+                .into(),
         )
         .await;
         backend.release();
@@ -164,11 +223,19 @@ async fn on_http_only_its_own_session_can_cancel_a_request() {
         cancel
     );
     assert_eq!(
-        (status, &cancelled.json()["error"]["code"], mcp_verdict(&other.json()["result"]).as_str()),
+        (
+            status,
+            &cancelled.json()["error"]["code"],
+            mcp_verdict(&other.json()["result"]).as_str()
+        ),
         (202, &json!(-32800), "succeeded")
     );
     assert_eq!(
-        mcp_verdict(&post(&ours, StdioSession::tool_call(2, "slow", r#"{"a":1}"#)).await.json()["result"]),
+        mcp_verdict(
+            &post(&ours, StdioSession::tool_call(2, "slow", r#"{"a":1}"#))
+                .await
+                .json()["result"]
+        ),
         "succeeded replayed"
     );
 }
@@ -181,24 +248,73 @@ async fn a_modern_request_must_agree_with_its_headers() {
     let meta = |version: &str| json!({ "io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {} });
     let modern = "2026-07-28";
     let cases = [
-        ("tools/call", meta(modern), [modern, "tools/call", "other"], (400, json!(-32020))),
-        ("tools/call", meta(modern), [modern, "tools/list", "echo"], (400, json!(-32020))),
-        ("tools/call", meta(modern), ["2025-11-25", "tools/call", "echo"], (400, json!(-32020))),
-        ("tools/call", meta("2099-01-01"), ["2099-01-01", "tools/call", "echo"], (400, json!(-32022))),
-        ("tools/call", json!({}), [modern, "tools/call", "echo"], (400, json!(-32602))),
-        ("ping", meta(modern), [modern, "ping", ""], (404, json!(-32601))),
-        ("tools/call", meta(modern), [modern, "tools/call", "=?base64?ZWNobw==?="], (200, Value::Null)),
+        (
+            "tools/call",
+            meta(modern),
+            [modern, "tools/call", "other"],
+            (400, json!(-32020)),
+        ),
+        (
+            "tools/call",
+            meta(modern),
+            [modern, "tools/list", "echo"],
+            (400, json!(-32020)),
+        ),
+        (
+            "tools/call",
+            meta(modern),
+            ["2025-11-25", "tools/call", "echo"],
+            (400, json!(-32020)),
+        ),
+        (
+            "tools/call",
+            meta("2099-01-01"),
+            ["2099-01-01", "tools/call", "echo"],
+            (400, json!(-32022)),
+        ),
+        (
+            "tools/call",
+            json!({}),
+            [modern, "tools/call", "echo"],
+            (400, json!(-32602)),
+        ),
+        (
+            "ping",
+            meta(modern),
+            [modern, "ping", ""],
+            (404, json!(-32601)),
+        ),
+        (
+            "tools/call",
+            meta(modern),
+            [modern, "tools/call", "=?base64?ZWNobw==?="],
+            (200, Value::Null),
+        ),
     ];
     for (method, meta, [version, method_header, name], expected) in cases {
         let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": { "name": "echo", "_meta": meta } }).to_string();
         let response = gateway
             .send(
                 "POST /mcp",
-                &[("MCP-Protocol-Version", version), ("Mcp-Method", method_header), ("Mcp-Name", name)],
+                &[
+                    ("MCP-Protocol-Version", version),
+                    ("Mcp-Method", method_header),
+                    ("Mcp-Name", name),
+                ],
                 body,
             )
             .await;
-        assert_eq!((response.status, response.json()["error"]["code"].clone()), expected, "{response:?}");
+        assert_eq!(
+            (response.status, response.json()["error"]["code"].clone()),
+            expected,
+            "{response:?}"
+        );
     }
-    assert_eq!((backend.seen().len(), gateway.send("GET /mcp", &[], "").await.status), (1, 405));
+    assert_eq!(
+        (
+            backend.seen().len(),
+            gateway.send("GET /mcp", &[], "").await.status
+        ),
+        (1, 405)
+    );
 }

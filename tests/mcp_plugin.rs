@@ -22,17 +22,34 @@ tools:
 
 #[tokio::test]
 async fn on_stdio_with_its_own_environment_and_a_new_start_after_a_crash() {
-    let plugin = json!({ "command": [python(), script("server.py")], "env": { "GIVEN": "${OURS}" } });
-    let project = Project::with_catalog(&catalog(&plugin.to_string())).with_env("OURS", "passed on");
+    let plugin =
+        json!({ "command": [python(), script("server.py")], "env": { "GIVEN": "${OURS}" } });
+    let project =
+        Project::with_catalog(&catalog(&plugin.to_string())).with_env("OURS", "passed on");
     let gateway = project.serve().await;
     let call = async |tool, arguments| gateway.call("default", tool, arguments).await;
-    assert_eq!(call("variable", r#"{"name":"GIVEN"}"#).await["result"]["result"], "passed on");
-    assert_eq!(call("variable", r#"{"name":"OURS"}"#).await["result"]["result"], "unset");
-    assert_eq!(call("picture", "{}").await["content"][0]["mimeType"], "image/png");
-    assert_eq!(verdict(&call("fail", "{}").await), "unknown outcome_unknown");
+    assert_eq!(
+        call("variable", r#"{"name":"GIVEN"}"#).await["result"]["result"],
+        "passed on"
+    );
+    assert_eq!(
+        call("variable", r#"{"name":"OURS"}"#).await["result"]["result"],
+        "unset"
+    );
+    assert_eq!(
+        call("picture", "{}").await["content"][0]["mimeType"],
+        "image/png"
+    );
+    assert_eq!(
+        verdict(&call("fail", "{}").await),
+        "unknown outcome_unknown"
+    );
     assert_eq!(verdict(&call("sum", "{}").await), "failed upstream_error");
     assert_eq!(verdict(&call("die", "{}").await), "unknown outcome_unknown");
-    assert_eq!(verdict(&call("append", r#"{"text":"é"}"#).await), "succeeded");
+    assert_eq!(
+        verdict(&call("append", r#"{"text":"é"}"#).await),
+        "succeeded"
+    );
     assert_eq!(project.read("notes.txt"), "é");
     gateway.stop().await;
 }
@@ -42,15 +59,23 @@ async fn on_streamable_http_in_both_generations() {
     for options in [&[][..], &["--legacy"]] {
         let home = Project::empty();
         let (_server, port) = python_http_server(&home, options).await;
-        let project = Project::with_catalog(&catalog(&format!("{{ url: 'http://127.0.0.1:{port}/mcp' }}")));
+        let project = Project::with_catalog(&catalog(&format!(
+            "{{ url: 'http://127.0.0.1:{port}/mcp' }}"
+        )));
         let gateway = project.serve().await;
         let call = async |tool, arguments| gateway.call("default", tool, arguments).await;
         assert_eq!(
             call("sum", r#"{"a":18446744073709551617,"b":1}"#).await["result"].to_string(),
             r#"{"result":18446744073709551618}"#
         );
-        assert_eq!(call("locate", r#"{"region":"Köln"}"#).await["result"]["result"], "Köln");
-        assert_eq!(verdict(&call("append", r#"{"text":"once"}"#).await), "succeeded");
+        assert_eq!(
+            call("locate", r#"{"region":"Köln"}"#).await["result"]["result"],
+            "Köln"
+        );
+        assert_eq!(
+            verdict(&call("append", r#"{"text":"once"}"#).await),
+            "succeeded"
+        );
         assert_eq!(verdict(&call("die", "{}").await), "unknown outcome_unknown");
         assert_eq!(home.read("notes.txt"), "once");
     }
@@ -64,7 +89,10 @@ async fn over_tls_only_with_a_certificate_that_is_trusted_and_names_the_host() {
     std::fs::write(home.path("key.pem"), issued.signing_key.serialize_pem()).unwrap();
     std::fs::write(
         home.path("other.pem"),
-        rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap().cert.pem(),
+        rcgen::generate_simple_self_signed(["localhost".to_owned()])
+            .unwrap()
+            .cert
+            .pem(),
     )
     .unwrap();
     let (_server, port) = python_http_server(&home, &["--tls"]).await;
@@ -74,13 +102,18 @@ async fn over_tls_only_with_a_certificate_that_is_trusted_and_names_the_host() {
         ("localhost", "other.pem", unreachable),
         ("127.0.0.1", "cert.pem", unreachable),
     ] {
-        let project = Project::with_catalog(&catalog(&format!("{{ url: 'https://{host}:{port}/mcp' }}")));
+        let project =
+            Project::with_catalog(&catalog(&format!("{{ url: 'https://{host}:{port}/mcp' }}")));
         let answer = project
             .with_env("SSL_CERT_FILE", home.path(roots).to_str().unwrap())
             .json(&["call", "append", r#"{"text":"x"}"#])
             .await;
         assert_eq!(verdict(&answer), expected, "{answer}");
-        assert_eq!(answer.to_string().contains("certificate"), expected == unreachable, "{answer}");
+        assert_eq!(
+            answer.to_string().contains("certificate"),
+            expected == unreachable,
+            "{answer}"
+        );
     }
     assert_eq!(home.read("notes.txt"), "x");
 }

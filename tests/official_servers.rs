@@ -15,8 +15,14 @@ async fn assert_same(
 ) -> String {
     let mut seen = Vec::new();
     for command in [server.to_vec(), [&[BINARY, "wrap", "--"], server].concat()] {
-        assert_eq!(Ran::of(project.program("sh").args(["-ec", prepare])).await.status, 0);
-        let plan = json!({ "server": command, "mode": "legacy", "requests": requests, "root": root });
+        assert_eq!(
+            Ran::of(project.program("sh").args(["-ec", prepare]))
+                .await
+                .status,
+            0
+        );
+        let plan =
+            json!({ "server": command, "mode": "legacy", "requests": requests, "root": root });
         let mut results = typescript_client(project, plan).await;
         for result in results.iter_mut().filter_map(Value::as_object_mut) {
             result
@@ -27,7 +33,10 @@ async fn assert_same(
         }
         seen.push(results);
     }
-    seen[0].iter().zip(&seen[1]).for_each(|(direct, wrapped)| assert_eq!(direct, wrapped));
+    seen[0]
+        .iter()
+        .zip(&seen[1])
+        .for_each(|(direct, wrapped)| assert_eq!(direct, wrapped));
     json!(seen[1]).to_string()
 }
 
@@ -64,7 +73,12 @@ async fn everything() {
         call("trigger-elicitation-request", json!({})),
     ]);
     let asked = assert_same(&project, "", &server, asking, Some("file:///given".into())).await;
-    assert!(["file:///given", "Paris", "Ada"].iter().all(|part| asked.contains(part)), "{asked}");
+    assert!(
+        ["file:///given", "Paris", "Ada"]
+            .iter()
+            .all(|part| asked.contains(part)),
+        "{asked}"
+    );
 }
 
 #[tokio::test]
@@ -78,13 +92,24 @@ async fn memory() {
             "create_entities",
             json!({ "entities": [{ "name": "Köln", "entityType": "city", "observations": ["old"] }] })
         ),
-        call("add_observations", json!({ "observations": [{ "entityName": "none", "contents": ["x"] }] })),
+        call(
+            "add_observations",
+            json!({ "observations": [{ "entityName": "none", "contents": ["x"] }] })
+        ),
         call("read_graph", json!({})),
     ]);
-    let seen =
-        assert_same(&project, "rm -f memory.jsonl", &[&node_program("mcp-server-memory")], requests, None)
-            .await;
-    assert!(seen.contains(r#""name":"Köln""#) && seen.contains(r#""isError":true"#), "{seen}");
+    let seen = assert_same(
+        &project,
+        "rm -f memory.jsonl",
+        &[&node_program("mcp-server-memory")],
+        requests,
+        None,
+    )
+    .await;
+    assert!(
+        seen.contains(r#""name":"Köln""#) && seen.contains(r#""isError":true"#),
+        "{seen}"
+    );
 }
 
 #[tokio::test]
@@ -97,13 +122,25 @@ async fn git() {
     let requests = json!([
         ["listTools"],
         call("git_diff_unstaged", at.clone()),
-        call("git_add", json!({ "repo_path": project.path("repo"), "files": ["a"] })),
+        call(
+            "git_add",
+            json!({ "repo_path": project.path("repo"), "files": ["a"] })
+        ),
         call("git_status", at.clone()),
         call("git_log", at),
     ]);
-    let seen =
-        assert_same(&project, prepare, &[&installed("python/bin/mcp-server-git")], requests, None).await;
-    assert!(seen.contains("+two") && seen.contains("Changes to be committed"), "{seen}");
+    let seen = assert_same(
+        &project,
+        prepare,
+        &[&installed("python/bin/mcp-server-git")],
+        requests,
+        None,
+    )
+    .await;
+    assert!(
+        seen.contains("+two") && seen.contains("Changes to be committed"),
+        "{seen}"
+    );
 }
 
 #[tokio::test]
@@ -117,7 +154,10 @@ async fn filesystem_with_the_clients_roots() {
         ["listTools"],
         call("write_file", json!({ "path": note, "content": "one ✓" })),
         call("read_text_file", json!({ "path": note })),
-        call("write_file", json!({ "path": project.path("outside.md"), "content": "" })),
+        call(
+            "write_file",
+            json!({ "path": project.path("outside.md"), "content": "" })
+        ),
     ]);
     let seen = assert_same(
         &project,
@@ -127,7 +167,10 @@ async fn filesystem_with_the_clients_roots() {
         Some(root),
     )
     .await;
-    assert!(seen.contains("one ✓") && seen.contains("Access denied"), "{seen}");
+    assert!(
+        seen.contains("one ✓") && seen.contains("Access denied"),
+        "{seen}"
+    );
 }
 
 #[tokio::test]
@@ -150,10 +193,24 @@ async fn the_inspector_works_in_both_generations() {
         ran.stdout
     };
     for era in ["legacy", "modern"] {
-        assert!(inspect(era, &["--method", "tools/list", "--strict"]).await.contains("add_note"));
+        assert!(
+            inspect(era, &["--method", "tools/list", "--strict"])
+                .await
+                .contains("add_note")
+        );
         let arguments = json!({ "text": era, "idempotency_key": era }).to_string();
-        inspect(era, &["--method", "tools/call", "--tool-name", "add_note", "--tool-args-json", &arguments])
-            .await;
+        inspect(
+            era,
+            &[
+                "--method",
+                "tools/call",
+                "--tool-name",
+                "add_note",
+                "--tool-args-json",
+                &arguments,
+            ],
+        )
+        .await;
     }
     assert_eq!(project.read("notes.txt"), "legacy\nmodern\n");
 }

@@ -18,17 +18,25 @@ fn id_of(answer: &Value) -> &str {
 async fn admin_routes_need_the_operators_token_which_only_its_owner_can_read() {
     use std::os::unix::fs::PermissionsExt;
     let desk = Desk::open().await;
-    let pending = desk.refund_as("acme", "A1001", &refund("A1001", 12500)).await;
+    let pending = desk
+        .refund_as("acme", "A1001", &refund("A1001", 12500))
+        .await;
     let token = desk.project.read(".interlock/ledger.db.token");
     assert_eq!(
-        desk.project.path(".interlock/ledger.db.token").metadata().unwrap().permissions().mode() & 0o777,
+        desk.project
+            .path(".interlock/ledger.db.token")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
         0o600
     );
     assert!(!desk.gateway.log().contains(token.trim()));
 
     let call = format!("/v1/admin/calls/{}", id_of(&pending));
-    let actions =
-        ["approve", "deny", "resolve", "release", "rollback"].map(|action| format!("POST {call}/{action}"));
+    let actions = ["approve", "deny", "resolve", "release", "rollback"]
+        .map(|action| format!("POST {call}/{action}"));
     let others = [
         "GET /v1/admin/calls",
         "GET /v1/admin/runs/1",
@@ -38,15 +46,31 @@ async fn admin_routes_need_the_operators_token_which_only_its_owner_can_read() {
     ]
     .map(String::from);
     for route in actions.iter().chain(&others) {
-        for credential in [&[][..], &[("Authorization", "Bearer wrong")], &[("Authorization", "Bearer ")]] {
-            assert_eq!(desk.gateway.send(route, credential, "").await.status, 401, "{route}");
+        for credential in [
+            &[][..],
+            &[("Authorization", "Bearer wrong")],
+            &[("Authorization", "Bearer ")],
+        ] {
+            assert_eq!(
+                desk.gateway.send(route, credential, "").await.status,
+                401,
+                "{route}"
+            );
         }
     }
     let bearer = format!("Bearer {}", token.trim());
-    let admin =
-        async |route: &str, body: &str| desk.gateway.send(route, &[("Authorization", &bearer)], body).await;
+    let admin = async |route: &str, body: &str| {
+        desk.gateway
+            .send(route, &[("Authorization", &bearer)], body)
+            .await
+    };
     assert_eq!(
-        admin("GET /v1/admin/calls?status=pending&tenant=acme&tool=&run=", "").await.json()["calls"][0]["id"],
+        admin(
+            "GET /v1/admin/calls?status=pending&tenant=acme&tool=&run=",
+            ""
+        )
+        .await
+        .json()["calls"][0]["id"],
         pending["id"]
     );
     let refusals = [
@@ -70,17 +94,28 @@ async fn admin_routes_need_the_operators_token_which_only_its_owner_can_read() {
 
     let result = format!("GET /v1/agents/support/calls/{}?wait=60s", id_of(&pending));
     assert_eq!(
-        desk.gateway.send(&result, &[("Interlock-Tenant", "acme")], "").await.json()["result"]["amount_cents"],
+        desk.gateway
+            .send(&result, &[("Interlock-Tenant", "acme")], "")
+            .await
+            .json()["result"]["amount_cents"],
         12500
     );
-    assert_eq!((desk.gateway.send(&result, &[], "").await.status, desk.rows()), (404, 1));
+    assert_eq!(
+        (
+            desk.gateway.send(&result, &[], "").await.status,
+            desk.rows()
+        ),
+        (404, 1)
+    );
 }
 
 #[tokio::test]
 async fn an_approval_does_not_follow_a_tool_to_another_address() {
     let (first, second) = (Backend::start().await, Backend::start().await);
     let catalog = first
-        .catalog("  gated: { <<: *write, approval: always, run: { plugin: web, http: POST /echo } }")
+        .catalog(
+            "  gated: { <<: *write, approval: always, run: { plugin: web, http: POST /echo } }",
+        )
         .replace(&first.url, "${WEB}");
     let project = Project::with_catalog(&catalog).with_env("WEB", &first.url);
     let pending = project.json(&["call", "gated"]).await;
@@ -94,11 +129,19 @@ async fn an_approval_does_not_follow_a_tool_to_another_address() {
     let answer = gateway
         .serve()
         .await
-        .send(&format!("GET /v1/agents/default/calls/{}?wait=60s", id_of(&pending)), &[], "")
+        .send(
+            &format!("GET /v1/agents/default/calls/{}?wait=60s", id_of(&pending)),
+            &[],
+            "",
+        )
         .await
         .json();
     assert_eq!(
-        (verdict(&answer).as_str(), first.seen().len(), second.seen().len()),
+        (
+            verdict(&answer).as_str(),
+            first.seen().len(),
+            second.seen().len()
+        ),
         ("refused approval_expired", 0, 0)
     );
 }
@@ -109,7 +152,9 @@ async fn an_approval_holds_however_the_catalog_was_named() {
     project.run(&["init"]).await;
     std::fs::write(
         project.path("interlock.yaml"),
-        project.read("interlock.yaml").replace("approval: never", "approval: always"),
+        project
+            .read("interlock.yaml")
+            .replace("approval: never", "approval: always"),
     )
     .unwrap();
     let gateway = project.serve().await;
@@ -124,10 +169,20 @@ async fn an_approval_holds_however_the_catalog_was_named() {
         .await;
     project.run(&["calls", "approve", id_of(&pending)]).await;
     let answer = gateway
-        .send(&format!("GET /v1/agents/default/calls/{}?wait=60s", id_of(&pending)), &[], "")
+        .send(
+            &format!("GET /v1/agents/default/calls/{}?wait=60s", id_of(&pending)),
+            &[],
+            "",
+        )
         .await
         .json();
-    assert_eq!((verdict(&answer).as_str(), project.read("notes.txt").as_str()), ("succeeded", "a\n"));
+    assert_eq!(
+        (
+            verdict(&answer).as_str(),
+            project.read("notes.txt").as_str()
+        ),
+        ("succeeded", "a\n")
+    );
 }
 
 #[tokio::test]
@@ -140,29 +195,47 @@ async fn the_command_decides_on_the_store_and_on_a_server_and_tells_who_did() {
         .with_env("INTERLOCK_OPERATOR_TOKEN", "chosen")
         .with_env("USER", "oncall");
     let gateway = project.serve().await;
-    for (place, by) in [(vec![], "by oncall: seen"), (vec!["--url", &gateway.url], "by operator: seen")] {
-        let command = async |words: &[&str]| project.run(&[&["calls"], words, &place].concat()).await;
+    for (place, by) in [
+        (vec![], "by oncall: seen"),
+        (vec!["--url", &gateway.url], "by operator: seen"),
+    ] {
+        let command =
+            async |words: &[&str]| project.run(&[&["calls"], words, &place].concat()).await;
         let (lost, gated) = (
             gateway.call("default", "lost", "{}").await,
-            gateway.call("default", "gated", &json!({ "by": by }).to_string()).await,
+            gateway
+                .call("default", "gated", &json!({ "by": by }).to_string())
+                .await,
         );
         assert_eq!(verdict(&lost), "unknown outcome_unknown");
         assert!(
-            command(&["resolve", id_of(&lost), "--happened", "--result", "10.10", "--reason", "seen"])
-                .await
-                .stdout
-                .contains("\n  10.10\n")
+            command(&[
+                "resolve",
+                id_of(&lost),
+                "--happened",
+                "--result",
+                "10.10",
+                "--reason",
+                "seen"
+            ])
+            .await
+            .stdout
+            .contains("\n  10.10\n")
         );
         assert_eq!(
             (
                 command(&["release", id_of(&lost)]).await.status,
-                command(&["deny", id_of(&gated), "--reason", "no"]).await.status
+                command(&["deny", id_of(&gated), "--reason", "no"])
+                    .await
+                    .status
             ),
             (0, 0)
         );
         let story = command(&["show", id_of(&lost)]).await.stdout;
         assert!(
-            ["sent", "lost", "resolved_as_happened", by, "released"].iter().all(|told| story.contains(told)),
+            ["sent", "lost", "resolved_as_happened", by, "released"]
+                .iter()
+                .all(|told| story.contains(told)),
             "{story}"
         );
         let irreversible = command(&["rollback", id_of(&lost)]).await;
@@ -178,7 +251,12 @@ async fn the_command_decides_on_the_store_and_on_a_server_and_tells_who_did() {
 async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
     let desk = Desk::open().await;
     let call = async |tool: &str, text: &str| {
-        verdict(&desk.gateway.call_with(&[("Interlock-Run", "ticket 7")], "support", tool, text).await)
+        verdict(
+            &desk
+                .gateway
+                .call_with(&[("Interlock-Run", "ticket 7")], "support", tool, text)
+                .await,
+        )
     };
     let finish = async |message: &str| {
         desk.gateway
@@ -190,7 +268,10 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
             .await
             .json()
     };
-    assert_eq!(call("refund_order", &refund("A1007", 9900)).await, "refused check_failed");
+    assert_eq!(
+        call("refund_order", &refund("A1007", 9900)).await,
+        "refused check_failed"
+    );
     for order in ["A1007", "A1008", "A1009"] {
         call("check_refund", &json!({ "order_id": order }).to_string()).await;
     }
@@ -217,7 +298,10 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
         (json!({ "accepted": true, "outcome": "RESOLVED" }), 2)
     );
 
-    let undone = desk.project.run(&["runs", "rollback", "ticket 7", "--reason", "a mistake"]).await;
+    let undone = desk
+        .project
+        .run(&["runs", "rollback", "ticket 7", "--reason", "a mistake"])
+        .await;
     assert!(
         undone.status == 0 && undone.stdout.starts_with("Rolled back 2 calls.") && desk.rows() == 0,
         "{undone:?}"
@@ -234,6 +318,15 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
         "cancel_refund",
     ]
     .map(|told| timeline.find(told));
-    assert!(order[0].is_some() && order[..7].is_sorted() && order[7] > order[5], "{timeline}");
-    assert_eq!(desk.project.run(&["runs", "show", "ticket 7", "--tenant", "other"]).await.status, 2);
+    assert!(
+        order[0].is_some() && order[..7].is_sorted() && order[7] > order[5],
+        "{timeline}"
+    );
+    assert_eq!(
+        desk.project
+            .run(&["runs", "show", "ticket 7", "--tenant", "other"])
+            .await
+            .status,
+        2
+    );
 }

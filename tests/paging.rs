@@ -25,9 +25,15 @@ async fn join_pages(gateway: &Gateway, id: &Value, cap: usize) -> String {
     let (mut whole, mut offset) = (String::new(), json!(0));
     while !offset.is_null() {
         let answer = gateway
-            .call("default", "get_result", &json!({ "call_id": id, "offset": offset }).to_string())
+            .call(
+                "default",
+                "get_result",
+                &json!({ "call_id": id, "offset": offset }).to_string(),
+            )
             .await;
-        let page = answer["result"].as_str().unwrap_or_else(|| panic!("{answer}"));
+        let page = answer["result"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{answer}"));
         assert!(page.len() <= cap && answer["page"]["offset"] == whole.len());
         whole += page;
         offset = answer["page"]["next_offset"].clone();
@@ -37,12 +43,15 @@ async fn join_pages(gateway: &Gateway, id: &Value, cap: usize) -> String {
 
 #[tokio::test]
 async fn the_pages_of_twenty_megabytes_join_exactly() {
-    let text: String = (0..1_000_000).map(|number| format!("{number:07}é€😀\"\\\r\n")).collect();
+    let text: String = (0..1_000_000)
+        .map(|number| format!("{number:07}é€😀\"\\\r\n"))
+        .collect();
     let project = project(&text);
     let gateway = project.serve().await;
     let first = gateway.call("default", "read", "{}").await;
     assert!(
-        text.starts_with(first["result"].as_str().unwrap()) && first["page"]["total_bytes"] == 20_000_000
+        text.starts_with(first["result"].as_str().unwrap())
+            && first["page"]["total_bytes"] == 20_000_000
     );
     assert!(join_pages(&gateway, &first["id"], 32 << 10).await == text);
 }
@@ -60,16 +69,37 @@ async fn a_cap_cuts_between_characters_at_either_end_also_in_a_replay() {
     let (cut, whole) = (call("write").await, call("whole").await);
     assert_eq!(
         (verdict(&cut).as_str(), &cut["page"]),
-        ("succeeded replayed", &json!({ "offset": 0, "next_offset": 6, "total_bytes": 20 }))
+        (
+            "succeeded replayed",
+            &json!({ "offset": 0, "next_offset": 6, "total_bytes": 20 })
+        )
     );
     assert!(whole.get("page").is_none());
-    let route =
-        |offset| format!("GET /v1/agents/default/calls/{}?offset={offset}", cut["id"].as_str().unwrap());
-    assert_eq!(gateway.send(&route(6), &[], "").await.json()["result"], "€ two");
+    let route = |offset| {
+        format!(
+            "GET /v1/agents/default/calls/{}?offset={offset}",
+            cut["id"].as_str().unwrap()
+        )
+    };
+    assert_eq!(
+        gateway.send(&route(6), &[], "").await.json()["result"],
+        "€ two"
+    );
     for (offset, tenant, status) in [(4, "default", 400), (20, "default", 400), (6, "other", 404)] {
-        assert_eq!(gateway.send(&route(offset), &[("Interlock-Tenant", tenant)], "").await.status, status);
+        assert_eq!(
+            gateway
+                .send(&route(offset), &[("Interlock-Tenant", tenant)], "")
+                .await
+                .status,
+            status
+        );
     }
-    assert_eq!(project.json(&["calls", "show", cut["id"].as_str().unwrap()]).await["result"], "one€€ two€€!");
+    assert_eq!(
+        project
+            .json(&["calls", "show", cut["id"].as_str().unwrap()])
+            .await["result"],
+        "one€€ two€€!"
+    );
 }
 
 #[tokio::test]
@@ -85,18 +115,25 @@ async fn neither_official_client_raises_on_a_cut_result() {
         ),
     ];
     for (server, tool, arguments) in cases {
-        let python = python_client(&project, server.clone(), "auto", json!([[tool, arguments]])).await;
-        let requests = json!([["listTools"], ["callTool", { "name": tool, "arguments": arguments }]]);
-        let typescript =
-            typescript_client(&project, json!({ "server": server, "mode": "legacy", "requests": requests }))
-                .await;
+        let python =
+            python_client(&project, server.clone(), "auto", json!([[tool, arguments]])).await;
+        let requests =
+            json!([["listTools"], ["callTool", { "name": tool, "arguments": arguments }]]);
+        let typescript = typescript_client(
+            &project,
+            json!({ "server": server, "mode": "legacy", "requests": requests }),
+        )
+        .await;
         for result in [&python["results"][0], &typescript[3]] {
             assert_eq!(
                 (mcp_verdict(result).as_str(), &result["content"][0]["text"]),
                 ("succeeded", &json!(r#"{"text""#))
             );
             assert!(
-                result["content"][1]["text"].as_str().unwrap().contains("the offset 7 has the next page")
+                result["content"][1]["text"]
+                    .as_str()
+                    .unwrap()
+                    .contains("the offset 7 has the next page")
             );
         }
         let listed = python["tools"].to_string();

@@ -7,14 +7,28 @@ use crate::support::peers::{first_line, module, node_program, python, script, ty
 use crate::support::{BINARY, Gateway, Project, Ran, StdioSession, WRITE, verdict};
 
 async fn assert_relayed(generation: &str) {
-    let fixture = [python(), script("fixture.py"), "--only".into(), generation.into()];
-    for (mode, on_http) in [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)] {
+    let fixture = [
+        python(),
+        script("fixture.py"),
+        "--only".into(),
+        generation.into(),
+    ];
+    for (mode, on_http) in [
+        ("legacy", false),
+        ("auto", false),
+        ("legacy", true),
+        ("auto", true),
+    ] {
         let (project, mut gateway) = (Project::empty(), None);
-        let mut server = json!([&[BINARY.into(), "wrap".into(), "--".into()], &fixture[..]].concat());
+        let mut server =
+            json!([&[BINARY.into(), "wrap".into(), "--".into()], &fixture[..]].concat());
         if on_http {
             let mut command = project.command(&["wrap", "--listen", "127.0.0.1:0", "--"]);
             command.args(&fixture);
-            server = json!(format!("{}/mcp", gateway.insert(Gateway::start(command).await).url));
+            server = json!(format!(
+                "{}/mcp",
+                gateway.insert(Gateway::start(command).await).url
+            ));
         }
         let ran = Ran::of(project.program(python()).args([
             &script("relay.py"),
@@ -69,10 +83,11 @@ async fn several_upstreams_stand_behind_one_endpoint_where_they_are_granted() {
         ["readResource", { "uri": "other://x" }],
     ]);
     for mode in ["legacy", "auto"] {
-        let plan =
-            json!({ "server": format!("{}/mcp/rich", gateway.url), "mode": mode, "requests": requests });
-        let seen: Vec<_> =
-            typescript_client(&project, plan).await[2..].iter().map(Value::to_string).collect();
+        let plan = json!({ "server": format!("{}/mcp/rich", gateway.url), "mode": mode, "requests": requests });
+        let seen: Vec<_> = typescript_client(&project, plan).await[2..]
+            .iter()
+            .map(Value::to_string)
+            .collect();
         let expected = [
             &["test://static-text", "demo://resource/static"][..],
             &["fixture.test_simple_prompt", "all.simple-prompt"],
@@ -96,7 +111,10 @@ async fn several_upstreams_stand_behind_one_endpoint_where_they_are_granted() {
     ] {
         let request = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": { "uri": "test://static-text", "name": "test_simple_prompt" } });
         assert_eq!(
-            gateway.send("POST /mcp/plain", &[], request.to_string()).await.json()["error"]["code"],
+            gateway
+                .send("POST /mcp/plain", &[], request.to_string())
+                .await
+                .json()["error"]["code"],
             -32601
         );
     }
@@ -113,7 +131,10 @@ async fn modern_call(gateway: &Gateway, tenant: &str, tool: &str, mut params: Va
         ("Interlock-Tenant", tenant),
     ];
     let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
-    gateway.send("POST /mcp/plain", &headers, request.to_string()).await.json()
+    gateway
+        .send("POST /mcp/plain", &headers, request.to_string())
+        .await
+        .json()
 }
 
 #[tokio::test]
@@ -121,15 +142,26 @@ async fn a_write_that_asks_stays_one_open_call_which_only_its_own_continuation_j
     let project = Project::with_catalog(&catalog("new"));
     let gateway = project.serve().await;
     let question = modern_call(&gateway, "acme", "ask", json!({})).await["result"].clone();
-    assert_eq!(modern_call(&gateway, "acme", "ask", json!({})).await["result"], question);
-    let calls = async || project.json(&["calls", "list"]).await["calls"].as_array().unwrap().clone();
+    assert_eq!(
+        modern_call(&gateway, "acme", "ask", json!({})).await["result"],
+        question
+    );
+    let calls = async || {
+        project.json(&["calls", "list"]).await["calls"]
+            .as_array()
+            .unwrap()
+            .clone()
+    };
     assert!(matches!(&calls().await[..], [call] if call["status"] == "running"));
 
     let answer = json!({ "requestState": question["requestState"], "inputResponses": { "confirm": { "action": "accept" } } });
     let mut bent = answer.clone();
     bent["arguments"] = json!({ "amount": 9999 });
     for (tenant, params) in [("other", answer.clone()), ("acme", bent)] {
-        assert_eq!(modern_call(&gateway, tenant, "ask", params).await["error"]["code"], -32602);
+        assert_eq!(
+            modern_call(&gateway, tenant, "ask", params).await["error"]["code"],
+            -32602
+        );
     }
     for _ in 0..2 {
         assert_eq!(
@@ -138,7 +170,10 @@ async fn a_write_that_asks_stays_one_open_call_which_only_its_own_continuation_j
         );
     }
     assert!(matches!(&calls().await[..], [call] if call["attempts"] == 1));
-    assert_eq!(verdict(&gateway.call("plain", "ask", "{}").await), "unknown outcome_unknown");
+    assert_eq!(
+        verdict(&gateway.call("plain", "ask", "{}").await),
+        "unknown outcome_unknown"
+    );
 }
 
 #[tokio::test]
@@ -148,41 +183,78 @@ async fn a_question_that_could_be_anothers_is_put_to_nobody() {
     let alone = modern_call(&gateway, "acme", "elicit", json!({})).await;
     assert_eq!(alone["result"]["resultType"], "input_required");
     let beside_it = modern_call(&gateway, "other", "elicit", json!({})).await;
-    assert_eq!(mcp_verdict(&beside_it["result"]), "failed upstream_error", "{beside_it}");
+    assert_eq!(
+        mcp_verdict(&beside_it["result"]),
+        "failed upstream_error",
+        "{beside_it}"
+    );
 }
 
 #[tokio::test]
 async fn unknown_methods_and_fields_pass_through_wrap() {
     let project = Project::empty();
-    let mut session =
-        StdioSession::start(project.command(&["wrap", "--", &python(), &script("faulty_server.py")]));
-    session.ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#).await;
+    let mut session = StdioSession::start(project.command(&[
+        "wrap",
+        "--",
+        &python(),
+        &script("faulty_server.py"),
+    ]));
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#)
+        .await;
     let sent = r#""params":{"n":10.10,"_meta":{"mine":1e2}}"#;
-    let answer =
-        session.ask_text(&format!(r#"{{"jsonrpc":"2.0","id":"a","method":"next/year",{sent}}}"#)).await;
-    assert!(answer.starts_with(r#"{"jsonrpc":"2.0","id":"a","result""#) && answer.contains(sent), "{answer}");
+    let answer = session
+        .ask_text(&format!(
+            r#"{{"jsonrpc":"2.0","id":"a","method":"next/year",{sent}}}"#
+        ))
+        .await;
+    assert!(
+        answer.starts_with(r#"{"jsonrpc":"2.0","id":"a","result""#) && answer.contains(sent),
+        "{answer}"
+    );
 }
 
 #[tokio::test]
 async fn a_question_is_put_to_nobody_once_the_server_has_served_two_tenants() {
     let project = Project::with_catalog(&catalog("old").replace("hang: {", "hang: { timeout: 1s,"));
     let gateway = project.serve().await;
-    gateway.call_with(&[("Interlock-Tenant", "acme")], "plain", "elicit", "{}").await;
+    gateway
+        .call_with(&[("Interlock-Tenant", "acme")], "plain", "elicit", "{}")
+        .await;
     modern_call(&gateway, "acme", "hang", json!({})).await;
     let alone = modern_call(&gateway, "other", "elicit", json!({})).await;
-    assert_eq!(mcp_verdict(&alone["result"]), "failed upstream_error", "{alone}");
+    assert_eq!(
+        mcp_verdict(&alone["result"]),
+        "failed upstream_error",
+        "{alone}"
+    );
 }
 
 #[tokio::test]
 async fn wrap_keeps_a_list_that_needs_roots_an_errors_data_and_the_small_part_of_a_cut_result() {
     let project = Project::empty();
-    let server = json!([BINARY, "wrap", "--max-output", "10", "--", "node", module(&project, "awkward.mjs")]);
+    let server = json!([
+        BINARY,
+        "wrap",
+        "--max-output",
+        "10",
+        "--",
+        "node",
+        module(&project, "awkward.mjs")
+    ]);
     let call = |arguments| json!(["callTool", { "name": "job", "arguments": arguments }]);
-    let requests = json!([["listTools"], call(json!({ "fail": true })), call(json!({}))]);
-    let plan = json!({ "server": server, "mode": "legacy", "root": "file:///work", "requests": requests });
-    for (seen, part) in
-        typescript_client(&project, plan).await[2..].iter().zip(["file:///work", r#"retry\":5"#, r#"id\":7"#])
-    {
+    let requests = json!([
+        ["listTools"],
+        call(json!({ "fail": true })),
+        call(json!({}))
+    ]);
+    let plan =
+        json!({ "server": server, "mode": "legacy", "root": "file:///work", "requests": requests });
+    for (seen, part) in typescript_client(&project, plan).await[2..].iter().zip([
+        "file:///work",
+        r#"retry\":5"#,
+        r#"id\":7"#,
+    ]) {
         assert!(seen.to_string().contains(part), "{seen}");
     }
 }
@@ -195,19 +267,32 @@ async fn a_stream_that_the_server_closes_early_is_resumed_and_the_call_is_not_se
     let (_server, port) = first_line(server).await;
     let mut session =
         StdioSession::start(project.command(&["wrap", &format!("http://127.0.0.1:{port}/mcp")]));
-    session.ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#).await;
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{}}"#)
+        .await;
     let answer = session.ask(&StdioSession::tool_call(1, "job", "{}")).await;
-    assert_eq!(answer["result"]["content"][0]["text"], "job number 1 is done");
+    assert_eq!(
+        answer["result"]["content"][0]["text"],
+        "job number 1 is done"
+    );
 }
 
 #[tokio::test]
 async fn a_client_too_many_is_refused_and_takes_no_others_process() {
     let project = Project::empty();
     project.write("tools.json", r#"{"tools":[]}"#);
-    let command =
-        ["wrap", "--listen", "127.0.0.1:0", "--", &python(), &script("listed_server.py"), "tools.json"];
+    let command = [
+        "wrap",
+        "--listen",
+        "127.0.0.1:0",
+        "--",
+        &python(),
+        &script("listed_server.py"),
+        "tools.json",
+    ];
     let (gateway, mut streams) = (Gateway::start(project.command(&command)).await, Vec::new());
-    let hello = r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{"roots":{}}}}"#;
+    let hello =
+        r#"{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":{"roots":{}}}}"#;
     for _ in 0..8 {
         let begun = gateway.send("POST /mcp", &[], hello).await;
         assert!(begun.json()["result"].is_object());
@@ -216,13 +301,28 @@ async fn a_client_too_many_is_refused_and_takes_no_others_process() {
             begun
                 .headers
                 .into_iter()
-                .filter_map(|(name, value)| Some((name.filter(|name| name == "mcp-session-id")?, value)))
+                .filter_map(|(name, value)| {
+                    Some((name.filter(|name| name == "mcp-session-id")?, value))
+                })
                 .collect(),
         )
         .unwrap();
         streams.push(
-            origin.send(origin.request("GET", "/mcp", "".into()).unwrap(), false, &|| {}).await.unwrap(),
+            origin
+                .send(
+                    origin.request("GET", "/mcp", "".into()).unwrap(),
+                    false,
+                    &|| {},
+                )
+                .await
+                .unwrap(),
         );
     }
-    assert!(gateway.send("POST /mcp", &[], hello).await.text.contains("already serves 8"));
+    assert!(
+        gateway
+            .send("POST /mcp", &[], hello)
+            .await
+            .text
+            .contains("already serves 8")
+    );
 }

@@ -18,12 +18,20 @@ fn catalog(backend: &Backend, number: usize) -> String {
     );
     backend.catalog(&tools).replace(
         "plugins: {",
-        &format!("plugins: {{ changing: {}, steady: {},", server("changing.pids"), server("steady.pids")),
+        &format!(
+            "plugins: {{ changing: {}, steady: {},",
+            server("changing.pids"),
+            server("steady.pids")
+        ),
     )
 }
 
 fn number_in(file: &str, number: usize) -> String {
-    if file.starts_with("changing") { number.to_string() } else { "0".into() }
+    if file.starts_with("changing") {
+        number.to_string()
+    } else {
+        "0".into()
+    }
 }
 
 fn save(project: &Project, catalog: &str) {
@@ -47,16 +55,29 @@ async fn a_hundred_reloads_under_load_drop_no_call_mix_no_generations_and_leave_
         for number in 1..=100 {
             save(&project, &catalog(&backend, number));
             assert_eq!(gateway.reload(&project).await.status, 200);
-            assert_eq!(gateway.call("default", "tagged", "{}").await["result"]["generation"], number);
+            assert_eq!(
+                gateway.call("default", "tagged", "{}").await["result"]["generation"],
+                number
+            );
         }
         is_done.set(true);
     };
-    tokio::join!(reloads, load("tagged"), load("tagged"), load("add"), load("add"), load("list"));
+    tokio::join!(
+        reloads,
+        load("tagged"),
+        load("tagged"),
+        load("add"),
+        load("add"),
+        load("list")
+    );
 
     assert!(made.get() > 300);
     for seen in backend.seen() {
         assert!(
-            seen.body.ends_with(&format!(r#""generation":{}}}"#, seen.line.split_once('?').unwrap().1)),
+            seen.body.ends_with(&format!(
+                r#""generation":{}}}"#,
+                seen.line.split_once('?').unwrap().1
+            )),
             "{seen:?}"
         );
     }
@@ -83,16 +104,34 @@ async fn a_call_ends_on_its_own_generation_and_a_bad_catalog_changes_nothing() {
         ] {
             save(&project, &bad);
             let refused = gateway.reload(&project).await;
-            assert!(refused.status == 422 && refused.text.contains(cause), "{refused:?}");
+            assert!(
+                refused.status == 422 && refused.text.contains(cause),
+                "{refused:?}"
+            );
         }
-        assert!(gateway.send("GET /v1/agents/default/tools", &[], "").await.text.contains("busy"));
+        assert!(
+            gateway
+                .send("GET /v1/agents/default/tools", &[], "")
+                .await
+                .text
+                .contains("busy")
+        );
         save(&project, &backend.catalog(""));
         assert_eq!(gateway.reload(&project).await.status, 200);
-        assert_eq!(verdict(&gateway.call("default", "busy", "{}").await), "refused unknown_tool");
+        assert_eq!(
+            verdict(&gateway.call("default", "busy", "{}").await),
+            "refused unknown_tool"
+        );
     };
     let (answer, ()) = tokio::join!(gateway.call("default", "busy", "{}"), meanwhile);
-    assert_eq!((verdict(&answer).as_str(), backend.seen().len()), ("failed busy", 2));
-    assert_eq!(gateway.send("POST /v1/admin/reload", &[], "").await.status, 401);
+    assert_eq!(
+        (verdict(&answer).as_str(), backend.seen().len()),
+        ("failed busy", 2)
+    );
+    assert_eq!(
+        gateway.send("POST /v1/admin/reload", &[], "").await.status,
+        401
+    );
 }
 
 #[tokio::test]
@@ -100,13 +139,29 @@ async fn sighup_reloads_and_the_client_hears_that_the_list_changed() {
     let backend = Backend::start().await;
     let project = Project::with_catalog(&backend.catalog(""));
     let mut session = StdioSession::start(project.command(&["serve", "--stdio"]));
-    session.ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#).await;
-    session.write(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#).await;
-    session.ask(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#).await;
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":0,"method":"initialize"}"#)
+        .await;
+    session
+        .write(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#)
+        .await;
+    session
+        .ask(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#)
+        .await;
     save(&project, &catalog(&backend, 1));
     signal("HUP", session.process.id().unwrap()).await;
-    assert!(session.read().await.contains("notifications/tools/list_changed"));
-    assert!(session.ask_text(r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#).await.contains("tagged"));
+    assert!(
+        session
+            .read()
+            .await
+            .contains("notifications/tools/list_changed")
+    );
+    assert!(
+        session
+            .ask_text(r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#)
+            .await
+            .contains("tagged")
+    );
 }
 
 #[tokio::test]
@@ -114,7 +169,8 @@ async fn watching_sees_a_new_included_file_and_gets_over_a_bad_one() {
     let backend = Backend::start().await;
     let project = Project::with_catalog(&backend.catalog("include: ['*.part']"));
     std::fs::write(project.path("a.part"), "tools: {}").unwrap();
-    let gateway = Gateway::start(project.command(&["serve", "--watch", "--listen", "127.0.0.1:0"])).await;
+    let gateway =
+        Gateway::start(project.command(&["serve", "--watch", "--listen", "127.0.0.1:0"])).await;
     std::fs::write(project.path("b.part"), "tools: { new: {} }").unwrap();
     eventually(async || gateway.log().contains("the old catalog stays")).await;
     std::fs::write(

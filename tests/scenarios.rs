@@ -4,10 +4,24 @@ use crate::support::{Backend, Project, in_repository};
 
 #[tokio::test]
 async fn the_support_desk_passes_its_scenarios_and_the_strict_check() {
-    let (project, catalog) = (Project::empty(), in_repository("examples/support-desk/interlock.yaml"));
+    let (project, catalog) = (
+        Project::empty(),
+        in_repository("examples/support-desk/interlock.yaml"),
+    );
     let ran = project.run(&["-c", &catalog, "test"]).await;
-    assert!(ran.status == 0 && ran.stdout.matches("ok  ").count() >= 21, "{}{}", ran.stdout, ran.stderr);
-    assert_eq!(project.run(&["-c", &catalog, "check", "--strict"]).await.status, 0);
+    assert!(
+        ran.status == 0 && ran.stdout.matches("ok  ").count() >= 21,
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
+    assert_eq!(
+        project
+            .run(&["-c", &catalog, "check", "--strict"])
+            .await
+            .status,
+        0
+    );
 }
 
 #[tokio::test]
@@ -23,11 +37,21 @@ cases:
   - { name: unscripted, steps: [{ call: echo, arguments: { a: 1 }, expect: { result: { a: 1 } } }] }",
     );
     let ran = project.run(&["test", "--junit", "out.xml"]).await;
-    for part in [r#"a.yaml:3: status should be "succeeded", and is "unknown""#, "and has 2", "has no reply"] {
-        assert!(ran.status == 1 && ran.stdout.contains(part), "{}", ran.stdout);
+    for part in [
+        r#"a.yaml:3: status should be "succeeded", and is "unknown""#,
+        "and has 2",
+        "has no reply",
+    ] {
+        assert!(
+            ran.status == 1 && ran.stdout.contains(part),
+            "{}",
+            ran.stdout
+        );
     }
     assert!(
-        project.read("out.xml").contains(r#"tests="3" failures="3""#)
+        project
+            .read("out.xml")
+            .contains(r#"tests="3" failures="3""#)
             && project.read("out.xml").contains("&lt;answer")
     );
     assert!(backend.seen().is_empty());
@@ -44,8 +68,20 @@ async fn docs_need_no_run_and_notice_when_they_are_stale() {
     let project = Project::with_catalog(
         "version: 1\ntools:\n  plan_trip: { effect: read, description: 'A | <b>', input: { properties: { to: { type: string } } } }",
     );
-    let stale = async || project.run(&["docs", "-o", "specs", "--check"]).await.status;
-    assert_eq!([stale().await, project.run(&["docs", "-o", "specs"]).await.status, stale().await], [1, 0, 0]);
+    let stale = async || {
+        project
+            .run(&["docs", "-o", "specs", "--check"])
+            .await
+            .status
+    };
+    assert_eq!(
+        [
+            stale().await,
+            project.run(&["docs", "-o", "specs"]).await.status,
+            stale().await
+        ],
+        [1, 0, 0]
+    );
     let page = project.read("specs/tool-contracts.md");
     assert!(
         page.contains("| to | string | no |")
@@ -62,10 +98,21 @@ async fn findings_come_as_sarif_and_the_shell_and_the_editor_are_served() {
     let project = Project::with_catalog(
         "version: 1\ntools:\n  plan_trip: { effect: read, description: P., input: {} }",
     );
-    let ran = project.run(&["check", "--strict", "--format", "sarif"]).await;
+    let ran = project
+        .run(&["check", "--strict", "--format", "sarif"])
+        .await;
     let result = &ran.json()["runs"][0]["results"][0];
     assert!(ran.status == 1 && result["ruleId"] == "description_sections");
-    assert_eq!(result["locations"][0]["physicalLocation"]["region"]["startLine"], 3);
-    assert!(project.run(&["completions", "bash"]).await.stdout.contains("--allow-breaking"));
+    assert_eq!(
+        result["locations"][0]["physicalLocation"]["region"]["startLine"],
+        3
+    );
+    assert!(
+        project
+            .run(&["completions", "bash"])
+            .await
+            .stdout
+            .contains("--allow-breaking")
+    );
     assert!(project.run(&["schema"]).await.json()["properties"]["tools"].is_object());
 }

@@ -5,9 +5,20 @@ use serde_json::json;
 use crate::support::{Backend, Project, Ran, eventually, verdict};
 
 fn assert_one_message(ran: &Ran, says: &[&str]) {
-    let own_lines = ran.stderr.lines().filter(|line| !line.contains("The server says")).count();
-    assert_eq!((ran.status, ran.stdout.as_str(), own_lines), (2, "", 1), "{ran:?}");
-    assert!(says.iter().all(|words| ran.stderr.contains(words)), "{ran:?}");
+    let own_lines = ran
+        .stderr
+        .lines()
+        .filter(|line| !line.contains("The server says"))
+        .count();
+    assert_eq!(
+        (ran.status, ran.stdout.as_str(), own_lines),
+        (2, "", 1),
+        "{ran:?}"
+    );
+    assert!(
+        says.iter().all(|words| ran.stderr.contains(words)),
+        "{ran:?}"
+    );
 }
 
 #[tokio::test]
@@ -26,10 +37,16 @@ async fn a_bad_catalog() {
     let checked = project.run(&["check", "--json"]).await;
     let message = "`efect` is not a key of `pay`. Did you mean `effect`?";
     let finding = json!({ "rule": "invalid_catalog", "severity": "error", "tool": "pay", "message": message, "file": "interlock.yaml", "line": 4 });
-    assert_eq!((checked.status, checked.json()), (1, json!({ "findings": [finding], "context": [] })));
+    assert_eq!(
+        (checked.status, checked.json()),
+        (1, json!({ "findings": [finding], "context": [] }))
+    );
 
     let missing = Project::empty().run(&["check"]).await;
-    assert!(missing.status == 2 && missing.stderr.contains("interlock init"), "{missing:?}");
+    assert!(
+        missing.status == 2 && missing.stderr.contains("interlock init"),
+        "{missing:?}"
+    );
 }
 
 #[tokio::test]
@@ -41,22 +58,35 @@ async fn a_port_in_use_or_an_address_that_is_not_loopback() {
         &project.run(&["serve", "--listen", address]).await,
         &[address, "already in use", "--listen"],
     );
-    assert_one_message(&project.run(&["serve", "--listen", "0.0.0.0:0"]).await, &["only loopback"]);
-    assert_one_message(&project.run(&["serve", "--listen", "7700"]).await, &["127.0.0.1:7700"]);
+    assert_one_message(
+        &project.run(&["serve", "--listen", "0.0.0.0:0"]).await,
+        &["only loopback"],
+    );
+    assert_one_message(
+        &project.run(&["serve", "--listen", "7700"]).await,
+        &["127.0.0.1:7700"],
+    );
 }
 
 #[tokio::test]
 async fn a_store_that_cannot_be_written() {
-    let keywords =
-        Project::with_catalog("version: 1\nstore: host=db dbname=ledger").run(&["serve", "--stdio"]).await;
-    assert!(keywords.status == 2 && keywords.stderr.contains("looks like a database"), "{keywords:?}");
+    let keywords = Project::with_catalog("version: 1\nstore: host=db dbname=ledger")
+        .run(&["serve", "--stdio"])
+        .await;
+    assert!(
+        keywords.status == 2 && keywords.stderr.contains("looks like a database"),
+        "{keywords:?}"
+    );
     for (store, says) in [
         ("interlock.yaml/ledger.db", "writable"),
         (".", "writable"),
         ("interlock.yaml", "not an Interlock ledger"),
     ] {
         let project = Project::with_catalog(&format!("version: 1\nstore: {store}"));
-        assert_one_message(&project.run(&["serve", "--stdio"]).await, &["The store", says]);
+        assert_one_message(
+            &project.run(&["serve", "--stdio"]).await,
+            &["The store", says],
+        );
     }
 }
 
@@ -68,11 +98,15 @@ async fn an_upstream_that_will_not_start_ends_wrap() {
         &["no-such-program cannot be run", "installed"],
     );
     assert_one_message(
-        &project.run(&["wrap", "--", "sh", "-c", "echo no API key >&2; exit 3"]).await,
+        &project
+            .run(&["wrap", "--", "sh", "-c", "echo no API key >&2; exit 3"])
+            .await,
         &["exit status: 3", "no API key"],
     );
     assert_one_message(
-        &project.run(&["wrap", "--start-timeout", "300ms", "--", "sleep", "600"]).await,
+        &project
+            .run(&["wrap", "--start-timeout", "300ms", "--", "sleep", "600"])
+            .await,
         &["did not answer within 300ms"],
     );
     assert_one_message(
@@ -87,11 +121,20 @@ async fn an_upstream_that_will_not_start_leaves_the_other_plugins_serving() {
     let backend = Backend::start().await;
     let catalog = backend
         .catalog("  broken: { <<: *write, run: { plugin: dead } }")
-        .replace("plugins: {", "plugins: { dead: { mcp: { command: [./missing] } },");
+        .replace(
+            "plugins: {",
+            "plugins: { dead: { mcp: { command: [./missing] } },",
+        );
     let project = Project::with_catalog(&catalog);
     let gateway = project.serve().await;
     eventually(async || gateway.log().contains("The plugin `dead` did not start")).await;
-    assert_eq!(verdict(&gateway.call("default", "broken", "{}").await), "failed upstream_unreachable");
-    assert_eq!(verdict(&gateway.call("default", "echo", "{}").await), "succeeded");
+    assert_eq!(
+        verdict(&gateway.call("default", "broken", "{}").await),
+        "failed upstream_unreachable"
+    );
+    assert_eq!(
+        verdict(&gateway.call("default", "echo", "{}").await),
+        "succeeded"
+    );
     assert_eq!(gateway.log().matches("did not start").count(), 1);
 }

@@ -8,8 +8,7 @@ use serde_json::json;
 
 use crate::support::{Gateway, Project, verdict};
 
-const REFUND: &str =
-    r#"{"order_id":"A1002","idempotency_key":"r-1","reason":"bent \"badly\" 😀","amount_cents":4200}"#;
+const REFUND: &str = r#"{"order_id":"A1002","idempotency_key":"r-1","reason":"bent \"badly\" 😀","amount_cents":4200}"#;
 
 static RUNS: AtomicUsize = AtomicUsize::new(0);
 
@@ -24,7 +23,11 @@ impl Desk {
         let project = Project::with_catalog(CATALOG);
         let shop = Shop::open(&project.path("shop.db")).unwrap();
         let project = project.with_env("SHOP_URL", &shop.listen("127.0.0.1:0").await.unwrap());
-        Desk { gateway: project.serve().await, project, shop }
+        Desk {
+            gateway: project.serve().await,
+            project,
+            shop,
+        }
     }
 
     /// Checks the order, in a run of its own, and gives the answer to the refund.
@@ -32,9 +35,16 @@ impl Desk {
         let run = RUNS.fetch_add(1, Ordering::SeqCst).to_string();
         let headers = [("Interlock-Tenant", tenant), ("Interlock-Run", &run)];
         self.gateway
-            .call_with(&headers, "support", "check_refund", &json!({ "order_id": order }).to_string())
+            .call_with(
+                &headers,
+                "support",
+                "check_refund",
+                &json!({ "order_id": order }).to_string(),
+            )
             .await;
-        self.gateway.call_with(&headers, "support", "refund_order", text).await
+        self.gateway
+            .call_with(&headers, "support", "refund_order", text)
+            .await
     }
 
     async fn refund(&self, text: &str) -> String {
@@ -50,13 +60,22 @@ impl Desk {
 async fn a_refund_cut_at_any_character_gives_no_row_and_a_whole_one_gives_one() {
     let desk = Desk::open().await;
     for (cut, _) in REFUND.char_indices() {
-        assert_eq!(desk.refund(&REFUND[..cut]).await, "refused arguments_truncated", "{}", &REFUND[..cut]);
+        assert_eq!(
+            desk.refund(&REFUND[..cut]).await,
+            "refused arguments_truncated",
+            "{}",
+            &REFUND[..cut]
+        );
     }
     assert_eq!(desk.rows(), 0);
     assert_eq!(desk.refund(REFUND).await, "succeeded");
     assert_eq!(
         desk.shop.refunds().unwrap(),
-        [Refund { tenant: "default".into(), order: "A1002".into(), cents: 4200 }]
+        [Refund {
+            tenant: "default".into(),
+            order: "A1002".into(),
+            cents: 4200
+        }]
     );
 }
 
@@ -80,11 +99,13 @@ async fn repeats_replay_and_another_amount_conflicts_also_after_a_kill() {
     for key in ["r-2", "r-3"] {
         assert_eq!(desk.refund(REFUND).await, "succeeded replayed");
         assert_eq!(
-            desk.refund(&REFUND.replace("r-1", key).replace("bent", "broken")).await,
+            desk.refund(&REFUND.replace("r-1", key).replace("bent", "broken"))
+                .await,
             "succeeded replayed"
         );
         assert_eq!(
-            desk.refund(&REFUND.replace("r-1", "r-9").replace("4200", "1000")).await,
+            desk.refund(&REFUND.replace("r-1", "r-9").replace("4200", "1000"))
+                .await,
             "refused idempotency_conflict"
         );
         desk.gateway.process.kill().await.unwrap();
@@ -96,20 +117,29 @@ async fn repeats_replay_and_another_amount_conflicts_also_after_a_kill() {
 #[tokio::test]
 async fn sixteen_twins_at_once_give_one_row() {
     let desk = Desk::open().await;
-    let twins: Vec<_> = (0..16).map(|twin| REFUND.replace("r-1", &format!("r-{}", twin % 4))).collect();
+    let twins: Vec<_> = (0..16)
+        .map(|twin| REFUND.replace("r-1", &format!("r-{}", twin % 4)))
+        .collect();
     let mut verdicts = join_all(twins.iter().map(|text| desk.refund(text))).await;
     verdicts.sort();
-    assert_eq!(verdicts, [vec!["succeeded"], vec!["succeeded replayed"; 15]].concat());
+    assert_eq!(
+        verdicts,
+        [vec!["succeeded"], vec!["succeeded replayed"; 15]].concat()
+    );
     assert_eq!(desk.rows(), 1);
 }
 
 #[tokio::test]
 async fn the_tenant_is_bound_and_the_model_can_neither_see_nor_set_it() {
     let desk = Desk::open().await;
-    let listed = desk.gateway.send("GET /v1/agents/support/tools", &[], "").await;
+    let listed = desk
+        .gateway
+        .send("GET /v1/agents/support/tools", &[], "")
+        .await;
     assert!(!listed.text.contains("tenant"), "{}", listed.text);
     assert_eq!(
-        desk.refund(&REFUND.replace('{', r#"{"tenant_id":"globex","#)).await,
+        desk.refund(&REFUND.replace('{', r#"{"tenant_id":"globex","#))
+            .await,
         "refused arguments_invalid"
     );
     for tenant in ["acme", "globex"] {
@@ -118,7 +148,12 @@ async fn the_tenant_is_bound_and_the_model_can_neither_see_nor_set_it() {
         assert!(!answer.to_string().contains(tenant));
     }
     assert_eq!(
-        desk.shop.refunds().unwrap().into_iter().map(|refund| refund.tenant).collect::<Vec<_>>(),
+        desk.shop
+            .refunds()
+            .unwrap()
+            .into_iter()
+            .map(|refund| refund.tenant)
+            .collect::<Vec<_>>(),
         ["acme", "globex"]
     );
 }
@@ -126,7 +161,11 @@ async fn the_tenant_is_bound_and_the_model_can_neither_see_nor_set_it() {
 #[tokio::test]
 async fn the_read_only_flags_are_right() {
     let desk = Desk::open().await;
-    let listed = desk.gateway.send("GET /v1/agents/support/tools", &[], "").await.json();
+    let listed = desk
+        .gateway
+        .send("GET /v1/agents/support/tools", &[], "")
+        .await
+        .json();
     let flags: Vec<_> = listed["tools"]
         .as_array()
         .unwrap()
@@ -152,7 +191,14 @@ async fn the_read_only_flags_are_right() {
 async fn reads_give_structured_results_and_failures() {
     let desk = Desk::open().await;
     let read = async |tool, arguments: serde_json::Value| {
-        desk.gateway.call_with(&[("Interlock-Run", "reads")], "support", tool, &arguments.to_string()).await
+        desk.gateway
+            .call_with(
+                &[("Interlock-Run", "reads")],
+                "support",
+                tool,
+                &arguments.to_string(),
+            )
+            .await
     };
     assert_eq!(
         verdict(&read("lookup_order", json!({ "order_id": "../refunds" })).await),
@@ -163,7 +209,8 @@ async fn reads_give_structured_results_and_failures() {
         json!({ "articles": [] })
     );
     assert_eq!(
-        read("search_articles", json!({ "query": "my item is damaged" })).await["result"]["articles"][0]["article_id"],
+        read("search_articles", json!({ "query": "my item is damaged" })).await["result"]["articles"]
+            [0]["article_id"],
         "H4"
     );
     for (order, reason) in [

@@ -29,15 +29,23 @@ fn assert_file_results(project: &Project, results: &[Value]) {
         ["succeeded", invalid, invalid, invalid, "succeeded"]
     );
     assert_eq!(
-        (&results[4]["content"][0]["text"], project.read("note.md").as_str()),
+        (
+            &results[4]["content"][0]["text"],
+            project.read("note.md").as_str()
+        ),
         (&json!("one\ntwo ✓"), "one\ntwo ✓")
     );
 }
 
 #[tokio::test]
 async fn the_python_client_uses_the_filesystem_server() {
-    let direct =
-        python_client(&Project::empty(), json!([filesystem_server(), "."]), "legacy", json!([])).await;
+    let direct = python_client(
+        &Project::empty(),
+        json!([filesystem_server(), "."]),
+        "legacy",
+        json!([]),
+    )
+    .await;
     for (mode, version) in [("legacy", "2025-11-25"), ("auto", "2026-07-28")] {
         let project = Project::empty();
         let seen = python_client(
@@ -47,7 +55,10 @@ async fn the_python_client_uses_the_filesystem_server() {
             file_calls(&project),
         )
         .await;
-        assert_eq!((&seen["version"], seen["tools"].as_array().unwrap().len()), (&json!(version), 14));
+        assert_eq!(
+            (&seen["version"], seen["tools"].as_array().unwrap().len()),
+            (&json!(version), 14)
+        );
         assert!(mode != "legacy" || seen["tools"] == direct["tools"]);
         assert_file_results(&project, seen["results"].as_array().unwrap());
 
@@ -56,7 +67,9 @@ async fn the_python_client_uses_the_filesystem_server() {
             .map(|entry| entry.unwrap().path())
             .find(|path| path.extension().unwrap() == "db");
         assert_eq!(
-            project.json(&["calls", "list", "--store", store.unwrap().to_str().unwrap()]).await["calls"]
+            project
+                .json(&["calls", "list", "--store", store.unwrap().to_str().unwrap()])
+                .await["calls"]
                 .as_array()
                 .unwrap()
                 .len(),
@@ -69,7 +82,9 @@ async fn the_python_client_uses_the_filesystem_server() {
 async fn rmcp_uses_the_filesystem_server() {
     for lifecycle in [
         ClientLifecycleMode::Initialize,
-        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
+        ClientLifecycleMode::Discover {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+        },
     ] {
         let project = Project::empty();
         let mut process = project
@@ -80,7 +95,10 @@ async fn rmcp_uses_the_filesystem_server() {
             .unwrap();
         let client = serve_client_with_lifecycle(
             (),
-            (process.stdout.take().unwrap(), process.stdin.take().unwrap()),
+            (
+                process.stdout.take().unwrap(),
+                process.stdin.take().unwrap(),
+            ),
             lifecycle,
         )
         .await
@@ -104,17 +122,30 @@ async fn a_url_can_be_wrapped_on_http_and_results_and_errors_stay_as_they_are() 
     let (_server, port) = python_http_server(&project, &[]).await;
     let url = format!("http://127.0.0.1:{port}/mcp");
     let gateway = Gateway::start(project.command(&["wrap", &url, "--listen", "127.0.0.1:0"])).await;
-    let calls =
-        json!([["add", { "a": 1, "b": 2 }], ["fail", {}], ["picture", {}], ["locate", { "region": "eu" }]]);
+    let calls = json!([["add", { "a": 1, "b": 2 }], ["fail", {}], ["picture", {}], ["locate", { "region": "eu" }]]);
     for mode in ["legacy", "auto"] {
-        let mut wrapped =
-            python_client(&project, json!(format!("{}/mcp", gateway.url)), mode, calls.clone()).await;
+        let mut wrapped = python_client(
+            &project,
+            json!(format!("{}/mcp", gateway.url)),
+            mode,
+            calls.clone(),
+        )
+        .await;
         assert_eq!(mcp_verdict(&wrapped["results"][1]), "failed upstream_error");
         for result in wrapped["results"].as_array_mut().unwrap() {
-            result["_meta"].as_object_mut().unwrap().remove("dev.interlock/call");
-            result.as_object_mut().unwrap().retain(|name, value| name != "_meta" || *value != json!({}));
+            result["_meta"]
+                .as_object_mut()
+                .unwrap()
+                .remove("dev.interlock/call");
+            result
+                .as_object_mut()
+                .unwrap()
+                .retain(|name, value| name != "_meta" || *value != json!({}));
         }
-        assert_eq!(wrapped, python_client(&project, json!(url), mode, calls.clone()).await);
+        assert_eq!(
+            wrapped,
+            python_client(&project, json!(url), mode, calls.clone()).await
+        );
     }
 }
 
@@ -129,7 +160,9 @@ async fn a_faulty_server_is_put_up_with_and_leaves_no_process_behind() {
             &script("faulty_server.py"),
             quirk,
         ]));
-        let listed = session.ask_text(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#).await;
+        let listed = session
+            .ask_text(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#)
+            .await;
         assert!(
             listed.ends_with(
                 r#"{"tools":[{"name":"echo","inputSchema":{"type":"object"},"from_next_year":10.10}]}}"#

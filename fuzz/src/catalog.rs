@@ -19,7 +19,12 @@ pub fn check(text: &str) {
         let tools = catalog.mcp_tools(agent);
         let tools = Raw::new(tools.as_str()).unwrap();
         for format in Format::ALL {
-            Raw::new(Export::new(tools, format, text.len().is_multiple_of(2)).to_json().as_str()).unwrap();
+            Raw::new(
+                Export::new(tools, format, text.len().is_multiple_of(2))
+                    .to_json()
+                    .as_str(),
+            )
+            .unwrap();
         }
     }
 }

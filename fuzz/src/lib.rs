@@ -26,12 +26,20 @@ fn chunk_size(input: &[u8]) -> usize {
 
 #[test]
 fn every_seed_and_finding_holds() {
-    let entries = |folder: &std::path::Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let entries = |folder: &std::path::Path| {
+        folder
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
     let mut checked = 0;
     for folder in entries(concat!(env!("CARGO_MANIFEST_DIR"), "/seeds").as_ref()) {
         for file in entries(&folder) {
             println!("{}", file.display());
-            check(folder.file_name().unwrap().to_str().unwrap(), &std::fs::read(file).unwrap());
+            check(
+                folder.file_name().unwrap().to_str().unwrap(),
+                &std::fs::read(file).unwrap(),
+            );
             checked += 1;
         }
     }

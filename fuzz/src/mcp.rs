@@ -39,16 +39,26 @@ fn events(input: &[u8], chunk_size: usize) -> Vec<String> {
 
 fn answer(text: &str) {
     let (id, outcome): (_, Result<_, RpcError>) = match Message::parse(text) {
-        Ok(Message::Request(request)) => (Some(request.id), Ok(request.params.without(&[]).finish())),
-        Ok(Message::Response { id, outcome }) => {
-            (id, outcome.map(|result| interlock_json::WriteJson::to_raw(&result)))
+        Ok(Message::Request(request)) => {
+            (Some(request.id), Ok(request.params.without(&[]).finish()))
         }
+        Ok(Message::Response { id, outcome }) => (
+            id,
+            outcome.map(|result| interlock_json::WriteJson::to_raw(&result)),
+        ),
         Ok(Message::Notification { .. }) => return,
         Err((id, error)) => (id, Err(error)),
     };
     let response = Message::response(id, &outcome);
-    let Ok(Message::Response { id: answered, outcome: heard }) = Message::parse(response.as_str()) else {
+    let Ok(Message::Response {
+        id: answered,
+        outcome: heard,
+    }) = Message::parse(response.as_str())
+    else {
         panic!("{}", response.as_str())
     };
-    assert_eq!((answered.map(Raw::text), heard.is_ok()), (id.map(Raw::text), outcome.is_ok()));
+    assert_eq!(
+        (answered.map(Raw::text), heard.is_ok()),
+        (id.map(Raw::text), outcome.is_ok())
+    );
 }

@@ -8,7 +8,11 @@ pub fn check(format: Format, input: &[u8]) {
     assert_eq!((&flaws, end), (&split_flaws, split_end));
     let calls = |output: &[u8]| {
         let turn = Turn::read(format, &String::from_utf8_lossy(output), None, &|_| false).ok()?;
-        let calls: Vec<_> = turn.calls.iter().map(|call| call.arguments().map(String::from)).collect();
+        let calls: Vec<_> = turn
+            .calls
+            .iter()
+            .map(|call| call.arguments().map(String::from))
+            .collect();
         Some((calls, turn.cut))
     };
     let passed = calls(&output);
@@ -23,9 +27,21 @@ pub fn check(format: Format, input: &[u8]) {
     calls(input);
 }
 
-fn guarded(format: Format, input: &[u8], chunk_size: usize) -> (Vec<u8>, Vec<Flaw>, Result<(), Unusable>) {
+fn guarded(
+    format: Format,
+    input: &[u8],
+    chunk_size: usize,
+) -> (Vec<u8>, Vec<Flaw>, Result<(), Unusable>) {
     let mut guard = Guard::new(format, 1 << 20, || Asked::of(b"{}"));
     input.chunks(chunk_size).for_each(|chunk| guard.push(chunk));
     let end = guard.finish(Ending::Complete);
-    (guard.take_output(), guard.take_withheld().into_iter().map(|withheld| withheld.flaw).collect(), end)
+    (
+        guard.take_output(),
+        guard
+            .take_withheld()
+            .into_iter()
+            .map(|withheld| withheld.flaw)
+            .collect(),
+        end,
+    )
 }

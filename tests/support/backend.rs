@@ -33,8 +33,13 @@ impl Backend {
             released: watch::Sender::new(false),
         };
         tokio::spawn(
-            axum::serve(listener, axum::Router::new().fallback(answer).with_state(backend.clone()))
-                .into_future(),
+            axum::serve(
+                listener,
+                axum::Router::new()
+                    .fallback(answer)
+                    .with_state(backend.clone()),
+            )
+            .into_future(),
         );
         backend
     }
@@ -72,24 +77,39 @@ async fn answer(State(backend): State<Backend>, request: Request) -> Response {
         bytes,
     });
     match head.uri.path() {
-        "/wait" => drop(backend.released.subscribe().wait_for(|released| *released).await),
+        "/wait" => drop(
+            backend
+                .released
+                .subscribe()
+                .wait_for(|released| *released)
+                .await,
+        ),
         "/slow" => tokio::time::sleep(std::time::Duration::from_millis(15)).await,
         "/tell" => return repeated.into_response(),
         "/blurt" => return (StatusCode::INTERNAL_SERVER_ERROR, repeated).into_response(),
         "/flaky" if backend.seen().len() == 1 => return StatusCode::BAD_GATEWAY.into_response(),
-        "/redirect" => return (StatusCode::TEMPORARY_REDIRECT, [("location", "/echo")]).into_response(),
+        "/redirect" => {
+            return (StatusCode::TEMPORARY_REDIRECT, [("location", "/echo")]).into_response();
+        }
         "/busy" => {
-            return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")], "slow down").into_response();
+            return (
+                StatusCode::TOO_MANY_REQUESTS,
+                [("retry-after", "7")],
+                "slow down",
+            )
+                .into_response();
         }
         "/half" => {
-            let parts = [Ok(Bytes::from(r#"{"id":"#)), Err(std::io::Error::other("cut"))];
+            let parts = [
+                Ok(Bytes::from(r#"{"id":"#)),
+                Err(std::io::Error::other("cut")),
+            ];
             return Body::from_stream(futures_util::stream::iter(parts)).into_response();
         }
         "/endless" => {
-            return Body::from_stream(futures_util::stream::repeat(Ok::<_, String>(Bytes::from(vec![
-                b' ';
-                4096
-            ]))))
+            return Body::from_stream(futures_util::stream::repeat(Ok::<_, String>(Bytes::from(
+                vec![b' '; 4096],
+            ))))
             .into_response();
         }
         _ => {}

@@ -26,7 +26,11 @@ pub struct Response {
 
 impl Gateway {
     pub async fn start(mut command: Command) -> Gateway {
-        let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut process = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let log = Arc::new(Mutex::new(String::new()));
         let url = loop {
@@ -52,7 +56,12 @@ impl Gateway {
         self.log.lock().unwrap().clone()
     }
 
-    pub async fn send(&self, route: &str, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Response {
+    pub async fn send(
+        &self,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: impl Into<Vec<u8>>,
+    ) -> Response {
         send(&self.url, route, headers, body)
             .await
             .unwrap_or_else(|error| panic!("{route}: {error}\n{}", self.log()))
@@ -82,14 +91,22 @@ impl Gateway {
     }
 
     pub async fn reload(&self, project: &super::Project) -> Response {
-        let token = format!("Bearer {}", project.read(".interlock/ledger.db.token").trim());
-        self.send("POST /v1/admin/reload", &[("Authorization", &token)], "").await
+        let token = format!(
+            "Bearer {}",
+            project.read(".interlock/ledger.db.token").trim()
+        );
+        self.send("POST /v1/admin/reload", &[("Authorization", &token)], "")
+            .await
     }
 
     /// Asks it to end, and waits until it has.
     pub async fn stop(mut self) {
         signal("TERM", self.process.id().unwrap()).await;
-        assert!(bounded(self.process.wait()).await.unwrap().success(), "{}", self.log());
+        assert!(
+            bounded(self.process.wait()).await.unwrap().success(),
+            "{}",
+            self.log()
+        );
     }
 }
 
@@ -109,11 +126,20 @@ pub async fn send(
     let (method, path) = route.split_once(' ').unwrap();
     let origin = Origin::new(
         url,
-        headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect(),
+        headers
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect(),
     )
     .unwrap();
     let request = origin.request(method, path, body.into().into()).unwrap();
-    let (head, mut body) = bounded(origin.send(request, true, &|| {})).await?.into_parts();
+    let (head, mut body) = bounded(origin.send(request, true, &|| {}))
+        .await?
+        .into_parts();
     let text = String::from_utf8(bounded(body.collect(usize::MAX)).await?.unwrap()).unwrap();
-    Ok(Response { status: head.status.as_u16(), headers: head.headers, text })
+    Ok(Response {
+        status: head.status.as_u16(),
+        headers: head.headers,
+        text,
+    })
 }

@@ -40,7 +40,10 @@ pub struct Ran {
 impl Project {
     pub fn empty() -> Self {
         Project {
-            folder: tempfile::Builder::new().prefix("interlock test ").tempdir().unwrap(),
+            folder: tempfile::Builder::new()
+                .prefix("interlock test ")
+                .tempdir()
+                .unwrap(),
             env: Vec::new(),
         }
     }
@@ -115,9 +118,14 @@ impl Project {
 impl Ran {
     pub async fn of(command: &mut Command) -> Ran {
         let output = bounded(command.output()).await.unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Ran { status: output.status.code().unwrap_or(-1), stdout, stderr }
+        Ran {
+            status: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn json(&self) -> Value {
@@ -127,7 +135,9 @@ impl Ran {
 
 /// Turns a hang into a failure. It is no measure of speed.
 pub async fn bounded<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(90), work).await.expect("it hangs")
+    tokio::time::timeout(Duration::from_secs(90), work)
+        .await
+        .expect("it hangs")
 }
 
 pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
@@ -142,24 +152,41 @@ pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
 /// An answer's status, whether it is a replay, and its error's code.
 pub fn verdict(answer: &Value) -> String {
     let replayed = (answer["replayed"] == true).then_some("replayed");
-    [answer["status"].as_str(), replayed, answer["error"]["code"].as_str()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" ")
+    [
+        answer["status"].as_str(),
+        replayed,
+        answer["error"]["code"].as_str(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>()
+    .join(" ")
 }
 
 /// Signals a process that the test started.
 pub async fn signal(name: &str, process: u32) {
     assert!(
-        Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().await.unwrap().success()
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {process}")])
+            .status()
+            .await
+            .unwrap()
+            .success()
     );
 }
 
 /// An orphan that nobody reaps stays in the table as a zombie.
 pub async fn is_alive(process: &str) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().await.unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", process.trim()])
+        .output()
+        .await
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }
 
 /// A path in the repository.
@@ -169,5 +196,8 @@ pub fn in_repository(path: &str) -> String {
 
 /// A path in the public data sets.
 pub fn outside_data(path: &str) -> String {
-    format!("{}/{path}", std::env::var("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set"))
+    format!(
+        "{}/{path}",
+        std::env::var("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set")
+    )
 }

@@ -16,12 +16,20 @@ fn folder() -> PathBuf {
 
 pub fn installed(path: &str) -> String {
     let path = folder().join(path);
-    assert!(path.exists(), "{} is missing: run scripts/test, which installs it", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run scripts/test, which installs it",
+        path.display()
+    );
     path.to_str().unwrap().into()
 }
 
 pub fn search_path() -> String {
-    format!("{}:{}", folder().join("tools/bin").display(), std::env::var("PATH").unwrap())
+    format!(
+        "{}:{}",
+        folder().join("tools/bin").display(),
+        std::env::var("PATH").unwrap()
+    )
 }
 
 pub fn node_program(name: &str) -> String {
@@ -53,7 +61,9 @@ pub async fn python_client_in_run(
     run: Option<&str>,
 ) -> Value {
     let plan = json!({ "server": server, "mode": mode, "calls": calls, "meta": run.map(|run| json!({ "dev.interlock/run": run })) }).to_string();
-    Ran::of(project.program(python()).args([script("client.py"), plan])).await.json()
+    Ran::of(project.program(python()).args([script("client.py"), plan]))
+        .await
+        .json()
 }
 
 /// Starts the Python SDK's server on HTTP, and gives its port.
@@ -70,7 +80,13 @@ pub async fn http_server(project: &Project, name: &str, options: &[&str]) -> (Ch
 /// Drives the official TypeScript client. The first two results are the server's name and instructions.
 pub async fn typescript_client(project: &Project, plan: Value) -> Vec<Value> {
     let home = Project::empty();
-    let ran = Ran::of(project.program("node").arg(module(&home, "client.mjs")).arg(plan.to_string())).await;
+    let ran = Ran::of(
+        project
+            .program("node")
+            .arg(module(&home, "client.mjs"))
+            .arg(plan.to_string()),
+    )
+    .await;
     ran.json().as_array().unwrap().clone()
 }
 
@@ -83,7 +99,13 @@ pub fn module(home: &Project, name: &str) -> String {
 
 pub async fn first_line(mut command: tokio::process::Command) -> (Child, String) {
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-    let line =
-        bounded(BufReader::new(child.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
+    let line = bounded(
+        BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next_line(),
+    )
+    .await
+    .unwrap()
+    .unwrap();
     (child, line)
 }

@@ -30,11 +30,20 @@ impl Postgres {
         };
         server.run(
             "initdb",
-            &["--no-sync", "--auth=trust", "--username=interlock", "--encoding=UTF8", "--locale=C", "data"],
+            &[
+                "--no-sync",
+                "--auth=trust",
+                "--username=interlock",
+                "--encoding=UTF8",
+                "--locale=C",
+                "data",
+            ],
         );
         server.put(
             "data/postgresql.auto.conf",
-            &format!("port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"),
+            &format!(
+                "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
+            ),
         );
         server.control("start");
         server
@@ -43,17 +52,37 @@ impl Postgres {
     pub fn put(&self, name: &str, text: &str) {
         let path = self.folder.path().join(name);
         std::fs::write(&path, text).unwrap();
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+            .unwrap();
         std::os::unix::fs::chown(path, self.user, self.user).unwrap();
     }
 
     /// `start`, or `stop` or `restart` as in a crash.
     pub fn control(&self, action: &str) {
-        self.run("pg_ctl", &["--pgdata=data", "--log=log", "--mode=immediate", "--wait", action]);
+        self.run(
+            "pg_ctl",
+            &[
+                "--pgdata=data",
+                "--log=log",
+                "--mode=immediate",
+                "--wait",
+                action,
+            ],
+        );
     }
 
     pub fn sql(&self, statement: &str) -> String {
-        self.run("psql", &["--no-psqlrc", "--tuples-only", "--no-align", "--command", statement, &self.url])
+        self.run(
+            "psql",
+            &[
+                "--no-psqlrc",
+                "--tuples-only",
+                "--no-align",
+                "--command",
+                statement,
+                &self.url,
+            ],
+        )
     }
 
     fn command(&self, program: &str) -> Command {
@@ -63,7 +92,8 @@ impl Postgres {
             .flatten()
             .map(|version| version.path().join("bin"))
             .max();
-        let mut command = Command::new(debians.map_or(PathBuf::from(program), |folder| folder.join(program)));
+        let mut command =
+            Command::new(debians.map_or(PathBuf::from(program), |folder| folder.join(program)));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
@@ -88,6 +118,9 @@ impl Postgres {
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        self.command("pg_ctl").args(["--pgdata=data", "--mode=immediate", "stop"]).output().ok();
+        self.command("pg_ctl")
+            .args(["--pgdata=data", "--mode=immediate", "stop"])
+            .output()
+            .ok();
     }
 }

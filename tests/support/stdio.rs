@@ -15,13 +15,26 @@ pub struct StdioSession {
 
 impl StdioSession {
     pub fn start(mut command: Command) -> Self {
-        let mut process =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        StdioSession { lines: BufReader::new(process.stdout.take().unwrap()).lines(), process }
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        StdioSession {
+            lines: BufReader::new(process.stdout.take().unwrap()).lines(),
+            process,
+        }
     }
 
     pub async fn write(&mut self, line: &str) {
-        self.process.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
+        self.process
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .unwrap();
     }
 
     pub async fn ask_text(&mut self, line: &str) -> String {
@@ -30,7 +43,10 @@ impl StdioSession {
     }
 
     pub async fn read(&mut self) -> String {
-        bounded(self.lines.next_line()).await.unwrap().expect("stdout has ended")
+        bounded(self.lines.next_line())
+            .await
+            .unwrap()
+            .expect("stdout has ended")
     }
 
     pub async fn ask(&mut self, line: &str) -> Value {
@@ -52,8 +68,10 @@ impl StdioSession {
                 stdout += &line;
             }
         };
-        let output =
-            bounded(async { tokio::join!(self.process.wait_with_output(), reading) }).await.0.unwrap();
+        let output = bounded(async { tokio::join!(self.process.wait_with_output(), reading) })
+            .await
+            .0
+            .unwrap();
         Ran {
             status: output.status.code().unwrap_or(-1),
             stdout,

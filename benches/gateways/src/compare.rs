@@ -27,7 +27,10 @@ async fn table(targets: &[Target<'_>]) {
         "MB after",
     ]);
     for ((target, (loaded, alone)), idle) in targets.iter().zip(&figures).zip(idle) {
-        let (rate, p50) = (loaded.rate / figures[0].0.rate, alone.p50 / figures[0].1.p50);
+        let (rate, p50) = (
+            loaded.rate / figures[0].0.rate,
+            alone.p50 / figures[0].1.p50,
+        );
         println!(
             "| {} | {:.0} | {rate:.3} | {:.1} | {:.3} | {p50:.2} | {:.0} | {idle:.0} | {:.0} |",
             target.name,
@@ -46,14 +49,25 @@ fn upstream_calls() -> usize {
 
 /// Shows that the ledger was on, and that no call was sent twice.
 async fn assert_recorded(target: &Target<'_>) {
-    let count = || (gateway::calls_in_ledger(target.processes[0]), upstream_calls());
-    let ((recorded, sent), made) = (count(), target.run(crate::load::CONNECTIONS, 1.0).await.calls);
+    let count = || {
+        (
+            gateway::calls_in_ledger(target.processes[0]),
+            upstream_calls(),
+        )
+    };
+    let ((recorded, sent), made) = (
+        count(),
+        target.run(crate::load::CONNECTIONS, 1.0).await.calls,
+    );
     assert_eq!(count(), (recorded + made, sent + made));
 }
 
 pub async fn reads(upstream: u16) {
-    let (nginx, fastmcp, ours) =
-        (peers::nginx(upstream), peers::fastmcp(upstream), gateway::serve(&catalog(upstream, "")).await);
+    let (nginx, fastmcp, ours) = (
+        peers::nginx(upstream),
+        peers::fastmcp(upstream),
+        gateway::serve(&catalog(upstream, "")).await,
+    );
     let targets = [
         peers::proxy("nginx", &nginx),
         target("Interlock, MCP", Door::Mcp("echo"), &[&ours]),
@@ -65,8 +79,11 @@ pub async fn reads(upstream: u16) {
 }
 
 pub async fn writes(upstream: u16) {
-    let (nginx, [restate, service], ours) =
-        (peers::nginx(upstream), peers::restate().await, gateway::serve(&catalog(upstream, "")).await);
+    let (nginx, [restate, service], ours) = (
+        peers::nginx(upstream),
+        peers::restate().await,
+        gateway::serve(&catalog(upstream, "")).await,
+    );
     let targets = [
         peers::proxy("nginx", &nginx),
         target("Interlock, MCP", Door::Mcp("pay"), &[&ours]),
@@ -87,14 +104,25 @@ pub async fn writes(upstream: u16) {
 pub async fn postgres(upstream: u16) {
     let (nginx, database) = (peers::nginx(upstream), postgres::Postgres::start());
     let catalog = catalog(upstream, &format!("store: {}", database.url));
-    let (one, two) = (gateway::serve(&catalog).await, gateway::serve(&catalog).await);
+    let (one, two) = (
+        gateway::serve(&catalog).await,
+        gateway::serve(&catalog).await,
+    );
     table(&[
         peers::proxy("nginx", &nginx),
         target("reads, one gateway", Door::Mcp("echo"), &[&one]),
         target("writes, one gateway, MCP", Door::Mcp("pay"), &[&one]),
-        target("writes, one gateway, `calls`", Door::Calls("pay_api"), &[&one]),
+        target(
+            "writes, one gateway, `calls`",
+            Door::Calls("pay_api"),
+            &[&one],
+        ),
         target("writes, two gateways, MCP", Door::Mcp("pay"), &[&one, &two]),
-        target("writes, two gateways, `calls`", Door::Calls("pay_api"), &[&one, &two]),
+        target(
+            "writes, two gateways, `calls`",
+            Door::Calls("pay_api"),
+            &[&one, &two],
+        ),
     ])
     .await;
 }
@@ -111,13 +139,21 @@ pub async fn guard(upstream: u16) {
         port,
         &[],
     );
-    heading(&["prompt", "first text, direct, ms", "guarded, ms", "added, ms"]);
+    heading(&[
+        "prompt",
+        "first text, direct, ms",
+        "guarded, ms",
+        "added, ms",
+    ]);
     for kilobytes in [1, 100] {
         let body = format!(
             r#"{{"stream":true,"max_tokens":99,"messages":[{{"role":"user","content":"{}"}}]}}"#,
             "word ".repeat(200 * kilobytes)
         );
-        let (request, mut times) = (request("POST /chat/completions", "", &body), [Vec::new(), Vec::new()]);
+        let (request, mut times) = (
+            request("POST /chat/completions", "", &body),
+            [Vec::new(), Vec::new()],
+        );
         let mut wires = [Wire::to(upstream).await, Wire::to(guard.port).await];
         for turn in 0..1000 {
             let (wire, sent) = (&mut wires[turn % 2], Instant::now());
@@ -127,24 +163,44 @@ pub async fn guard(upstream: u16) {
             while wire.read_line().await.unwrap() != "0\r\n" {}
         }
         let [direct, guarded] = times.map(median);
-        println!("| {kilobytes} kB | {direct:.3} | {guarded:.3} | {:.3} |", guarded - direct);
+        println!(
+            "| {kilobytes} kB | {direct:.3} | {guarded:.3} | {:.3} |",
+            guarded - direct
+        );
     }
 }
 
 /// One tool under `perf record`, which leaves its data in the benchmark's folder.
 pub async fn profile(upstream: u16, tool: &'static str) {
     let ours = gateway::serve(&catalog(upstream, "")).await;
-    let target =
-        target(tool, if tool.ends_with("_api") { Door::Calls(tool) } else { Door::Mcp(tool) }, &[&ours]);
+    let target = target(
+        tool,
+        if tool.ends_with("_api") {
+            Door::Calls(tool)
+        } else {
+            Door::Mcp(tool)
+        },
+        &[&ours],
+    );
     for connections in [1, crate::load::CONNECTIONS] {
-        let crate::load::Figures { rate, p50, cpu_microseconds, .. } = target.run(connections, 3.0).await;
+        let crate::load::Figures {
+            rate,
+            p50,
+            cpu_microseconds,
+            ..
+        } = target.run(connections, 3.0).await;
         println!(
             "{connections} at once: {rate:.0} a second, p50 {p50:.3} ms, {cpu_microseconds:.0} µs of CPU a call"
         );
     }
-    let (data, id) = (format!("{}/{tool}.data", given("BENCH_FOLDER")), ours.id().to_string());
+    let (data, id) = (
+        format!("{}/{tool}.data", given("BENCH_FOLDER")),
+        ours.id().to_string(),
+    );
     let mut perf = Command::new("perf")
-        .args(["record", "--quiet", "-g", "-o", &data, "-p", &id, "sleep", "3"])
+        .args([
+            "record", "--quiet", "-g", "-o", &data, "-p", &id, "sleep", "3",
+        ])
         .spawn()
         .unwrap();
     target.run(crate::load::CONNECTIONS, 3.0).await;

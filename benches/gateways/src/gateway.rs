@@ -42,7 +42,14 @@ pub async fn serve_by(mut command: Command, catalog: &str) -> Process {
         .env("INTERLOCK_OPERATOR_TOKEN", "bench");
     let mut process = Process::start(&mut command, port, &[("interlock.yaml", catalog)]);
     let listening = Instant::now();
-    assert!(Wire::to(port).await.ask(&request("GET /readyz", "", "")).await.unwrap().contains("\"ok\""));
+    assert!(
+        Wire::to(port)
+            .await
+            .ask(&request("GET /readyz", "", ""))
+            .await
+            .unwrap()
+            .contains("\"ok\"")
+    );
     process.start += listening.elapsed();
     process
 }
@@ -60,6 +67,14 @@ pub fn target<'a>(name: &'static str, door: Door, gateways: &[&'a Process]) -> T
 
 pub fn calls_in_ledger(gateway: &Process) -> usize {
     let count = "import sqlite3; print(sqlite3.connect('.interlock/ledger.db').execute('SELECT count(*) FROM calls').fetchone()[0])";
-    let counted = Command::new("python3").args(["-c", count]).current_dir(&gateway.folder).output().unwrap();
-    String::from_utf8(counted.stdout).unwrap().trim().parse().unwrap()
+    let counted = Command::new("python3")
+        .args(["-c", count])
+        .current_dir(&gateway.folder)
+        .output()
+        .unwrap();
+    String::from_utf8(counted.stdout)
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap()
 }

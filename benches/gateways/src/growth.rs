@@ -17,29 +17,42 @@ pub async fn tools(upstream: u16) {
                 "  get_t{number}: {{ effect: read, description: Get thing {number}., input: {input}, checks: [{{ that: size(args.order) < {number}, else: Shorter. }}], run: {{ plugin: api, http: POST /echo }} }}\n"
             )
         };
-        let (catalog, mut starts) =
-            (catalog(upstream, &(4..count).map(tool).collect::<String>()), Vec::new());
+        let (catalog, mut starts) = (
+            catalog(upstream, &(4..count).map(tool).collect::<String>()),
+            Vec::new(),
+        );
         for _ in 0..5 {
             starts.push(milliseconds(gateway::serve(&catalog).await.start));
         }
         let gateway = gateway::serve(&catalog).await;
-        facts.push(format!("| {count} | {:.0} | {:.0}", median(starts), gateway.megabytes("VmRSS")));
+        facts.push(format!(
+            "| {count} | {:.0} | {:.0}",
+            median(starts),
+            gateway.megabytes("VmRSS")
+        ));
         gateways.push(gateway);
     }
-    let targets: Vec<_> =
-        gateways.iter().map(|gateway| target("Interlock", Door::Mcp("echo"), &[gateway])).collect();
+    let targets: Vec<_> = gateways
+        .iter()
+        .map(|gateway| target("Interlock", Door::Mcp("echo"), &[gateway]))
+        .collect();
     let figures = in_turn(&targets).await;
     heading(&["tools", "start, ms", "MB idle", "reads/s", "CPU a call, µs"]);
     facts.iter().zip(figures).for_each(|(facts, (loaded, _))| {
-        println!("{facts} | {:.0} | {:.0} |", loaded.rate, loaded.cpu_microseconds)
+        println!(
+            "{facts} | {:.0} | {:.0} |",
+            loaded.rate, loaded.cpu_microseconds
+        )
     });
 }
 
 /// Each reload replaces both plugins.
 pub async fn reloads(upstream: u16) {
     let gateway = gateway::serve(&catalog(upstream, "")).await;
-    let (reads, mut wire) =
-        (target("Interlock", Door::Mcp("echo"), &[&gateway]), Wire::to(gateway.port).await);
+    let (reads, mut wire) = (
+        target("Interlock", Door::Mcp("echo"), &[&gateway]),
+        Wire::to(gateway.port).await,
+    );
     heading(&["reloads", "MB resident"]);
     for hundreds in 1..=5 {
         let reload = async {
@@ -47,7 +60,9 @@ pub async fn reloads(upstream: u16) {
                 let changed = catalog(upstream, "")
                     .replace("' } }", &format!("', headers: {{ X-N: n{number} }} }} }}"));
                 std::fs::write(gateway.folder.path().join("interlock.yaml"), changed).unwrap();
-                wire.ask(&request("POST /v1/admin/reload", OPERATOR, "")).await.unwrap();
+                wire.ask(&request("POST /v1/admin/reload", OPERATOR, ""))
+                    .await
+                    .unwrap();
                 assert!(wire.first_line.contains(" 200"), "{}", wire.first_line);
                 tokio::time::sleep(std::time::Duration::from_millis(30)).await;
             }
@@ -68,7 +83,10 @@ pub async fn million(upstream: u16) {
         let empty = gateway::serve(&catalog(upstream, "")).await;
         for (gateway, rates) in [&empty, &full].into_iter().zip(&mut rates) {
             rates.push(
-                target("Interlock", Door::Calls("pay_api"), &[gateway]).run(CONNECTIONS, 3.0).await.rate,
+                target("Interlock", Door::Calls("pay_api"), &[gateway])
+                    .run(CONNECTIONS, 3.0)
+                    .await
+                    .rate,
             );
         }
     }
@@ -98,30 +116,57 @@ pub async fn million(upstream: u16) {
                 .unwrap()
                 .contains("Sign out")
         );
-        println!("| `/console{page}` | {:.1} |", milliseconds(asked.elapsed()));
+        println!(
+            "| `/console{page}` | {:.1} |",
+            milliseconds(asked.elapsed())
+        );
     }
 }
 
 pub async fn soak(upstream: u16) {
     let gateway = gateway::serve(&catalog(upstream, "")).await;
-    let [reads, writes] =
-        [Door::Mcp("echo"), Door::Calls("pay_api")].map(|door| target("Interlock", door, &[&gateway]));
+    let [reads, writes] = [Door::Mcp("echo"), Door::Calls("pay_api")]
+        .map(|door| target("Interlock", door, &[&gateway]));
     let size = |name: &str| {
-        gateway.folder.path().join(".interlock").join(name).metadata().unwrap().len() as f64 / 1e6
+        gateway
+            .folder
+            .path()
+            .join(".interlock")
+            .join(name)
+            .metadata()
+            .unwrap()
+            .len() as f64
+            / 1e6
     };
-    heading(&["minute", "reads/s", "writes/s", "MB resident", "largest log, MB", "ledger, MB"]);
+    heading(&[
+        "minute",
+        "reads/s",
+        "writes/s",
+        "MB resident",
+        "largest log, MB",
+        "ledger, MB",
+    ]);
     for minute in 1..=10 {
         let watch = async {
             let (mut console, mut log, mut memory) = (Wire::to(gateway.port).await, 0.0, 0.0);
             for _ in 0..59 {
                 tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-                console.ask(&request("GET /console", OPERATOR, "")).await.unwrap();
-                (log, memory) = (size("ledger.db-wal").max(log), gateway.megabytes("VmRSS").max(memory));
+                console
+                    .ask(&request("GET /console", OPERATOR, ""))
+                    .await
+                    .unwrap();
+                (log, memory) = (
+                    size("ledger.db-wal").max(log),
+                    gateway.megabytes("VmRSS").max(memory),
+                );
             }
             (log, memory)
         };
-        let (read, written, (log, memory)) =
-            tokio::join!(reads.run(CONNECTIONS / 2, 60.0), writes.run(CONNECTIONS / 2, 60.0), watch);
+        let (read, written, (log, memory)) = tokio::join!(
+            reads.run(CONNECTIONS / 2, 60.0),
+            writes.run(CONNECTIONS / 2, 60.0),
+            watch
+        );
         println!(
             "| {minute} | {:.0} | {:.0} | {memory:.0} | {log:.0} | {:.0} |",
             read.rate,

@@ -40,8 +40,13 @@ pub struct Figures {
 
 impl Door {
     fn request(self, order: &str) -> String {
-        let is_write = matches!(self, Door::Mcp(tool) | Door::Calls(tool) if tool.starts_with("pay"));
-        let key = if is_write { format!(r#","key":"k{order}""#) } else { String::new() };
+        let is_write =
+            matches!(self, Door::Mcp(tool) | Door::Calls(tool) if tool.starts_with("pay"));
+        let key = if is_write {
+            format!(r#","key":"k{order}""#)
+        } else {
+            String::new()
+        };
         let arguments = format!(
             r#"{{"order":"{order}","cents":12500,"note":"The parcel came with a dent in one corner"{key}}}"#
         );
@@ -64,7 +69,11 @@ impl Door {
                 "",
                 &format!(r#"{{"tool":"{tool}","arguments":{arguments}}}"#),
             ),
-            Door::Restate => request("POST /shop/pay", &format!("Idempotency-Key: k{order}\r\n"), &arguments),
+            Door::Restate => request(
+                "POST /shop/pay",
+                &format!("Idempotency-Key: k{order}\r\n"),
+                &arguments,
+            ),
         }
     }
 }
@@ -72,26 +81,47 @@ impl Door {
 impl Target<'_> {
     pub async fn run(&self, connections: usize, seconds: f64) -> Figures {
         static ORDERS: AtomicU64 = AtomicU64::new(0);
-        let cpu = || self.processes.iter().map(|process| process.cpu()).sum::<Duration>();
+        let cpu = || {
+            self.processes
+                .iter()
+                .map(|process| process.cpu())
+                .sum::<Duration>()
+        };
         let (started, cpu_before) = (Instant::now(), cpu());
         let connection = async |number: usize| {
-            let (mut wire, mut times) = (Wire::to(self.ports[number % self.ports.len()]).await, Vec::new());
+            let (mut wire, mut times) = (
+                Wire::to(self.ports[number % self.ports.len()]).await,
+                Vec::new(),
+            );
             while started.elapsed().as_secs_f64() < seconds {
                 let order = format!("A{:09}", ORDERS.fetch_add(1, Ordering::Relaxed));
                 let (request, sent) = (self.door.request(&order), Instant::now());
                 let reply = wire.ask(&request).await.unwrap();
                 times.push(milliseconds(sent.elapsed()));
-                assert!(reply.contains(&order) && reply.contains(self.proof), "{}: {reply}", self.name);
+                assert!(
+                    reply.contains(&order) && reply.contains(self.proof),
+                    "{}: {reply}",
+                    self.name
+                );
             }
             times
         };
         let mut times = join_all((0..connections).map(connection)).await.concat();
-        let (calls, rate) = (times.len(), times.len() as f64 / started.elapsed().as_secs_f64());
+        let (calls, rate) = (
+            times.len(),
+            times.len() as f64 / started.elapsed().as_secs_f64(),
+        );
         // What was put off until after the answers is part of their cost, and must not fall on the next target.
         tokio::time::sleep(Duration::from_millis(300)).await;
         times.sort_by(f64::total_cmp);
         let cpu_microseconds = (cpu() - cpu_before).as_secs_f64() * 1e6 / calls as f64;
-        Figures { calls, rate, p50: times[calls / 2], p99: times[calls * 99 / 100], cpu_microseconds }
+        Figures {
+            calls,
+            rate,
+            p50: times[calls / 2],
+            p99: times[calls * 99 / 100],
+            cpu_microseconds,
+        }
     }
 }
 
@@ -109,7 +139,8 @@ pub async fn in_turn(targets: &[Target<'_>]) -> Vec<(Figures, Figures)> {
         }
     }
     let middle = |rounds: &[[Figures; 2]], kind: usize| {
-        let of = |figure: fn(&Figures) -> f64| median(rounds.iter().map(|round| figure(&round[kind])));
+        let of =
+            |figure: fn(&Figures) -> f64| median(rounds.iter().map(|round| figure(&round[kind])));
         Figures {
             calls: 0,
             rate: of(|f| f.rate),
@@ -118,5 +149,8 @@ pub async fn in_turn(targets: &[Target<'_>]) -> Vec<(Figures, Figures)> {
             cpu_microseconds: of(|f| f.cpu_microseconds),
         }
     };
-    figures.iter().map(|rounds| (middle(rounds, 0), middle(rounds, 1))).collect()
+    figures
+        .iter()
+        .map(|rounds| (middle(rounds, 0), middle(rounds, 1)))
+        .collect()
 }

@@ -1,5 +1,10 @@
 //! What `scripts/bench` runs. Each part prints a table. Every reply is checked, and a wrong one ends the run.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout
+)]
 
 mod compare;
 mod gateway;
@@ -14,14 +19,18 @@ mod process;
 mod upstream;
 mod wire;
 
-const PARTS: [&str; 9] =
-    ["reads", "writes", "postgres", "guard", "tools", "reloads", "million", "limits", "soak"];
+const PARTS: [&str; 9] = [
+    "reads", "writes", "postgres", "guard", "tools", "reloads", "million", "limits", "soak",
+];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let asked: Vec<_> = std::env::args().skip(1).collect();
-    let asked: Vec<_> =
-        if asked.is_empty() { PARTS.into() } else { asked.iter().map(String::as_str).collect() };
+    let asked: Vec<_> = if asked.is_empty() {
+        PARTS.into()
+    } else {
+        asked.iter().map(String::as_str).collect()
+    };
     let upstream = upstream::start();
     for part in asked {
         println!("\n## {part}\n");

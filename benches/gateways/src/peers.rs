@@ -24,9 +24,16 @@ pub fn nginx(upstream: u16) -> Process {
 
 pub fn fastmcp(upstream: u16) -> Process {
     let (port, mut command) = (free_port(), Command::new(given("BENCH_PYTHON")));
-    command.args(["-c", include_str!("../peers/proxy.py"), &upstream.to_string(), &port.to_string()]);
+    command.args([
+        "-c",
+        include_str!("../peers/proxy.py"),
+        &upstream.to_string(),
+        &port.to_string(),
+    ]);
     Process::start(
-        command.env("FASTMCP_CHECK_FOR_UPDATES", "off").env("OTEL_SDK_DISABLED", "true"),
+        command
+            .env("FASTMCP_CHECK_FOR_UPDATES", "off")
+            .env("OTEL_SDK_DISABLED", "true"),
         port,
         &[],
     )
@@ -44,7 +51,8 @@ pub fn proxy<'a>(name: &'static str, process: &'a Process) -> Target<'a> {
 
 /// The server, and the service that stands in for the upstream.
 pub async fn restate() -> [Process; 2] {
-    let ([ingress, admin, node, handlers], home) = ([(); 4].map(|()| free_port()), given("BENCH_NODE"));
+    let ([ingress, admin, node, handlers], home) =
+        ([(); 4].map(|()| free_port()), given("BENCH_NODE"));
     let service = Process::start(
         Command::new("node")
             .args([&format!("{home}/service.mjs"), &handlers.to_string()])
@@ -67,9 +75,18 @@ advertised-address = 'http://127.0.0.1:{node}'\n[ingress]\nbind-address = '127.0
         ingress,
         &[("restate.toml", &settings)],
     );
-    let register = request("POST /deployments", "", &format!(r#"{{"uri":"http://127.0.0.1:{handlers}"}}"#));
+    let register = request(
+        "POST /deployments",
+        "",
+        &format!(r#"{{"uri":"http://127.0.0.1:{handlers}"}}"#),
+    );
     tokio::time::sleep(Duration::from_secs(3)).await;
-    let registered = Wire::to(admin).await.ask(&register).await.unwrap().to_owned();
+    let registered = Wire::to(admin)
+        .await
+        .ask(&register)
+        .await
+        .unwrap()
+        .to_owned();
     assert!(registered.contains("\"shop\""), "{registered}");
     tokio::time::sleep(Duration::from_secs(1)).await;
     [server, service]

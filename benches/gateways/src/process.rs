@@ -30,7 +30,9 @@ impl Process {
     pub fn start(command: &mut Command, port: u16, files: &[(&str, &str)]) -> Self {
         // Beside the build, since a temporary folder may be in memory, where a sync is free.
         let folder = tempfile::tempdir_in(given("BENCH_FOLDER")).unwrap();
-        files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        files
+            .iter()
+            .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let log = File::create(folder.path().join("log")).unwrap();
         let started = Instant::now();
         let mut child = command
@@ -41,11 +43,21 @@ impl Process {
             .spawn()
             .unwrap();
         while std::net::TcpStream::connect(("127.0.0.1", port)).is_err() {
-            let is_hopeless = child.try_wait().unwrap().is_some() || started.elapsed().as_secs() > 120;
-            assert!(!is_hopeless, "{command:?}: {}", read_to_string(folder.path().join("log")).unwrap());
+            let is_hopeless =
+                child.try_wait().unwrap().is_some() || started.elapsed().as_secs() > 120;
+            assert!(
+                !is_hopeless,
+                "{command:?}: {}",
+                read_to_string(folder.path().join("log")).unwrap()
+            );
             std::thread::sleep(Duration::from_micros(500));
         }
-        Process { child, folder, port, start: started.elapsed() }
+        Process {
+            child,
+            folder,
+            port,
+            start: started.elapsed(),
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -53,7 +65,8 @@ impl Process {
     }
 
     fn files(&self, name: &str) -> Vec<String> {
-        let children = read_to_string(format!("/proc/{0}/task/{0}/children", self.id())).unwrap_or_default();
+        let children =
+            read_to_string(format!("/proc/{0}/task/{0}/children", self.id())).unwrap_or_default();
         children
             .split_whitespace()
             .chain([&*self.id().to_string()])
@@ -77,16 +90,31 @@ impl Process {
 
     /// `VmRSS` for now, or `VmHWM` for the most so far.
     pub fn megabytes(&self, field: &str) -> f64 {
-        let kilobytes =
-            |status: &String| status.split_once(field)?.1.split_whitespace().nth(1)?.parse::<f64>().ok();
-        self.files("status").iter().filter_map(kilobytes).sum::<f64>() * 1024.0 / 1e6
+        let kilobytes = |status: &String| {
+            status
+                .split_once(field)?
+                .1
+                .split_whitespace()
+                .nth(1)?
+                .parse::<f64>()
+                .ok()
+        };
+        self.files("status")
+            .iter()
+            .filter_map(kilobytes)
+            .sum::<f64>()
+            * 1024.0
+            / 1e6
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         // Not a kill: nginx would leave its workers behind.
-        Command::new("sh").args(["-c", &format!("kill {}", self.id())]).status().ok();
+        Command::new("sh")
+            .args(["-c", &format!("kill {}", self.id())])
+            .status()
+            .ok();
         self.child.wait().ok();
     }
 }

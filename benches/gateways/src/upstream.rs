@@ -27,7 +27,11 @@ pub fn start() -> u16 {
         }
     };
     std::thread::spawn(|| {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(accept)
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(accept)
     });
     port
 }
@@ -48,10 +52,14 @@ async fn serve(mut wire: Wire) -> Result<()> {
                         "data: {{\"choices\":[{{\"index\":0,\"delta\":{delta},\"finish_reason\":{end}}}]}}\n\n"
                     ))
                 };
-                wire.send(&(STREAM.to_owned() + &event(r#"{"role":"assistant","content":"First"}"#, "null")))
-                    .await?;
+                wire.send(
+                    &(STREAM.to_owned()
+                        + &event(r#"{"role":"assistant","content":"First"}"#, "null")),
+                )
+                .await?;
                 tokio::time::sleep(Duration::from_millis(3)).await;
-                wire.send(&(event("{}", r#""stop""#) + &chunk("data: [DONE]\n\n") + &chunk(""))).await?;
+                wire.send(&(event("{}", r#""stop""#) + &chunk("data: [DONE]\n\n") + &chunk("")))
+                    .await?;
                 continue;
             }
             "/endless" => {

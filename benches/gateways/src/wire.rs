@@ -69,7 +69,10 @@ impl Wire {
     async fn read_body(&mut self, length: usize) -> Result<()> {
         let start = self.body.len();
         self.body.resize(start + length, 0);
-        self.stream.read_exact(&mut self.body[start..]).await.map(drop)
+        self.stream
+            .read_exact(&mut self.body[start..])
+            .await
+            .map(drop)
     }
 }
 

@@ -69,7 +69,9 @@ impl Request {
         (
             if self.body.is_some() { "POST" } else { "GET" },
             self.target,
-            self.body.map(|body| body.finish().into_string()).unwrap_or_default(),
+            self.body
+                .map(|body| body.finish().into_string())
+                .unwrap_or_default(),
         )
     }
 }
@@ -86,7 +88,11 @@ impl Place {
                 "The server answered HTTP {status}, and not as Interlock does. Check --url."
             ))
         })?;
-        match json.get("detail").and_then(Raw::string).filter(|_| status >= 300) {
+        match json
+            .get("detail")
+            .and_then(Raw::string)
+            .filter(|_| status >= 300)
+        {
             Some(_) if status == 401 => Err(Failure::new(format!(
                 "The gateway refused the operator's token. Put the right one in {}.",
                 token::VARIABLE
@@ -98,11 +104,19 @@ impl Place {
 
     async fn on_store(&self, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
         let assembly = self.assemble(common, request.compensates).await?;
-        let (token, user) =
-            (assembly.engine.new_secret(), environment("USER").or_else(|| environment("USERNAME")));
+        let (token, user) = (
+            assembly.engine.new_secret(),
+            environment("USER").or_else(|| environment("USERNAME")),
+        );
         let operator = OperatorToken::new(user.as_deref().unwrap_or("operator"), &token);
-        let front =
-            Doors::new(assembly.engine.clone(), Host { operator: Some(operator), ..Host::default() }).front();
+        let front = Doors::new(
+            assembly.engine.clone(),
+            Host {
+                operator: Some(operator),
+                ..Host::default()
+            },
+        )
+        .front();
         let (method, target, body) = request.into_parts();
         let request = http::Request::builder()
             .method(method)
@@ -110,28 +124,30 @@ impl Place {
             .header(AUTHORIZATION, format!("Bearer {token}"))
             .body(Body::from(body));
         let response = front
-            .answer(
-                request.map_err(|error| Failure::new(format!("No request can be made of this: {error}.")))?,
-            )
+            .answer(request.map_err(|error| {
+                Failure::new(format!("No request can be made of this: {error}."))
+            })?)
             .await;
         assembly.close().await;
         let status = response.status().as_u16();
         let body = axum::body::to_bytes(response.into_body(), LARGEST_REPLY).await;
         Ok((
             status,
-            body.map_err(|_| Failure::new("The answer is too large. Ask for less with --limit."))?.into(),
+            body.map_err(|_| Failure::new("The answer is too large. Ask for less with --limit."))?
+                .into(),
         ))
     }
 
     /// Only a rollback needs plugins, and only those of the compensating tools.
     async fn assemble(&self, common: &Common, compensates: bool) -> Result<Assembly, Failure> {
         match &self.store {
-            Some(StorePlace::File(path)) if !path.exists() => {
-                Err(Failure::new(format!("There is no store at {}. Check the path.", path.display())))
-            }
-            Some(_) if compensates => {
-                Err(Failure::new("A rollback needs the catalog. Name it with -c, in place of --store."))
-            }
+            Some(StorePlace::File(path)) if !path.exists() => Err(Failure::new(format!(
+                "There is no store at {}. Check the path.",
+                path.display()
+            ))),
+            Some(_) if compensates => Err(Failure::new(
+                "A rollback needs the catalog. Name it with -c, in place of --store.",
+            )),
             Some(path) => Ok(Assembly::start(
                 Generation::new(Catalog::of_tools([], Duration::MAX), Default::default()),
                 Plugins::default(),
@@ -140,50 +156,75 @@ impl Place {
             .await?),
             None => {
                 let catalog = common.load()?;
-                let undoing =
-                    catalog.tools.values().filter_map(|tool| tool.rollback.as_ref()).filter(|_| compensates);
+                let undoing = catalog
+                    .tools
+                    .values()
+                    .filter_map(|tool| tool.rollback.as_ref())
+                    .filter(|_| compensates);
                 let needed = catalog.with_reconcilers(undoing.map(|undo| undo.tool.as_str()));
-                Ok(Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?)
+                Ok(
+                    Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment)
+                        .await?,
+                )
             }
         }
     }
 }
 
-async fn on_server(url: &str, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
-    let beside_store = || token::from_file(&StorePlace::of(&common.load().ok()?, &environment).ok()?);
+async fn on_server(
+    url: &str,
+    common: &Common,
+    request: Request,
+) -> Result<(u16, Vec<u8>), Failure> {
+    let beside_store =
+        || token::from_file(&StorePlace::of(&common.load().ok()?, &environment).ok()?);
     let missing = || {
         Failure::new(format!(
             "--url needs the operator's token. Put it in {}; the gateway logs at its start where it is.",
             token::VARIABLE
         ))
     };
-    let server = origin(url, Some(&token::from_environment().or_else(beside_store).ok_or_else(missing)?))?;
+    let server = origin(
+        url,
+        Some(
+            &token::from_environment()
+                .or_else(beside_store)
+                .ok_or_else(missing)?,
+        ),
+    )?;
     let (method, target, body) = request.into_parts();
     let exchange = async {
-        let request =
-            server.request(method, &target, body.into()).map_err(interlock_web::Failure::NotSent)?;
+        let request = server
+            .request(method, &target, body.into())
+            .map_err(interlock_web::Failure::NotSent)?;
         let mut response = server.send(request, true, &|| {}).await?;
         Ok((
             response.status().as_u16(),
-            response.body_mut().collect(LARGEST_REPLY).await?.unwrap_or_default(),
+            response
+                .body_mut()
+                .collect(LARGEST_REPLY)
+                .await?
+                .unwrap_or_default(),
         ))
     };
     let timed_out = |_| Err(interlock_web::Failure::NoAnswer("it took too long".into()));
-    tokio::time::timeout(PATIENCE, exchange).await.unwrap_or_else(timed_out).map_err(
-        |failure| match failure {
+    tokio::time::timeout(PATIENCE, exchange)
+        .await
+        .unwrap_or_else(timed_out)
+        .map_err(|failure| match failure {
             interlock_web::Failure::NotSent(why) => Failure::new(format!(
                 "The gateway could not be reached: {why}. Check --url, and that it is running."
             )),
             interlock_web::Failure::NoAnswer(why) => Failure::new(format!(
                 "The gateway did not answer: {why}. Look at the call before you try again."
             )),
-        },
-    )
+        })
 }
 
 /// A server that takes JSON, and perhaps an operator's token.
 pub fn origin(url: &str, token: Option<&str>) -> Result<Arc<Origin>, Failure> {
-    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    let mut headers =
+        HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
     if let Some(token) = token {
         headers.insert(
             AUTHORIZATION,

@@ -23,9 +23,10 @@ impl Failure {
     pub fn report(self) -> ExitCode {
         match self {
             Failure::Catalog(faults) => screen::complain(faults.render(true)),
-            Failure::Message(message) => {
-                screen::complain(format!("{BAD}error:{BAD:#} {}", interlock_json::printable(&message)))
-            }
+            Failure::Message(message) => screen::complain(format!(
+                "{BAD}error:{BAD:#} {}",
+                interlock_json::printable(&message)
+            )),
         }
         ExitCode::from(2)
     }

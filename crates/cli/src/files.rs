@@ -16,9 +16,14 @@ pub fn save(path: &Path, text: &str) -> Result<(), Failure> {
         options.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let mut draft = options.tempfile_in(folder)?;
         draft.write_all(text.as_bytes())?;
-        path.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
+        path.metadata().map_or(Ok(()), |old| {
+            draft.as_file().set_permissions(old.permissions())
+        })?;
         draft.as_file().sync_all()?;
-        draft.persist(&path).map(drop).map_err(|failed| failed.error)
+        draft
+            .persist(&path)
+            .map(drop)
+            .map_err(|failed| failed.error)
     };
     write().map_err(|error| {
         Failure::new(format!(

@@ -29,7 +29,10 @@ impl Door {
     pub fn only_client(&self) -> OnlyClient {
         let only = OnlyClient::default();
         if let Door::Stdio(client, _) = self {
-            only.set(&client.session, client.profile.as_ref().unwrap_or(&Profile::PLAIN));
+            only.set(
+                &client.session,
+                client.profile.as_ref().unwrap_or(&Profile::PLAIN),
+            );
         }
         only
     }
@@ -47,10 +50,14 @@ impl Signals {
     pub fn catch() -> Self {
         use tokio::signal::unix::{SignalKind, signal};
         Signals {
-            streams: [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()]
-                .into_iter()
-                .flat_map(signal)
-                .collect(),
+            streams: [
+                SignalKind::terminate(),
+                SignalKind::interrupt(),
+                SignalKind::hangup(),
+            ]
+            .into_iter()
+            .flat_map(signal)
+            .collect(),
         }
     }
 
@@ -63,7 +70,11 @@ impl Signals {
     #[cfg(unix)]
     pub async fn next(&mut self) {
         std::future::poll_fn(|context| {
-            match self.streams.iter_mut().any(|stream| stream.poll_recv(context).is_ready()) {
+            match self
+                .streams
+                .iter_mut()
+                .any(|stream| stream.poll_recv(context).is_ready())
+            {
                 true => std::task::Poll::Ready(()),
                 false => std::task::Poll::Pending,
             }
@@ -83,7 +94,12 @@ impl Signals {
 }
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
-pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals: Signals) -> Outcome {
+pub async fn serve(
+    assembly: &Assembly,
+    mut host: Host,
+    door: Door,
+    mut signals: Signals,
+) -> Outcome {
     if matches!(door, Door::Http(_)) && host.operator.is_none() {
         host.operator = token::operator(assembly)?;
     }
@@ -91,7 +107,11 @@ pub async fn serve(assembly: &Assembly, mut host: Host, door: Door, mut signals:
     host.exporter.clone_from(&exporter);
     assembly.start_serving().await;
     let doors = Doors::new(assembly.engine.clone(), host);
-    let (closing, stop, input_ended) = (doors.closing(), CancellationToken::new(), CancellationToken::new());
+    let (closing, stop, input_ended) = (
+        doors.closing(),
+        CancellationToken::new(),
+        CancellationToken::new(),
+    );
     let mut serving = match door {
         Door::Stdio(client, caller) => {
             let ended = input_ended.clone();

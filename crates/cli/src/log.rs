@@ -24,11 +24,16 @@ static LINES: LazyLock<SyncSender<String>> = LazyLock::new(|| {
             if UNWRITTEN.fetch_sub(1, Ordering::Relaxed) == 1
                 && let dropped @ 1.. = DROPPED.swap(0, Ordering::Relaxed)
             {
-                tracing::warn!("{dropped} lines of the log were dropped, since stderr was not read");
+                tracing::warn!(
+                    "{dropped} lines of the log were dropped, since stderr was not read"
+                );
             }
         }
     };
-    std::thread::Builder::new().name("log".into()).spawn(write).ok();
+    std::thread::Builder::new()
+        .name("log".into())
+        .spawn(write)
+        .ok();
     lines
 });
 
@@ -42,12 +47,16 @@ pub enum Format {
 struct Queue;
 
 pub fn start(format: Format) {
-    let level = std::env::var("INTERLOCK_LOG").ok().and_then(|level| level.parse().ok());
+    let level = std::env::var("INTERLOCK_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok());
     // Libraries log what they send, such as a statement's values.
     let ours = tracing_subscriber::filter::Targets::new()
         .with_target("interlock", level.unwrap_or(LevelFilter::INFO));
-    let lines =
-        tracing_subscriber::fmt::layer().with_writer(|| Queue).with_target(false).log_internal_errors(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(|| Queue)
+        .with_target(false)
+        .log_internal_errors(false);
     let lines = match format {
         Format::Text => lines.boxed(),
         Format::Json => lines.json().flatten_event(true).boxed(),
@@ -57,7 +66,10 @@ pub fn start(format: Format) {
 
 /// Keeps these out of the log from now on.
 pub fn hide(secrets: &Secrets) {
-    SECRETS.write().unwrap_or_else(PoisonError::into_inner).add_all(secrets);
+    SECRETS
+        .write()
+        .unwrap_or_else(PoisonError::into_inner)
+        .add_all(secrets);
 }
 
 /// Waits up to a second for what has been logged to be written.
@@ -69,8 +81,10 @@ pub fn flush() {
 
 impl Write for Queue {
     fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
-        let line =
-            SECRETS.read().unwrap_or_else(PoisonError::into_inner).mask(&String::from_utf8_lossy(event));
+        let line = SECRETS
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .mask(&String::from_utf8_lossy(event));
         UNWRITTEN.fetch_add(1, Ordering::Relaxed);
         if LINES.try_send(line).is_err() {
             UNWRITTEN.fetch_sub(1, Ordering::Relaxed);

@@ -7,7 +7,8 @@ use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
 use crate::commands::{
-    call, calls, check, demo, diff, docs, guard, import, keys, lock, runs, sample, serve, test, tools, wrap,
+    call, calls, check, demo, diff, docs, guard, import, keys, lock, runs, sample, serve, test,
+    tools, wrap,
 };
 use crate::failure::Failure;
 
@@ -35,7 +36,13 @@ pub struct Common {
     #[arg(long, global = true)]
     pub json: bool,
     /// The form of the log on stderr
-    #[arg(long, global = true, env = "INTERLOCK_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    #[arg(
+        long,
+        global = true,
+        env = "INTERLOCK_LOG_FORMAT",
+        default_value = "text",
+        value_name = "FORMAT"
+    )]
     pub log_format: crate::log::Format,
 }
 
@@ -110,9 +117,9 @@ impl Common {
     /// For commands on which `-c` would have no effect.
     pub fn refuse_catalog(&self, command: &str) -> Result<(), Failure> {
         match self.catalog {
-            Some(_) => {
-                Err(Failure::new(format!("`{command}` reads no catalog. Leave out -c, or use `serve`.")))
-            }
+            Some(_) => Err(Failure::new(format!(
+                "`{command}` reads no catalog. Leave out -c, or use `serve`."
+            ))),
             None => Ok(()),
         }
     }
@@ -147,7 +154,9 @@ pub fn agent_of<'a>(catalog: &'a Catalog, named: Option<&'a str>) -> Result<&'a 
 }
 
 pub fn label(text: &str) -> Result<String, String> {
-    Caller::check_label(text).map(|()| text.into()).map_err(|rule| format!("it {rule}"))
+    Caller::check_label(text)
+        .map(|()| text.into())
+        .map_err(|rule| format!("it {rule}"))
 }
 
 pub fn store(text: &str) -> Result<interlock::internal::StorePlace, &'static str> {

@@ -26,11 +26,14 @@ impl Extension for Serving {
         // Even on loopback, a proxy may have made it public.
         let has_auth = self.on_http && generation.catalog.auth.is_some();
         if self.has_had_auth.fetch_or(has_auth, Ordering::Relaxed) && !has_auth {
-            return Err(StartError::Other("The catalog has lost its `auth`. That takes a restart.".into()));
+            return Err(StartError::Other(
+                "The catalog has lost its `auth`. That takes a restart.".into(),
+            ));
         }
         if self.on_http {
             generation.attach(
-                Access::new(&generation.catalog, &environment).map_err(interlock_contract::Faults::from)?,
+                Access::new(&generation.catalog, &environment)
+                    .map_err(interlock_contract::Faults::from)?,
             );
             generation.attach(Models::of(&generation.catalog, &environment)?);
         }
@@ -48,9 +51,9 @@ pub fn reloader(assembly: Arc<Assembly>, path: PathBuf, serving: Serving) -> Rel
                 .map_err(|why| why.to_string());
             match &reloaded {
                 Ok(()) => tracing::info!("the catalog was reloaded"),
-                Err(why) => {
-                    why.lines().for_each(|why| tracing::error!("the old catalog stays: {}", printable(why)))
-                }
+                Err(why) => why
+                    .lines()
+                    .for_each(|why| tracing::error!("the old catalog stays: {}", printable(why))),
             }
             reloaded
         })
@@ -89,7 +92,11 @@ pub fn on_change(reload: Reload, assembly: Arc<Assembly>) {
 }
 
 fn stamps(patterns: &[String]) -> Vec<(PathBuf, u64, Option<SystemTime>)> {
-    let files = patterns.iter().filter_map(|pattern| glob::glob(pattern).ok()).flatten().flatten();
+    let files = patterns
+        .iter()
+        .filter_map(|pattern| glob::glob(pattern).ok())
+        .flatten()
+        .flatten();
     let stamp = |path: PathBuf| {
         let file = path.metadata().ok()?;
         Some((path.canonicalize().ok()?, file.len(), file.modified().ok()))

@@ -4,12 +4,23 @@ use anstyle::Style;
 use interlock_engine::Status;
 use interlock_json::{Raw, clip, printable};
 
-use crate::screen::{self, Cell, FAINT, STRONG, UNSURE, cell, count, headings, indented, plain, style_of};
+use crate::screen::{
+    self, Cell, FAINT, STRONG, UNSURE, cell, count, headings, indented, plain, style_of,
+};
 
 /// The value at a path such as `error.code`: a string as it is, other JSON as text, nothing as empty.
 pub fn text(json: Raw<'_>, path: &str) -> String {
-    let value = path.split('.').try_fold(json, Raw::get).filter(|value| !value.is_null());
-    value.map(|value| value.string().map_or_else(|| value.text().into(), String::from)).unwrap_or_default()
+    let value = path
+        .split('.')
+        .try_fold(json, Raw::get)
+        .filter(|value| !value.is_null());
+    value
+        .map(|value| {
+            value
+                .string()
+                .map_or_else(|| value.text().into(), String::from)
+        })
+        .unwrap_or_default()
 }
 
 pub fn items<'a>(json: Raw<'a>, name: &str) -> Vec<Raw<'a>> {
@@ -17,17 +28,34 @@ pub fn items<'a>(json: Raw<'a>, name: &str) -> Vec<Raw<'a>> {
 }
 
 fn style(call: Raw<'_>) -> Style {
-    Status::from_name(&text(call, "status")).map(style_of).unwrap_or_default()
+    Status::from_name(&text(call, "status"))
+        .map(style_of)
+        .unwrap_or_default()
 }
 
 pub fn answer(answer: Raw<'_>) {
     let field = |path| text(answer, path);
-    let (style, replayed) = (style(answer), if field("replayed") == "true" { " (replayed)" } else { "" });
-    let [status, tool, id] = ["status", "tool", "id"].map(|name| printable(&field(name)).into_owned());
-    screen::say(format!("{style}{status}{style:#}{replayed}  {tool}  {FAINT}{id}{FAINT:#}"));
+    let (style, replayed) = (
+        style(answer),
+        if field("replayed") == "true" {
+            " (replayed)"
+        } else {
+            ""
+        },
+    );
+    let [status, tool, id] =
+        ["status", "tool", "id"].map(|name| printable(&field(name)).into_owned());
+    screen::say(format!(
+        "{style}{status}{style:#}{replayed}  {tool}  {FAINT}{id}{FAINT:#}"
+    ));
     let body = match answer.get("error") {
         Some(_) => {
-            format!("{}: {}\nnext: {}", field("error.code"), field("error.message"), field("error.next"))
+            format!(
+                "{}: {}\nnext: {}",
+                field("error.code"),
+                field("error.message"),
+                field("error.next")
+            )
         }
         None => field("result"),
     };
@@ -40,15 +68,26 @@ pub fn answer(answer: Raw<'_>) {
             "  {UNSURE}cut:{UNSURE:#} from byte {offset} of {total}; `calls show` has the whole"
         ));
     }
-    for warning in items(answer, "warnings").into_iter().filter_map(Raw::string) {
-        screen::say(format!("  {UNSURE}warning:{UNSURE:#} {}", printable(&warning)));
+    for warning in items(answer, "warnings")
+        .into_iter()
+        .filter_map(Raw::string)
+    {
+        screen::say(format!(
+            "  {UNSURE}warning:{UNSURE:#} {}",
+            printable(&warning)
+        ));
     }
 }
 
 pub fn call(call: Raw<'_>) {
     answer(call);
-    let contract =
-        format!("{} {:.12}", text(call, "contract.version"), text(call, "contract.digest")).trim().to_owned();
+    let contract = format!(
+        "{} {:.12}",
+        text(call, "contract.version"),
+        text(call, "contract.digest")
+    )
+    .trim()
+    .to_owned();
     let paths = [
         ("tenant", "tenant"),
         ("agent", "agent"),
@@ -59,8 +98,10 @@ pub fn call(call: Raw<'_>) {
         ("undoes", "compensates"),
         ("undone by", "undone_by"),
     ];
-    let facts =
-        paths.map(|(label, path)| (label, text(call, path))).into_iter().chain([("contract", contract)]);
+    let facts = paths
+        .map(|(label, path)| (label, text(call, path)))
+        .into_iter()
+        .chain([("contract", contract)]);
     screen::say("");
     screen::table(
         facts
@@ -69,7 +110,11 @@ pub fn call(call: Raw<'_>) {
     );
     screen::say("");
     screen::table(items(call, "story").into_iter().map(|event| {
-        vec![cell(text(event, "at"), FAINT), plain(text(event, "event")), plain(detail(event))]
+        vec![
+            cell(text(event, "at"), FAINT),
+            plain(text(event, "event")),
+            plain(detail(event)),
+        ]
     }));
 }
 
@@ -96,20 +141,35 @@ pub fn calls(calls: &[Raw<'_>]) {
         ]
     };
     screen::table(
-        [headings(&["ID", "TIME (UTC)", "TENANT", "RUN", "TOOL", "STATUS", "ERROR"])]
-            .into_iter()
-            .chain(calls.iter().map(row)),
+        [headings(&[
+            "ID",
+            "TIME (UTC)",
+            "TENANT",
+            "RUN",
+            "TOOL",
+            "STATUS",
+            "ERROR",
+        ])]
+        .into_iter()
+        .chain(calls.iter().map(row)),
     );
 }
 
 /// Each call, each person's decision on one, and the run's own events, in the order of time.
 pub fn timeline(run: Raw<'_>) {
-    let halted_by: Vec<_> = items(run, "halted_by").into_iter().filter_map(Raw::string).collect();
+    let halted_by: Vec<_> = items(run, "halted_by")
+        .into_iter()
+        .filter_map(Raw::string)
+        .collect();
     let state = format!(
         "{} {}{}",
         text(run, "state"),
         text(run, "outcome"),
-        if text(run, "state") == "halted" { format!("by {}", halted_by.join(", ")) } else { String::new() }
+        if text(run, "state") == "halted" {
+            format!("by {}", halted_by.join(", "))
+        } else {
+            String::new()
+        }
     );
     let made = count(text(run, "calls_made").parse().unwrap_or(0), "call");
     screen::say(format!(
@@ -121,7 +181,11 @@ pub fn timeline(run: Raw<'_>) {
     let happening = |event: Raw<'_>, subject: String| {
         (
             text(event, "at"),
-            vec![plain(subject), cell(text(event, "event"), UNSURE), plain(clip(&detail(event), 200))],
+            vec![
+                plain(subject),
+                cell(text(event, "event"), UNSURE),
+                plain(clip(&detail(event), 200)),
+            ],
         )
     };
     let mut rows: Vec<(String, Vec<Cell>)> = Vec::new();
@@ -135,9 +199,14 @@ pub fn timeline(run: Raw<'_>) {
         .replace("  ", " ");
         rows.push((
             text(call, "created_at"),
-            vec![plain(text(call, "tool")), cell(text(call, "status"), style(call)), plain(about)],
+            vec![
+                plain(text(call, "tool")),
+                cell(text(call, "status"), style(call)),
+                plain(about),
+            ],
         ));
-        let is_news = |event: &Raw<'_>| event.get("by").is_some() || text(*event, "event") == "replayed";
+        let is_news =
+            |event: &Raw<'_>| event.get("by").is_some() || text(*event, "event") == "replayed";
         rows.extend(
             items(call, "story")
                 .into_iter()
@@ -145,7 +214,14 @@ pub fn timeline(run: Raw<'_>) {
                 .map(|event| happening(event, text(call, "tool"))),
         );
     }
-    rows.extend(items(run, "story").into_iter().map(|event| happening(event, String::new())));
+    rows.extend(
+        items(run, "story")
+            .into_iter()
+            .map(|event| happening(event, String::new())),
+    );
     rows.sort_by(|a, b| a.0.cmp(&b.0));
-    screen::table(rows.into_iter().map(|(at, cells)| [cell(at, FAINT)].into_iter().chain(cells).collect()));
+    screen::table(
+        rows.into_iter()
+            .map(|(at, cells)| [cell(at, FAINT)].into_iter().chain(cells).collect()),
+    );
 }

@@ -23,7 +23,10 @@ pub fn complain(text: impl Display) {
 }
 
 pub fn warn(text: impl AsRef<str>) {
-    complain(format!("{UNSURE}warning:{UNSURE:#} {}", printable(text.as_ref())));
+    complain(format!(
+        "{UNSURE}warning:{UNSURE:#} {}",
+        printable(text.as_ref())
+    ));
 }
 
 /// For programs, byte for byte.
@@ -42,7 +45,11 @@ pub fn style_of(status: Status) -> Style {
 /// Text of many lines, each indented.
 pub fn indented(text: &str, by: usize) -> String {
     text.lines()
-        .map(|line| format!("{:by$}{}", "", printable(&line.replace('\t', "    "))).trim_end().to_owned())
+        .map(|line| {
+            format!("{:by$}{}", "", printable(&line.replace('\t', "    ")))
+                .trim_end()
+                .to_owned()
+        })
         .collect::<Vec<_>>()
         .join("\n")
 }
@@ -76,14 +83,17 @@ pub fn table(rows: impl IntoIterator<Item = Vec<Cell>>) {
             .max()
             .unwrap_or(0)
     };
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(width)
+        .collect();
     for row in &rows {
         let last = row.iter().rposition(|cell| !cell.0.is_empty()).unwrap_or(0);
-        let padded =
-            row.iter().zip(&widths).take(last + 1).enumerate().map(|(column, (Cell(text, style), width))| {
+        let padded = row.iter().zip(&widths).take(last + 1).enumerate().map(
+            |(column, (Cell(text, style), width))| {
                 let width = if column == last { 0 } else { *width };
                 format!("{style}{text:width$}{style:#}")
-            });
+            },
+        );
         say(padded.collect::<Vec<_>>().join("  "));
     }
 }

@@ -43,11 +43,18 @@ impl Server {
 
     fn place(&self) -> Result<Place, Failure> {
         let Some(url) = &self.url else {
-            return Ok(Place::Program(Launch { command: self.command.clone(), cwd: None, only_env: None }));
+            return Ok(Place::Program(Launch {
+                command: self.command.clone(),
+                cwd: None,
+                only_env: None,
+            }));
         };
         let malformed = || Failure::new("A --header is not of the form 'Name: value'.");
-        let headers =
-            self.header.iter().map(|text| header(text).ok_or_else(malformed)).collect::<Result<_, _>>()?;
+        let headers = self
+            .header
+            .iter()
+            .map(|text| header(text).ok_or_else(malformed))
+            .collect::<Result<_, _>>()?;
         let unusable = |reason| {
             Failure::new(format!(
                 "The server's URL cannot be used: {reason}. For a command, put -- before it."

@@ -19,7 +19,9 @@ pub fn from_file(store: &StorePlace) -> Option<String> {
 }
 
 fn token_in(text: &str) -> Option<String> {
-    Some(text.trim()).filter(|token| !token.is_empty()).map(String::from)
+    Some(text.trim())
+        .filter(|token| !token.is_empty())
+        .map(String::from)
 }
 
 pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
@@ -27,7 +29,12 @@ pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
         tracing::info!("the operator's token is the one in {VARIABLE}");
         return Ok(Some(OperatorToken::new("operator", &token)));
     }
-    if assembly.engine.generation().derived(|_| Access::default()).has_operators() {
+    if assembly
+        .engine
+        .generation()
+        .derived(|_| Access::default())
+        .has_operators()
+    {
         tracing::info!("the operators are those of the catalog's auth.operators");
         return Ok(None);
     }
@@ -35,9 +42,15 @@ pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
     let created = if path.exists() {
         Ok(())
     } else {
-        create(&path, &(assembly.engine.new_secret() + &assembly.engine.new_secret()))
+        create(
+            &path,
+            &(assembly.engine.new_secret() + &assembly.engine.new_secret()),
+        )
     };
-    let cause = created.err().map_or_else(|| "it is empty or unreadable".into(), |error| error.to_string());
+    let cause = created.err().map_or_else(
+        || "it is empty or unreadable".into(),
+        |error| error.to_string(),
+    );
     let unusable = || {
         Failure::new(format!(
             "The operator's token in {} cannot be used: {cause}. Delete the file, or set {VARIABLE}.",
@@ -56,5 +69,8 @@ fn create(path: &Path, token: &str) -> std::io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     writeln!(draft, "{token}")?;
     draft.as_file().sync_all()?;
-    draft.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+    draft
+        .persist_noclobber(path)
+        .map(drop)
+        .map_err(|failed| failed.error)
 }

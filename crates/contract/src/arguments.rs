@@ -70,32 +70,49 @@ impl Tool {
         let mut value = Json::Object(given);
         let warnings = self.input.coerce(&mut value, self.coerce, max_depth);
         let mut violations = self.input.violations_of_arguments(&value);
-        let given = if let Json::Object(given) = value { given } else { Object::default() };
+        let given = if let Json::Object(given) = value {
+            given
+        } else {
+            Object::default()
+        };
 
         let reserved = given.names().filter(|name| self.sets_itself(name));
-        for violation in
-            reserved.map(|name| Violation::undeclared(name, &self.input)).chain(self.unsendable(&given))
+        for violation in reserved
+            .map(|name| Violation::undeclared(name, &self.input))
+            .chain(self.unsendable(&given))
         {
-            if violations.iter().all(|found| found.pointer != violation.pointer) {
+            if violations
+                .iter()
+                .all(|found| found.pointer != violation.pointer)
+            {
                 violations.push(violation);
             }
         }
-        if let Some(key) = self.idempotency.key.as_ref().filter(|key| is_blank(given.get(key))) {
+        if let Some(key) = self
+            .idempotency
+            .key
+            .as_ref()
+            .filter(|key| is_blank(given.get(key)))
+        {
             let pointer = pointer_token(key);
             violations.retain(|violation| violation.pointer != pointer);
             if violations.is_empty() {
                 return Err(Rejection::KeyRequired(key.clone()));
             }
-            violations.push(Violation { pointer, message: "is required and must not be blank".into() });
+            violations.push(Violation {
+                pointer,
+                message: "is required and must not be blank".into(),
+            });
         }
         if !violations.is_empty() {
             return Err(Rejection::Invalid(violations));
         }
         // The reason is logged, and may quote a value.
         let discreet = |rejection| match rejection {
-            Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => {
-                Rejection::Unbound { name, reason: crate::Secrets::MASK.into() }
-            }
+            Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => Rejection::Unbound {
+                name,
+                reason: crate::Secrets::MASK.into(),
+            },
             other => other,
         };
         let bound = if self.bind.is_empty() {
@@ -103,7 +120,11 @@ impl Tool {
         } else {
             self.bound_values(&given, variables()).map_err(discreet)?
         };
-        Ok(Arguments { given, bound, warnings })
+        Ok(Arguments {
+            given,
+            bound,
+            warnings,
+        })
     }
 
     /// Whether the gateway gives this argument its value, so that a caller may not.
@@ -120,7 +141,9 @@ impl Tool {
             _ => Vec::new(),
         };
         let key = self.idempotency.key.as_deref().map(pointer_token);
-        violations.into_iter().filter(move |violation| Some(&violation.pointer) != key.as_ref())
+        violations
+            .into_iter()
+            .filter(move |violation| Some(&violation.pointer) != key.as_ref())
     }
 
     fn bound_values(&self, given: &Object, variables: Variables) -> Result<Object, Rejection> {
@@ -129,14 +152,22 @@ impl Tool {
         for (name, expression) in &self.bind {
             let value = expression
                 .value(&variables)
-                .map_err(|reason| Rejection::Unbound { name: name.clone(), reason })?;
+                .map_err(|reason| Rejection::Unbound {
+                    name: name.clone(),
+                    reason,
+                })?;
             bound.insert(name, value);
         }
         let mut violations: Vec<_> = self.unsendable(&bound).collect();
         if let Some(schema) = &self.input_with_bound {
             violations.extend(
                 schema.violations(&Json::Object(
-                    given.members().iter().chain(bound.members()).cloned().collect(),
+                    given
+                        .members()
+                        .iter()
+                        .chain(bound.members())
+                        .cloned()
+                        .collect(),
                 )),
             );
         }
@@ -144,10 +175,16 @@ impl Tool {
         let blamed = bound.names().find_map(|name| {
             let pointer = pointer_token(name);
             let within = |at: &str| {
-                at.strip_prefix(&pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                at.strip_prefix(&pointer)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             };
-            let violation = violations.iter().find(|violation| within(&violation.pointer))?;
-            Some(Rejection::Unbound { name: name.into(), reason: format!("its value {}", violation.message) })
+            let violation = violations
+                .iter()
+                .find(|violation| within(&violation.pointer))?;
+            Some(Rejection::Unbound {
+                name: name.into(),
+                reason: format!("its value {}", violation.message),
+            })
         });
         blamed.map_or(Ok(bound), Err)
     }
@@ -156,9 +193,9 @@ impl Tool {
 fn is_blank(key: Option<&Json>) -> bool {
     match key {
         None | Some(Json::Null) => true,
-        Some(Json::String(text)) => {
-            text.chars().all(|c| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'))
-        }
+        Some(Json::String(text)) => text
+            .chars()
+            .all(|c| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')),
         Some(_) => false,
     }
 }

@@ -48,17 +48,24 @@ impl BuiltIn {
     }
 
     pub fn violations(self, arguments: &Json) -> Vec<Violation> {
-        INPUTS[self as usize].iter().flat_map(|schema| schema.violations_of_arguments(arguments)).collect()
+        INPUTS[self as usize]
+            .iter()
+            .flat_map(|schema| schema.violations_of_arguments(arguments))
+            .collect()
     }
 
     pub fn input(self) -> Json {
         let (required, other) = match self {
             BuiltIn::GetResult => ("", r#", "offset": { "type": "integer", "minimum": 0 }"#),
             BuiltIn::FinishRun => ("", ""),
-            BuiltIn::SearchTools => ("", r#", "limit": { "type": "integer", "minimum": 1, "maximum": 20 }"#),
-            BuiltIn::CallReadTool | BuiltIn::CallWriteTool => {
-                (r#", "arguments""#, r#", "arguments": { "type": "object", "additionalProperties": true }"#)
-            }
+            BuiltIn::SearchTools => (
+                "",
+                r#", "limit": { "type": "integer", "minimum": 1, "maximum": 20 }"#,
+            ),
+            BuiltIn::CallReadTool | BuiltIn::CallWriteTool => (
+                r#", "arguments""#,
+                r#", "arguments": { "type": "object", "additionalProperties": true }"#,
+            ),
         };
         let first = self.argument();
         let properties = format!(r#"{{ "{first}": {{ "type": "string" }}{other} }}"#);
@@ -94,7 +101,10 @@ impl BuiltIn {
             .field("name", self.name())
             .field("description", self.description(agent))
             .field("inputSchema", self.input())
-            .field("annotations", ObjectWriter::new().field("readOnlyHint", only_reads))
+            .field(
+                "annotations",
+                ObjectWriter::new().field("readOnlyHint", only_reads),
+            )
             .to_raw()
     }
 }

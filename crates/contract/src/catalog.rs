@@ -70,7 +70,10 @@ pub struct Limits {
 impl Catalog {
     /// Tools that came from no file, all given to the agent `default`.
     pub fn of_tools(tools: impl IntoIterator<Item = Arc<Tool>>, retention: Duration) -> Self {
-        let tools: IndexMap<_, _> = tools.into_iter().map(|tool| (tool.name.clone(), tool)).collect();
+        let tools: IndexMap<_, _> = tools
+            .into_iter()
+            .map(|tool| (tool.name.clone(), tool))
+            .collect();
         Catalog {
             store: None,
             auth: None,
@@ -94,15 +97,23 @@ impl Catalog {
 
     /// The agent that is meant where none is named.
     pub fn only_agent(&self) -> Option<&str> {
-        self.agents.first().filter(|_| self.agents.len() == 1).map(|(name, _)| name.as_str())
+        self.agents
+            .first()
+            .filter(|_| self.agents.len() == 1)
+            .map(|(name, _)| name.as_str())
     }
 
     /// The named tools, and the reads that reconcile them.
     pub fn with_reconcilers<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-        let tools = names.into_iter().filter_map(|name| self.tools.get(self.name_of(name)));
+        let tools = names
+            .into_iter()
+            .filter_map(|name| self.tools.get(self.name_of(name)));
         tools
             .flat_map(|tool| {
-                tool.reconcile().map(|reconcile| &reconcile.read.tool).into_iter().chain([&tool.name])
+                tool.reconcile()
+                    .map(|reconcile| &reconcile.read.tool)
+                    .into_iter()
+                    .chain([&tool.name])
             })
             .cloned()
             .collect()
@@ -110,14 +121,20 @@ impl Catalog {
 
     /// For messages.
     pub fn agent_names(&self) -> String {
-        self.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+        self.agents
+            .keys()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
 impl Agent {
     /// The one agent of a catalog that declares none.
     pub(crate) fn default_over(tools: &IndexMap<String, Arc<Tool>>) -> (String, Agent) {
-        let safe = tools.values().filter(|tool| tool.safe_in.contains(&Pattern::Loop));
+        let safe = tools
+            .values()
+            .filter(|tool| tool.safe_in.contains(&Pattern::Loop));
         ("default".into(), Agent::with_tools(safe))
     }
 
@@ -150,7 +167,11 @@ impl Agent {
 
     /// For messages: how a final message may start.
     pub fn outcome_prefixes(&self) -> String {
-        self.outcomes.keys().map(|name| format!("\"{name}:\"")).collect::<Vec<_>>().join(", ")
+        self.outcomes
+            .keys()
+            .map(|name| format!("\"{name}:\""))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -165,12 +186,20 @@ impl Pattern {
     ];
 
     pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, pattern)| *pattern == self).map_or("", |(name, _)| name)
+        Self::NAMES
+            .iter()
+            .find(|(_, pattern)| *pattern == self)
+            .map_or("", |(name, _)| name)
     }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Limits { argument_bytes: 4 << 20, argument_depth: 64, reply_bytes: 64 << 20, calls_in_flight: 1024 }
+        Limits {
+            argument_bytes: 4 << 20,
+            argument_depth: 64,
+            reply_bytes: 64 << 20,
+            calls_in_flight: 1024,
+        }
     }
 }

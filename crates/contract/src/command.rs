@@ -25,7 +25,9 @@ impl Word {
     pub fn parse(text: &str) -> Self {
         let is_name = |name: &str| {
             name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-                && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-".contains(c))
         };
         let (mut pieces, mut literal, mut rest) = (Vec::new(), String::new(), text);
         while let Some((before, after)) = rest.split_once('{') {
@@ -34,7 +36,9 @@ impl Word {
                 .strip_prefix('{')
                 .and_then(|inner| inner.split_once("}}"))
                 .filter(|(name, _)| is_name(name));
-            let named = after.split_once('}').filter(|(name, _)| is_name(name) && !before.ends_with('$'));
+            let named = after
+                .split_once('}')
+                .filter(|(name, _)| is_name(name) && !before.ends_with('$'));
             rest = match (escaped, named) {
                 (Some((name, after)), _) => {
                     literal += &format!("{{{name}}}");
@@ -78,29 +82,40 @@ impl Word {
 impl CommandLine {
     /// The words after the program. One whose argument is absent is left out.
     pub fn words(&self, arguments: &Object) -> Vec<String> {
-        self.words.iter().filter_map(|word| word.fill(arguments)).collect()
+        self.words
+            .iter()
+            .filter_map(|word| word.fill(arguments))
+            .collect()
     }
 
     /// Whether leaving the word out moves no other into its place.
     pub(crate) fn may_lack(&self, position: usize) -> bool {
-        let follows_option =
-            position > 0 && self.words[position - 1].is_option() && self.words[position - 1].0 != ["--"];
+        let follows_option = position > 0
+            && self.words[position - 1].is_option()
+            && self.words[position - 1].0 != ["--"];
         self.words[position].is_option() || (position + 1 == self.words.len() && !follows_option)
     }
 
     /// Values that would become an option, or that no command line can carry.
     pub(crate) fn violations(&self, values: &Object) -> Vec<Violation> {
-        let options_end = self.words.iter().position(|word| word.0 == ["--"]).unwrap_or(usize::MAX);
+        let options_end = self
+            .words
+            .iter()
+            .position(|word| word.0 == ["--"])
+            .unwrap_or(usize::MAX);
         let mut violations = Vec::new();
         for (position, word) in self.words.iter().enumerate() {
             let mut is_first = position < options_end && word.0[0].is_empty();
             for [name, after] in word.0[1..].as_chunks::<2>().0 {
-                let Some(value) = values.get(name) else { continue };
+                let Some(value) = values.get(name) else {
+                    continue;
+                };
                 let text = value.to_plain_text();
                 let message = match value {
                     Json::Null if !self.may_lack(position) => Some("must not be null"),
                     _ if is_first
-                        && (text.starts_with('-') || (text.is_empty() && after.starts_with('-'))) =>
+                        && (text.starts_with('-')
+                            || (text.is_empty() && after.starts_with('-'))) =>
                     {
                         Some("must not start with -, which would make it an option")
                     }
@@ -109,10 +124,10 @@ impl CommandLine {
                     }
                     _ => None,
                 };
-                violations.extend(
-                    message
-                        .map(|message| Violation { pointer: pointer_token(name), message: message.into() }),
-                );
+                violations.extend(message.map(|message| Violation {
+                    pointer: pointer_token(name),
+                    message: message.into(),
+                }));
                 is_first &= text.is_empty() && after.is_empty();
             }
         }

@@ -7,16 +7,30 @@ use crate::{Agent, Catalog, Expression, Identity, OutputCap, Tool};
 impl Catalog {
     /// The agent's tools, as the array of an MCP tool list.
     pub fn mcp_tools(&self, agent: &Agent) -> RawJson {
-        let tools = agent.tools.iter().filter(|_| !agent.searches()).filter_map(|name| self.tools.get(name));
-        let built_ins = agent.built_ins.iter().map(|tool| tool.mcp_definition(agent));
-        tools.map(|tool| tool.mcp_definition()).chain(built_ins).collect::<Vec<_>>().to_raw()
+        let tools = agent
+            .tools
+            .iter()
+            .filter(|_| !agent.searches())
+            .filter_map(|name| self.tools.get(name));
+        let built_ins = agent
+            .built_ins
+            .iter()
+            .map(|tool| tool.mcp_definition(agent));
+        tools
+            .map(|tool| tool.mcp_definition())
+            .chain(built_ins)
+            .collect::<Vec<_>>()
+            .to_raw()
     }
 }
 
 impl OutputCap {
     pub(crate) fn in_words(self) -> String {
         let part = if self.keeps_tail { "end" } else { "start" };
-        format!("Of a result over {} bytes you get the {part}; get_result has the rest.", self.max_bytes)
+        format!(
+            "Of a result over {} bytes you get the {part}; get_result has the rest.",
+            self.max_bytes
+        )
     }
 }
 
@@ -24,7 +38,12 @@ impl Tool {
     /// The summary, then the five sections, leaving out empty ones.
     pub fn model_description(&self) -> String {
         let description = &self.description;
-        let usage: Vec<_> = description.usage.iter().cloned().chain(self.enforced_rules()).collect();
+        let usage: Vec<_> = description
+            .usage
+            .iter()
+            .cloned()
+            .chain(self.enforced_rules())
+            .collect();
         let examples: Vec<_> = description
             .examples
             .iter()
@@ -54,7 +73,11 @@ impl Tool {
 
     /// What the contract enforces and the schema cannot say.
     fn enforced_rules(&self) -> Vec<String> {
-        let mut rules: Vec<_> = self.deprecated.iter().map(|deprecated| deprecated.in_words()).collect();
+        let mut rules: Vec<_> = self
+            .deprecated
+            .iter()
+            .map(|deprecated| deprecated.in_words())
+            .collect();
         if let Some(approval) = &self.approval {
             let which = match &approval.when {
                 None => "Every call waits".into(),
@@ -72,13 +95,19 @@ impl Tool {
             ));
         }
         match &self.idempotency.identity {
-            Some(Identity::All) => {
-                rules.push("A call with the same arguments as an earlier one is a repeat of it.".into())
-            }
+            Some(Identity::All) => rules
+                .push("A call with the same arguments as an earlier one is a repeat of it.".into()),
             Some(Identity::Of(names)) => {
-                let visible: Vec<_> =
-                    names.iter().map(String::as_str).filter(|name| !self.sets_itself(name)).collect();
-                let same = if visible.is_empty() { "caller".into() } else { visible.join(" and ") };
+                let visible: Vec<_> = names
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|name| !self.sets_itself(name))
+                    .collect();
+                let same = if visible.is_empty() {
+                    "caller".into()
+                } else {
+                    visible.join(" and ")
+                };
                 rules.push(format!(
                     "Calls with the same {same} are one operation: an equal call returns the first result, and a different one is refused."
                 ));
@@ -90,8 +119,15 @@ impl Tool {
     }
 
     fn shows_all_of(&self, expression: &Expression) -> bool {
-        expression.references.variables.iter().all(|variable| variable == "args")
-            && self.bind.iter().all(|(bound, _)| !expression.source().contains(bound))
+        expression
+            .references
+            .variables
+            .iter()
+            .all(|variable| variable == "args")
+            && self
+                .bind
+                .iter()
+                .all(|(bound, _)| !expression.source().contains(bound))
     }
 
     /// The tool's entry in an MCP tool list.
@@ -99,10 +135,13 @@ impl Tool {
         if self.is_wrapped() {
             return self.source.clone();
         }
-        let annotations = ObjectWriter::new().field("readOnlyHint", !self.is_write()).optional(
-            "idempotentHint",
-            (self.is_write() || self.idempotency.idempotent).then_some(self.idempotency.idempotent),
-        );
+        let annotations = ObjectWriter::new()
+            .field("readOnlyHint", !self.is_write())
+            .optional(
+                "idempotentHint",
+                (self.is_write() || self.idempotency.idempotent)
+                    .then_some(self.idempotency.idempotent),
+            );
         ObjectWriter::new()
             .field("name", &self.name)
             .optional("title", self.title.as_ref())
@@ -116,7 +155,12 @@ impl Tool {
     /// A write that breaks its output schema has still succeeded, and a client that was shown the
     /// schema would raise an error for it, as for a page. Older clients take only object schemas.
     fn advertised_output(&self) -> Option<&Json> {
-        let schema = self.output_schema.as_ref().filter(|_| self.output_cap.is_none())?.json();
-        (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object")).then_some(schema)
+        let schema = self
+            .output_schema
+            .as_ref()
+            .filter(|_| self.output_cap.is_none())?
+            .json();
+        (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object"))
+            .then_some(schema)
     }
 }

@@ -24,9 +24,20 @@ impl Digest {
     }
 
     pub fn from_hex(text: &str) -> Option<Self> {
-        let digits: Vec<_> = text.trim().chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
-        let bytes: Vec<_> = digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect();
-        bytes.try_into().ok().filter(|_| digits.len() == 64).map(Digest)
+        let digits: Vec<_> = text
+            .trim()
+            .chars()
+            .map(|digit| digit.to_digit(16))
+            .collect::<Option<_>>()?;
+        let bytes: Vec<_> = digits
+            .chunks_exact(2)
+            .map(|pair| (pair[0] * 16 + pair[1]) as u8)
+            .collect();
+        bytes
+            .try_into()
+            .ok()
+            .filter(|_| digits.len() == 64)
+            .map(Digest)
     }
 }
 

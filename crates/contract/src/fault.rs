@@ -24,7 +24,14 @@ pub struct Location {
 impl Location {
     /// The start of a file that has no text to show.
     pub(crate) fn whole_file(path: &Path) -> Self {
-        Location { file: Arc::new(SourceFile { path: path.into(), text: String::new() }), start: 0, end: 0 }
+        Location {
+            file: Arc::new(SourceFile {
+                path: path.into(),
+                text: String::new(),
+            }),
+            start: 0,
+            end: 0,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -33,7 +40,13 @@ impl Location {
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
-        self.file.text.bytes().take(self.start).filter(|byte| *byte == b'\n').count() + 1
+        self.file
+            .text
+            .bytes()
+            .take(self.start)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1
     }
 
     /// The folder at which the file's relative paths start.
@@ -61,25 +74,51 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(at: &Location, message: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
-        let (message, cure) = (printable(message.as_ref()).into(), printable(cure.as_ref()).into());
-        Fault { message, cure, tool: None, at: at.clone() }
+        let (message, cure) = (
+            printable(message.as_ref()).into(),
+            printable(cure.as_ref()).into(),
+        );
+        Fault {
+            message,
+            cure,
+            tool: None,
+            at: at.clone(),
+        }
     }
 
     fn render(&self, handler: &GraphicalReportHandler, out: &mut String) -> fmt::Result {
         const LONGEST_LINE: usize = 400;
         let Location { file, start, end } = &self.at;
-        let line_start = file.text.get(..*start).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
-        let line = file.text.get(line_start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+        let line_start = file
+            .text
+            .get(..*start)
+            .and_then(|before| before.rfind('\n'))
+            .map_or(0, |at| at + 1);
+        let line = file
+            .text
+            .get(line_start..)
+            .and_then(|rest| rest.lines().next())
+            .unwrap_or_default();
         if line.is_empty() || line.len() > LONGEST_LINE {
             let diagnostic = MietteDiagnostic::new(format!("{}: {}", self.at, self.message));
             return handler.render_report(out, &diagnostic.with_help(&self.cure));
         }
         let label = LabeledSpan::underline(*start..(*end).min(line_start + line.len()).max(*start));
-        let diagnostic = MietteDiagnostic::new(&self.message).with_help(&self.cure).with_label(label);
+        let diagnostic = MietteDiagnostic::new(&self.message)
+            .with_help(&self.cure)
+            .with_label(label);
         // Byte for byte, so that the label stays in place.
         let steers = |c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t');
-        let source = NamedSource::new(file.path.display().to_string(), file.text.replace(steers, " "));
-        handler.render_report(out, miette::Report::new(diagnostic).with_source_code(source).as_ref())
+        let source = NamedSource::new(
+            file.path.display().to_string(),
+            file.text.replace(steers, " "),
+        );
+        handler.render_report(
+            out,
+            miette::Report::new(diagnostic)
+                .with_source_code(source)
+                .as_ref(),
+        )
     }
 }
 
@@ -91,8 +130,14 @@ impl Faults {
     /// For a person: each fault with its line of the file.
     pub fn render(&self, colour: bool) -> String {
         const SHOWN: usize = 100;
-        let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-        let handler = GraphicalReportHandler::new_themed(theme).with_context_lines(1).with_wrap_lines(false);
+        let theme = if colour {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::unicode_nocolor()
+        };
+        let handler = GraphicalReportHandler::new_themed(theme)
+            .with_context_lines(1)
+            .with_wrap_lines(false);
         let mut out = String::new();
         for fault in self.0.iter().take(SHOWN) {
             if fault.render(&handler, &mut out).is_err() {
@@ -101,7 +146,9 @@ impl Faults {
             out.push('\n');
         }
         let subject = match self.0.first().map(|first| first.at.path()) {
-            Some(path) if self.0.iter().all(|fault| fault.at.path() == path) => path.display().to_string(),
+            Some(path) if self.0.iter().all(|fault| fault.at.path() == path) => {
+                path.display().to_string()
+            }
             _ => "The catalog".into(),
         };
         match self.0.len() {
@@ -120,8 +167,11 @@ impl From<Fault> for Faults {
 
 impl fmt::Display for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> =
-            self.0.iter().map(|fault| format!("{}: {} {}", fault.at, fault.message, fault.cure)).collect();
+        let lines: Vec<_> = self
+            .0
+            .iter()
+            .map(|fault| format!("{}: {} {}", fault.at, fault.message, fault.cure))
+            .collect();
         f.write_str(&lines.join("\n"))
     }
 }

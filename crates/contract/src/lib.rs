@@ -51,8 +51,8 @@ pub use search::SearchIndex;
 pub use secrets::Secrets;
 pub use template::Template;
 pub use tool::{
-    DeclaredError, Deprecation, Description, Effect, Forward, Idempotency, Identity, Next, OutputCap, Role,
-    Tool,
+    DeclaredError, Deprecation, Description, Effect, Forward, Idempotency, Identity, Next,
+    OutputCap, Role, Tool,
 };
 
 /// The JSON Schema of a catalog file, for editors.

@@ -31,7 +31,9 @@ impl Catalog {
     /// The plugin and the upstream's own name of each MCP tool.
     pub fn upstream_tools(&self) -> impl Iterator<Item = (&crate::Tool, (String, String))> {
         self.tools.values().filter_map(|tool| match &tool.run {
-            Some(Run::Mcp { plugin, tool: name }) => Some((&**tool, (plugin.clone(), name.clone()))),
+            Some(Run::Mcp { plugin, tool: name }) => {
+                Some((&**tool, (plugin.clone(), name.clone())))
+            }
             _ => None,
         })
     }
@@ -39,15 +41,38 @@ impl Catalog {
     /// The catalog's lock, unless the catalog breaks it.
     pub fn honoured_lock(&self, now: i64) -> Result<Lock, Faults> {
         let lock = Lock::of(self)?;
-        let forbidden = lock.changes(self, now).into_iter().filter(Change::is_forbidden);
-        let faults: Vec<_> = forbidden.filter_map(|change| self.fault_of(&change)).collect();
-        if faults.is_empty() { Ok(lock) } else { Err(Faults(faults)) }
+        let forbidden = lock
+            .changes(self, now)
+            .into_iter()
+            .filter(Change::is_forbidden);
+        let faults: Vec<_> = forbidden
+            .filter_map(|change| self.fault_of(&change))
+            .collect();
+        if faults.is_empty() {
+            Ok(lock)
+        } else {
+            Err(Faults(faults))
+        }
     }
 
-    pub(crate) fn fault_of(&self, Change { tool, kind, message, .. }: &Change) -> Option<Fault> {
-        let at = self.tools.get(self.name_of(tool)).map_or(&self.at, |tool| &tool.at).as_ref()?;
+    pub(crate) fn fault_of(
+        &self,
+        Change {
+            tool,
+            kind,
+            message,
+            ..
+        }: &Change,
+    ) -> Option<Fault> {
+        let at = self
+            .tools
+            .get(self.name_of(tool))
+            .map_or(&self.at, |tool| &tool.at)
+            .as_ref()?;
         let cure = match *kind {
-            "name_reused" => "Choose another name: an old caller would reach a different tool.".into(),
+            "name_reused" => {
+                "Choose another name: an old caller would reach a different tool.".into()
+            }
             _ => format!(
                 "Undo that, or deprecate the tool and add a new one, or run: interlock lock --allow-breaking {tool} --reason TEXT"
             ),
@@ -63,13 +88,19 @@ impl Lock {
     /// An empty one if the catalog has none.
     pub fn of(catalog: &Catalog) -> Result<Lock, Faults> {
         match catalog.lock_path().filter(|path| path.exists()) {
-            Some(path) => Lock::from_json(&source::load_value(&path).map_err(|_| damaged(&path))?, &path),
+            Some(path) => Lock::from_json(
+                &source::load_value(&path).map_err(|_| damaged(&path))?,
+                &path,
+            ),
             None => Ok(Lock::default()),
         }
     }
 
     pub(crate) fn from_json(file: &Json, path: &Path) -> Result<Lock, Faults> {
-        if file.get("version").is_some_and(|version| *version != 1.into()) {
+        if file
+            .get("version")
+            .is_some_and(|version| *version != 1.into())
+        {
             return Err(Fault::new(
                 &Location::whole_file(path),
                 "This lock is of a later version.",
@@ -77,8 +108,15 @@ impl Lock {
             )
             .into());
         }
-        let tools = file.get("locked").and_then(Json::as_object).ok_or_else(|| damaged(path))?.members();
-        if tools.iter().any(|(_, tool)| tool.get("input").is_none() || tool.text("effect").is_none()) {
+        let tools = file
+            .get("locked")
+            .and_then(Json::as_object)
+            .ok_or_else(|| damaged(path))?
+            .members();
+        if tools
+            .iter()
+            .any(|(_, tool)| tool.get("input").is_none() || tool.text("effect").is_none())
+        {
             return Err(damaged(path).into());
         }
         let pins = file.entries("upstream").iter().flat_map(|(plugin, tools)| {
@@ -91,7 +129,12 @@ impl Lock {
         Ok(Lock {
             tools: Surfaces(tools.iter().cloned().collect()),
             pins: pins.collect(),
-            retired: file.list("retired").iter().filter_map(Json::as_str).map(String::from).collect(),
+            retired: file
+                .list("retired")
+                .iter()
+                .filter_map(Json::as_str)
+                .map(String::from)
+                .collect(),
             exceptions: file.list("exceptions").to_vec(),
         })
     }
@@ -101,26 +144,41 @@ impl Lock {
         if self.tools.0.is_empty() && self.retired.is_empty() {
             return Vec::new();
         }
-        let is_over =
-            |tool: &Json| Some(tool.get("deprecated")?.text("sunset")?.parse::<Date>().ok()? < day_of(now));
+        let is_over = |tool: &Json| {
+            Some(
+                tool.get("deprecated")?
+                    .text("sunset")?
+                    .parse::<Date>()
+                    .ok()?
+                    < day_of(now),
+            )
+        };
         let mut changes = diff::compare(&self.tools, &Surfaces::of(catalog));
         let serves = |name: &str| {
             let tool = catalog.tools.get(catalog.name_of(name));
             tool.is_some_and(|tool| {
-                tool.deprecated.as_ref().is_none_or(|deprecation| !deprecation.is_over(now))
+                tool.deprecated
+                    .as_ref()
+                    .is_none_or(|deprecation| !deprecation.is_over(now))
             })
         };
         // One that is brought back must be what it was.
         changes.retain(|change| {
             self.tools.0.get(&change.tool).and_then(is_over) != Some(true) || serves(&change.tool)
         });
-        for change in
-            changes.iter_mut().filter(|change| change.kind == "deprecation_changed" && !serves(&change.tool))
+        for change in changes
+            .iter_mut()
+            .filter(|change| change.kind == "deprecation_changed" && !serves(&change.tool))
         {
-            (change.breaking, change.message) =
-                (true, "Its new sunset has already passed, so its calls are refused.".into());
+            (change.breaking, change.message) = (
+                true,
+                "Its new sunset has already passed, so its calls are refused.".into(),
+            );
         }
-        let reused = self.retired.iter().filter(|name| catalog.tools.contains_key(catalog.name_of(name)));
+        let reused = self
+            .retired
+            .iter()
+            .filter(|name| catalog.tools.contains_key(catalog.name_of(name)));
         let message = "Its name was retired, and is in use again.";
         changes.extend(reused.map(|name| Change {
             tool: name.clone(),
@@ -141,9 +199,11 @@ impl Lock {
     ) -> Result<Vec<Change>, Faults> {
         let changes = self.changes(catalog, now);
         let forbidden = || changes.iter().filter(|change| change.is_forbidden());
-        let unexcused =
-            forbidden().filter(|change| change.kind == "name_reused" || !allowed.contains(&change.tool));
-        let faults: Vec<_> = unexcused.filter_map(|change| catalog.fault_of(change)).collect();
+        let unexcused = forbidden()
+            .filter(|change| change.kind == "name_reused" || !allowed.contains(&change.tool));
+        let faults: Vec<_> = unexcused
+            .filter_map(|change| catalog.fault_of(change))
+            .collect();
         if !faults.is_empty() {
             return Err(Faults(faults));
         }
@@ -156,32 +216,47 @@ impl Lock {
                 .with("tool", tool.as_str())
                 .with("date", day_of(now).to_string())
                 .with("reason", reason);
-            self.exceptions.extend((!broken.is_empty()).then(|| exception.with("changes", broken).into()));
+            self.exceptions
+                .extend((!broken.is_empty()).then(|| exception.with("changes", broken).into()));
         }
-        let known = self.tools.0.iter().flat_map(|(name, tool)| diff::names(name, tool));
+        let known = self
+            .tools
+            .0
+            .iter()
+            .flat_map(|(name, tool)| diff::names(name, tool));
         self.retired.extend(
-            known.filter(|name| !catalog.tools.contains_key(catalog.name_of(name))).map(String::from),
+            known
+                .filter(|name| !catalog.tools.contains_key(catalog.name_of(name)))
+                .map(String::from),
         );
         self.tools = Surfaces::of(catalog);
-        let used: std::collections::HashSet<_> = catalog.upstream_tools().map(|(_, key)| key).collect();
+        let used: std::collections::HashSet<_> =
+            catalog.upstream_tools().map(|(_, key)| key).collect();
         self.pins.retain(|key, _| used.contains(key));
         Ok(changes)
     }
 
     /// Sorted, so that the same catalog always gives the same file.
     pub fn to_text(&self) -> String {
-        let (mut tools, mut pins, mut upstream) =
-            (self.tools.0.clone(), self.pins.clone(), IndexMap::<String, Object>::new());
+        let (mut tools, mut pins, mut upstream) = (
+            self.tools.0.clone(),
+            self.pins.clone(),
+            IndexMap::<String, Object>::new(),
+        );
         tools.sort_keys();
         pins.sort_keys();
-        pins.into_iter()
-            .for_each(|((plugin, name), pin)| upstream.entry(plugin).or_default().insert(&name, pin));
+        pins.into_iter().for_each(|((plugin, name), pin)| {
+            upstream.entry(plugin).or_default().insert(&name, pin)
+        });
         let file = Object::default()
             .with("version", 1)
             .with("locked", tools.into_iter().collect::<Object>())
             .with(
                 "upstream",
-                upstream.into_iter().map(|(plugin, tools)| (plugin, tools.into())).collect::<Object>(),
+                upstream
+                    .into_iter()
+                    .map(|(plugin, tools)| (plugin, tools.into()))
+                    .collect::<Object>(),
             )
             .with("retired", self.retired.clone())
             .with("exceptions", self.exceptions.clone());
@@ -190,7 +265,10 @@ impl Lock {
 }
 
 fn damaged(path: &Path) -> Fault {
-    let cure =
-        "Restore it from version control; after a merge conflict, take either side and run `interlock lock`.";
-    Fault::new(&Location::whole_file(path), "This is not a lock that Interlock wrote.", cure)
+    let cure = "Restore it from version control; after a merge conflict, take either side and run `interlock lock`.";
+    Fault::new(
+        &Location::whole_file(path),
+        "This is not a lock that Interlock wrote.",
+        cure,
+    )
 }

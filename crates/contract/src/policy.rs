@@ -68,8 +68,11 @@ pub struct FollowUp {
 }
 
 impl Retry {
-    pub const NONE: Retry =
-        Retry { errors: Vec::new(), max_attempts: 1, backoff: Duration::from_millis(200) };
+    pub const NONE: Retry = Retry {
+        errors: Vec::new(),
+        max_attempts: 1,
+        backoff: Duration::from_millis(200),
+    };
 }
 
 impl Scope {

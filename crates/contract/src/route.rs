@@ -7,9 +7,18 @@ use crate::{Digest, Violation};
 
 #[derive(Clone, Debug)]
 pub enum Run {
-    Http { plugin: String, route: HttpRoute },
-    Mcp { plugin: String, tool: String },
-    Command { plugin: String, line: crate::CommandLine },
+    Http {
+        plugin: String,
+        route: HttpRoute,
+    },
+    Mcp {
+        plugin: String,
+        tool: String,
+    },
+    Command {
+        plugin: String,
+        line: crate::CommandLine,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -53,15 +62,26 @@ pub enum Style {
 #[derive(Clone, Debug)]
 pub(crate) struct Interpolation(Vec<String>);
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 /// What may not stand in a path or query as it is.
-const UNSAFE: &AsciiSet =
-    &percent_encoding::CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'#');
+const UNSAFE: &AsciiSet = &percent_encoding::CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'`')
+    .add(b'#');
 
 impl Run {
     pub fn plugin(&self) -> &str {
         match self {
-            Run::Http { plugin, .. } | Run::Mcp { plugin, .. } | Run::Command { plugin, .. } => plugin,
+            Run::Http { plugin, .. } | Run::Mcp { plugin, .. } | Run::Command { plugin, .. } => {
+                plugin
+            }
         }
     }
 }
@@ -99,48 +119,74 @@ impl Interpolation {
 impl HttpRoute {
     /// Values that would make the request go elsewhere, or that no request can carry.
     pub(crate) fn violations(&self, values: &Object) -> Vec<Violation> {
-        let in_path = self.target.names().filter_map(|name| match values.get(name)? {
-            Json::String(text) if matches!(text.as_str(), "" | "." | "..") => {
-                Some((name, r#"must not be empty, "." or "..""#))
-            }
-            Json::Null | Json::Array(_) | Json::Object(_) => {
-                Some((name, "must be a string, a number or a boolean"))
-            }
-            _ => None,
-        });
-        let in_headers = self.headers.iter().flat_map(|(_, value)| value.names()).filter_map(|name| {
-            let text = values.get(name)?.to_plain_text();
-            let changed_by_http = text.contains(char::is_control) || text.trim_ascii() != text;
-            changed_by_http.then_some((
-                name,
-                "must not hold a line break or control character, or start or end with a space",
-            ))
-        });
+        let in_path = self
+            .target
+            .names()
+            .filter_map(|name| match values.get(name)? {
+                Json::String(text) if matches!(text.as_str(), "" | "." | "..") => {
+                    Some((name, r#"must not be empty, "." or "..""#))
+                }
+                Json::Null | Json::Array(_) | Json::Object(_) => {
+                    Some((name, "must be a string, a number or a boolean"))
+                }
+                _ => None,
+            });
+        let in_headers = self
+            .headers
+            .iter()
+            .flat_map(|(_, value)| value.names())
+            .filter_map(|name| {
+                let text = values.get(name)?.to_plain_text();
+                let changed_by_http = text.contains(char::is_control) || text.trim_ascii() != text;
+                changed_by_http.then_some((
+                    name,
+                    "must not hold a line break or control character, or start or end with a space",
+                ))
+            });
         let violation = |(name, message): (&str, &str)| Violation {
             pointer: pointer_token(name),
             message: message.into(),
         };
         // A member must not pass itself off as an argument that a check has seen, or as a bound one.
-        let spread =
-            self.styles.iter().filter(|(_, style)| *style == Style::Spread).filter_map(|(name, _)| {
+        let spread = self
+            .styles
+            .iter()
+            .filter(|(_, style)| *style == Style::Spread)
+            .filter_map(|(name, _)| {
                 let is_taken = |key: &str| {
-                    values.get(key).is_some() || self.reserved.iter().any(|reserved| reserved == key)
+                    values.get(key).is_some()
+                        || self.reserved.iter().any(|reserved| reserved == key)
                 };
                 values
                     .get(name)?
                     .as_object()?
                     .names()
                     .any(is_taken)
-                    .then_some((name.as_str(), "must not have a member that is named like an argument"))
+                    .then_some((
+                        name.as_str(),
+                        "must not have a member that is named like an argument",
+                    ))
             });
-        in_path.chain(in_headers).chain(spread).map(violation).collect()
+        in_path
+            .chain(in_headers)
+            .chain(spread)
+            .map(violation)
+            .collect()
     }
 
     /// The path and query. `None` if an argument of the path is missing.
     pub fn target(&self, arguments: &Object) -> Option<String> {
-        let mut target =
-            self.target.fill(arguments, |text| utf8_percent_encode(text, UNSAFE).to_string(), encode)?;
-        let query = form(self.pairs(self.remaining(arguments).filter(|(name, _)| self.in_query(name))));
+        let mut target = self.target.fill(
+            arguments,
+            |text| utf8_percent_encode(text, UNSAFE).to_string(),
+            encode,
+        )?;
+        let query = form(
+            self.pairs(
+                self.remaining(arguments)
+                    .filter(|(name, _)| self.in_query(name)),
+            ),
+        );
         if !query.is_empty() {
             target.push(if target.contains('?') { '&' } else { '?' });
             target += &query;
@@ -151,7 +197,10 @@ impl HttpRoute {
     /// A header whose argument is absent is left out.
     pub fn headers<'a>(&'a self, arguments: &'a Object) -> impl Iterator<Item = (&'a str, String)> {
         self.headers.iter().filter_map(|(name, value)| {
-            Some((name.as_str(), value.fill(arguments, str::to_owned, str::to_owned)?))
+            Some((
+                name.as_str(),
+                value.fill(arguments, str::to_owned, str::to_owned)?,
+            ))
         })
     }
 
@@ -168,17 +217,24 @@ impl HttpRoute {
                 .iter()
                 .map(|(name, value)| (name.as_str(), value))
                 .collect(),
-            None => self.remaining(arguments).filter(|(name, _)| !self.in_query(name)).collect(),
+            None => self
+                .remaining(arguments)
+                .filter(|(name, _)| !self.in_query(name))
+                .collect(),
         };
         let (kind, body) = match (self.body?, whole) {
             (BodyFormat::Json, Some(whole)) => ("application/json", whole.to_raw().into_string()),
-            (BodyFormat::Json, None) => {
-                ("application/json", ObjectWriter::new().fields(members).finish().into_string())
+            (BodyFormat::Json, None) => (
+                "application/json",
+                ObjectWriter::new().fields(members).finish().into_string(),
+            ),
+            (BodyFormat::Text, whole) => {
+                ("text/plain; charset=utf-8", whole?.to_plain_text().into())
             }
-            (BodyFormat::Text, whole) => ("text/plain; charset=utf-8", whole?.to_plain_text().into()),
-            (BodyFormat::Form, _) => {
-                ("application/x-www-form-urlencoded", form(self.pairs(members.into_iter())))
-            }
+            (BodyFormat::Form, _) => (
+                "application/x-www-form-urlencoded",
+                form(self.pairs(members.into_iter())),
+            ),
             (BodyFormat::Multipart, _) => return Some(multipart(self.pairs(members.into_iter()))),
         };
         Some((kind.into(), body))
@@ -192,10 +248,17 @@ impl HttpRoute {
     }
 
     /// Without a style, an array repeats its name and an object travels as JSON. Null is left out.
-    fn pairs<'a>(&self, members: impl Iterator<Item = (&'a str, &'a Json)>) -> Vec<(String, String)> {
+    fn pairs<'a>(
+        &self,
+        members: impl Iterator<Item = (&'a str, &'a Json)>,
+    ) -> Vec<(String, String)> {
         let mut pairs = Vec::new();
         for (name, value) in members {
-            let style = self.styles.iter().find(|(styled, _)| styled == name).map(|(_, style)| *style);
+            let style = self
+                .styles
+                .iter()
+                .find(|(styled, _)| styled == name)
+                .map(|(_, style)| *style);
             add_pairs(name.into(), value, style, &mut pairs);
         }
         pairs
@@ -224,7 +287,14 @@ fn add_pairs(name: String, value: &Json, style: Option<Style>, pairs: &mut Vec<(
     match (value, style) {
         (Json::Null, _) => {}
         (Json::Array(items), Some(Style::Joined(gap))) => {
-            pairs.push((name, items.iter().map(Json::to_plain_text).collect::<Vec<_>>().join(gap)));
+            pairs.push((
+                name,
+                items
+                    .iter()
+                    .map(Json::to_plain_text)
+                    .collect::<Vec<_>>()
+                    .join(gap),
+            ));
         }
         (Json::Array(items), Some(Style::Deep)) => {
             items
@@ -232,9 +302,11 @@ fn add_pairs(name: String, value: &Json, style: Option<Style>, pairs: &mut Vec<(
                 .enumerate()
                 .for_each(|(at, item)| add_pairs(format!("{name}[{at}]"), item, style, pairs));
         }
-        (Json::Array(items), _) => {
-            pairs.extend(items.iter().map(|item| (name.clone(), item.to_plain_text().into())))
-        }
+        (Json::Array(items), _) => pairs.extend(
+            items
+                .iter()
+                .map(|item| (name.clone(), item.to_plain_text().into())),
+        ),
         (Json::Object(object), Some(Style::Deep)) => {
             object
                 .members()
@@ -242,7 +314,10 @@ fn add_pairs(name: String, value: &Json, style: Option<Style>, pairs: &mut Vec<(
                 .for_each(|(key, value)| add_pairs(format!("{name}[{key}]"), value, style, pairs));
         }
         (Json::Object(object), Some(Style::Spread)) => {
-            object.members().iter().for_each(|(key, value)| add_pairs(key.clone(), value, None, pairs));
+            object
+                .members()
+                .iter()
+                .for_each(|(key, value)| add_pairs(key.clone(), value, None, pairs));
         }
         _ => pairs.push((name, value.to_plain_text().into())),
     }
@@ -258,11 +333,20 @@ fn form(pairs: Vec<(String, String)>) -> String {
 
 fn multipart(pairs: Vec<(String, String)>) -> (String, String) {
     // No text can hold its own digest.
-    let boundary =
-        Digest::of(&pairs.iter().flat_map(|(name, value)| [name.as_str(), value]).collect::<Vec<_>>());
+    let boundary = Digest::of(
+        &pairs
+            .iter()
+            .flat_map(|(name, value)| [name.as_str(), value])
+            .collect::<Vec<_>>(),
+    );
     let part = |(name, value): &(String, String)| {
-        let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-        format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
+        let name = name
+            .replace('"', "%22")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A");
+        format!(
+            "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n"
+        )
     };
     (
         format!("multipart/form-data; boundary={boundary}"),

@@ -66,18 +66,26 @@ pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
     let mut faults = Vec::new();
     let root = source::load(path, &mut faults)?;
     let report = Report::new(faults);
-    let file =
-        Setting { name: "the scenario file", name_at: &root.at, node: &root, tool: None, report: &report };
-    let cases = file.fields(&["version", "agent", "replies", "cases"]).and_then(|file| {
-        file.required("version", "Start it with `version: 1`.")?.choice(&[("1", ())]);
-        Some(
-            file.required("cases", "Add a list of cases.")?
-                .items()
-                .iter()
-                .filter_map(|item| case(item, &file, catalog))
-                .collect(),
-        )
-    });
+    let file = Setting {
+        name: "the scenario file",
+        name_at: &root.at,
+        node: &root,
+        tool: None,
+        report: &report,
+    };
+    let cases = file
+        .fields(&["version", "agent", "replies", "cases"])
+        .and_then(|file| {
+            file.required("version", "Start it with `version: 1`.")?
+                .choice(&[("1", ())]);
+            Some(
+                file.required("cases", "Add a list of cases.")?
+                    .items()
+                    .iter()
+                    .filter_map(|item| case(item, &file, catalog))
+                    .collect(),
+            )
+        });
     let faults = report.into_inner();
     cases.filter(|_| faults.is_empty()).ok_or(Faults(faults))
 }
@@ -85,17 +93,34 @@ pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
 fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     let fields = setting.fields(&["name", "agent", "tenant", "replies", "steps", "effects"])?;
     let agent = match fields.get("agent").or(file.get("agent")) {
-        Some(named) => named
-            .choice(&catalog.agents.keys().map(|name| (name.as_str(), name.as_str())).collect::<Vec<_>>()),
-        None => catalog
-            .only_agent()
-            .or_else(|| fields.required("agent", "The catalog has several; name one.").and(None)),
+        Some(named) => named.choice(
+            &catalog
+                .agents
+                .keys()
+                .map(|name| (name.as_str(), name.as_str()))
+                .collect::<Vec<_>>(),
+        ),
+        None => catalog.only_agent().or_else(|| {
+            fields
+                .required("agent", "The catalog has several; name one.")
+                .and(None)
+        }),
     };
     let tool = |entry: &Setting| {
         let found = catalog.tools.get(entry.name);
         if found.is_none() {
-            Setting { node: &source::Node { at: entry.name_at.clone(), ..entry.node.clone() }, ..*entry }
-                .unknown_name("a tool", entry.name, catalog.tools.keys().map(String::as_str));
+            Setting {
+                node: &source::Node {
+                    at: entry.name_at.clone(),
+                    ..entry.node.clone()
+                },
+                ..*entry
+            }
+            .unknown_name(
+                "a tool",
+                entry.name,
+                catalog.tools.keys().map(String::as_str),
+            );
         }
         found
     };
@@ -111,13 +136,21 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     let effects = |entry: &Setting| {
         let expected = match entry.node.text() {
             Some(_) => vec![Object::default().into(); entry.number(0..=1000)?],
-            None => entry.items().iter().map(|item| item.node.to_json()).collect(),
+            None => entry
+                .items()
+                .iter()
+                .map(|item| item.node.to_json())
+                .collect(),
         };
-        let write = tool(entry)
-            .filter(|tool| tool.is_write() || entry.expected("effects only for a write").unwrap_or(false))?;
+        let write = tool(entry).filter(|tool| {
+            tool.is_write() || entry.expected("effects only for a write").unwrap_or(false)
+        })?;
         Some((write.name.clone(), expected))
     };
-    let steps = fields.required("steps", "Add a list of calls, decisions and a final message.")?;
+    let steps = fields.required(
+        "steps",
+        "Add a list of calls, decisions and a final message.",
+    )?;
     Some(Case {
         at: setting.node.at.clone(),
         tenant: fields.get("tenant").and_then(|tenant| tenant.prose()),
@@ -127,22 +160,40 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
             .chain(&fields.entries("replies"))
             .filter_map(script)
             .collect(),
-        effects: fields.get("effects").map(|all| all.entries().iter().filter_map(effects).collect()),
+        effects: fields
+            .get("effects")
+            .map(|all| all.entries().iter().filter_map(effects).collect()),
         steps: Some(steps.items())
             .filter(|items| !items.is_empty())
             .or_else(|| steps.expected("at least one step"))?
             .iter()
             .filter_map(|item| step(item, catalog))
             .collect(),
-        name: fields.required("name", "Say what the case shows.")?.prose()?,
+        name: fields
+            .required("name", "Say what the case shows.")?
+            .prose()?,
         agent: agent?.into(),
     })
 }
 
 fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
-    let fields = setting.fields(&["result", "http_status", "exit_code", "is_error", "error", "fault"])?;
+    let fields = setting.fields(&[
+        "result",
+        "http_status",
+        "exit_code",
+        "is_error",
+        "error",
+        "fault",
+    ])?;
     if let Some(fault) = fields.get("fault") {
-        fields.one_of(&["fault", "result", "http_status", "exit_code", "is_error", "error"])?;
+        fields.one_of(&[
+            "fault",
+            "result",
+            "http_status",
+            "exit_code",
+            "is_error",
+            "error",
+        ])?;
         let faults = [
             ("unreachable", None),
             ("lost_request", Some((false, false))),
@@ -150,7 +201,12 @@ fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
             ("timeout", Some((true, true))),
         ];
         return Some(
-            fault.choice(&faults)?.map_or(Reply::Unreachable, |(lands, hangs)| Reply::Lost { lands, hangs }),
+            fault
+                .choice(&faults)?
+                .map_or(Reply::Unreachable, |(lands, hangs)| Reply::Lost {
+                    lands,
+                    hangs,
+                }),
         );
     }
     if fields.get("is_error").is_some() {
@@ -158,7 +214,13 @@ fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
     }
     let declared = match fields.get("error") {
         Some(code) => Some(
-            code.choice(&tool.errors.iter().map(|error| (error.code.as_str(), error)).collect::<Vec<_>>())?,
+            code.choice(
+                &tool
+                    .errors
+                    .iter()
+                    .map(|error| (error.code.as_str(), error))
+                    .collect::<Vec<_>>(),
+            )?,
         ),
         None => None,
     };
@@ -172,8 +234,14 @@ fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
             .and_then(|code| code.number(0..=255))
             .or(declared.and_then(|error| error.exit_code.first().copied())),
         is_error: declared.is_some()
-            || fields.get("is_error").and_then(|flag| flag.boolean()).unwrap_or(false),
-        body: fields.get("result").map(|result| result.node.to_json()).unwrap_or_default(),
+            || fields
+                .get("is_error")
+                .and_then(|flag| flag.boolean())
+                .unwrap_or(false),
+        body: fields
+            .get("result")
+            .map(|result| result.node.to_json())
+            .unwrap_or_default(),
     })
 }
 
@@ -183,7 +251,8 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
         .entries()
         .into_iter()
         .find_map(|entry| verbs.iter().find(|verb| **verb == entry.name).copied());
-    let kind = kind.or_else(|| setting.expected(&format!("a step with one of: {}", verbs.join(", "))))?;
+    let kind =
+        kind.or_else(|| setting.expected(&format!("a step with one of: {}", verbs.join(", "))))?;
     let fields = setting.fields(&match kind {
         "call" => vec![kind, "arguments", "stop_reason", "expect"],
         "resolve" => vec![kind, "happened", "expect"],
@@ -194,24 +263,40 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     let (action, usual) = match kind {
         "call" => {
             // A string is the model's own text, whole or not.
-            let arguments = fields
-                .get("arguments")
-                .map_or("{}".into(), |given| given.node.to_json().to_plain_text().into_owned());
+            let arguments = fields.get("arguments").map_or("{}".into(), |given| {
+                given.node.to_json().to_plain_text().into_owned()
+            });
             let stop_reason = fields.get("stop_reason").and_then(|reason| reason.prose());
-            (Action::Call { tool: subject.prose()?, arguments, stop_reason }, Some("succeeded"))
+            (
+                Action::Call {
+                    tool: subject.prose()?,
+                    arguments,
+                    stop_reason,
+                },
+                Some("succeeded"),
+            )
         }
         "wait" => (Action::Wait(subject.duration()?), None),
         "finish" => (Action::Finish(subject.prose()?), None),
         verb => {
-            let happened =
-                verb == "resolve" && fields.required("happened", "Say whether it took effect.")?.boolean()?;
+            let happened = verb == "resolve"
+                && fields
+                    .required("happened", "Say whether it took effect.")?
+                    .boolean()?;
             let usual = match verb {
                 "deny" => "refused",
                 "rollback" => "rolled_back",
                 "resolve" if !happened => "failed",
                 _ => "succeeded",
             };
-            (Action::Decide { verb, tool: subject.prose()?, happened }, Some(usual))
+            (
+                Action::Decide {
+                    verb,
+                    tool: subject.prose()?,
+                    happened,
+                },
+                Some(usual),
+            )
         }
     };
     let known: &[&str] = if kind == "finish" {
@@ -219,10 +304,17 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     } else {
         &["status", "error", "replayed", "attempts", "result"]
     };
-    let stated = fields.get("expect").filter(|expect| expect.fields(known).is_some());
-    let mut expect = stated.and_then(|expect| expect.node.to_json().as_object().cloned()).unwrap_or_default();
+    let stated = fields
+        .get("expect")
+        .filter(|expect| expect.fields(known).is_some());
+    let mut expect = stated
+        .and_then(|expect| expect.node.to_json().as_object().cloned())
+        .unwrap_or_default();
     // A step that says nothing of how it ends must end well.
-    if ["status", "error", "accepted"].iter().all(|key| expect.get(key).is_none()) {
+    if ["status", "error", "accepted"]
+        .iter()
+        .all(|key| expect.get(key).is_none())
+    {
         match usual {
             Some(status) => expect.insert("status", status),
             None if kind == "finish" => expect.insert("accepted", true),
@@ -232,10 +324,16 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     // A misspelt name is refused too, and would pass for the refusal that the case is about.
     if let Action::Call { tool, .. } = &action
         && !catalog.tools.contains_key(catalog.name_of(tool))
-        && crate::BuiltIn::ALL.iter().all(|built_in| built_in.name() != tool)
+        && crate::BuiltIn::ALL
+            .iter()
+            .all(|built_in| built_in.name() != tool)
         && expect.get("error") != Some(&"unknown_tool".into())
     {
         subject.unknown_name("a tool", tool, catalog.tools.keys().map(String::as_str));
     }
-    Some(Step { at: setting.node.at.clone(), action, expect })
+    Some(Step {
+        at: setting.node.at.clone(),
+        action,
+        expect,
+    })
 }

@@ -10,7 +10,11 @@ const SHORTEST_PART: usize = 3;
 /// A shorter setting is a switch such as `AUTH=none`, and no credential.
 const SHORTEST_SETTING: usize = 6;
 const LONGEST_START: usize = 300;
-const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const IN_URL: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// Each value as it is, and as JSON and a URL write it. Longest first.
 #[derive(Clone, Debug, Default)]
@@ -23,9 +27,15 @@ impl Secrets {
     pub fn add(&mut self, value: &str) {
         let quoted = value.to_raw().into_string();
         let in_url = utf8_percent_encode(value, IN_URL).to_string();
-        for form in [value, &quoted[1..quoted.len() - 1], &in_url, &in_url.replace("%20", "+")] {
+        for form in [
+            value,
+            &quoted[1..quoted.len() - 1],
+            &in_url,
+            &in_url.replace("%20", "+"),
+        ] {
             if let (Err(place), false) = (
-                self.0.binary_search_by(|known| (form.len(), form).cmp(&(known.len(), known))),
+                self.0
+                    .binary_search_by(|known| (form.len(), form).cmp(&(known.len(), known))),
                 form.is_empty(),
             ) {
                 self.0.insert(place, form.into());
@@ -34,7 +44,12 @@ impl Secrets {
     }
 
     pub fn add_all(&mut self, others: &Secrets) {
-        let new: Vec<_> = others.0.iter().filter(|other| !self.0.contains(other)).cloned().collect();
+        let new: Vec<_> = others
+            .0
+            .iter()
+            .filter(|other| !self.0.contains(other))
+            .cloned()
+            .collect();
         self.0.extend(new);
         self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
     }
@@ -49,7 +64,13 @@ impl Secrets {
 
     /// Those that no text would hold by chance.
     pub fn distinctive(&self) -> Secrets {
-        Secrets(self.0.iter().filter(|secret| secret.len() >= 12).cloned().collect())
+        Secrets(
+            self.0
+                .iter()
+                .filter(|secret| secret.len() >= 12)
+                .cloned()
+                .collect(),
+        )
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -59,7 +80,8 @@ impl Secrets {
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {
-            if text == *secret || (secret.len() >= SHORTEST_PART && text.contains(secret.as_str())) {
+            if text == *secret || (secret.len() >= SHORTEST_PART && text.contains(secret.as_str()))
+            {
                 text = text.replace(secret.as_str(), Self::MASK);
             }
             // Text that was clipped may end inside it.
@@ -82,7 +104,9 @@ impl Secrets {
             }
             Json::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
             Json::Object(object) => {
-                object.values_mut().for_each(|member| self.mask_json(member));
+                object
+                    .values_mut()
+                    .for_each(|member| self.mask_json(member));
                 if object.names().any(|name| self.mask(name) != name) {
                     *object = object
                         .members()
@@ -99,13 +123,19 @@ impl Secrets {
 impl Catalog {
     /// The credentials among its settings, as far as the environment has them.
     pub fn secrets(&self, environment: &dyn Fn(&str) -> Option<String>) -> Secrets {
-        let mut settings: Vec<(&str, &Template)> = self.models.values().map(|url| ("", url)).collect();
+        let mut settings: Vec<(&str, &Template)> =
+            self.models.values().map(|url| ("", url)).collect();
         let mut values = Vec::new();
         for plugin in self.plugins.values() {
             match plugin {
                 Plugin::Http(endpoint) | Plugin::McpHttp { endpoint, .. } => {
                     settings.push(("", &endpoint.url));
-                    settings.extend(endpoint.headers.iter().map(|(name, value)| (name.as_str(), value)));
+                    settings.extend(
+                        endpoint
+                            .headers
+                            .iter()
+                            .map(|(name, value)| (name.as_str(), value)),
+                    );
                     values.extend(
                         endpoint
                             .headers
@@ -116,20 +146,40 @@ impl Catalog {
                 }
                 Plugin::Command(program) | Plugin::McpStdio { program, .. } => {
                     settings.extend(program.command.iter().map(|word| ("", word)));
-                    settings.extend(program.env.iter().map(|(name, value)| (name.as_str(), value)));
+                    settings.extend(
+                        program
+                            .env
+                            .iter()
+                            .map(|(name, value)| (name.as_str(), value)),
+                    );
                 }
             }
         }
         settings.extend(self.store.iter().map(|store| ("", store)));
-        settings
-            .extend(self.webhook.iter().flat_map(|hook| [("secret", &hook.url), ("secret", &hook.secret)]));
+        settings.extend(
+            self.webhook
+                .iter()
+                .flat_map(|hook| [("secret", &hook.url), ("secret", &hook.secret)]),
+        );
         for (name, setting) in settings {
-            values
-                .extend(setting.variables().filter(|name| names_a_credential(name)).filter_map(environment));
-            let Ok(value) = setting.resolve(environment) else { continue };
+            values.extend(
+                setting
+                    .variables()
+                    .filter(|name| names_a_credential(name))
+                    .filter_map(environment),
+            );
+            let Ok(value) = setting.resolve(environment) else {
+                continue;
+            };
             values.extend(credentials_in_url(&value));
             // Without a scheme such as Bearer too.
-            values.extend(value.rsplit(' ').next().filter(|_| names_a_credential(name)).map(String::from));
+            values.extend(
+                value
+                    .rsplit(' ')
+                    .next()
+                    .filter(|_| names_a_credential(name))
+                    .map(String::from),
+            );
             values.extend(Some(value).filter(|_| names_a_credential(name)));
         }
         let mut secrets = Secrets::NONE;
@@ -144,12 +194,46 @@ impl Catalog {
 
 fn names_a_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "pass", "auth", "cookie", "credential"].iter().any(|word| name.contains(word))
+    [
+        "key",
+        "token",
+        "secret",
+        "pass",
+        "auth",
+        "cookie",
+        "credential",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
 }
 
 fn credentials_in_url(url: &str) -> Vec<String> {
-    let password = || Some(url.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1);
-    let query = url.split_once('?').unwrap_or_default().1.split('&').filter_map(|pair| pair.split_once('='));
-    let found = query.filter(|(name, _)| names_a_credential(name)).map(|(_, value)| value).chain(password());
-    found.flat_map(|value| [value.into(), percent_decode_str(value).decode_utf8_lossy().into()]).collect()
+    let password = || {
+        Some(
+            url.split_once("://")?
+                .1
+                .rsplit_once('@')?
+                .0
+                .split_once(':')?
+                .1,
+        )
+    };
+    let query = url
+        .split_once('?')
+        .unwrap_or_default()
+        .1
+        .split('&')
+        .filter_map(|pair| pair.split_once('='));
+    let found = query
+        .filter(|(name, _)| names_a_credential(name))
+        .map(|(_, value)| value)
+        .chain(password());
+    found
+        .flat_map(|value| {
+            [
+                value.into(),
+                percent_decode_str(value).decode_utf8_lossy().into(),
+            ]
+        })
+        .collect()
 }

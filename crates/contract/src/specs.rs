@@ -9,15 +9,22 @@ const HEADER: &str =
 
 /// Each file's name and text.
 pub fn pages(catalog: &Catalog) -> [(&'static str, String); 2] {
-    let use_cases: String =
-        catalog.agents.iter().map(|(name, agent)| use_case(catalog, name, agent)).collect();
+    let use_cases: String = catalog
+        .agents
+        .iter()
+        .map(|(name, agent)| use_case(catalog, name, agent))
+        .collect();
     let row = |tool: &Tool| {
         [
             tool.name.clone(),
             arguments(tool),
             risk(tool),
             gate(tool),
-            failures(tool).into_iter().map(|[code, _]| code).collect::<Vec<_>>().join(", "),
+            failures(tool)
+                .into_iter()
+                .map(|[code, _]| code)
+                .collect::<Vec<_>>()
+                .join(", "),
         ]
     };
     let overview = table(
@@ -26,25 +33,50 @@ pub fn pages(catalog: &Catalog) -> [(&'static str, String); 2] {
     );
     let contracts: String = catalog.tools.values().map(|tool| contract(tool)).collect();
     [
-        ("use-case.md", format!("{HEADER}\n\n# Use cases\n{use_cases}")),
-        ("tool-contracts.md", format!("{HEADER}\n\n# Tool contracts\n\n{overview}{contracts}")),
+        (
+            "use-case.md",
+            format!("{HEADER}\n\n# Use cases\n{use_cases}"),
+        ),
+        (
+            "tool-contracts.md",
+            format!("{HEADER}\n\n# Tool contracts\n\n{overview}{contracts}"),
+        ),
     ]
 }
 
 fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
-    let cap = agent.max_tools.map_or("with no cap".into(), |most| format!("of at most {most}"));
-    let budget = agent.max_calls.map_or("none".into(), |most| format!("{most} calls in a run"));
-    let tools = agent.tools.iter().filter_map(|name| catalog.tools.get(name));
+    let cap = agent
+        .max_tools
+        .map_or("with no cap".into(), |most| format!("of at most {most}"));
+    let budget = agent
+        .max_calls
+        .map_or("none".into(), |most| format!("{most} calls in a run"));
+    let tools = agent
+        .tools
+        .iter()
+        .filter_map(|name| catalog.tools.get(name));
     let tools = table(
         ["tool", "risk", "what it does"],
-        tools.map(|tool| [tool.name.clone(), risk(tool), tool.description.summary.clone()]),
+        tools.map(|tool| {
+            [
+                tool.name.clone(),
+                risk(tool),
+                tool.description.summary.clone(),
+            ]
+        }),
     );
     let outcome = |(name, when): (&String, &Option<crate::Expression>)| {
-        [name.clone(), when.as_ref().map_or("always", |when| when.source()).into()]
+        [
+            name.clone(),
+            when.as_ref().map_or("always", |when| when.source()).into(),
+        ]
     };
     let outcomes = match agent.outcomes.is_empty() {
         true => "It declares no outcomes.\n".into(),
-        false => table(["outcome", "accepted when"], agent.outcomes.iter().map(outcome)),
+        false => table(
+            ["outcome", "accepted when"],
+            agent.outcomes.iter().map(outcome),
+        ),
     };
     format!(
         "\n## {}\n\n- Purpose: {}\n- Pattern: {}\n- Tools: {}, {cap}\n- Call budget: {budget}\n\n{tools}\n{outcomes}",
@@ -58,24 +90,62 @@ fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
 fn contract(tool: &Tool) -> String {
     let rules = &tool.idempotency;
     let identity = rules.identity.as_ref().map(|identity| {
-        let names = if let Identity::Of(names) = identity { names.join(" and ") } else { "arguments".into() };
+        let names = if let Identity::Of(names) = identity {
+            names.join(" and ")
+        } else {
+            "arguments".into()
+        };
         format!("the same {names}, for {}", format_duration(rules.window))
     });
-    let same: Vec<_> = rules.key.iter().map(|key| format!("the same {key}")).chain(identity).collect();
+    let same: Vec<_> = rules
+        .key
+        .iter()
+        .map(|key| format!("the same {key}"))
+        .chain(identity)
+        .collect();
     let limits = tool.rate_limits.iter().map(|limit| {
-        format!("{} calls in {} ({})", limit.calls, format_duration(limit.per), limit.scope.name())
+        format!(
+            "{} calls in {} ({})",
+            limit.calls,
+            format_duration(limit.per),
+            limit.scope.name()
+        )
     });
     let facts = [
         ("version", tool.version.clone().unwrap_or_default()),
-        ("deprecated", tool.deprecated.as_ref().map(|deprecated| deprecated.in_words()).unwrap_or_default()),
+        (
+            "deprecated",
+            tool.deprecated
+                .as_ref()
+                .map(|deprecated| deprecated.in_words())
+                .unwrap_or_default(),
+        ),
         ("also called", tool.aliases.join(", ")),
         ("risk", risk(tool)),
-        ("safe in", tool.safe_in.iter().map(|pattern| pattern.name()).collect::<Vec<_>>().join(", ")),
+        (
+            "safe in",
+            tool.safe_in
+                .iter()
+                .map(|pattern| pattern.name())
+                .collect::<Vec<_>>()
+                .join(", "),
+        ),
         ("gate", gate(tool)),
-        ("checks", tool.checks.iter().map(|check| check.otherwise.as_str()).collect::<Vec<_>>().join(" ")),
+        (
+            "checks",
+            tool.checks
+                .iter()
+                .map(|check| check.otherwise.as_str())
+                .collect::<Vec<_>>()
+                .join(" "),
+        ),
         (
             "same operation",
-            if tool.is_keyless_write() { "each call is new".into() } else { same.join(", or ") },
+            if tool.is_keyless_write() {
+                "each call is new".into()
+            } else {
+                same.join(", or ")
+            },
         ),
         ("rate limit", limits.collect::<Vec<_>>().join("; ")),
         (
@@ -88,15 +158,24 @@ fn contract(tool: &Tool) -> String {
         ),
         (
             "run by",
-            tool.run.as_ref().map_or("nothing yet".into(), |run| format!("the plugin {}", run.plugin())),
+            tool.run.as_ref().map_or("nothing yet".into(), |run| {
+                format!("the plugin {}", run.plugin())
+            }),
         ),
     ];
     let facts = table(
         ["", ""],
-        facts.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]),
+        facts
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| [name.into(), value]),
     );
     let argument = |(name, schema): &(String, Json)| {
-        let required = if tool.input.requires(name) { "yes" } else { "no" };
+        let required = if tool.input.requires(name) {
+            "yes"
+        } else {
+            "no"
+        };
         [
             name.clone(),
             type_of(schema),
@@ -125,15 +204,29 @@ fn arguments(tool: &Tool) -> String {
 }
 
 fn type_of(schema: &Json) -> String {
-    let limits = ["enum", "minimum", "maximum", "minLength", "maxLength", "pattern", "format"];
-    let limits = limits
-        .iter()
-        .filter_map(|keyword| Some(format!("{keyword} {}", schema.get(keyword)?.to_plain_text())));
+    let limits = [
+        "enum",
+        "minimum",
+        "maximum",
+        "minLength",
+        "maxLength",
+        "pattern",
+        "format",
+    ];
+    let limits = limits.iter().filter_map(|keyword| {
+        Some(format!(
+            "{keyword} {}",
+            schema.get(keyword)?.to_plain_text()
+        ))
+    });
     let kind = schema
         .get("type")
         .or(schema.get("$ref"))
         .map_or("any".into(), |kind| kind.to_plain_text().into_owned());
-    std::iter::once(kind).chain(limits).collect::<Vec<_>>().join(", ")
+    std::iter::once(kind)
+        .chain(limits)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn risk(tool: &Tool) -> String {
@@ -164,19 +257,44 @@ fn failures(tool: &Tool) -> Vec<[String; 2]> {
         OnUnknown::Retry => "It is sent again under the same id, and then held.".into(),
         OnUnknown::Reconcile(how) => format!("{} is asked whether it happened.", how.read.tool),
     };
-    let lost = format!("No answer came within {}. {lost}", format_duration(tool.timeout));
+    let lost = format!(
+        "No answer came within {}. {lost}",
+        format_duration(tool.timeout)
+    );
     let own = [
         ("upstream_unreachable", "Nothing was sent.".into()),
-        (if tool.is_write() { "outcome_unknown" } else { "upstream_timeout" }, lost),
+        (
+            if tool.is_write() {
+                "outcome_unknown"
+            } else {
+                "upstream_timeout"
+            },
+            lost,
+        ),
     ];
-    let declared = tool.errors.iter().map(|error| (error.code.as_str(), error.means.clone()));
-    declared.chain(own).map(|(code, means): (&str, String)| [code.into(), means + &retried(code)]).collect()
+    let declared = tool
+        .errors
+        .iter()
+        .map(|error| (error.code.as_str(), error.means.clone()));
+    declared
+        .chain(own)
+        .map(|(code, means): (&str, String)| [code.into(), means + &retried(code)])
+        .collect()
 }
 
-fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: String =
-        rows.into_iter().map(|row| format!("| {} |\n", row.map(|cell| escaped(&cell)).join(" | "))).collect();
-    format!("| {} |\n|{}\n{rows}", headings.join(" | "), "---|".repeat(N))
+fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: String = rows
+        .into_iter()
+        .map(|row| format!("| {} |\n", row.map(|cell| escaped(&cell)).join(" | ")))
+        .collect();
+    format!(
+        "| {} |\n|{}\n{rows}",
+        headings.join(" | "),
+        "---|".repeat(N)
+    )
 }
 
 /// Text on one line, in which nothing is markup.

@@ -14,13 +14,17 @@ pub struct Template {
 #[derive(Clone, Debug)]
 enum Part {
     Text(String),
-    Variable { name: String, fallback: Option<String> },
+    Variable {
+        name: String,
+        fallback: Option<String>,
+    },
 }
 
 impl Template {
     pub(crate) fn parse(text: &str, at: &Location) -> Result<Self, Fault> {
         let malformed = || {
-            let cure = "Write ${NAME} or ${NAME:-fallback}, or $${ for the two characters themselves.";
+            let cure =
+                "Write ${NAME} or ${NAME:-fallback}, or $${ for the two characters themselves.";
             Fault::new(at, "This ${ does not start an environment variable.", cure)
         };
         let mut parts = Vec::new();
@@ -32,26 +36,44 @@ impl Template {
                 continue;
             }
             let (inside, after) = after.split_once('}').ok_or_else(malformed)?;
-            let (name, fallback) =
-                inside.split_once(":-").map_or((inside, None), |(name, or)| (name, Some(or.into())));
-            let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let (name, fallback) = inside
+                .split_once(":-")
+                .map_or((inside, None), |(name, or)| (name, Some(or.into())));
+            let is_name =
+                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_name || inside.contains("${") {
                 return Err(malformed());
             }
-            parts.extend([Part::Text(before.into()), Part::Variable { name: name.into(), fallback }]);
+            parts.extend([
+                Part::Text(before.into()),
+                Part::Variable {
+                    name: name.into(),
+                    fallback,
+                },
+            ]);
             rest = after;
         }
         parts.push(Part::Text(rest.into()));
-        Ok(Template { parts, at: at.clone() })
+        Ok(Template {
+            parts,
+            at: at.clone(),
+        })
     }
 
     pub(crate) fn literal(text: &str, at: &Location) -> Self {
-        Template { parts: vec![Part::Text(text.into())], at: at.clone() }
+        Template {
+            parts: vec![Part::Text(text.into())],
+            at: at.clone(),
+        }
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().filter_map(|part| {
-            if let Part::Variable { name, .. } = part { Some(name.as_str()) } else { None }
+            if let Part::Variable { name, .. } = part {
+                Some(name.as_str())
+            } else {
+                None
+            }
         })
     }
 
@@ -59,7 +81,13 @@ impl Template {
     pub(crate) fn constant(&self) -> Option<String> {
         self.parts
             .iter()
-            .map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+            .map(|part| {
+                if let Part::Text(text) = part {
+                    Some(text.as_str())
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 

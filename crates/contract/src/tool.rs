@@ -7,8 +7,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Check, Coercions, Expression, FollowUp, Location, OnUnknown, Pattern, RateLimit, Reconcile,
-    Retry, Run, Schema, Scope,
+    Approval, Check, Coercions, Expression, FollowUp, Location, OnUnknown, Pattern, RateLimit,
+    Reconcile, Retry, Run, Schema, Scope,
 };
 
 #[derive(Clone, Debug)]
@@ -150,22 +150,38 @@ impl Tool {
     }
 
     pub fn reconcile(&self) -> Option<&Reconcile> {
-        if let OnUnknown::Reconcile(reconcile) = &self.on_unknown { Some(reconcile) } else { None }
+        if let OnUnknown::Reconcile(reconcile) = &self.on_unknown {
+            Some(reconcile)
+        } else {
+            None
+        }
     }
 
     /// Whether a call can be answered before it has settled.
     pub fn can_wait(&self) -> bool {
-        self.approval.is_some() || (self.is_write() && !matches!(self.on_unknown, OnUnknown::Report))
+        self.approval.is_some()
+            || (self.is_write() && !matches!(self.on_unknown, OnUnknown::Report))
     }
 
     /// Whether a check or the approval looks at the run's earlier calls.
     pub fn reads_history(&self) -> bool {
-        let when = self.approval.as_ref().and_then(|approval| approval.when.as_ref());
-        self.checks.iter().map(|check| &check.that).chain(when).any(|expression| expression.reads("calls"))
+        let when = self
+            .approval
+            .as_ref()
+            .and_then(|approval| approval.when.as_ref());
+        self.checks
+            .iter()
+            .map(|check| &check.that)
+            .chain(when)
+            .any(|expression| expression.reads("calls"))
     }
 
     pub fn needs_run(&self) -> bool {
-        self.reads_history() || self.rate_limits.iter().any(|limit| limit.scope == Scope::Run)
+        self.reads_history()
+            || self
+                .rate_limits
+                .iter()
+                .any(|limit| limit.scope == Scope::Run)
     }
 
     /// Whether only the fate of its answer tells a call's retry from a new call.
@@ -185,8 +201,15 @@ impl Deprecation {
     }
 
     pub fn in_words(&self) -> String {
-        let end = self.sunset.map(|sunset| format!(", and its last day is {sunset}")).unwrap_or_default();
-        let advice = self.successor.as_ref().map(|tool| format!(" Use {tool} instead.")).unwrap_or_default();
+        let end = self
+            .sunset
+            .map(|sunset| format!(", and its last day is {sunset}"))
+            .unwrap_or_default();
+        let advice = self
+            .successor
+            .as_ref()
+            .map(|tool| format!(" Use {tool} instead."))
+            .unwrap_or_default();
         format!("This tool is deprecated{end}.{advice}")
     }
 }
@@ -226,7 +249,11 @@ impl Idempotency {
     }
 
     pub fn forwarded_argument(&self) -> Option<&str> {
-        if let Some(Forward::Argument(name)) = &self.forward { Some(name) } else { None }
+        if let Some(Forward::Argument(name)) = &self.forward {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 

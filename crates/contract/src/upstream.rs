@@ -5,34 +5,62 @@ use std::time::Duration;
 use interlock_json::{Json, Raw, WriteJson};
 
 use crate::{
-    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, OutputCap, Pattern, Retry, Run, Schema,
-    Tool,
+    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, OutputCap, Pattern, Retry, Run,
+    Schema, Tool,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Tool {
     /// Fails with the reason why the tool cannot be guarded.
-    pub fn wrapping(plugin: &str, definition: Raw<'_>, max_output: Option<usize>) -> Result<Tool, String> {
-        let mut parsed =
-            definition.parse().map_err(|error| format!("its definition is bad JSON: {error}"))?;
-        let name = parsed.get("name").and_then(Json::as_str).filter(|name| !name.is_empty());
+    pub fn wrapping(
+        plugin: &str,
+        definition: Raw<'_>,
+        max_output: Option<usize>,
+    ) -> Result<Tool, String> {
+        let mut parsed = definition
+            .parse()
+            .map_err(|error| format!("its definition is bad JSON: {error}"))?;
+        let name = parsed
+            .get("name")
+            .and_then(Json::as_str)
+            .filter(|name| !name.is_empty());
         let name = name.ok_or("it has no name")?.to_owned();
-        let hint =
-            |hint: &str| parsed.get("annotations").and_then(|all| all.get(hint)) == Some(&Json::Bool(true));
-        let effect = if hint("readOnlyHint") { Effect::Read } else { Effect::Write };
-        let idempotency = Idempotency { idempotent: hint("idempotentHint"), ..Idempotency::default() };
+        let hint = |hint: &str| {
+            parsed.get("annotations").and_then(|all| all.get(hint)) == Some(&Json::Bool(true))
+        };
+        let effect = if hint("readOnlyHint") {
+            Effect::Read
+        } else {
+            Effect::Write
+        };
+        let idempotency = Idempotency {
+            idempotent: hint("idempotentHint"),
+            ..Idempotency::default()
+        };
 
-        let schema = parsed.pointer_mut("/inputSchema").ok_or("it has no inputSchema")?;
+        let schema = parsed
+            .pointer_mut("/inputSchema")
+            .ok_or("it has no inputSchema")?;
         Schema::require_object_root(schema)?;
         let input = Schema::compile(with_defaults_optional(schema.clone()))
             .map_err(|fault| format!("its inputSchema is unusable: {}", fault.message))?;
 
-        let summary = parsed.get("description").and_then(Json::as_str).unwrap_or_default().to_owned();
-        let output_cap = max_output.map(|max_bytes| OutputCap { max_bytes, keeps_tail: false });
+        let summary = parsed
+            .get("description")
+            .and_then(Json::as_str)
+            .unwrap_or_default()
+            .to_owned();
+        let output_cap = max_output.map(|max_bytes| OutputCap {
+            max_bytes,
+            keeps_tail: false,
+        });
         if let (Some(cap), Some(shown)) = (output_cap, parsed.as_object_mut()) {
             shown.remove("outputSchema");
-            shown.insert("description", format!("{summary}\n\n{}", cap.in_words()).trim_start());
+            shown.insert(
+                "description",
+                format!("{summary}\n\n{}", cap.in_words()).trim_start(),
+            );
         }
         Ok(Tool {
             title: None,
@@ -44,7 +72,10 @@ impl Tool {
             effect,
             role: effect.default_role(),
             safe_in: vec![Pattern::Loop],
-            description: Description { summary, ..Description::default() },
+            description: Description {
+                summary,
+                ..Description::default()
+            },
             input,
             input_with_bound: None,
             coerce: Coercions::default(),
@@ -60,7 +91,10 @@ impl Tool {
             on_unknown: OnUnknown::Report,
             output_schema: None,
             output_cap,
-            run: Some(Run::Mcp { plugin: plugin.into(), tool: name.clone() }),
+            run: Some(Run::Mcp {
+                plugin: plugin.into(),
+                tool: name.clone(),
+            }),
             source: parsed.to_raw(),
             digest: Digest::of(&[&parsed.canonical()]).to_string(),
             at: None,
@@ -77,7 +111,11 @@ pub(crate) fn with_defaults_optional(mut schema: Json) -> Json {
             (object.get("required"), object.get("properties"))
         {
             let has_default = |name: &Json| properties.get(name.as_str()?)?.get("default");
-            let still: Vec<_> = required.iter().filter(|name| has_default(name).is_none()).cloned().collect();
+            let still: Vec<_> = required
+                .iter()
+                .filter(|name| has_default(name).is_none())
+                .cloned()
+                .collect();
             // Draft 4 has no empty `required`.
             if still.is_empty() {
                 object.remove("required");

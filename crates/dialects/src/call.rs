@@ -61,7 +61,11 @@ impl ToolCall {
     /// Some servers send an object where text is due.
     pub(crate) fn append(&mut self, fragment: Option<Raw<'_>>) {
         let Some(fragment) = fragment else { return };
-        match fragment.text().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        match fragment
+            .text()
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        {
             Some(escaped) => self.fragments += escaped,
             None => {
                 let quoted = interlock_json::WriteJson::to_raw(fragment.text());
@@ -72,8 +76,11 @@ impl ToolCall {
 
     pub(crate) fn state(&mut self, whole: Option<Raw<'_>>) {
         let Some(whole) = whole else { return };
-        self.whole =
-            if whole.is_string() { whole.string().map(String::from) } else { Some(whole.text().into()) };
+        self.whole = if whole.is_string() {
+            whole.string().map(String::from)
+        } else {
+            Some(whole.text().into())
+        };
         self.is_garbled |= self.whole.is_none();
     }
 
@@ -81,10 +88,16 @@ impl ToolCall {
     /// that differs from what came before is a server's repair.
     pub(crate) fn restate(&mut self, whole: Option<Raw<'_>>) {
         let has_spoken = self.is_stated_for_good || !self.fragments.is_empty();
-        let before = self.arguments().ok().filter(|_| has_spoken).map(String::from);
+        let before = self
+            .arguments()
+            .ok()
+            .filter(|_| has_spoken)
+            .map(String::from);
         self.state(whole);
         self.is_stated_for_good |= whole.is_some();
-        let value = |text: &str| parse(text, MAX_DEPTH).map_or_else(|_| text.into(), |json| json.canonical());
+        let value = |text: &str| {
+            parse(text, MAX_DEPTH).map_or_else(|_| text.into(), |json| json.canonical())
+        };
         if let (Some(_), Some(whole), Some(before)) = (whole, &self.whole, before) {
             self.is_unfinished |= *whole != before && value(whole) != value(&before);
         }
@@ -92,7 +105,9 @@ impl ToolCall {
 
     pub(crate) fn is_whole_object(&self) -> bool {
         self.fragments.trim_end().ends_with('}')
-            && self.arguments().is_ok_and(|text| parse_object(&text, MAX_DEPTH).is_ok())
+            && self
+                .arguments()
+                .is_ok_and(|text| parse_object(&text, MAX_DEPTH).is_ok())
     }
 
     /// `takes_arguments` tells a cut before the first byte from a call that has none.
@@ -101,7 +116,10 @@ impl ToolCall {
             || (self.takes_json()
                 && self.arguments().is_ok_and(|text| match text.trim_ascii() {
                     "" => takes_arguments(),
-                    text => matches!(parse_object(text, MAX_DEPTH), Err(ParseError::Truncated { .. })),
+                    text => matches!(
+                        parse_object(text, MAX_DEPTH),
+                        Err(ParseError::Truncated { .. })
+                    ),
                 }))
     }
 

@@ -12,8 +12,13 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Format; 5] =
-        [Format::OpenAiChat, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Bedrock];
+    pub const ALL: [Format; 5] = [
+        Format::OpenAiChat,
+        Format::OpenAiResponses,
+        Format::Anthropic,
+        Format::Gemini,
+        Format::Bedrock,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -38,10 +43,14 @@ impl Format {
             (":generatecontent", Format::Gemini),
             (":streamgeneratecontent", Format::Gemini),
         ];
-        let decoded = percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
+        let decoded = percent_decode_str(path)
+            .decode_utf8_lossy()
+            .to_ascii_lowercase();
         let steps = decoded.split('/').filter(|step| !matches!(*step, "" | "."));
         let path: String = steps.flat_map(|step| ["/", step]).collect();
-        ENDS.into_iter().find(|(end, _)| path.ends_with(end)).map(|(_, format)| format)
+        ENDS.into_iter()
+            .find(|(end, _)| path.ends_with(end))
+            .map(|(_, format)| format)
     }
 
     /// The only stop values after which a call may run.
@@ -64,12 +73,18 @@ impl Format {
             Format::Bedrock => &["\"toolUse\""],
         };
         let is_none = |after: &str| {
-            let value: String = after.chars().filter(|c| !c.is_ascii_whitespace()).take(3).collect();
+            let value: String = after
+                .chars()
+                .filter(|c| !c.is_ascii_whitespace())
+                .take(3)
+                .collect();
             [":nu", ":[]"].iter().any(|none| none.starts_with(&value))
         };
-        marks
-            .iter()
-            .any(|mark| text.split(mark).skip(1).any(|after| self != Format::OpenAiChat || !is_none(after)))
+        marks.iter().any(|mark| {
+            text.split(mark)
+                .skip(1)
+                .any(|after| self != Format::OpenAiChat || !is_none(after))
+        })
     }
 }
 
@@ -79,12 +94,18 @@ mod tests {
 
     #[test]
     fn no_spelling_of_a_path_goes_unguarded() {
-        for path in
-            ["/v1/chat/completions", "/chat//completions/", "/Chat/./Completions", "/chat%2Fcompletions"]
-        {
+        for path in [
+            "/v1/chat/completions",
+            "/chat//completions/",
+            "/Chat/./Completions",
+            "/chat%2Fcompletions",
+        ] {
             assert_eq!(Format::of_path(path), Some(Format::OpenAiChat), "{path}");
         }
-        assert_eq!(Format::of_path("/v1beta/models/m%3AstreamGenerateContent"), Some(Format::Gemini));
+        assert_eq!(
+            Format::of_path("/v1beta/models/m%3AstreamGenerateContent"),
+            Some(Format::Gemini)
+        );
         assert_eq!(Format::of_path("/v1/messages/count_tokens"), None);
     }
 }

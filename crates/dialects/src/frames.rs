@@ -51,7 +51,10 @@ struct Items {
 
 impl Event {
     pub fn made(name: Option<&str>, data: RawJson) -> Self {
-        Event::Made { name: name.map(String::from), data }
+        Event::Made {
+            name: name.map(String::from),
+            data,
+        }
     }
 
     pub fn data(&self) -> Option<Cow<'_, str>> {
@@ -83,7 +86,8 @@ impl Event {
 
     /// Whether it has begun, and ends before its data.
     pub fn is_stump(&self) -> bool {
-        !self.bytes().trim_ascii().is_empty() && self.data().is_none_or(|data| data.trim().is_empty())
+        !self.bytes().trim_ascii().is_empty()
+            && self.data().is_none_or(|data| data.trim().is_empty())
     }
 
     pub fn is_utf8(&self) -> bool {
@@ -93,7 +97,10 @@ impl Event {
 
 impl Splitter {
     pub fn new(max_bytes: usize) -> Self {
-        Splitter { framing: Framing::Undecided(Vec::new()), max_bytes }
+        Splitter {
+            framing: Framing::Undecided(Vec::new()),
+            max_bytes,
+        }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
@@ -175,7 +182,8 @@ impl Items {
                 (false, b'}' | b']') if self.depth == 1 => {
                     self.depth = 0;
                     return Some(
-                        self.buffer[std::mem::replace(&mut self.start, self.scanned)..self.scanned].into(),
+                        self.buffer[std::mem::replace(&mut self.start, self.scanned)..self.scanned]
+                            .into(),
                     );
                 }
                 (false, b'}' | b']') if self.depth > 1 => self.depth -= 1,

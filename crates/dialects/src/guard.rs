@@ -47,7 +47,11 @@ pub enum Unusable {
 }
 
 impl Guard {
-    pub fn new(format: Format, max_bytes: usize, asked: impl FnOnce() -> Asked + Send + 'static) -> Self {
+    pub fn new(
+        format: Format,
+        max_bytes: usize,
+        asked: impl FnOnce() -> Asked + Send + 'static,
+    ) -> Self {
         Guard {
             reading: Reading::new(format),
             asked: LazyLock::new(Box::new(asked)),
@@ -146,7 +150,10 @@ impl Guard {
         let verdicts = self.judge();
         match members.ok().filter(|_| !verdicts.is_empty()) {
             Some(members) => {
-                let rewritten = self.reading.dialect.whole_without_calls(&members, &verdicts);
+                let rewritten = self
+                    .reading
+                    .dialect
+                    .whole_without_calls(&members, &verdicts);
                 self.output.extend_from_slice(rewritten.as_str().as_bytes());
             }
             None => self.output.extend_from_slice(&body),
@@ -188,7 +195,9 @@ impl Guard {
 
     fn release(&mut self) {
         self.held_bytes = 0;
-        std::mem::take(&mut self.held).into_iter().for_each(|event| self.write(event));
+        std::mem::take(&mut self.held)
+            .into_iter()
+            .for_each(|event| self.write(event));
     }
 
     /// Ends the turn. Whatever follows is judged as another.
@@ -198,7 +207,10 @@ impl Guard {
         self.has_released_calls |= self.reading.seen.has_calls() && verdicts.is_empty();
         if !verdicts.is_empty() {
             let held = std::mem::take(&mut self.held);
-            self.held = self.reading.dialect.events_without_calls(held, &self.reading.seen, &verdicts);
+            self.held =
+                self.reading
+                    .dialect
+                    .events_without_calls(held, &self.reading.seen, &verdicts);
             self.held.iter_mut().for_each(end_with_blank_line);
             self.withheld.extend(verdicts.into_values());
         }
@@ -215,9 +227,13 @@ impl Guard {
         let verdict = |(index, flaw): (u64, Option<_>)| {
             let calls = &seen.choices.get(&index)?.calls;
             let tools = calls.iter().map(|call| call.name.clone()).collect();
-            (seen.suspects_call || !calls.is_empty()).then_some((index, Withheld { flaw: flaw?, tools }))
+            (seen.suspects_call || !calls.is_empty())
+                .then_some((index, Withheld { flaw: flaw?, tools }))
         };
-        self.reading.flaws(self.asked.cap, &takes_arguments).filter_map(verdict).collect()
+        self.reading
+            .flaws(self.asked.cap, &takes_arguments)
+            .filter_map(verdict)
+            .collect()
     }
 
     fn write(&mut self, event: Event) {
@@ -229,7 +245,10 @@ impl Guard {
                 *written += 1;
             }
             (None, Event::Made { name, data }) => {
-                let name = name.as_ref().map(|name| format!("event: {name}\n")).unwrap_or_default();
+                let name = name
+                    .as_ref()
+                    .map(|name| format!("event: {name}\n"))
+                    .unwrap_or_default();
                 out.extend_from_slice(format!("{name}data: {data}\n\n").as_bytes());
             }
             (None, _) => out.extend_from_slice(event.bytes()),
@@ -240,7 +259,9 @@ impl Guard {
 /// A stream's last event may lack it, and we are about to add more.
 fn end_with_blank_line(event: &mut Event) {
     if let Event::Sent(ServerEvent(bytes)) = event
-        && ![&b"\n\n"[..], b"\r\n\r\n", b"\r\r", b"\r\n\r"].iter().any(|end| bytes.ends_with(end))
+        && ![&b"\n\n"[..], b"\r\n\r\n", b"\r\r", b"\r\n\r"]
+            .iter()
+            .any(|end| bytes.ends_with(end))
     {
         bytes.extend_from_slice(b"\n\n");
     }

@@ -46,7 +46,11 @@ pub(crate) struct Choice {
 
 impl Reading {
     pub fn new(format: Format) -> Self {
-        Reading { format, dialect: providers::dialect(format), seen: Seen::default() }
+        Reading {
+            format,
+            dialect: providers::dialect(format),
+            seen: Seen::default(),
+        }
     }
 
     /// Fails with the reason why the body is not JSON.
@@ -65,26 +69,37 @@ impl Reading {
         if data.starts_with("[DONE]") && !self.may_hold_call(event) {
             return Handling::Last;
         }
-        let handling = Members::parse(&data).ok().filter(|_| event.is_utf8()).and_then(|members| {
-            let kind = members.string("type").or_else(|| event.name()).unwrap_or_default();
-            let handling = self.dialect.read_event(&kind, &members, &mut self.seen)?;
-            let has_failed = kind == "error" || providers::is_error(&members);
-            self.seen.has_failed |= has_failed;
-            Some(if has_failed { Handling::Last } else { handling })
-        });
+        let handling = Members::parse(&data)
+            .ok()
+            .filter(|_| event.is_utf8())
+            .and_then(|members| {
+                let kind = members
+                    .string("type")
+                    .or_else(|| event.name())
+                    .unwrap_or_default();
+                let handling = self.dialect.read_event(&kind, &members, &mut self.seen)?;
+                let has_failed = kind == "error" || providers::is_error(&members);
+                self.seen.has_failed |= has_failed;
+                Some(if has_failed { Handling::Last } else { handling })
+            });
         handling.unwrap_or_else(|| {
             self.seen.has_unreadable = true;
             if self.may_hold_call(event) {
                 self.seen.suspects_call = true;
                 self.seen.choices.entry(0).or_default();
             }
-            if self.seen.has_calls() { Handling::Drop } else { Handling::Free }
+            if self.seen.has_calls() {
+                Handling::Drop
+            } else {
+                Handling::Free
+            }
         })
     }
 
     /// Not by its data alone: clients also go by an event's name, and some read lines that are no field.
     pub fn may_hold_call(&self, event: &Event) -> bool {
-        self.format.may_hold_call(&String::from_utf8_lossy(event.bytes()))
+        self.format
+            .may_hold_call(&String::from_utf8_lossy(event.bytes()))
     }
 
     /// Each choice's index, with what keeps its calls from running.
@@ -106,13 +121,28 @@ impl Reading {
                 Some(Flaw::NoEnd)
             }
             _ if seen.has_unreadable => Some(Flaw::Unreadable),
-            _ if cap.zip(seen.output_tokens).is_some_and(|(cap, used)| used >= cap) => Some(Flaw::TokenCap),
-            _ if choice.calls.iter().any(|call| call.is_cut(|| takes_arguments(&call.name))) => {
+            _ if cap
+                .zip(seen.output_tokens)
+                .is_some_and(|(cap, used)| used >= cap) =>
+            {
+                Some(Flaw::TokenCap)
+            }
+            _ if choice
+                .calls
+                .iter()
+                .any(|call| call.is_cut(|| takes_arguments(&call.name))) =>
+            {
                 Some(Flaw::Unfinished)
             }
-            _ => choice.calls.iter().any(ToolCall::is_malformed).then_some(Flaw::Malformed),
+            _ => choice
+                .calls
+                .iter()
+                .any(ToolCall::is_malformed)
+                .then_some(Flaw::Malformed),
         };
-        seen.choices.iter().map(move |(index, choice)| (*index, flaw(choice)))
+        seen.choices
+            .iter()
+            .map(move |(index, choice)| (*index, flaw(choice)))
     }
 }
 
@@ -137,7 +167,11 @@ impl Seen {
 
 impl Choice {
     pub fn stop_with(&mut self, value: &str, format: Format) {
-        if self.stop.as_deref().is_none_or(|first| format.clean_stops().contains(&first)) {
+        if self
+            .stop
+            .as_deref()
+            .is_none_or(|first| format.clean_stops().contains(&first))
+        {
             self.stop = Some(value.into());
         }
     }

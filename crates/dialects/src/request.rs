@@ -18,17 +18,28 @@ impl Asked {
     pub fn of(body: &[u8]) -> Self {
         let body = String::from_utf8_lossy(body);
         let request = Members::parse(body.trim_start_matches('\u{feff}')).unwrap_or_default();
-        let config = either(&request, "generationConfig", "generation_config").and_then(Raw::members);
-        let caps = ["max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict"]
-            .map(|name| request.get(name))
-            .into_iter()
-            .chain([config.and_then(|config| either(&config, "maxOutputTokens", "max_output_tokens"))]);
+        let config =
+            either(&request, "generationConfig", "generation_config").and_then(Raw::members);
+        let caps = [
+            "max_tokens",
+            "max_completion_tokens",
+            "max_output_tokens",
+            "n_predict",
+        ]
+        .map(|name| request.get(name))
+        .into_iter()
+        .chain([config.and_then(|config| either(&config, "maxOutputTokens", "max_output_tokens"))]);
         let cap = caps.filter_map(|cap| match cap?.parse() {
             Ok(interlock_json::Json::Number(cap)) => cap.as_u64().filter(|cap| *cap > 0),
             _ => None,
         });
-        let tools = ["tools", "functions"].into_iter().flat_map(|name| request.list(name));
-        Asked { cap: cap.min(), demanding: tools.flat_map(definitions).filter_map(demanding).collect() }
+        let tools = ["tools", "functions"]
+            .into_iter()
+            .flat_map(|name| request.list(name));
+        Asked {
+            cap: cap.min(),
+            demanding: tools.flat_map(definitions).filter_map(demanding).collect(),
+        }
     }
 
     pub(crate) fn takes_arguments(&self, tool: &str) -> bool {
@@ -38,13 +49,26 @@ impl Asked {
 
 fn definitions(tool: Raw<'_>) -> Vec<Raw<'_>> {
     let members = tool.members().unwrap_or_default();
-    let group = either(&members, "functionDeclarations", "function_declarations").or(members.get("tools"));
-    group.and_then(Raw::items).unwrap_or_else(|| vec![members.given("function").unwrap_or(tool)])
+    let group =
+        either(&members, "functionDeclarations", "function_declarations").or(members.get("tools"));
+    group
+        .and_then(Raw::items)
+        .unwrap_or_else(|| vec![members.given("function").unwrap_or(tool)])
 }
 
 fn demanding(definition: Raw<'_>) -> Option<String> {
     let definition = definition.members()?;
-    let schemas = ["parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema"];
-    let requires = schemas.iter().any(|name| !definition.object(name).list("required").is_empty());
-    definition.string("name").filter(|_| requires).map(String::from)
+    let schemas = [
+        "parameters",
+        "input_schema",
+        "parametersJsonSchema",
+        "parameters_json_schema",
+    ];
+    let requires = schemas
+        .iter()
+        .any(|name| !definition.object(name).list("required").is_empty());
+    definition
+        .string("name")
+        .filter(|_| requires)
+        .map(String::from)
 }

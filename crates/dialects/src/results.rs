@@ -19,30 +19,43 @@ pub struct Image {
 
 /// One result for each call, in order, ready to append after the model's own message.
 pub fn result_messages(format: Format, results: &[(ToolCall, ToolOutcome)]) -> Vec<RawJson> {
-    let each = results.iter().enumerate().map(|(position, (call, outcome))| {
-        let id = call.id.clone().unwrap_or_else(|| format!("call_{position}"));
-        match format {
-            Format::OpenAiChat => chat(call, &id, outcome),
-            Format::OpenAiResponses => responses(call, &id, outcome),
-            Format::Anthropic => anthropic(&id, outcome),
-            Format::Gemini => gemini(call, outcome),
-            Format::Bedrock => bedrock(&id, outcome),
-        }
-        .finish()
-    });
+    let each = results
+        .iter()
+        .enumerate()
+        .map(|(position, (call, outcome))| {
+            let id = call
+                .id
+                .clone()
+                .unwrap_or_else(|| format!("call_{position}"));
+            match format {
+                Format::OpenAiChat => chat(call, &id, outcome),
+                Format::OpenAiResponses => responses(call, &id, outcome),
+                Format::Anthropic => anthropic(&id, outcome),
+                Format::Gemini => gemini(call, outcome),
+                Format::Bedrock => bedrock(&id, outcome),
+            }
+            .finish()
+        });
     let each: Vec<_> = each.collect();
     let list = match format {
         Format::Anthropic | Format::Bedrock if !each.is_empty() => "content",
         Format::Gemini if !each.is_empty() => "parts",
         _ => return each,
     };
-    vec![ObjectWriter::new().field("role", "user").field(list, each).finish()]
+    vec![
+        ObjectWriter::new()
+            .field("role", "user")
+            .field(list, each)
+            .finish(),
+    ]
 }
 
 impl ToolOutcome {
     fn text_alone(&self) -> String {
-        let missing =
-            self.images.iter().map(|image| format!("\n[An image ({}) is left out.]", image.media_type));
+        let missing = self
+            .images
+            .iter()
+            .map(|image| format!("\n[An image ({}) is left out.]", image.media_type));
         std::iter::once(self.text.clone()).chain(missing).collect()
     }
 
@@ -51,15 +64,24 @@ impl ToolOutcome {
         if self.images.is_empty() {
             return self.text.to_raw();
         }
-        let text = ObjectWriter::new().field("type", text_kind).field("text", &self.text);
-        std::iter::once(text).chain(self.images.iter().map(image)).collect::<Vec<_>>().to_raw()
+        let text = ObjectWriter::new()
+            .field("type", text_kind)
+            .field("text", &self.text);
+        std::iter::once(text)
+            .chain(self.images.iter().map(image))
+            .collect::<Vec<_>>()
+            .to_raw()
     }
 }
 
 fn chat(call: &ToolCall, id: &str, outcome: &ToolOutcome) -> ObjectWriter {
     match call.kind {
-        Kind::OldFunction => ObjectWriter::new().field("role", "function").field("name", &call.name),
-        _ => ObjectWriter::new().field("role", "tool").field("tool_call_id", id),
+        Kind::OldFunction => ObjectWriter::new()
+            .field("role", "function")
+            .field("name", &call.name),
+        _ => ObjectWriter::new()
+            .field("role", "tool")
+            .field("tool_call_id", id),
     }
     .field("content", outcome.text_alone())
 }
@@ -67,12 +89,18 @@ fn chat(call: &ToolCall, id: &str, outcome: &ToolOutcome) -> ObjectWriter {
 fn responses(call: &ToolCall, id: &str, outcome: &ToolOutcome) -> ObjectWriter {
     let image = |image: &Image| {
         let url = format!("data:{};base64,{}", image.media_type, image.base64);
-        ObjectWriter::new().field("type", "input_image").field("image_url", url)
+        ObjectWriter::new()
+            .field("type", "input_image")
+            .field("image_url", url)
     };
     ObjectWriter::new()
         .field(
             "type",
-            if call.kind == Kind::Custom { "custom_tool_call_output" } else { "function_call_output" },
+            if call.kind == Kind::Custom {
+                "custom_tool_call_output"
+            } else {
+                "function_call_output"
+            },
         )
         .field("call_id", id)
         .field("output", outcome.with_images("input_text", image))
@@ -80,8 +108,12 @@ fn responses(call: &ToolCall, id: &str, outcome: &ToolOutcome) -> ObjectWriter {
 
 fn anthropic(id: &str, outcome: &ToolOutcome) -> ObjectWriter {
     let image = |image: &Image| {
-        let source = ObjectWriter::new().field("type", "base64").field("media_type", &image.media_type);
-        ObjectWriter::new().field("type", "image").field("source", source.field("data", &image.base64))
+        let source = ObjectWriter::new()
+            .field("type", "base64")
+            .field("media_type", &image.media_type);
+        ObjectWriter::new()
+            .field("type", "image")
+            .field("source", source.field("data", &image.base64))
     };
     ObjectWriter::new()
         .field("type", "tool_result")
@@ -92,16 +124,23 @@ fn anthropic(id: &str, outcome: &ToolOutcome) -> ObjectWriter {
 
 /// The result stays text: Gemini would follow a `$ref` key in an object.
 fn gemini(call: &ToolCall, outcome: &ToolOutcome) -> ObjectWriter {
-    let response =
-        ObjectWriter::new().field(if outcome.is_error { "error" } else { "output" }, outcome.text_alone());
-    let named = ObjectWriter::new().optional("id", call.id.as_ref()).field("name", &call.name);
+    let response = ObjectWriter::new().field(
+        if outcome.is_error { "error" } else { "output" },
+        outcome.text_alone(),
+    );
+    let named = ObjectWriter::new()
+        .optional("id", call.id.as_ref())
+        .field("name", &call.name);
     ObjectWriter::new().field("functionResponse", named.field("response", response))
 }
 
 fn bedrock(id: &str, outcome: &ToolOutcome) -> ObjectWriter {
     let result = ObjectWriter::new()
         .field("toolUseId", id)
-        .field("content", vec![ObjectWriter::new().field("text", outcome.text_alone())])
+        .field(
+            "content",
+            vec![ObjectWriter::new().field("text", outcome.text_alone())],
+        )
         .field("status", if outcome.is_error { "error" } else { "success" });
     ObjectWriter::new().field("toolResult", result)
 }

@@ -58,21 +58,38 @@ impl Turn {
             Frame::Last(_) | Frame::Broken => reading.seen.is_broken = true,
         }
         if !reading.seen.is_recognised {
-            return Err(format!("it is not a response in the format {}", format.name()));
+            return Err(format!(
+                "it is not a response in the format {}",
+                format.name()
+            ));
         }
         if reading.seen.choices.len() > 1 {
             return Err("it has several choices, and only you know which to take".into());
         }
-        let cut = reading.flaws(cap, takes_arguments).next().and_then(|(_, flaw)| flaw);
-        let mut calls = reading.seen.choices.into_values().next().unwrap_or_default().calls;
+        let cut = reading
+            .flaws(cap, takes_arguments)
+            .next()
+            .and_then(|(_, flaw)| flaw);
+        let mut calls = reading
+            .seen
+            .choices
+            .into_values()
+            .next()
+            .unwrap_or_default()
+            .calls;
         // A server that lists one call twice has not asked for it twice.
         let mut listed = HashSet::new();
         let mut is_new = |call: &ToolCall| {
             let arguments = call.arguments().map(String::from);
-            call.id.as_ref().is_none_or(|id| listed.insert((id.clone(), call.name.clone(), arguments)))
+            call.id
+                .as_ref()
+                .is_none_or(|id| listed.insert((id.clone(), call.name.clone(), arguments)))
         };
         calls.retain(|call| call.kind != Kind::Native && is_new(call));
-        Ok(Turn { cut: cut.filter(Flaw::is_cut), calls })
+        Ok(Turn {
+            cut: cut.filter(Flaw::is_cut),
+            calls,
+        })
     }
 }
 
@@ -98,13 +115,17 @@ impl Flaw {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Flaw::Stop(value) => return write!(f, "it stopped with {}", printable(&clip(value, 40))),
+            Flaw::Stop(value) => {
+                return write!(f, "it stopped with {}", printable(&clip(value, 40)));
+            }
             Flaw::NoEnd => "the reply broke off",
             Flaw::TokenCap => "it reached the limit on output tokens",
             Flaw::Unfinished => "a call's arguments end early",
             Flaw::Unreadable => "a part of the reply is not valid JSON",
             Flaw::TooLarge => "the reply is too large to hold",
-            Flaw::Malformed => "a call has no name, or arguments that are not one valid JSON object",
+            Flaw::Malformed => {
+                "a call has no name, or arguments that are not one valid JSON object"
+            }
         })
     }
 }
@@ -112,17 +133,28 @@ impl fmt::Display for Flaw {
 impl Withheld {
     /// What the reply says in place of the calls.
     pub(crate) fn notice(&self) -> String {
-        let mut names: Vec<_> =
-            self.tools.iter().filter(|name| !name.is_empty()).take(8).map(|name| clip(name, 64)).collect();
+        let mut names: Vec<_> = self
+            .tools
+            .iter()
+            .filter(|name| !name.is_empty())
+            .take(8)
+            .map(|name| clip(name, 64))
+            .collect();
         names.dedup();
-        let names =
-            if names.is_empty() { String::new() } else { format!(" ({})", printable(&names.join(", "))) };
+        let names = if names.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", printable(&names.join(", ")))
+        };
         let what = match self.tools.len() {
             0 | 1 => format!("A tool call{names} was withheld and did not run"),
             count => format!("{count} tool calls{names} were withheld and did not run"),
         };
         match &self.flaw {
-            Flaw::Malformed => format!("[Interlock] {what}: {}. Correct it and call again.", self.flaw),
+            Flaw::Malformed => format!(
+                "[Interlock] {what}: {}. Correct it and call again.",
+                self.flaw
+            ),
             flaw => format!(
                 "[Interlock] {what}: the turn was cut off ({flaw}). Call again, with less in one turn."
             ),

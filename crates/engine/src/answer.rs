@@ -31,7 +31,10 @@ impl Answer {
             status: call.status,
             replayed: false,
             attempts: call.attempts,
-            output: call.output.clone().filter(|_| matches!(call.status, Status::Succeeded | Status::Failed)),
+            output: call
+                .output
+                .clone()
+                .filter(|_| matches!(call.status, Status::Succeeded | Status::Failed)),
             page: None,
             cap: call.output_cap,
             http_status: call.http_status,
@@ -52,9 +55,15 @@ impl Answer {
             .field("status", self.status.name())
             .field("replayed", self.replayed)
             .field("attempts", self.attempts)
-            .optional("page", self.page.filter(|_| self.status == Status::Succeeded))
+            .optional(
+                "page",
+                self.page.filter(|_| self.status == Status::Succeeded),
+            )
             .optional("error", self.error.as_ref())
-            .optional("warnings", Some(&self.warnings).filter(|warnings| !warnings.is_empty()))
+            .optional(
+                "warnings",
+                Some(&self.warnings).filter(|warnings| !warnings.is_empty()),
+            )
     }
 
     pub fn with_result(&self) -> ObjectWriter {
@@ -73,12 +82,20 @@ impl Answer {
 
     /// What a model must read beside the result or the error, since it never sees the answer's fields.
     pub fn notes(&self) -> Vec<String> {
-        let replay =
-            self.replayed.then(|| format!("This is a replay of call {}: nothing was sent again.", self.id));
+        let replay = self.replayed.then(|| {
+            format!(
+                "This is a replay of call {}: nothing was sent again.",
+                self.id
+            )
+        });
         replay
             .into_iter()
             .chain(self.page.map(|page| page.in_words(self)))
-            .chain(self.warnings.iter().map(|warning| format!("Warning: {warning}")))
+            .chain(
+                self.warnings
+                    .iter()
+                    .map(|warning| format!("Warning: {warning}")),
+            )
             .collect()
     }
 }

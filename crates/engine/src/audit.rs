@@ -47,10 +47,15 @@ impl Audit {
 
     /// A full queue slows the caller down while the store works, and drops the record while it does not.
     pub fn record(&self, call: Call) -> impl Future<Output = ()> {
-        let refused = self.queue.try_send(entry(call)).err().map(TrySendError::into_inner);
+        let refused = self
+            .queue
+            .try_send(entry(call))
+            .err()
+            .map(TrySendError::into_inner);
         async move {
             if let Some(entry) = refused
-                && (self.health.failing.load(Ordering::Relaxed) || self.queue.send(entry).await.is_err())
+                && (self.health.failing.load(Ordering::Relaxed)
+                    || self.queue.send(entry).await.is_err())
             {
                 self.health.lost.fetch_add(1, Ordering::Relaxed);
             }
@@ -76,14 +81,23 @@ fn entry(mut call: Call) -> Entry {
     if call.arguments.as_str().len() > 2 * KEPT_BYTES {
         call.arguments = clip(call.arguments.as_str(), KEPT_BYTES).to_raw();
     }
-    if call.output.take_if(|output| output.len() > KEPT_BYTES).is_some() {
-        call.warnings
-            .push(format!("The result was over {KEPT_BYTES} bytes, and the ledger did not keep it."));
+    if call
+        .output
+        .take_if(|output| output.len() > KEPT_BYTES)
+        .is_some()
+    {
+        call.warnings.push(format!(
+            "The result was over {KEPT_BYTES} bytes, and the ledger did not keep it."
+        ));
     }
     Entry::Call(Box::new(call))
 }
 
-async fn write_batches(store: Arc<dyn Store>, mut entries: mpsc::Receiver<Entry>, health: Arc<Health>) {
+async fn write_batches(
+    store: Arc<dyn Store>,
+    mut entries: mpsc::Receiver<Entry>,
+    health: Arc<Health>,
+) {
     let mut batch = Vec::new();
     while entries.recv_many(&mut batch, BATCH).await > 0 {
         if batch.len() < BATCH && batch.iter().all(|entry| matches!(entry, Entry::Call(_))) {
@@ -98,7 +112,9 @@ async fn write_batches(store: Arc<dyn Store>, mut entries: mpsc::Receiver<Entry>
             }
         }
         write(&*store, calls.into(), &health).await;
-        flushes.into_iter().for_each(|flushed| flushed.send(()).unwrap_or_default());
+        flushes
+            .into_iter()
+            .for_each(|flushed| flushed.send(()).unwrap_or_default());
     }
 }
 
@@ -110,12 +126,17 @@ async fn write(store: &dyn Store, calls: Arc<[Call]>, health: &Health) {
             Ok(()) => break,
             Err(_) if tries_left > 0 => sleep(Duration::from_millis(500)).await,
             Err(error) => {
-                tracing::error!("{} reads and refusals could not be recorded: {error}", calls.len())
+                tracing::error!(
+                    "{} reads and refusals could not be recorded: {error}",
+                    calls.len()
+                )
             }
         }
     }
     let lost = health.lost.swap(0, Ordering::Relaxed);
     if lost > 0 {
-        tracing::error!("{lost} reads and refusals were not recorded, since the ledger could not keep up");
+        tracing::error!(
+            "{lost} reads and refusals were not recorded, since the ledger could not keep up"
+        );
     }
 }

@@ -119,7 +119,11 @@ impl Wire {
     }
 
     pub(crate) fn excused(&self) -> Duration {
-        self.0.waited.get().map(|waited| waited()).unwrap_or_default()
+        self.0
+            .waited
+            .get()
+            .map(|waited| waited())
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_untouched(&self) -> bool {
@@ -129,16 +133,27 @@ impl Wire {
 
 impl Signal {
     pub(crate) fn http_status(self) -> Option<u16> {
-        if let Signal::HttpStatus(status) = self { Some(status) } else { None }
+        if let Signal::HttpStatus(status) = self {
+            Some(status)
+        } else {
+            None
+        }
     }
 
     pub fn is_success(self) -> bool {
-        matches!(self, Signal::Success | Signal::Exit(0) | Signal::HttpStatus(200..300))
+        matches!(
+            self,
+            Signal::Success | Signal::Exit(0) | Signal::HttpStatus(200..300)
+        )
     }
 }
 
 impl Report {
     pub fn answered(signal: Signal, output: Output) -> Self {
-        Report::Answered(Reply { signal, output: Some(output), retry_after: None })
+        Report::Answered(Reply {
+            signal,
+            output: Some(output),
+            retry_after: None,
+        })
     }
 }

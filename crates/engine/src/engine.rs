@@ -18,7 +18,8 @@ use crate::ledger::delivery::Ticket;
 use crate::ledger::{patiently, rate};
 use crate::room::{Place, Room};
 use crate::{
-    CallRequest, Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError, World,
+    CallRequest, Generation, KeptContract, Ledger, Lookup, Millis, Problem, Store, StoreError,
+    World,
 };
 
 /// How long the last audit records get to reach the store.
@@ -87,7 +88,12 @@ impl Engine {
 
     /// New calls go to `next`. Those that have begun end on the generation that they began on.
     pub async fn swap(&self, next: Generation) -> Result<(), StoreError> {
-        patiently(keep_contracts(&*self.ledger.store, &next, Some(&self.generation()))).await?;
+        patiently(keep_contracts(
+            &*self.ledger.store,
+            &next,
+            Some(&self.generation()),
+        ))
+        .await?;
         self.generation.store(Arc::new(next));
         self.swapped.send_replace(());
         Ok(())
@@ -121,8 +127,12 @@ impl Engine {
         self.tasks.close();
         let drained = timeout(patience, self.tasks.wait()).await.is_ok();
         // The empty transaction follows any that nobody awaits.
-        let last_writes =
-            async { tokio::join!(self.audit.flush(), self.ledger.transact(Lookup::default(), |_| ())) };
+        let last_writes = async {
+            tokio::join!(
+                self.audit.flush(),
+                self.ledger.transact(Lookup::default(), |_| ())
+            )
+        };
         timeout(FINAL_FLUSH, last_writes).await.ok();
         drained
     }
@@ -133,7 +143,10 @@ impl Engine {
             return Err(Problem::overloaded("The gateway is shutting down."));
         }
         Ok(Permit {
-            _place: self.room.enter(self.generation.load().catalog.limits.calls_in_flight, request)?,
+            _place: self.room.enter(
+                self.generation.load().catalog.limits.calls_in_flight,
+                request,
+            )?,
             _awaited: awaited,
         })
     }
@@ -143,7 +156,10 @@ impl Engine {
     }
 
     pub(crate) fn new_ticket(&self) -> Ticket {
-        Ticket { node: self.node, serial: self.serial.fetch_add(1, Ordering::Relaxed) }
+        Ticket {
+            node: self.node,
+            serial: self.serial.fetch_add(1, Ordering::Relaxed),
+        }
     }
 
     /// This process's time. The ledger's rules go by the store's.
@@ -168,7 +184,11 @@ async fn keep_contracts(
             .and_then(|before| before.registry.get(&tool.name))
             .is_some_and(|old| old.contract.digest == tool.digest)
     };
-    let new = generation.registry.list().map(|tool| &tool.contract).filter(|tool| !is_kept(tool));
+    let new = generation
+        .registry
+        .list()
+        .map(|tool| &tool.contract)
+        .filter(|tool| !is_kept(tool));
     let new: Vec<_> = new
         .map(|tool| KeptContract {
             digest: tool.digest.clone(),
@@ -176,7 +196,11 @@ async fn keep_contracts(
             text: tool.source.clone(),
         })
         .collect();
-    if new.is_empty() { Ok(()) } else { store.keep_contracts(new).await }
+    if new.is_empty() {
+        Ok(())
+    } else {
+        store.keep_contracts(new).await
+    }
 }
 
 impl Deref for Engine {

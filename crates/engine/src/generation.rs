@@ -34,7 +34,10 @@ struct Toolbox {
 impl Generation {
     pub fn new(catalog: Catalog, registry: Registry) -> Self {
         let toolbox = |agent: &Agent| {
-            let mut tools = agent.tools.iter().filter_map(|name| catalog.tools.get(name));
+            let mut tools = agent
+                .tools
+                .iter()
+                .filter_map(|name| catalog.tools.get(name));
             let judges_runs = agent.max_calls.is_some()
                 || !agent.outcomes.is_empty()
                 || tools.any(|tool| tool.needs_run() || tool.role == Role::Orchestration);
@@ -45,9 +48,20 @@ impl Generation {
                 judges_runs,
             }
         };
-        let agents = catalog.agents.iter().map(|(name, agent)| (name.clone(), toolbox(agent))).collect();
-        let can_halt = catalog.tools.values().any(|tool| tool.role == Role::Orchestration);
-        let sensitive: HashSet<_> = catalog.tools.values().flat_map(|tool| tool.sensitive.clone()).collect();
+        let agents = catalog
+            .agents
+            .iter()
+            .map(|(name, agent)| (name.clone(), toolbox(agent)))
+            .collect();
+        let can_halt = catalog
+            .tools
+            .values()
+            .any(|tool| tool.role == Role::Orchestration);
+        let sensitive: HashSet<_> = catalog
+            .tools
+            .values()
+            .flat_map(|tool| tool.sensitive.clone())
+            .collect();
         Generation {
             catalog,
             registry,
@@ -60,9 +74,14 @@ impl Generation {
 
     /// The generation's one `T`, in which a door keeps what it works out from the catalog.
     pub fn derived<T: Any + Send + Sync>(&self, make: impl FnOnce(&Self) -> T) -> Arc<T> {
-        let (made, mut link) = (std::cell::LazyCell::new(|| Arc::new(make(self))), &self.derived);
+        let (made, mut link) = (
+            std::cell::LazyCell::new(|| Arc::new(make(self))),
+            &self.derived,
+        );
         loop {
-            let (kept, next) = link.0.get_or_init(|| (Arc::<T>::clone(&made), Box::default()));
+            let (kept, next) = link
+                .0
+                .get_or_init(|| (Arc::<T>::clone(&made), Box::default()));
             match (**kept).is::<T>().then(|| kept.clone().downcast()) {
                 Some(Ok(kept)) => return kept,
                 _ => link = next,
@@ -77,25 +96,42 @@ impl Generation {
 
     /// Whether any rule of the agent or its tools looks at runs.
     pub(crate) fn judges_runs(&self, agent: &str) -> bool {
-        self.agents.get(agent).is_some_and(|toolbox| toolbox.judges_runs)
+        self.agents
+            .get(agent)
+            .is_some_and(|toolbox| toolbox.judges_runs)
     }
 
     pub fn built_in(&self, agent: &str, name: &str) -> Option<BuiltIn> {
-        self.catalog.agents.get(agent)?.built_ins.iter().copied().find(|tool| tool.name() == name)
+        self.catalog
+            .agents
+            .get(agent)?
+            .built_ins
+            .iter()
+            .copied()
+            .find(|tool| tool.name() == name)
     }
 
     /// The array of the agent's MCP tool list.
     pub fn mcp_tools(&self, agent: &str) -> Option<&RawJson> {
         let declared = self.catalog.agents.get(agent)?;
-        Some(self.agents.get(agent)?.listed.get_or_init(|| self.catalog.mcp_tools(declared)))
+        Some(
+            self.agents
+                .get(agent)?
+                .listed
+                .get_or_init(|| self.catalog.mcp_tools(declared)),
+        )
     }
 
     /// The agent's tools that best fit a query.
     pub fn search(&self, agent: &str, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
-        let Some((toolbox, agent)) = self.agents.get(agent).zip(self.catalog.agents.get(agent)) else {
+        let Some((toolbox, agent)) = self.agents.get(agent).zip(self.catalog.agents.get(agent))
+        else {
             return Vec::new();
         };
-        toolbox.index.get_or_init(|| self.catalog.search_index(agent)).search(query, limit)
+        toolbox
+            .index
+            .get_or_init(|| self.catalog.search_index(agent))
+            .search(query, limit)
     }
 
     pub fn contract(&self, agent: &str, name: &str) -> Option<&Tool> {
@@ -104,9 +140,11 @@ impl Generation {
 
     pub(crate) fn own_tool(&self, agent: &str, name: &str) -> Option<&Arc<Registered>> {
         let name = self.catalog.name_of(name);
-        self.registry
-            .get(name)
-            .filter(|_| self.agents.get(agent).is_some_and(|toolbox| toolbox.names.contains(name)))
+        self.registry.get(name).filter(|_| {
+            self.agents
+                .get(agent)
+                .is_some_and(|toolbox| toolbox.names.contains(name))
+        })
     }
 
     /// Another agent's tool is as unknown as one that does not exist.
@@ -120,7 +158,14 @@ impl Generation {
                 .iter()
                 .map(String::as_str);
             let similar = nearest(name, names.clone());
-            Problem::unknown_tool(name, if similar.is_empty() { names.take(10).collect() } else { similar })
+            Problem::unknown_tool(
+                name,
+                if similar.is_empty() {
+                    names.take(10).collect()
+                } else {
+                    similar
+                },
+            )
         })
     }
 }

@@ -20,7 +20,8 @@ pub struct Heralds(pub Option<Arc<dyn Herald>>);
 
 impl Engine {
     pub(crate) async fn announce(&self, seen: Call) {
-        let Ok((Some(claimed), call)) = self.ledger.update(seen.lookup(), notice::claim).await else {
+        let Ok((Some(claimed), call)) = self.ledger.update(seen.lookup(), notice::claim).await
+        else {
             return;
         };
         let (kind, need) = match call.status {
@@ -32,22 +33,31 @@ impl Engine {
             .field("version", 1)
             .field("type", kind)
             .field("timestamp", format_time(claimed.since))
-            .field("text", format!("The call {} to {} {need}.", call.id, call.tool))
+            .field(
+                "text",
+                format!("The call {} to {} {need}.", call.id, call.tool),
+            )
             .field("call", call.veiled(&generation, Veil::Whole).overview());
         let herald = generation.derived(|_| Heralds::default()).0.clone();
         drop(generation);
         let delivered = match herald {
-            Some(herald) => herald.announce(&format!("{}-{}", call.id, claimed.since), event.finish()).await,
+            Some(herald) => {
+                herald
+                    .announce(&format!("{}-{}", call.id, claimed.since), event.finish())
+                    .await
+            }
             None => Ok(()),
         };
         let is_delivered = delivered
             .inspect_err(|why| {
-                tracing::warn!("the webhook did not take the notice of call {}: {why}", call.id)
+                tracing::warn!(
+                    "the webhook did not take the notice of call {}: {why}",
+                    call.id
+                )
             })
             .is_ok();
-        drop(
-            self.ledger
-                .update(call.lookup(), move |call, now| notice::conclude(call, claimed, is_delivered, now)),
-        );
+        drop(self.ledger.update(call.lookup(), move |call, now| {
+            notice::conclude(call, claimed, is_delivered, now)
+        }));
     }
 }

@@ -47,7 +47,8 @@ impl Job {
         let changed = |what: &str| {
             Problem::approval_expired(&format!("{what} changed after the approval was asked for."))
         };
-        let own = call.compensates.is_some() || generation.contract(&call.agent, &call.tool).is_some();
+        let own =
+            call.compensates.is_some() || generation.contract(&call.agent, &call.tool).is_some();
         let tool = generation
             .registry
             .get(generation.catalog.name_of(&call.tool))
@@ -56,30 +57,57 @@ impl Job {
         if call.destination.as_ref() != Some(&tool.destination) {
             return Err(changed("The tool's destination"));
         }
-        let job = Job::accept(generation, tool, call.given_arguments(), Arc::new(call.caller()), &call.id)?;
-        let is_same =
-            Json::from(job.all_arguments()).canonical() == Json::from(call.all_arguments()).canonical();
-        is_same.then_some(job).ok_or_else(|| changed("What would be sent"))
+        let job = Job::accept(
+            generation,
+            tool,
+            call.given_arguments(),
+            Arc::new(call.caller()),
+            &call.id,
+        )?;
+        let is_same = Json::from(job.all_arguments()).canonical()
+            == Json::from(call.all_arguments()).canonical();
+        is_same
+            .then_some(job)
+            .ok_or_else(|| changed("What would be sent"))
     }
 
     /// The job for the id under which the call is really sent, which a bound value may be made from.
     pub fn under_id(self, call_id: &str) -> Result<Job, Problem> {
-        if !self.tool.contract.bind.iter().any(|(_, value)| value.reads_field("call", "id")) {
+        if !self
+            .tool
+            .contract
+            .bind
+            .iter()
+            .any(|(_, value)| value.reads_field("call", "id"))
+        {
             return Ok(self);
         }
-        let job =
-            Job::accept(&self.generation, &self.tool, self.arguments.given().clone(), self.caller, call_id)?;
-        Ok(Job { meta: self.meta, context: self.context, ..job })
+        let job = Job::accept(
+            &self.generation,
+            &self.tool,
+            self.arguments.given().clone(),
+            self.caller,
+            call_id,
+        )?;
+        Ok(Job {
+            meta: self.meta,
+            context: self.context,
+            ..job
+        })
     }
 
     /// `args`, `caller` and `call`.
     pub fn variables(&self, call_id: &str) -> Variables {
-        self.caller.variables(call_id, &self.tool.contract.name).with_object("args", &self.all_arguments())
+        self.caller
+            .variables(call_id, &self.tool.contract.name)
+            .with_object("args", &self.all_arguments())
     }
 
     /// The bound values as a record keeps them.
     pub fn bound_record(&self) -> Option<RawJson> {
-        Some(self.arguments.bound()).filter(|bound| !bound.is_empty()).map(WriteJson::to_raw)
+        Some(self.arguments.bound())
+            .filter(|bound| !bound.is_empty())
+            .map(WriteJson::to_raw)
     }
 
     pub fn max_reply_bytes(&self) -> usize {
@@ -92,7 +120,11 @@ impl Job {
 }
 
 /// Adds `response`, and `result` if the reply can be parsed.
-pub(crate) fn with_reply(variables: Variables, signal: Signal, output: Option<&Output>) -> Variables {
+pub(crate) fn with_reply(
+    variables: Variables,
+    signal: Signal,
+    output: Option<&Output>,
+) -> Variables {
     let mut response = Object::default().with("is_error", !signal.is_success());
     if let Some(status) = signal.http_status() {
         response.insert("status", i64::from(status));
@@ -104,7 +136,9 @@ pub(crate) fn with_reply(variables: Variables, signal: Signal, output: Option<&O
         response.insert("text", output.text().into_owned());
     }
     match output.and_then(Output::parsed) {
-        Some(body) => variables.with("result", &body).with_object("response", &response.with("body", body)),
+        Some(body) => variables
+            .with("result", &body)
+            .with_object("response", &response.with("body", body)),
         None => variables.with_object("response", &response),
     }
 }
@@ -114,9 +148,12 @@ pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Resul
     let argument = |(name, value): &(String, Expression)| {
         Ok((
             name.clone(),
-            value
-                .value(variables)
-                .map_err(|why| format!("the argument {name} of {} has no value: {why}", follow_up.tool))?,
+            value.value(variables).map_err(|why| {
+                format!(
+                    "the argument {name} of {} has no value: {why}",
+                    follow_up.tool
+                )
+            })?,
         ))
     };
     follow_up.arguments.iter().map(argument).collect()
@@ -125,7 +162,16 @@ pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Resul
 /// The follow-up's arguments that are made from a sensitive one of `tool`.
 pub(crate) fn sensitive_of(follow_up: &FollowUp, tool: &Tool) -> Vec<String> {
     let is_derived = |value: &Expression| {
-        tool.sensitive.iter().any(|name| ["args", "result"].iter().any(|from| value.reads_field(from, name)))
+        tool.sensitive.iter().any(|name| {
+            ["args", "result"]
+                .iter()
+                .any(|from| value.reads_field(from, name))
+        })
     };
-    follow_up.arguments.iter().filter(|(_, value)| is_derived(value)).map(|(name, _)| name.clone()).collect()
+    follow_up
+        .arguments
+        .iter()
+        .filter(|(_, value)| is_derived(value))
+        .map(|(name, _)| name.clone())
+        .collect()
 }

@@ -33,9 +33,9 @@ impl Trace {
     pub fn parse(traceparent: &str) -> Option<Self> {
         let mut parts = traceparent.trim().split('-');
         let mut hex = |digits| {
-            let part = parts
-                .next()
-                .filter(|part| part.len() == digits && part.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+            let part = parts.next().filter(|part| {
+                part.len() == digits && part.bytes().all(|digit| digit.is_ascii_hexdigit())
+            })?;
             u128::from_str_radix(part, 16).ok()
         };
         let (version, id, span, flags) = (hex(2)?, hex(32)?, hex(16)? as u64, hex(2)?);
@@ -50,12 +50,26 @@ impl Trace {
     /// A new span below `parent`, or the first of a new trace.
     pub fn below(parent: Option<Trace>, random: u128) -> Self {
         let span = (random >> 64) as u64 | 1;
-        let root = Trace { id: random.rotate_left(32) | 1, span, parent: None, is_sampled: true };
-        parent.map_or(root, |parent| Trace { span, parent: Some(parent.span), ..parent })
+        let root = Trace {
+            id: random.rotate_left(32) | 1,
+            span,
+            parent: None,
+            is_sampled: true,
+        };
+        parent.map_or(root, |parent| Trace {
+            span,
+            parent: Some(parent.span),
+            ..parent
+        })
     }
 
     pub fn traceparent(self) -> String {
-        format!("00-{:032x}-{:016x}-{:02x}", self.id, self.span, u8::from(self.is_sampled))
+        format!(
+            "00-{:032x}-{:016x}-{:02x}",
+            self.id,
+            self.span,
+            u8::from(self.is_sampled)
+        )
     }
 }
 

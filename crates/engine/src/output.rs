@@ -28,7 +28,11 @@ impl Output {
         match self {
             Output::Value(value) => value.clone(),
             Output::Mcp(whole) => {
-                match whole.as_raw().get("structuredContent").filter(|content| !content.is_null()) {
+                match whole
+                    .as_raw()
+                    .get("structuredContent")
+                    .filter(|content| !content.is_null())
+                {
                     Some(structured) => structured.to_raw(),
                     None => self.text().to_raw(),
                 }
@@ -39,10 +43,17 @@ impl Output {
     /// What a model would read.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
-            Output::Value(value) => value.as_raw().string().unwrap_or(Cow::Borrowed(value.as_str())),
-            Output::Mcp(_) => {
-                self.blocks().into_iter().filter_map(block_text).collect::<Vec<_>>().join("\n").into()
-            }
+            Output::Value(value) => value
+                .as_raw()
+                .string()
+                .unwrap_or(Cow::Borrowed(value.as_str())),
+            Output::Mcp(_) => self
+                .blocks()
+                .into_iter()
+                .filter_map(block_text)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into(),
         }
     }
 
@@ -62,7 +73,9 @@ impl Output {
             return None;
         }
         let Output::Mcp(whole) = self else {
-            return Some(self.text()).filter(|text| text.len() > max_bytes).map(|text| (text, Vec::new()));
+            return Some(self.text())
+                .filter(|text| text.len() > max_bytes)
+                .map(|text| (text, Vec::new()));
         };
         let (mut texts, mut others) = (Vec::new(), Vec::new());
         for block in self.blocks() {
@@ -71,15 +84,27 @@ impl Output {
                 None => others.push(block),
             }
         }
-        let structured = || whole.as_raw().get("structuredContent").map(|content| content.text().into());
+        let structured = || {
+            whole
+                .as_raw()
+                .get("structuredContent")
+                .map(|content| content.text().into())
+        };
         let is_over = |text: &Cow<str>| text.len() > max_bytes;
         let joined = texts.into_iter().reduce(|all, next| all + "\n" + next);
-        Some((joined.filter(is_over).or_else(|| structured().filter(is_over))?, others))
+        Some((
+            joined
+                .filter(is_over)
+                .or_else(|| structured().filter(is_over))?,
+            others,
+        ))
     }
 
     /// Of an MCP result with both text and structured content, the one that is not `paged`, in words.
     pub(crate) fn beside(&self, paged: &str, max_bytes: usize) -> Option<String> {
-        let Output::Mcp(whole) = self else { return None };
+        let Output::Mcp(whole) = self else {
+            return None;
+        };
         let structured = whole.as_raw().get("structuredContent")?.text();
         let (what, other) = if structured == paged {
             ("text", self.text())
@@ -98,13 +123,23 @@ impl Output {
 
     /// An MCP result's content blocks.
     pub fn blocks(&self) -> Vec<Raw<'_>> {
-        let Output::Mcp(whole) = self else { return Vec::new() };
-        whole.as_raw().get("content").and_then(Raw::items).unwrap_or_default()
+        let Output::Mcp(whole) = self else {
+            return Vec::new();
+        };
+        whole
+            .as_raw()
+            .get("content")
+            .and_then(Raw::items)
+            .unwrap_or_default()
     }
 }
 
 fn block_text(block: Raw<'_>) -> Option<Cow<'_, str>> {
-    let block = block.members().filter(|block| block.string("type").is_some_and(|kind| kind == "text"))?;
+    let block = block
+        .members()
+        .filter(|block| block.string("type").is_some_and(|kind| kind == "text"))?;
     // Half a surrogate pair cannot be decoded, and the rest of the text must not be lost to it.
-    block.get("text").map(|text| text.string().unwrap_or(Cow::Borrowed(text.text())))
+    block
+        .get("text")
+        .map(|text| text.string().unwrap_or(Cow::Borrowed(text.text())))
 }

@@ -48,23 +48,42 @@ impl Page {
             .floor_char_boundary(offset.saturating_add(max_bytes))
             .max(text.ceil_char_boundary(offset + 1));
         (
-            Page { offset, next_offset: Some(end).filter(|end| *end < text.len()), total_bytes: text.len() },
+            Page {
+                offset,
+                next_offset: Some(end).filter(|end| *end < text.len()),
+                total_bytes: text.len(),
+            },
             &text[offset..end],
         )
     }
 
     pub(crate) fn in_words(self, answer: &Answer) -> String {
-        let Page { offset, next_offset, total_bytes } = self;
-        let shown =
-            format!("This is bytes {offset} to {} of {total_bytes}", next_offset.unwrap_or(total_bytes));
+        let Page {
+            offset,
+            next_offset,
+            total_bytes,
+        } = self;
+        let shown = format!(
+            "This is bytes {offset} to {} of {total_bytes}",
+            next_offset.unwrap_or(total_bytes)
+        );
         let more = |what, offset| {
-            format!("get_result with the call_id {} and the offset {offset} has {what}.", answer.id)
+            format!(
+                "get_result with the call_id {} and the offset {offset} has {what}.",
+                answer.id
+            )
         };
         match next_offset {
             _ if answer.status != Status::Succeeded => format!("The text was cut. {shown}."),
-            Some(next) => format!("The result was cut. {shown}; {}", more("the next page", next)),
+            Some(next) => format!(
+                "The result was cut. {shown}; {}",
+                more("the next page", next)
+            ),
             None if answer.cap.is_some_and(|cap| cap.keeps_tail) => {
-                format!("The result was cut. {shown}, its end; {}", more("its start", 0))
+                format!(
+                    "The result was cut. {shown}, its end; {}",
+                    more("its start", 0)
+                )
             }
             None => format!("{shown}: the last page of a result that was cut."),
         }
@@ -73,7 +92,9 @@ impl Page {
 
 impl WriteJson for Page {
     fn write_json(&self, out: &mut String) {
-        let page = ObjectWriter::new().field("offset", self.offset).field("next_offset", self.next_offset);
+        let page = ObjectWriter::new()
+            .field("offset", self.offset)
+            .field("next_offset", self.next_offset);
         page.field("total_bytes", self.total_bytes).write_json(out);
     }
 }
@@ -81,10 +102,16 @@ impl WriteJson for Page {
 impl Answer {
     /// The answer with only the first page of its result, if that is over the cap.
     pub(crate) fn bounded(mut self) -> Self {
-        let Some((cap, output)) = self.cap.zip(self.output.as_ref()).filter(|_| self.page.is_none()) else {
+        let Some((cap, output)) = self
+            .cap
+            .zip(self.output.as_ref())
+            .filter(|_| self.page.is_none())
+        else {
             return self;
         };
-        let Some((text, others)) = output.text_over(cap.max_bytes) else { return self };
+        let Some((text, others)) = output.text_over(cap.max_bytes) else {
+            return self;
+        };
         let offset = match cap.keeps_tail {
             true => text
                 .ceil_char_boundary(text.len() - cap.max_bytes)
@@ -99,10 +126,22 @@ impl Answer {
 }
 
 fn with_text(whole: &Output, text: &str, others: &[Raw]) -> Output {
-    let Output::Mcp(whole) = whole else { return Output::Value(text.to_raw()) };
-    let text = ObjectWriter::new().field("type", "text").field("text", text).finish();
-    let rest = whole.as_raw().members().unwrap_or_default().without(&["content", "structuredContent"]);
-    Output::Mcp(rest.field("content", [&[text.as_raw()], others].concat()).finish())
+    let Output::Mcp(whole) = whole else {
+        return Output::Value(text.to_raw());
+    };
+    let text = ObjectWriter::new()
+        .field("type", "text")
+        .field("text", text)
+        .finish();
+    let rest = whole
+        .as_raw()
+        .members()
+        .unwrap_or_default()
+        .without(&["content", "structuredContent"]);
+    Output::Mcp(
+        rest.field("content", [&[text.as_raw()], others].concat())
+            .finish(),
+    )
 }
 
 impl Engine {
@@ -115,14 +154,21 @@ impl Engine {
         let text = match offset.and_then(|_| self.pages.get(&key)) {
             Some(text) => text,
             None => {
-                let whole =
-                    self.ledger.find(&call.id).await.map_err(NoResult::Store)?.ok_or(NoResult::NoSuchCall)?;
-                let over =
-                    cap.zip(whole.output.as_ref()).and_then(|(cap, output)| output.text_over(cap.max_bytes));
+                let whole = self
+                    .ledger
+                    .find(&call.id)
+                    .await
+                    .map_err(NoResult::Store)?
+                    .ok_or(NoResult::NoSuchCall)?;
+                let over = cap
+                    .zip(whole.output.as_ref())
+                    .and_then(|(cap, output)| output.text_over(cap.max_bytes));
                 match (over.map(|(text, _)| text.into_owned()), offset) {
                     (Some(text), Some(_)) => self.pages.put(key, text),
                     (None, Some(1..)) if whole.status == Status::Succeeded => {
-                        return Err(NoResult::BadOffset("must be 0, since this result was not cut".into()));
+                        return Err(NoResult::BadOffset(
+                            "must be 0, since this result was not cut".into(),
+                        ));
                     }
                     _ => return Ok(Answer::of(&whole).bounded()),
                 }
@@ -136,7 +182,11 @@ impl Engine {
             )));
         }
         let (page, shown) = Page::of(&text, offset, cap.map_or(usize::MAX, |cap| cap.max_bytes));
-        Ok(Answer { output: Some(Output::Value(shown.to_raw())), page: Some(page), ..Answer::of(&call) })
+        Ok(Answer {
+            output: Some(Output::Value(shown.to_raw())),
+            page: Some(page),
+            ..Answer::of(&call)
+        })
     }
 }
 
@@ -153,9 +203,14 @@ impl Cache {
         if texts.is_empty() {
             tokio::spawn(self.clone().forget_unused());
         }
-        texts.push_back(Cached { key, text: text.clone(), used: Instant::now() });
+        texts.push_back(Cached {
+            key,
+            text: text.clone(),
+            used: Instant::now(),
+        });
         while texts.len() > CACHED_TEXTS
-            || (texts.len() > 1 && texts.iter().map(|cached| cached.text.len()).sum::<usize>() > CACHED_BYTES)
+            || (texts.len() > 1
+                && texts.iter().map(|cached| cached.text.len()).sum::<usize>() > CACHED_BYTES)
         {
             texts.pop_front();
         }

@@ -66,9 +66,12 @@ impl Caller {
 
     /// Fails with the rule that `name` breaks. The same rule holds for every label that a caller chooses.
     pub fn check_label(name: &str) -> Result<(), &'static str> {
-        let fits = (1..=256).contains(&name.len()) && name.trim() == name && !name.contains(char::is_control);
-        fits.then_some(())
-            .ok_or("must be 1 to 256 bytes of text, with no control character and no space at either end")
+        let fits = (1..=256).contains(&name.len())
+            && name.trim() == name
+            && !name.contains(char::is_control);
+        fits.then_some(()).ok_or(
+            "must be 1 to 256 bytes of text, with no control character and no space at either end",
+        )
     }
 
     /// `caller` and `call`, as expressions see them.
@@ -80,7 +83,10 @@ impl Caller {
             .with("claims", self.claims.clone());
         Variables::default()
             .with_object("caller", &caller)
-            .with_object("call", &Object::default().with("id", call_id).with("tool", tool))
+            .with_object(
+                "call",
+                &Object::default().with("id", call_id).with("tool", tool),
+            )
     }
 }
 
@@ -115,9 +121,13 @@ impl RunName {
         let (id, is_series) = match self {
             RunName::Named(id) => (id.clone(), false),
             // Operators see a run's id, and must not learn the session's from it.
-            RunName::Implicit { session } => {
-                (format!("{IMPLICIT_RUN}{:.16}-", Digest::of(&["session", session]).to_string()), true)
-            }
+            RunName::Implicit { session } => (
+                format!(
+                    "{IMPLICIT_RUN}{:.16}-",
+                    Digest::of(&["session", session]).to_string()
+                ),
+                true,
+            ),
         };
         RunLookup {
             tenant: caller.tenant.clone(),

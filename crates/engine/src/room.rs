@@ -33,23 +33,48 @@ pub(crate) struct Place {
 impl Room {
     /// The last quarter is kept from a call whose tool and tenant each hold a quarter already, and the last eighth from
     /// one for which either does. The gateway's own work has no `request`, and may use all.
-    pub fn enter(self: &Arc<Self>, most: usize, request: Option<&CallRequest>) -> Result<Place, Problem> {
+    pub fn enter(
+        self: &Arc<Self>,
+        most: usize,
+        request: Option<&CallRequest>,
+    ) -> Result<Place, Problem> {
         let holders = request.map(|request| {
-            [(true, &request.tool), (false, &request.caller.tenant)].map(|holder| self.names.hash_one(holder))
+            [(true, &request.tool), (false, &request.caller.tenant)]
+                .map(|holder| self.names.hash_one(holder))
         });
         let (bytes, mut taken) = (request.map_or(0, weight), self.taken());
-        let is_heavy = |holder: &&u64| taken.shares.get(holder).is_some_and(|calls| *calls >= most / 4);
+        let is_heavy = |holder: &&u64| {
+            taken
+                .shares
+                .get(holder)
+                .is_some_and(|calls| *calls >= most / 4)
+        };
         let kept = [0, most / 8, most / 4][holders.iter().flatten().filter(is_heavy).count()];
         if taken.calls + kept >= most {
-            let whose = if taken.calls >= most { "" } else { " for this tool or tenant" };
-            return Err(Problem::overloaded(&format!("The gateway has too many calls in flight{whose}.")));
+            let whose = if taken.calls >= most {
+                ""
+            } else {
+                " for this tool or tenant"
+            };
+            return Err(Problem::overloaded(&format!(
+                "The gateway has too many calls in flight{whose}."
+            )));
         }
         if bytes > 0 && taken.bytes > 0 && taken.bytes + bytes > MOST_BYTES {
-            return Err(Problem::overloaded("The gateway has too many large calls in flight."));
+            return Err(Problem::overloaded(
+                "The gateway has too many large calls in flight.",
+            ));
         }
         (taken.calls, taken.bytes) = (taken.calls + 1, taken.bytes + bytes);
-        holders.iter().flatten().for_each(|holder| *taken.shares.entry(*holder).or_default() += 1);
-        Ok(Place { room: self.clone(), holders, bytes })
+        holders
+            .iter()
+            .flatten()
+            .for_each(|holder| *taken.shares.entry(*holder).or_default() += 1);
+        Ok(Place {
+            room: self.clone(),
+            holders,
+            bytes,
+        })
     }
 
     pub fn calls(&self) -> usize {
@@ -65,7 +90,12 @@ impl Room {
 fn weight(request: &CallRequest) -> usize {
     match &request.arguments {
         ArgumentText::Text(text) if text.len() > LARGE_BYTES => {
-            8 * text.len() + 100 * text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b':')).count()
+            8 * text.len()
+                + 100
+                    * text
+                        .bytes()
+                        .filter(|byte| matches!(byte, b',' | b'[' | b':'))
+                        .count()
         }
         _ => 0,
     }

@@ -30,13 +30,17 @@ pub struct Changes {
 
 impl Snapshot {
     pub fn new(now: Millis) -> Self {
-        Snapshot { now, ..Snapshot::default() }
+        Snapshot {
+            now,
+            ..Snapshot::default()
+        }
     }
 
     /// For stores: adds a call that was looked up, and the name that led to it. A name's calls come in
     /// the order of their recording.
     pub fn load(&mut self, name: Option<Digest>, call: Call) {
-        self.bindings.extend(name.map(|name| (name, call.id.clone())));
+        self.bindings
+            .extend(name.map(|name| (name, call.id.clone())));
         self.calls.entry(call.id.clone()).or_insert((call, false));
     }
 
@@ -50,8 +54,16 @@ impl Snapshot {
 
     /// For stores: what is to be written.
     pub fn into_changes(self) -> Changes {
-        let calls = self.calls.into_values().filter_map(|(call, changed)| changed.then_some(call)).collect();
-        Changes { calls, run: self.run.and_then(|(run, changed)| changed.then_some(run)), ..self.changes }
+        let calls = self
+            .calls
+            .into_values()
+            .filter_map(|(call, changed)| changed.then_some(call))
+            .collect();
+        Changes {
+            calls,
+            run: self.run.and_then(|(run, changed)| changed.then_some(run)),
+            ..self.changes
+        }
     }
 
     pub fn call(&self, id: &str) -> Option<&Call> {
@@ -97,7 +109,10 @@ impl Snapshot {
     }
 
     pub fn meter(&self, name: Digest) -> Option<&Meter> {
-        self.meters.iter().find(|(known, _)| *known == name).map(|(_, meter)| meter)
+        self.meters
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, meter)| meter)
     }
 
     pub fn put_meter(&mut self, name: Digest, meter: Meter) {
@@ -106,7 +121,11 @@ impl Snapshot {
 
     /// The calls that were bound to a name that was looked up, newest first.
     pub fn bound(&self, name: Option<Digest>) -> Vec<&Call> {
-        let bound = self.bindings.iter().rev().filter(|(bound, _)| Some(*bound) == name);
+        let bound = self
+            .bindings
+            .iter()
+            .rev()
+            .filter(|(bound, _)| Some(*bound) == name);
         let mut calls: Vec<_> = bound.filter_map(|(_, id)| self.call(id)).collect();
         calls.sort_by_key(|call| std::cmp::Reverse(call.admitted_at));
         calls
@@ -124,7 +143,11 @@ impl Snapshot {
     }
 
     pub fn bind(&mut self, name: Digest, id: &str) {
-        if !self.bindings.iter().any(|(bound, call)| *bound == name && call == id) {
+        if !self
+            .bindings
+            .iter()
+            .any(|(bound, call)| *bound == name && call == id)
+        {
             self.changes.bound.push((name, id.into()));
         }
     }

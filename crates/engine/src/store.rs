@@ -17,7 +17,11 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// The work is queued by the call, not by the first poll, and a handle's transactions apply in
     /// that order. After an error the changes may or may not have been committed.
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>>;
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>>;
 
     /// Whether an error from [`Store::transact`] proves that nothing was committed.
     fn errors_undo(&self) -> bool {
@@ -69,7 +73,11 @@ impl RunLookup {
     /// The same for all lookups that can mean one run, so that a store can lock by it.
     pub fn family(&self) -> Digest {
         let is_implicit = self.is_series || self.id.starts_with(crate::request::IMPLICIT_RUN);
-        let id = if is_implicit { self.id.trim_end_matches(|c: char| c.is_ascii_digit()) } else { &self.id };
+        let id = if is_implicit {
+            self.id.trim_end_matches(|c: char| c.is_ascii_digit())
+        } else {
+            &self.id
+        };
         Digest::of(&["runs", &self.tenant, &self.subject, id])
     }
 }

@@ -43,7 +43,8 @@ impl Engine {
                 .map_while(|call| Some((call, self.enter(None).ok()?)))
             {
                 let engine = self.clone();
-                self.tasks.spawn(async move { (engine.take_up(call).await, permit) });
+                self.tasks
+                    .spawn(async move { (engine.take_up(call).await, permit) });
             }
             timeout(SWEEP_EVERY, self.work_due.notified()).await.ok();
         }
@@ -56,14 +57,25 @@ impl Engine {
         let job = Job::of_stored(&self.generation(), &seen)
             .and_then(|job| job.tool.closure(self.now()).map_or(Ok(job), Err));
         let (ticket, asked) = (self.new_ticket(), Instant::now());
-        let with_calls =
-            job.as_ref().is_ok_and(|job| job.tool.contract.reads_history() || job.generation.can_halt);
+        let with_calls = job
+            .as_ref()
+            .is_ok_and(|job| job.tool.contract.reads_history() || job.generation.can_halt);
         let (lookup, offered, chance) = (seen.lookup(), job.clone(), self.world.random() as u8);
-        let taken = self
-            .ledger
-            .transact(Lookup { run: seen.run_lookup(with_calls), ..lookup.clone() }, move |snapshot| {
-                take_up(snapshot, &seen, offered.as_ref().map_err(Clone::clone), ticket, chance)
-            });
+        let taken = self.ledger.transact(
+            Lookup {
+                run: seen.run_lookup(with_calls),
+                ..lookup.clone()
+            },
+            move |snapshot| {
+                take_up(
+                    snapshot,
+                    &seen,
+                    offered.as_ref().map_err(Clone::clone),
+                    ticket,
+                    chance,
+                )
+            },
+        );
         match (taken.await, job) {
             (Ok(Some(call)), Ok(job)) => {
                 let id = call.id.clone();
@@ -71,9 +83,10 @@ impl Engine {
                 self.observe_recorded(&id, asked.elapsed()).await;
             }
             (Ok(_), _) => {}
-            (Err(_), _) => {
-                drop(self.ledger.transact(lookup, move |snapshot| lease::withdraw(snapshot, ticket)))
-            }
+            (Err(_), _) => drop(
+                self.ledger
+                    .transact(lookup, move |snapshot| lease::withdraw(snapshot, ticket)),
+            ),
         }
     }
 
@@ -84,8 +97,12 @@ impl Engine {
             let more = pruned
                 .inspect_err(|error| tracing::warn!("old calls could not be pruned: {error}"))
                 .is_ok_and(|count| count >= PRUNE_BATCH);
-            sleep(if more { Duration::from_millis(5) } else { retention.clamp(SWEEP_EVERY, PRUNE_EVERY) })
-                .await;
+            sleep(if more {
+                Duration::from_millis(5)
+            } else {
+                retention.clamp(SWEEP_EVERY, PRUNE_EVERY)
+            })
+            .await;
         }
     }
 }

@@ -17,15 +17,29 @@ pub enum Veil {
 impl Call {
     /// A copy without the catalog's credentials and the sensitive arguments, also where a reply repeats them.
     pub fn veiled(&self, generation: &Generation, veil: Veil) -> Call {
-        let (mut call, mut secrets) = (self.clone(), Secrets::clone(&generation.derived(|_| Secrets::NONE)));
-        let marked_since =
-            generation.catalog.tools.get(generation.catalog.name_of(&self.tool)).map(|tool| &tool.sensitive);
-        let names: Vec<_> = self.sensitive.iter().chain(marked_since.into_iter().flatten()).collect();
+        let (mut call, mut secrets) = (
+            self.clone(),
+            Secrets::clone(&generation.derived(|_| Secrets::NONE)),
+        );
+        let marked_since = generation
+            .catalog
+            .tools
+            .get(generation.catalog.name_of(&self.tool))
+            .map(|tool| &tool.sensitive);
+        let names: Vec<_> = self
+            .sensitive
+            .iter()
+            .chain(marked_since.into_iter().flatten())
+            .collect();
         if veil == Veil::ButForApproval && self.status == Status::Pending {
             return call;
         }
         // This process may not have the credential that the gateway had.
-        if call.warnings.iter().any(|warning| warning == REPEATS_CREDENTIAL) {
+        if call
+            .warnings
+            .iter()
+            .any(|warning| warning == REPEATS_CREDENTIAL)
+        {
             call.output = Some(Output::Value(Secrets::MASK.to_raw()));
         }
         if names.is_empty() && secrets.is_empty() {
@@ -37,21 +51,38 @@ impl Call {
             .flatten()
             .filter(|_| !names.is_empty())
         {
-            let mut parsed = values.parse().ok().filter(|parsed| parsed.as_object().is_some());
-            parsed.iter_mut().for_each(|parsed| take_out(parsed, &names, false, &mut secrets));
+            let mut parsed = values
+                .parse()
+                .ok()
+                .filter(|parsed| parsed.as_object().is_some());
+            parsed
+                .iter_mut()
+                .for_each(|parsed| take_out(parsed, &names, false, &mut secrets));
             is_readable &= parsed.is_some() && secrets.len() < MOST_SECRETS;
             *values = parsed.unwrap_or(Secrets::MASK.into()).to_raw();
         }
         // Of text that was refused or cut, nobody can say which part is sensitive.
-        let text =
-            |text: &mut String| *text = if is_readable { secrets.mask(text) } else { Secrets::MASK.into() };
+        let text = |text: &mut String| {
+            *text = if is_readable {
+                secrets.mask(text)
+            } else {
+                Secrets::MASK.into()
+            }
+        };
         let json = |raw: &mut RawJson| {
-            let mut parsed = raw.parse().ok().filter(|_| is_readable).unwrap_or(Secrets::MASK.into());
+            let mut parsed = raw
+                .parse()
+                .ok()
+                .filter(|_| is_readable)
+                .unwrap_or(Secrets::MASK.into());
             secrets.mask_json(&mut parsed);
             *raw = parsed.to_raw();
         };
         // A short value, such as a card's check digits, must not hide the amount beside it.
-        for values in [Some(&mut call.arguments), call.bound.as_mut()].into_iter().flatten() {
+        for values in [Some(&mut call.arguments), call.bound.as_mut()]
+            .into_iter()
+            .flatten()
+        {
             let mut parsed = values.parse().unwrap_or(Secrets::MASK.into());
             secrets.distinctive().mask_json(&mut parsed);
             *values = parsed.to_raw();
@@ -65,14 +96,22 @@ impl Call {
             text(&mut error.message);
             error.details.iter_mut().for_each(json);
         }
-        let notes = call.story.iter_mut().filter_map(|event| event.note.as_mut());
-        notes.chain(&mut call.warnings).chain(call.gate.as_mut().map(|gate| &mut gate.why)).for_each(text);
+        let notes = call
+            .story
+            .iter_mut()
+            .filter_map(|event| event.note.as_mut());
+        notes
+            .chain(&mut call.warnings)
+            .chain(call.gate.as_mut().map(|gate| &mut gate.why))
+            .for_each(text);
         call
     }
 
     /// Why it needs approval, and until when it can get it.
     pub fn approval(&self) -> Option<(&str, crate::Millis)> {
-        self.gate.as_ref().map(|gate| (gate.why.as_str(), gate.expires_at))
+        self.gate
+            .as_ref()
+            .map(|gate| (gate.why.as_str(), gate.expires_at))
     }
 
     /// Whether an operator can still free its identity.
@@ -87,12 +126,16 @@ impl Call {
 
     /// The call as an operator sees it alone.
     pub fn in_full(&self) -> ObjectWriter {
-        self.add_context(Answer::of(self).with_result()).field("story", &self.story)
+        self.add_context(Answer::of(self).with_result())
+            .field("story", &self.story)
     }
 
     fn add_context(&self, answer: ObjectWriter) -> ObjectWriter {
-        let contract =
-            |digest| ObjectWriter::new().field("version", &self.contract_version).field("digest", digest);
+        let contract = |digest| {
+            ObjectWriter::new()
+                .field("version", &self.contract_version)
+                .field("digest", digest)
+        };
         answer
             .field("tenant", &self.tenant)
             .field("subject", &self.subject)
@@ -123,7 +166,9 @@ const MOST_SECRETS: usize = 1000;
 /// Masks the members with these names at any depth, and notes their values.
 fn take_out(value: &mut Json, names: &[&String], is_sensitive: bool, secrets: &mut Secrets) {
     match value {
-        Json::Array(items) => items.iter_mut().for_each(|item| take_out(item, names, is_sensitive, secrets)),
+        Json::Array(items) => items
+            .iter_mut()
+            .for_each(|item| take_out(item, names, is_sensitive, secrets)),
         Json::Object(object) => {
             let named: Vec<_> = object
                 .names()

@@ -15,7 +15,9 @@ pub trait World: Send + Sync + 'static {
     /// A UUID that sorts by time, which keeps the ledger's index compact.
     fn new_id(&self) -> String {
         let [bytes @ .., _, _, _, _, _, _] = self.random().to_le_bytes();
-        uuid::Builder::from_unix_timestamp_millis(self.now().unsigned_abs(), &bytes).into_uuid().into()
+        uuid::Builder::from_unix_timestamp_millis(self.now().unsigned_abs(), &bytes)
+            .into_uuid()
+            .into()
     }
 }
 
@@ -23,9 +25,14 @@ pub trait World: Send + Sync + 'static {
 pub struct RealWorld;
 
 impl World for RealWorld {
-    #[expect(clippy::disallowed_methods, reason = "this is the one place that reads the clock")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "this is the one place that reads the clock"
+    )]
     fn now(&self) -> Millis {
-        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, millis)
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .map_or(0, millis)
     }
 
     fn random(&self) -> u128 {
@@ -55,5 +62,6 @@ pub(crate) fn millis(duration: Duration) -> Millis {
 
 /// RFC 3339, in UTC.
 pub fn format_time(time: Millis) -> String {
-    jiff::Timestamp::from_millisecond(time).map_or_else(|_| time.to_string(), |time| format!("{time:.3}"))
+    jiff::Timestamp::from_millisecond(time)
+        .map_or_else(|_| time.to_string(), |time| format!("{time:.3}"))
 }

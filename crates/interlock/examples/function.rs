@@ -24,7 +24,12 @@ on_unknown: hold
 rollback: irreversible
 ";
 
-async fn refund(Refund { order_id, amount_cents }: Refund) -> Result<String, ToolError> {
+async fn refund(
+    Refund {
+        order_id,
+        amount_cents,
+    }: Refund,
+) -> Result<String, ToolError> {
     if !order_id.starts_with('A') {
         return Err(ToolError::no_effect("there is no such order"));
     }
@@ -47,7 +52,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (key, is_replay) in [("first", false), ("invented on a retry", true)] {
         let arguments =
             format!(r#"{{"order_id": "A1001", "amount_cents": 4200, "idempotency_key": "{key}"}}"#);
-        let answer = gateway.call(Call::new("default", "refund_order", arguments)).await;
+        let answer = gateway
+            .call(Call::new("default", "refund_order", arguments))
+            .await;
         println!("{}", answer.to_json());
         assert_eq!((answer.error_code(), answer.replayed()), (None, is_replay));
     }

@@ -20,11 +20,18 @@ const CONTRACT: &str =
     idempotency: none, retry: none, rate_limit: none, on_unknown: report, rollback: irreversible }";
 
 fn open(caller: &Caller) -> Tickets {
-    Tickets { tenant: caller.tenant().into(), issued: AtomicU32::new(0) }
+    Tickets {
+        tenant: caller.tenant().into(),
+        issued: AtomicU32::new(0),
+    }
 }
 
 async fn issue(tickets: Arc<Tickets>, _: Nothing) -> Result<String, ToolError> {
-    Ok(format!("{}-{}", tickets.tenant, tickets.issued.fetch_add(1, Ordering::Relaxed) + 1))
+    Ok(format!(
+        "{}-{}",
+        tickets.tenant,
+        tickets.issued.fetch_add(1, Ordering::Relaxed) + 1
+    ))
 }
 
 #[tokio::main]
@@ -37,8 +44,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     registry.register(Tool::per_caller("issue_ticket", CONTRACT, open, issue));
     let gateway = Gateway::start(registry).await?;
 
-    for (tenant, ticket) in [("acme", r#""acme-1""#), ("acme", r#""acme-2""#), ("zenith", r#""zenith-1""#)] {
-        let answer = gateway.call(Call::new("default", "issue_ticket", "{}").tenant(tenant)).await;
+    for (tenant, ticket) in [
+        ("acme", r#""acme-1""#),
+        ("acme", r#""acme-2""#),
+        ("zenith", r#""zenith-1""#),
+    ] {
+        let answer = gateway
+            .call(Call::new("default", "issue_ticket", "{}").tenant(tenant))
+            .await;
         println!("{}", answer.to_json());
         assert_eq!(answer.result().as_deref(), Some(ticket));
     }

@@ -26,7 +26,9 @@ struct Queue(mpsc::Sender<String>);
 impl Capability for Queue {
     async fn attempt(&self, attempt: &Attempt) -> Result<String, ToolError> {
         // A queue that takes nothing has had nothing, so this error is safe to retry.
-        self.0.try_send(attempt.arguments().into()).map_err(ToolError::not_sent)?;
+        self.0
+            .try_send(attempt.arguments().into())
+            .map_err(ToolError::not_sent)?;
         Ok(format!("Queued as {}.", attempt.call_id()))
     }
 }
@@ -42,8 +44,17 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     registry.register(Tool::in_catalog("queue_job", Queue(queue)));
     let gateway = Gateway::start(registry).await?;
 
-    for (job, status) in [("backup", Status::Succeeded), ("one too many", Status::Failed)] {
-        let answer = gateway.call(Call::new("default", "queue_job", format!(r#"{{"job": "{job}"}}"#))).await;
+    for (job, status) in [
+        ("backup", Status::Succeeded),
+        ("one too many", Status::Failed),
+    ] {
+        let answer = gateway
+            .call(Call::new(
+                "default",
+                "queue_job",
+                format!(r#"{{"job": "{job}"}}"#),
+            ))
+            .await;
         println!("{}", answer.to_json());
         assert_eq!(answer.status(), status);
     }

@@ -37,14 +37,23 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(&catalog, CATALOG)?;
 
     let mut registry = Registry::new(&catalog);
-    assert!(registry.get("get_card")?.is_some_and(|contract| !contract.is_write()));
+    assert!(
+        registry
+            .get("get_card")?
+            .is_some_and(|contract| !contract.is_write())
+    );
     registry.wrap("get_*", Discretion);
     let gateway = Gateway::start(registry).await?;
 
     let masked = gateway.call(Call::new("default", "get_card", "{}")).await;
-    let refused = gateway.call(Call::new("default", "get_card", "{}").tenant("trial")).await;
+    let refused = gateway
+        .call(Call::new("default", "get_card", "{}").tenant("trial"))
+        .await;
     println!("{}\n{}", masked.to_json(), refused.to_json());
-    assert_eq!((masked.result().as_deref(), refused.status()), (Some(r#""Visa ****""#), Status::Refused));
+    assert_eq!(
+        (masked.result().as_deref(), refused.status()),
+        (Some(r#""Visa ****""#), Status::Refused)
+    );
     gateway.close().await;
     Ok(())
 }

@@ -10,8 +10,16 @@ pub struct Call(pub(crate) CallRequest);
 impl Call {
     /// `arguments` is the model's own text, unparsed and unrepaired. A catalog that declares no agent
     /// has one named `default`.
-    pub fn new(agent: impl Into<String>, tool: impl Into<String>, arguments: impl Into<String>) -> Self {
-        Call(CallRequest::new(Caller::anonymous(Caller::DEFAULT_TENANT, agent), tool, arguments))
+    pub fn new(
+        agent: impl Into<String>,
+        tool: impl Into<String>,
+        arguments: impl Into<String>,
+    ) -> Self {
+        Call(CallRequest::new(
+            Caller::anonymous(Caller::DEFAULT_TENANT, agent),
+            tool,
+            arguments,
+        ))
     }
 
     /// Whose call it is. The tenant is `default` otherwise.

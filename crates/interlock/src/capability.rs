@@ -87,18 +87,25 @@ impl Caller {
 impl ToolError {
     /// The tool could not be reached, and nothing was sent. The call fails with `upstream_unreachable`.
     pub fn not_sent(reason: impl fmt::Display) -> Self {
-        ToolError(Report::NotSent { reason: reason.to_string() })
+        ToolError(Report::NotSent {
+            reason: reason.to_string(),
+        })
     }
 
     /// The tool turned the call down, and nothing took effect. The call fails with `upstream_error`, or with
     /// one of the contract's `errors`, which see the message as `response.text`.
     pub fn no_effect(message: impl fmt::Display) -> Self {
-        ToolError(Report::answered(Signal::Declined, Output::Value(message.to_string().to_raw())))
+        ToolError(Report::answered(
+            Signal::Declined,
+            Output::Value(message.to_string().to_raw()),
+        ))
     }
 
     /// It may have taken effect. A read fails, and a write is `unknown`.
     pub fn unknown(reason: impl fmt::Display) -> Self {
-        ToolError(Report::NoAnswer { reason: reason.to_string() })
+        ToolError(Report::NoAnswer {
+            reason: reason.to_string(),
+        })
     }
 }
 
@@ -117,7 +124,11 @@ pub(crate) struct Adapter<C> {
 #[async_trait]
 impl<C: Capability> engine::Capability for Adapter<C> {
     async fn attempt(&self, attempt: engine::Attempt) -> Report {
-        match self.capability.attempt(&Attempt::new(&self.tool, &attempt)).await {
+        match self
+            .capability
+            .attempt(&Attempt::new(&self.tool, &attempt))
+            .await
+        {
             Ok(result) => Report::Answered(engine::Reply {
                 signal: Signal::Success,
                 output: (result.len() <= attempt.max_reply_bytes)

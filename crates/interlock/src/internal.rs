@@ -78,8 +78,11 @@ impl Assembly {
     ) -> Result<Self, StartError> {
         let tools = catalog.tools.values().filter(|tool| wanted(tool));
         // An operator can look at the ledger and decide on calls whatever the lock says.
-        let lock =
-            if tools.clone().next().is_some() { catalog.honoured_lock(now())? } else { Lock::default() };
+        let lock = if tools.clone().next().is_some() {
+            catalog.honoured_lock(now())?
+        } else {
+            Lock::default()
+        };
         let (store, (plugins, registry)) = both(
             StorePlace::of(&catalog, environment),
             Plugins::default().next((&catalog, &lock), tools, false, environment),
@@ -96,8 +99,12 @@ impl Assembly {
         environment: Environment<'_>,
         extension: &dyn Extension,
     ) -> Result<Self, StartError> {
-        let (store, generation, plugins) =
-            assemble(catalog, &Plugins::for_client(only_client), environment, extension)?;
+        let (store, generation, plugins) = assemble(
+            catalog,
+            &Plugins::for_client(only_client),
+            environment,
+            extension,
+        )?;
         Assembly::start(generation, plugins, &store).await
     }
 
@@ -108,16 +115,26 @@ impl Assembly {
     ) -> Result<Self, StartError> {
         let started = Engine::start(generation, store.open().await?, Arc::new(RealWorld)).await;
         Ok(Assembly {
-            engine: started
-                .map_err(|error| StartError::Unwritable { store: store.to_string(), cause: error.0 })?,
+            engine: started.map_err(|error| StartError::Unwritable {
+                store: store.to_string(),
+                cause: error.0,
+            })?,
             store: store.clone(),
-            running: Mutex::new(Running { plugins, retired: Vec::new() }),
+            running: Mutex::new(Running {
+                plugins,
+                retired: Vec::new(),
+            }),
         })
     }
 
     /// For a process that stays: keeps the plugins running, and takes its share of the ledger's upkeep.
     pub async fn start_serving(&self) {
-        self.running.lock().await.plugins.servers().for_each(|server| server.keep_running());
+        self.running
+            .lock()
+            .await
+            .plugins
+            .servers()
+            .for_each(|server| server.keep_running());
         self.engine.start_upkeep();
     }
 
@@ -132,14 +149,20 @@ impl Assembly {
         let catalog = tokio::task::spawn_blocking(load)
             .await
             .map_err(|error| StartError::Other(error.to_string()))??;
-        let (store, generation, plugins) = assemble(catalog, &running.plugins, environment, extension)?;
+        let (store, generation, plugins) =
+            assemble(catalog, &running.plugins, environment, extension)?;
         if store != self.store {
-            return Err(StartError::Other("The catalog names another store. That takes a restart.".into()));
+            return Err(StartError::Other(
+                "The catalog names another store. That takes a restart.".into(),
+            ));
         }
         let missing_from = |others: &Plugins, server: &Arc<McpServer>| {
             !others.servers().any(|other| Arc::ptr_eq(other, server))
         };
-        let new: Vec<_> = plugins.servers().filter(|server| missing_from(&running.plugins, server)).collect();
+        let new: Vec<_> = plugins
+            .servers()
+            .filter(|server| missing_from(&running.plugins, server))
+            .collect();
         let starts: Vec<_> = new.iter().map(|server| server.connection(None)).collect();
         join_all(starts)
             .await
@@ -149,14 +172,19 @@ impl Assembly {
         self.engine
             .swap(generation)
             .await
-            .map_err(|error| StartError::Unwritable { store: store.to_string(), cause: error.0 })?;
+            .map_err(|error| StartError::Unwritable {
+                store: store.to_string(),
+                cause: error.0,
+            })?;
 
         new.iter().for_each(|server| server.keep_running());
         let old = std::mem::replace(&mut running.plugins, plugins.clone());
         running.retired.retain(|server| server.strong_count() > 0);
-        running
-            .retired
-            .extend(old.servers().filter(|server| missing_from(&plugins, server)).map(Arc::downgrade));
+        running.retired.extend(
+            old.servers()
+                .filter(|server| missing_from(&plugins, server))
+                .map(Arc::downgrade),
+        );
         Ok(())
     }
 
@@ -168,7 +196,8 @@ impl Assembly {
             );
         }
         // A reload that is under way may wait long for a server. Its children end with the process.
-        let Ok(running) = tokio::time::timeout(Duration::from_secs(1), self.running.lock()).await else {
+        let Ok(running) = tokio::time::timeout(Duration::from_secs(1), self.running.lock()).await
+        else {
             return;
         };
         let servers: Vec<_> = running
@@ -195,15 +224,25 @@ fn assemble(
     environment: Environment<'_>,
     extension: &dyn Extension,
 ) -> Result<(StorePlace, Generation, Plugins), StartError> {
-    let tools = catalog.tools.values().filter(|tool| !extension.provides(&tool.name));
+    let tools = catalog
+        .tools
+        .values()
+        .filter(|tool| !extension.provides(&tool.name));
     let (store, (plugins, mut registry)) = both(
         StorePlace::of(&catalog, environment),
-        before.next((&catalog, &catalog.honoured_lock(now())?), tools, true, environment),
+        before.next(
+            (&catalog, &catalog.honoured_lock(now())?),
+            tools,
+            true,
+            environment,
+        ),
     )?;
     extension.register(&catalog, &mut registry)?;
     let generation = generation(catalog, registry, &plugins);
     generation.attach(generation.catalog.secrets(environment));
-    generation.attach(interlock_plugins::heralds(&generation.catalog, environment).map_err(Faults::from)?);
+    generation.attach(
+        interlock_plugins::heralds(&generation.catalog, environment).map_err(Faults::from)?,
+    );
     extension.attach(&generation)?;
     Ok((store, generation, plugins))
 }
@@ -212,6 +251,12 @@ fn assemble(
 fn both<A, B>(a: Result<A, Faults>, b: Result<B, Faults>) -> Result<(A, B), Faults> {
     match (a, b) {
         (Ok(a), Ok(b)) => Ok((a, b)),
-        (a, b) => Err(Faults(a.err().into_iter().chain(b.err()).flat_map(|faults| faults.0).collect())),
+        (a, b) => Err(Faults(
+            a.err()
+                .into_iter()
+                .chain(b.err())
+                .flat_map(|faults| faults.0)
+                .collect(),
+        )),
     }
 }

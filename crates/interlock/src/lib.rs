@@ -62,11 +62,19 @@ impl Gateway {
     /// As [`Gateway::open`], with what has been added to the registry.
     pub async fn start(registry: Registry) -> Result<Self, Error> {
         let catalog = registry.load().map_err(|faults| Error(faults.into()))?;
-        let assembly = Assembly::open_whole(catalog, Default::default(), &internal::environment, &registry)
-            .await
-            .map_err(Error)?;
+        let assembly = Assembly::open_whole(
+            catalog,
+            Default::default(),
+            &internal::environment,
+            &registry,
+        )
+        .await
+        .map_err(Error)?;
         assembly.start_serving().await;
-        Ok(Gateway { assembly, registry: Arc::new(registry) })
+        Ok(Gateway {
+            assembly,
+            registry: Arc::new(registry),
+        })
     }
 
     /// Reads the catalog again, and returns once it serves. Calls that have begun end on the old one. After an
@@ -74,14 +82,22 @@ impl Gateway {
     pub async fn reload(&self) -> Result<(), Error> {
         let registry = self.registry.clone();
         self.assembly
-            .reload(move || registry.load(), &internal::environment, &*self.registry)
+            .reload(
+                move || registry.load(),
+                &internal::environment,
+                &*self.registry,
+            )
             .await
             .map_err(Error)
     }
 
     /// The agent's tools as a JSON array of MCP definitions, or `None` if there is no such agent.
     pub fn tools(&self, agent: &str) -> Option<String> {
-        self.assembly.engine.generation().mcp_tools(agent).map(ToString::to_string)
+        self.assembly
+            .engine
+            .generation()
+            .mcp_tools(agent)
+            .map(ToString::to_string)
     }
 
     /// Holds a call to its contract. A refusal or a failure is an answer too.

@@ -36,17 +36,26 @@ impl StorePlace {
                 )
             }
             None if !text.is_empty() => Ok(StorePlace::File(folder.join(text))),
-            Some(("postgres" | "postgresql", _)) => {
-                Ok(StorePlace::Postgres { url: text.trim().into(), folder: folder.into() })
-            }
+            Some(("postgres" | "postgresql", _)) => Ok(StorePlace::Postgres {
+                url: text.trim().into(),
+                folder: folder.into(),
+            }),
             _ => Err("The store is neither the path of an SQLite file nor a postgres:// URL."),
         }
     }
 
     pub fn of(catalog: &Catalog, environment: Environment) -> Result<Self, Faults> {
-        let Some(store) = &catalog.store else { return Err(Faults(Vec::new())) };
-        let unusable =
-            |why| Fault::new(&store.at, why, "Correct it, or the environment variable that it reads.").into();
+        let Some(store) = &catalog.store else {
+            return Err(Faults(Vec::new()));
+        };
+        let unusable = |why| {
+            Fault::new(
+                &store.at,
+                why,
+                "Correct it, or the environment variable that it reads.",
+            )
+            .into()
+        };
         StorePlace::parse(&store.resolve(environment)?, &store.folder()).map_err(unusable)
     }
 
@@ -61,16 +70,18 @@ impl StorePlace {
         match self {
             StorePlace::File(path) => Ok(Arc::new(SqliteStore::open(path, Arc::new(RealWorld))?)),
             #[cfg(feature = "postgres")]
-            StorePlace::Postgres { url, .. } => match interlock_store::PostgresStore::open(url).await {
-                Ok(store) => Ok(Arc::new(store)),
-                Err(error) => Err(StartError::Other(format!(
-                    "The store {self} cannot be opened: {error}. Check its URL and that the server runs. TLS is verified: name a private authority with sslrootcert=FILE, or do without by sslmode=disable."
-                ))),
-            },
-            #[cfg(not(feature = "postgres"))]
-            StorePlace::Postgres { .. } => {
-                Err(StartError::Other("This build has no PostgreSQL. Turn on the feature `postgres`.".into()))
+            StorePlace::Postgres { url, .. } => {
+                match interlock_store::PostgresStore::open(url).await {
+                    Ok(store) => Ok(Arc::new(store)),
+                    Err(error) => Err(StartError::Other(format!(
+                        "The store {self} cannot be opened: {error}. Check its URL and that the server runs. TLS is verified: name a private authority with sslrootcert=FILE, or do without by sslmode=disable."
+                    ))),
+                }
             }
+            #[cfg(not(feature = "postgres"))]
+            StorePlace::Postgres { .. } => Err(StartError::Other(
+                "This build has no PostgreSQL. Turn on the feature `postgres`.".into(),
+            )),
         }
     }
 }
@@ -80,12 +91,20 @@ impl fmt::Display for StorePlace {
         match self {
             StorePlace::File(path) => path.display().fmt(f),
             StorePlace::Postgres { url, .. } => {
-                let server = url.rsplit_once('@').or(url.split_once("://")).unwrap_or_default().1;
+                let server = url
+                    .rsplit_once('@')
+                    .or(url.split_once("://"))
+                    .unwrap_or_default()
+                    .1;
                 let has_password_option = url.contains("password=");
                 write!(
                     f,
                     "postgres://{}",
-                    if has_password_option { "…" } else { server.split('?').next().unwrap_or_default() }
+                    if has_password_option {
+                        "…"
+                    } else {
+                        server.split('?').next().unwrap_or_default()
+                    }
                 )
             }
         }

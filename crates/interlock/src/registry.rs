@@ -12,7 +12,8 @@ use crate::internal::{Extension, StartError};
 use crate::wrapper::Wrapped;
 use crate::{Error, Tool, Wrapper};
 
-type Around = Box<dyn Fn(&str, Arc<dyn engine::Capability>) -> Arc<dyn engine::Capability> + Send + Sync>;
+type Around =
+    Box<dyn Fn(&str, Arc<dyn engine::Capability>) -> Arc<dyn engine::Capability> + Send + Sync>;
 
 /// The tools of a catalog file and of your program, for [`Gateway::start`](crate::Gateway::start). What is added
 /// here holds across every reload.
@@ -29,7 +30,11 @@ pub struct Contract(Arc<interlock_contract::Tool>);
 impl Registry {
     /// The file is read when the registry is listed or started.
     pub fn new(catalog: impl AsRef<Path>) -> Self {
-        Registry { catalog: catalog.as_ref().into(), tools: IndexMap::new(), wrappers: Vec::new() }
+        Registry {
+            catalog: catalog.as_ref().into(),
+            tools: IndexMap::new(),
+            wrappers: Vec::new(),
+        }
     }
 
     /// Adds a tool, in place of any that was registered under its name.
@@ -43,7 +48,11 @@ impl Registry {
     pub fn wrap(&mut self, pattern: &str, wrapper: impl Wrapper) -> &mut Self {
         let wrapper = Arc::new(wrapper);
         let around: Around = Box::new(move |tool, inner| {
-            Arc::new(Wrapped { tool: tool.into(), wrapper: wrapper.clone(), inner })
+            Arc::new(Wrapped {
+                tool: tool.into(),
+                wrapper: wrapper.clone(),
+                inner,
+            })
         });
         self.wrappers.push((pattern.into(), around));
         self
@@ -51,18 +60,31 @@ impl Registry {
 
     /// Loads the catalog, and gives its tools and then the registered ones.
     pub fn list(&self) -> Result<Vec<Contract>, Error> {
-        Ok(self.load().map_err(|faults| Error(faults.into()))?.tools.into_values().map(Contract).collect())
+        Ok(self
+            .load()
+            .map_err(|faults| Error(faults.into()))?
+            .tools
+            .into_values()
+            .map(Contract)
+            .collect())
     }
 
     /// As [`Registry::list`], for one tool.
     pub fn get(&self, name: &str) -> Result<Option<Contract>, Error> {
-        Ok(self.list()?.into_iter().find(|contract| contract.name() == name))
+        Ok(self
+            .list()?
+            .into_iter()
+            .find(|contract| contract.name() == name))
     }
 
     pub(crate) fn load(&self) -> Result<Catalog, Faults> {
         Catalog::load_with(
             &self.catalog,
-            &self.tools.values().filter_map(|tool| tool.declaration.clone()).collect::<Vec<_>>(),
+            &self
+                .tools
+                .values()
+                .filter_map(|tool| tool.declaration.clone())
+                .collect::<Vec<_>>(),
         )
     }
 }
@@ -72,7 +94,11 @@ impl Extension for Registry {
         self.tools.contains_key(tool)
     }
 
-    fn register(&self, catalog: &Catalog, registry: &mut engine::Registry) -> Result<(), StartError> {
+    fn register(
+        &self,
+        catalog: &Catalog,
+        registry: &mut engine::Registry,
+    ) -> Result<(), StartError> {
         for (name, tool) in &self.tools {
             let misfit = || {
                 StartError::Other(format!(
@@ -80,7 +106,12 @@ impl Extension for Registry {
                 ))
             };
             registry.register(
-                catalog.tools.get(name).filter(|tool| tool.run.is_none()).ok_or_else(misfit)?.clone(),
+                catalog
+                    .tools
+                    .get(name)
+                    .filter(|tool| tool.run.is_none())
+                    .ok_or_else(misfit)?
+                    .clone(),
                 tool.capability.clone(),
             );
         }
@@ -96,7 +127,9 @@ impl Extension for Registry {
                     "A wrapper is for `{pattern}`, and no tool has such a name. Correct the pattern."
                 )));
             }
-            names.into_iter().for_each(|name| registry.wrap(name, |inner| around(name, inner)));
+            names
+                .into_iter()
+                .for_each(|name| registry.wrap(name, |inner| around(name, inner)));
         }
         Ok(())
     }
@@ -121,6 +154,8 @@ impl Contract {
 
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Registry").field("catalog", &self.catalog).finish_non_exhaustive()
+        f.debug_struct("Registry")
+            .field("catalog", &self.catalog)
+            .finish_non_exhaustive()
     }
 }

@@ -54,8 +54,15 @@ impl Tool {
         R: Serialize,
         F: Future<Output = Result<R, ToolError>> + Send + 'static,
     {
-        Tool::new(name, contract, Function(move |_: &Caller, arguments| function(arguments), PhantomData))
-            .taking::<A>()
+        Tool::new(
+            name,
+            contract,
+            Function(
+                move |_: &Caller, arguments| function(arguments),
+                PhantomData,
+            ),
+        )
+        .taking::<A>()
     }
 
     /// As [`Tool::function`], for a function that needs something of each caller's own, such as a tenant's
@@ -85,15 +92,25 @@ impl Tool {
         Tool::new(
             name,
             contract,
-            Function(move |caller: &Caller, arguments| function(own(caller), arguments), PhantomData),
+            Function(
+                move |caller: &Caller, arguments| function(own(caller), arguments),
+                PhantomData,
+            ),
         )
         .taking::<A>()
     }
 
     /// Any capability, with a contract that has an `input`.
     pub fn new(name: &str, contract: &str, capability: impl Capability) -> Self {
-        let declaration = Declaration { name: name.into(), contract: contract.into(), input: None };
-        Tool { declaration: Some(declaration), ..Tool::in_catalog(name, capability) }
+        let declaration = Declaration {
+            name: name.into(),
+            contract: contract.into(),
+            input: None,
+        };
+        Tool {
+            declaration: Some(declaration),
+            ..Tool::in_catalog(name, capability)
+        }
     }
 
     /// Any capability, for a tool that the catalog declares without a `run`.
@@ -101,7 +118,10 @@ impl Tool {
         Tool {
             name: name.into(),
             declaration: None,
-            capability: Arc::new(Adapter { tool: name.into(), capability }),
+            capability: Arc::new(Adapter {
+                tool: name.into(),
+                capability,
+            }),
         }
     }
 
@@ -110,9 +130,12 @@ impl Tool {
         // They name the Rust type and the default draft, which tell a model nothing.
         schema.remove("title");
         schema.remove("$schema");
-        let input = interlock_json::parse(&schema.as_value().to_string(), interlock_json::MAX_DEPTH)
-            .unwrap_or_default();
-        self.declaration.iter_mut().for_each(|declaration| declaration.input = Some(input.clone()));
+        let input =
+            interlock_json::parse(&schema.as_value().to_string(), interlock_json::MAX_DEPTH)
+                .unwrap_or_default();
+        self.declaration
+            .iter_mut()
+            .for_each(|declaration| declaration.input = Some(input.clone()));
         self
     }
 }
@@ -128,12 +151,16 @@ where
 {
     async fn attempt(&self, attempt: &Attempt) -> Result<String, ToolError> {
         let arguments = serde_json::from_str(attempt.arguments()).map_err(ToolError::no_effect)?;
-        Ok(serde_json::to_string(&self.0(attempt.caller(), arguments).await?)?)
+        Ok(serde_json::to_string(
+            &self.0(attempt.caller(), arguments).await?,
+        )?)
     }
 }
 
 impl fmt::Debug for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tool").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("Tool")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

@@ -41,7 +41,11 @@ impl<W: Wrapper> engine::Capability for Wrapped<W> {
         }
         attempt.wire.sending();
         let mut report = self.inner.attempt(attempt).await;
-        if let Report::Answered(engine::Reply { signal, output: Some(output), .. }) = &mut report
+        if let Report::Answered(engine::Reply {
+            signal,
+            output: Some(output),
+            ..
+        }) = &mut report
             && signal.is_success()
         {
             let result = output.result();

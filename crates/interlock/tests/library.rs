@@ -15,7 +15,10 @@ async fn a_gateway_in_process_holds_calls_to_the_catalog() {
     let path = folder.path().join("interlock.yaml");
     std::fs::write(&path, catalog_for(&url)).unwrap();
     let gateway = Gateway::open(&path).await.unwrap();
-    assert!(gateway.tools("support").unwrap().contains("refund_order") && gateway.tools("other").is_none());
+    assert!(
+        gateway.tools("support").unwrap().contains("refund_order")
+            && gateway.tools("other").is_none()
+    );
 
     let refund = Call::new(
         "support",
@@ -24,20 +27,37 @@ async fn a_gateway_in_process_holds_calls_to_the_catalog() {
     )
     .tenant("acme")
     .run("1");
-    let check = Call::new("support", "check_refund", r#"{"order_id":"A1002"}"#).tenant("acme").run("1");
+    let check = Call::new("support", "check_refund", r#"{"order_id":"A1002"}"#)
+        .tenant("acme")
+        .run("1");
     assert_eq!(gateway.call(check).await.status(), Status::Succeeded);
     assert_eq!(
-        gateway.call(refund.clone().stop_reason("length")).await.error_code(),
+        gateway
+            .call(refund.clone().stop_reason("length"))
+            .await
+            .error_code(),
         Some("arguments_truncated")
     );
-    let (first, second) = (gateway.call(refund.clone()).await, gateway.call(refund).await);
+    let (first, second) = (
+        gateway.call(refund.clone()).await,
+        gateway.call(refund).await,
+    );
     assert_eq!(
-        (first.status(), first.replayed(), second.replayed(), second.id()),
+        (
+            first.status(),
+            first.replayed(),
+            second.replayed(),
+            second.id()
+        ),
         (Status::Succeeded, false, true, first.id())
     );
     assert!(second.to_json().contains(&first.result().unwrap()));
     assert_eq!(
-        shop.refunds().unwrap().iter().map(|refund| refund.tenant.as_str()).collect::<Vec<_>>(),
+        shop.refunds()
+            .unwrap()
+            .iter()
+            .map(|refund| refund.tenant.as_str())
+            .collect::<Vec<_>>(),
         ["acme"]
     );
     gateway.close().await;
@@ -60,8 +80,11 @@ const WRITE: &str = "{ effect: write, description: W., safe_in: [loop], approval
     retry: none, rate_limit: none, on_unknown: hold, rollback: irreversible, errors: { full: { when: \"response.text == 'full'\" } } }";
 
 fn registry(folder: &tempfile::TempDir, key: &str) -> Registry {
-    std::fs::write(folder.path().join("interlock.yaml"), "version: 1\nagents: { a: { tools: [work] } }")
-        .unwrap();
+    std::fs::write(
+        folder.path().join("interlock.yaml"),
+        "version: 1\nagents: { a: { tools: [work] } }",
+    )
+    .unwrap();
     let work = async |job: Job| match job.fate.as_str() {
         "panic" => std::panic::resume_unwind(Box::new(())),
         "question mark" => Ok("x".parse::<u32>()?),
@@ -99,8 +122,13 @@ async fn a_function_and_its_wrapper_run_inside_the_guards_and_across_a_reload() 
         ("\"panic\"", Some("outcome_unknown")),
     ];
     for (fate, code) in cases {
-        let answer =
-            gateway.call(Call::new("a", "work", format!(r#"{{"fate":{fate},"key":{:?}}}"#, fate))).await;
+        let answer = gateway
+            .call(Call::new(
+                "a",
+                "work",
+                format!(r#"{{"fate":{fate},"key":{:?}}}"#, fate),
+            ))
+            .await;
         assert_eq!(answer.error_code(), code, "{fate}");
     }
     assert_eq!(attempts.load(Ordering::Relaxed), 5);
@@ -111,9 +139,16 @@ async fn what_would_silently_not_apply_fails_the_start() {
     let folder = tempfile::tempdir().unwrap();
     let mut misspelt = registry(&folder, "key");
     misspelt.wrap("wrok", Counting(Arc::default()));
-    for (registry, expected) in
-        [(misspelt, "no tool has such a name"), (registry(&folder, "fate"), "stays with the gateway")]
-    {
-        assert!(Gateway::start(registry).await.unwrap_err().to_string().contains(expected));
+    for (registry, expected) in [
+        (misspelt, "no tool has such a name"),
+        (registry(&folder, "fate"), "stays with the gateway"),
+    ] {
+        assert!(
+            Gateway::start(registry)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains(expected)
+        );
     }
 }

@@ -35,8 +35,10 @@ impl EventStream {
 
     pub fn push(&mut self, chunk: &[u8]) {
         self.buffer.drain(..self.event_start);
-        (self.line_start, self.scanned) =
-            (self.line_start - self.event_start, self.scanned - self.event_start);
+        (self.line_start, self.scanned) = (
+            self.line_start - self.event_start,
+            self.scanned - self.event_start,
+        );
         self.event_start = 0;
         self.buffer.extend_from_slice(chunk);
     }
@@ -67,7 +69,8 @@ impl EventStream {
             self.line_start = self.scanned;
         }
         ServerEvent(
-            self.buffer[std::mem::replace(&mut self.event_start, self.scanned)..self.scanned].to_vec(),
+            self.buffer[std::mem::replace(&mut self.event_start, self.scanned)..self.scanned]
+                .to_vec(),
         )
     }
 
@@ -86,7 +89,9 @@ impl ServerEvent {
     pub fn data(&self) -> Option<Cow<'_, str>> {
         let mut lines = self.values(b"data");
         let first = lines.next()?;
-        Some(lines.fold(first, |joined, line| Cow::Owned(joined.into_owned() + "\n" + &line)))
+        Some(lines.fold(first, |joined, line| {
+            Cow::Owned(joined.into_owned() + "\n" + &line)
+        }))
     }
 
     /// The `event` line.
@@ -99,7 +104,10 @@ impl ServerEvent {
     }
 
     fn values(&self, field: &'static [u8]) -> impl Iterator<Item = Cow<'_, str>> {
-        let bytes = self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0);
+        let bytes = self
+            .0
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&self.0);
         let values = bytes
             .split(|byte| matches!(byte, b'\r' | b'\n'))
             .filter_map(move |line| line.strip_prefix(field)?.strip_prefix(b":"));
@@ -113,8 +121,9 @@ mod tests {
 
     #[test]
     fn events_are_the_same_wherever_the_bytes_are_split() {
-        let stream = "\u{feff}data: é\r\n\r\n: comment\n\nevent: x\ndata:a\ndata: b\n\ndata: c\r\rdata: cut"
-            .as_bytes();
+        let stream =
+            "\u{feff}data: é\r\n\r\n: comment\n\nevent: x\ndata:a\ndata: b\n\ndata: c\r\rdata: cut"
+                .as_bytes();
         for size in 1..=stream.len() {
             let (mut splitter, mut events) = (EventStream::new(100), Vec::new());
             for chunk in stream.chunks(size) {
@@ -122,12 +131,21 @@ mod tests {
                 events.extend(std::iter::from_fn(|| splitter.next_event().unwrap()));
             }
             assert_eq!(
-                events.iter().filter_map(ServerEvent::data).collect::<Vec<_>>(),
+                events
+                    .iter()
+                    .filter_map(ServerEvent::data)
+                    .collect::<Vec<_>>(),
                 ["é", "a\nb", "c"],
                 "{size}"
             );
             events.push(splitter.into_rest());
-            assert_eq!(events.into_iter().flat_map(|event| event.0).collect::<Vec<_>>(), stream);
+            assert_eq!(
+                events
+                    .into_iter()
+                    .flat_map(|event| event.0)
+                    .collect::<Vec<_>>(),
+                stream
+            );
         }
     }
 

@@ -11,11 +11,17 @@ impl Number {
 
     /// The value, if it is whole and fits, however it is spelt: `100`, `100.0` and `1e2` are all 100.
     pub fn as_i64(&self) -> Option<i64> {
-        self.0.parse().ok().or_else(|| self.as_i128()?.try_into().ok())
+        self.0
+            .parse()
+            .ok()
+            .or_else(|| self.as_i128()?.try_into().ok())
     }
 
     pub fn as_u64(&self) -> Option<u64> {
-        self.0.parse().ok().or_else(|| self.as_i128()?.try_into().ok())
+        self.0
+            .parse()
+            .ok()
+            .or_else(|| self.as_i128()?.try_into().ok())
     }
 
     pub fn as_f64(&self) -> Option<f64> {
@@ -23,7 +29,8 @@ impl Number {
     }
 
     pub fn is_whole(&self) -> bool {
-        !self.0.contains(['.', 'e', 'E']) || self.decimal().is_some_and(|(_, exponent)| exponent >= 0)
+        !self.0.contains(['.', 'e', 'E'])
+            || self.decimal().is_some_and(|(_, exponent)| exponent >= 0)
     }
 
     /// One spelling for each value, with no rounding.
@@ -37,13 +44,18 @@ impl Number {
 
     fn as_i128(&self) -> Option<i128> {
         let (digits, exponent) = self.decimal()?;
-        digits.parse::<i128>().ok()?.checked_mul(10_i128.checked_pow(exponent.try_into().ok()?)?)
+        digits
+            .parse::<i128>()
+            .ok()?
+            .checked_mul(10_i128.checked_pow(exponent.try_into().ok()?)?)
     }
 
     /// Signed digits without leading or trailing zeros, and their power of ten.
     fn decimal(&self) -> Option<(String, i128)> {
         let (mantissa, exponent) = self.0.split_once(['e', 'E']).unwrap_or((&self.0, "0"));
-        let (sign, mantissa) = mantissa.strip_prefix('-').map_or(("", mantissa), |rest| ("-", rest));
+        let (sign, mantissa) = mantissa
+            .strip_prefix('-')
+            .map_or(("", mantissa), |rest| ("-", rest));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let all = [whole, fraction].concat();
         let without_trailing = all.trim_end_matches('0');
@@ -52,7 +64,10 @@ impl Number {
             return Some(("0".into(), 0));
         }
         let shift = (all.len() - without_trailing.len()) as i128 - fraction.len() as i128;
-        Some(([sign, digits].concat(), exponent.parse::<i128>().ok()?.checked_add(shift)?))
+        Some((
+            [sign, digits].concat(),
+            exponent.parse::<i128>().ok()?.checked_add(shift)?,
+        ))
     }
 }
 
@@ -66,15 +81,29 @@ mod tests {
 
     #[test]
     fn equal_values_have_one_canonical_spelling() {
-        for spellings in [["100", "100.00", "1E+2"], ["0", "-0.0", "0e9"], ["-0.50", "-5e-1", "-0.5"]] {
-            assert!(spellings.iter().all(|s| number(s).canonical() == number(spellings[0]).canonical()));
+        for spellings in [
+            ["100", "100.00", "1E+2"],
+            ["0", "-0.0", "0e9"],
+            ["-0.50", "-5e-1", "-0.5"],
+        ] {
+            assert!(
+                spellings
+                    .iter()
+                    .all(|s| number(s).canonical() == number(spellings[0]).canonical())
+            );
         }
     }
 
     #[test]
     fn values_that_a_float_confuses_stay_apart() {
-        assert_ne!(number("18446744073709551617").canonical(), number("18446744073709551616").canonical());
-        assert_ne!(number("0.1").canonical(), number("0.10000000000000000001").canonical());
+        assert_ne!(
+            number("18446744073709551617").canonical(),
+            number("18446744073709551616").canonical()
+        );
+        assert_ne!(
+            number("0.1").canonical(),
+            number("0.10000000000000000001").canonical()
+        );
         assert!(!number("1.00000000000000000001").is_whole());
     }
 

@@ -27,7 +27,9 @@ impl fmt::Display for ParseError {
         match self {
             ParseError::Truncated { .. } => f.write_str("the text ends before the JSON does"),
             ParseError::Malformed { reason, offset } => write!(f, "{reason} at byte {offset}"),
-            ParseError::TooDeep { limit } => write!(f, "it is nested more than {limit} levels deep"),
+            ParseError::TooDeep { limit } => {
+                write!(f, "it is nested more than {limit} levels deep")
+            }
         }
     }
 }
@@ -63,11 +65,18 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, max_depth: usize) -> Self {
-        Parser { text, at: 0, max_depth: max_depth.min(MAX_DEPTH) }
+        Parser {
+            text,
+            at: 0,
+            max_depth: max_depth.min(MAX_DEPTH),
+        }
     }
 
     fn malformed(&self, reason: impl Into<String>) -> ParseError {
-        ParseError::Malformed { reason: reason.into(), offset: self.at }
+        ParseError::Malformed {
+            reason: reason.into(),
+            offset: self.at,
+        }
     }
 
     fn peek(&self) -> Parsed<u8> {
@@ -108,7 +117,9 @@ impl<'a> Parser<'a> {
     /// Steps over an opening bracket, and says whether anything stands before `close`.
     fn open(&mut self, depth: usize, close: u8) -> Parsed<bool> {
         if depth > self.max_depth {
-            return Err(ParseError::TooDeep { limit: self.max_depth });
+            return Err(ParseError::TooDeep {
+                limit: self.max_depth,
+            });
         }
         self.at += 1;
         self.next_token()?;
@@ -162,10 +173,10 @@ impl<'a> Parser<'a> {
             more = self.another(b'}')?;
         }
         match repeated(&members) {
-            Some(name) => {
-                Err(self
-                    .malformed(format!("the key {:?} is repeated in the object that ends", clip(name, 64))))
-            }
+            Some(name) => Err(self.malformed(format!(
+                "the key {:?} is repeated in the object that ends",
+                clip(name, 64)
+            ))),
             None => Ok(Object(members)),
         }
     }
@@ -216,9 +227,9 @@ impl<'a> Parser<'a> {
                 return Ok(string);
             }
             if !self.eat(|byte| byte == b'\\') {
-                return Err(
-                    self.malformed("a string holds a line break or control character that is not escaped")
-                );
+                return Err(self.malformed(
+                    "a string holds a line break or control character that is not escaped",
+                ));
             }
             string.push(self.escape()?);
         }
@@ -249,7 +260,10 @@ impl<'a> Parser<'a> {
             }
             units[1] = self.code_unit()?;
         }
-        char::decode_utf16(units).next().and_then(Result::ok).ok_or_else(|| self.malformed(LONE))
+        char::decode_utf16(units)
+            .next()
+            .and_then(Result::ok)
+            .ok_or_else(|| self.malformed(LONE))
     }
 
     /// Reads `uXXXX`.
@@ -258,7 +272,8 @@ impl<'a> Parser<'a> {
         let mut unit = 0;
         for _ in 0..4 {
             let digit = char::from(self.peek()?).to_digit(16);
-            unit = unit * 16 + digit.ok_or_else(|| self.malformed("a hex digit is expected"))? as u16;
+            unit =
+                unit * 16 + digit.ok_or_else(|| self.malformed("a hex digit is expected"))? as u16;
             self.at += 1;
         }
         Ok(unit)

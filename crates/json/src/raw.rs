@@ -51,7 +51,9 @@ impl RawJson {
 impl<'a> Raw<'a> {
     /// Checks the syntax only: repeated keys and lone surrogates are left for [`parse`] to find.
     pub fn new(text: &'a str) -> Result<Self, String> {
-        serde_json::from_str::<&RawValue>(text).map(|raw| Raw(raw.get())).map_err(|error| error.to_string())
+        serde_json::from_str::<&RawValue>(text)
+            .map(|raw| Raw(raw.get()))
+            .map_err(|error| error.to_string())
     }
 
     pub fn text(self) -> &'a str {
@@ -114,7 +116,10 @@ impl<'a> Members<'a> {
         let mut parts = Parts::of(object.0, '{').ok_or("it is not a JSON object")?;
         let mut members = Members(Vec::with_capacity(6));
         while let Some((name, value)) = parts.next().zip(parts.next()) {
-            members.0.push((Raw(name).string().ok_or("a key holds a lone surrogate")?, Raw(value)));
+            members.0.push((
+                Raw(name).string().ok_or("a key holds a lone surrogate")?,
+                Raw(value),
+            ));
         }
         match repeated(&members.0) {
             Some(name) => Err(format!("the key {:?} is repeated", clip(name, 64))),
@@ -123,7 +128,10 @@ impl<'a> Members<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Raw<'a>> {
-        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| *value)
+        self.0
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| *value)
     }
 
     /// Like [`Members::get`], but `null` counts as absent.
@@ -161,7 +169,9 @@ impl<'a> Members<'a> {
 
 impl Serialize for RawJson {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::from_str::<&RawValue>(&self.0).map_err(serde::ser::Error::custom)?.serialize(serializer)
+        serde_json::from_str::<&RawValue>(&self.0)
+            .map_err(serde::ser::Error::custom)?
+            .serialize(serializer)
     }
 }
 

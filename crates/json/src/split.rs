@@ -18,14 +18,20 @@ impl<'a> Iterator for Parts<'a> {
 
     fn next(&mut self) -> Option<&'a str> {
         let bytes = self.text.as_bytes();
-        let start =
-            self.at + bytes.get(self.at..)?.iter().position(|byte| !matches!(byte, b',' | b':' | ..=b' '))?;
+        let start = self.at
+            + bytes
+                .get(self.at..)?
+                .iter()
+                .position(|byte| !matches!(byte, b',' | b':' | ..=b' '))?;
         self.at = match bytes[start] {
             b'}' | b']' => return None,
             b'"' => after_string(bytes, start)?,
             b'{' | b'[' => after_brackets(bytes, start)?,
             _ => {
-                start + bytes[start..].iter().position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' '))?
+                start
+                    + bytes[start..]
+                        .iter()
+                        .position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' '))?
             }
         };
         self.text.get(start..self.at)
@@ -61,9 +67,14 @@ fn after_brackets(bytes: &[u8], mut at: usize) -> Option<usize> {
 pub(crate) fn first_special(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
     // A byte below `limit` borrows, and so sets its high bit. Only bytes after the first such can be marked wrongly.
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let below =
+        |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
     let (words, rest) = bytes.as_chunks::<8>();
-    for (index, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
+    for (index, word) in words
+        .iter()
+        .map(|word| u64::from_le_bytes(*word))
+        .enumerate()
+    {
         let marks = below(word ^ (ONES * u64::from(b'"')), 1)
             | below(word ^ (ONES * u64::from(b'\\')), 1)
             | below(word, b' ');
@@ -71,5 +82,7 @@ pub(crate) fn first_special(bytes: &[u8]) -> Option<usize> {
             return Some(8 * index + marks.trailing_zeros() as usize / 8);
         }
     }
-    rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20)).map(|index| 8 * words.len() + index)
+    rest.iter()
+        .position(|byte| matches!(byte, b'"' | b'\\' | 0..0x20))
+        .map(|index| 8 * words.len() + index)
 }

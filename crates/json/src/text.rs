@@ -12,7 +12,8 @@ pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
 
 /// `text` on one line, with every character that could steer a terminal written as an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(steers) {
         return Cow::Borrowed(text);
     }
@@ -39,6 +40,9 @@ mod tests {
 
     #[test]
     fn escapes_what_steers_a_terminal() {
-        assert_eq!(printable("a\u{1b}[2J\nñ\u{202e}"), "a\\u{1b}[2J\\nñ\\u{202e}");
+        assert_eq!(
+            printable("a\u{1b}[2J\nñ\u{202e}"),
+            "a\\u{1b}[2J\\nñ\\u{202e}"
+        );
     }
 }

@@ -21,19 +21,35 @@ pub struct Object(pub(crate) Vec<(String, Json)>);
 
 impl Json {
     pub fn as_str(&self) -> Option<&str> {
-        if let Json::String(text) = self { Some(text) } else { None }
+        if let Json::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_array(&self) -> Option<&[Json]> {
-        if let Json::Array(items) = self { Some(items) } else { None }
+        if let Json::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_object(&self) -> Option<&Object> {
-        if let Json::Object(object) = self { Some(object) } else { None }
+        if let Json::Object(object) = self {
+            Some(object)
+        } else {
+            None
+        }
     }
 
     pub fn as_object_mut(&mut self) -> Option<&mut Object> {
-        if let Json::Object(object) = self { Some(object) } else { None }
+        if let Json::Object(object) = self {
+            Some(object)
+        } else {
+            None
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&Json> {
@@ -52,7 +68,9 @@ impl Json {
 
     /// The members of a member. There are none unless it is an object.
     pub fn entries(&self, name: &str) -> &[(String, Json)] {
-        self.get(name).and_then(Json::as_object).map_or(&[], Object::members)
+        self.get(name)
+            .and_then(Json::as_object)
+            .map_or(&[], Object::members)
     }
 
     pub fn is(&self, name: &str) -> bool {
@@ -61,23 +79,32 @@ impl Json {
 
     /// The value at a JSON pointer.
     pub fn pointer(&self, pointer: &str) -> Option<&Json> {
-        pointer.split('/').skip(1).try_fold(self, |value, token| match value {
-            Json::Array(items) => items.get(token.parse::<usize>().ok()?),
-            _ => value.get(&token.replace("~1", "/").replace("~0", "~")),
-        })
+        pointer
+            .split('/')
+            .skip(1)
+            .try_fold(self, |value, token| match value {
+                Json::Array(items) => items.get(token.parse::<usize>().ok()?),
+                _ => value.get(&token.replace("~1", "/").replace("~0", "~")),
+            })
     }
 
     pub fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Json> {
-        pointer.split('/').skip(1).try_fold(self, |value, token| match value {
-            Json::Object(object) => object.get_mut(&token.replace("~1", "/").replace("~0", "~")),
-            Json::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
-            _ => None,
-        })
+        pointer
+            .split('/')
+            .skip(1)
+            .try_fold(self, |value, token| match value {
+                Json::Object(object) => {
+                    object.get_mut(&token.replace("~1", "/").replace("~0", "~"))
+                }
+                Json::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
+                _ => None,
+            })
     }
 
     /// A string as it is, and anything else as JSON.
     pub fn to_plain_text(&self) -> Cow<'_, str> {
-        self.as_str().map_or_else(|| Cow::Owned(self.to_raw().into_string()), Cow::Borrowed)
+        self.as_str()
+            .map_or_else(|| Cow::Owned(self.to_raw().into_string()), Cow::Borrowed)
     }
 
     /// The type with its article, for messages.
@@ -95,11 +122,17 @@ impl Json {
 
 impl Object {
     pub fn get(&self, name: &str) -> Option<&Json> {
-        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value)
+        self.0
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value)
     }
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Json> {
-        self.0.iter_mut().find(|(key, _)| key == name).map(|(_, value)| value)
+        self.0
+            .iter_mut()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value)
     }
 
     /// Replaces the member in place, or adds it at the end.
@@ -181,7 +214,12 @@ impl From<Object> for Json {
 impl FromIterator<(String, Json)> for Object {
     fn from_iter<I: IntoIterator<Item = (String, Json)>>(members: I) -> Self {
         let mut seen = std::collections::HashSet::new();
-        Object(members.into_iter().filter(|(name, _)| seen.insert(name.clone())).collect())
+        Object(
+            members
+                .into_iter()
+                .filter(|(name, _)| seen.insert(name.clone()))
+                .collect(),
+        )
     }
 }
 

@@ -47,7 +47,9 @@ impl ObjectWriter {
     }
 
     pub fn fields<'a, V: WriteJson>(self, members: impl IntoIterator<Item = (&'a str, V)>) -> Self {
-        members.into_iter().fold(self, |writer, (name, value)| writer.field(name, value))
+        members
+            .into_iter()
+            .fold(self, |writer, (name, value)| writer.field(name, value))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -92,7 +94,11 @@ impl WriteJson for str {
 impl WriteJson for Raw<'_> {
     fn write_json(&self, out: &mut String) {
         // In valid JSON a line break is only ever white space, and on stdio it would end the message.
-        if self.0.bytes().fold(false, |found, byte| found | (byte < b' ')) {
+        if self
+            .0
+            .bytes()
+            .fold(false, |found, byte| found | (byte < b' '))
+        {
             out.extend(self.0.split(['\n', '\r']).map(str::trim_ascii_start));
         } else {
             out.push_str(self.0);
@@ -175,7 +181,12 @@ macro_rules! write_as {
 write_as!(text: String, Cow<'_, str>);
 write_as!(display: bool, i32, i64, u16, u32, u64, usize);
 
-fn write_joined<T>(out: &mut String, brackets: [char; 2], items: &[T], write: impl Fn(&mut String, &T)) {
+fn write_joined<T>(
+    out: &mut String,
+    brackets: [char; 2],
+    items: &[T],
+    write: impl Fn(&mut String, &T),
+) {
     out.push(brackets[0]);
     for (index, item) in items.iter().enumerate() {
         if index > 0 {
@@ -198,7 +209,9 @@ impl Json {
         let inner = format!("{margin}  ");
         match self {
             Json::Array(items)
-                if items.iter().any(|item| matches!(item, Json::Array(_) | Json::Object(_))) =>
+                if items
+                    .iter()
+                    .any(|item| matches!(item, Json::Array(_) | Json::Object(_))) =>
             {
                 write_joined(out, ['[', ']'], items, |out, item| {
                     out.push_str(&inner);
@@ -229,7 +242,9 @@ impl Json {
     fn write_canonical(&self, out: &mut String) {
         match self {
             Json::Number(number) => out.push_str(&number.canonical()),
-            Json::Array(items) => write_joined(out, ['[', ']'], items, |out, item| item.write_canonical(out)),
+            Json::Array(items) => write_joined(out, ['[', ']'], items, |out, item| {
+                item.write_canonical(out)
+            }),
             Json::Object(object) => {
                 let mut members: Vec<_> = object.members().iter().collect();
                 members.sort_unstable_by_key(|(name, _)| name);

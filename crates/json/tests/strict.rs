@@ -18,9 +18,16 @@ fn verdict(text: &str) -> &'static str {
 
 #[test]
 fn tells_cut_from_malformed() {
-    for text in
-        ["", " ", "{", r#"{"a":tru"#, r#"{"a":-"#, r#"{"a":1e"#, r#"{"a":"\ud83d"#, r#"{"a":"\ud83d\"#]
-    {
+    for text in [
+        "",
+        " ",
+        "{",
+        r#"{"a":tru"#,
+        r#"{"a":-"#,
+        r#"{"a":1e"#,
+        r#"{"a":"\ud83d"#,
+        r#"{"a":"\ud83d\"#,
+    ] {
         assert_eq!(verdict(text), "truncated", "{text}");
     }
     let malformed = [
@@ -66,7 +73,12 @@ fn depth_is_bounded_exactly() {
 #[test]
 fn names_the_member_that_was_cut() {
     let error = parse_object(r#"{"id":1,"reason":{"text":"too la"#, 64).unwrap_err();
-    assert_eq!(error, ParseError::Truncated { inside: Some("reason".into()) });
+    assert_eq!(
+        error,
+        ParseError::Truncated {
+            inside: Some("reason".into())
+        }
+    );
 }
 
 #[test]
@@ -77,7 +89,9 @@ fn the_canonical_form_is_fixed() {
 
 #[test]
 fn raw_text_loses_its_line_breaks_and_nothing_else() {
-    let raw = Raw::new("{\r\n  \"a\": 10.10,\n  \"b\": \" x\\n\"\n}\n").unwrap().to_raw();
+    let raw = Raw::new("{\r\n  \"a\": 10.10,\n  \"b\": \" x\\n\"\n}\n")
+        .unwrap()
+        .to_raw();
     assert_eq!(raw.as_str(), r#"{"a": 10.10,"b": " x\n"}"#);
 }
 

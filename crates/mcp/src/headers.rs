@@ -32,8 +32,10 @@ impl MirroredArguments {
     }
 
     fn collect(&mut self, schema: &Json, path: &mut Vec<String>) {
-        for (name, property) in
-            schema.get("properties").and_then(Json::as_object).map_or(&[][..], |all| all.members())
+        for (name, property) in schema
+            .get("properties")
+            .and_then(Json::as_object)
+            .map_or(&[][..], |all| all.members())
         {
             path.push(name.clone());
             let header = property
@@ -52,14 +54,19 @@ impl MirroredArguments {
         arguments: Option<Raw<'a>>,
     ) -> impl Iterator<Item = (&'a HeaderName, Option<String>)> {
         self.0.iter().map(move |(header, path)| {
-            let value = arguments.and_then(|root| path.iter().try_fold(root, |value, name| value.get(name)));
-            let text = value.and_then(|value| value.parse().ok()).and_then(|value| match &value {
-                Json::Number(number) => {
-                    Some(number.as_i64().map_or_else(|| number.as_str().into(), |whole| whole.to_string()))
-                }
-                Json::String(_) | Json::Bool(_) => Some(value.to_plain_text().into_owned()),
-                _ => None,
-            });
+            let value = arguments
+                .and_then(|root| path.iter().try_fold(root, |value, name| value.get(name)));
+            let text = value
+                .and_then(|value| value.parse().ok())
+                .and_then(|value| match &value {
+                    Json::Number(number) => Some(
+                        number
+                            .as_i64()
+                            .map_or_else(|| number.as_str().into(), |whole| whole.to_string()),
+                    ),
+                    Json::String(_) | Json::Bool(_) => Some(value.to_plain_text().into_owned()),
+                    _ => None,
+                });
             (header, text)
         })
     }
@@ -71,7 +78,8 @@ impl MirroredArguments {
     }
 
     pub fn verify(&self, arguments: Option<Raw<'_>>, headers: &HeaderMap) -> Result<(), RpcError> {
-        self.expected(arguments).try_for_each(|(header, text)| verify_one(headers, header, text.as_deref()))
+        self.expected(arguments)
+            .try_for_each(|(header, text)| verify_one(headers, header, text.as_deref()))
     }
 }
 
@@ -85,7 +93,10 @@ pub(crate) fn verify_one(
     match (values.next(), values.next(), expected) {
         (None, _, None) => Ok(()),
         (Some(Some(found)), None, Some(expected)) if found == expected => Ok(()),
-        (None, ..) => Err(RpcError::new(RpcError::HEADER_MISMATCH, format!("The header {name} is missing."))),
+        (None, ..) => Err(RpcError::new(
+            RpcError::HEADER_MISMATCH,
+            format!("The header {name} is missing."),
+        )),
         _ => Err(RpcError::new(
             RpcError::HEADER_MISMATCH,
             format!("The header {name} does not match the body."),
@@ -97,7 +108,11 @@ pub fn encode(text: &str) -> HeaderValue {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && text.trim() == text
         && wrapped(text).is_none();
-    let value = if is_plain { text.into() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) };
+    let value = if is_plain {
+        text.into()
+    } else {
+        format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+    };
     HeaderValue::try_from(value).unwrap_or(HeaderValue::from_static(""))
 }
 
@@ -119,7 +134,13 @@ mod tests {
 
     #[test]
     fn any_text_survives_a_header() {
-        for text in ["plain", " padded ", "línea\r\nX-Evil: 1", "=?base64?YQ==?=", ""] {
+        for text in [
+            "plain",
+            " padded ",
+            "línea\r\nX-Evil: 1",
+            "=?base64?YQ==?=",
+            "",
+        ] {
             assert_eq!(decode(&encode(text)).as_deref(), Some(text));
         }
     }
@@ -128,11 +149,20 @@ mod tests {
     fn mirrored_arguments_are_sent_and_checked() {
         let schema = r#"{"properties":{"to":{"properties":{"region":{"x-mcp-header":"Region"}}},"n":{"x-mcp-header":"N"}}}"#;
         let mirrored = MirroredArguments::of(&Raw::new(schema).unwrap().parse().unwrap());
-        let [eu, us] = [r#"{"to":{"region":"eu"},"n":null}"#, r#"{"to":{"region":"us"}}"#]
-            .map(|text| Raw::new(text).unwrap());
+        let [eu, us] = [
+            r#"{"to":{"region":"eu"},"n":null}"#,
+            r#"{"to":{"region":"us"}}"#,
+        ]
+        .map(|text| Raw::new(text).unwrap());
         let headers = mirrored.headers(eu);
-        assert_eq!((headers.len(), &headers["mcp-param-region"]), (1, &HeaderValue::from_static("eu")));
+        assert_eq!(
+            (headers.len(), &headers["mcp-param-region"]),
+            (1, &HeaderValue::from_static("eu"))
+        );
         assert!(mirrored.verify(Some(eu), &headers).is_ok());
-        assert_eq!(mirrored.verify(Some(us), &headers).unwrap_err().code, RpcError::HEADER_MISMATCH);
+        assert_eq!(
+            mirrored.verify(Some(us), &headers).unwrap_err().code,
+            RpcError::HEADER_MISMATCH
+        );
     }
 }

@@ -54,5 +54,7 @@ pub fn own_info() -> interlock_json::RawJson {
 
 /// Nothing here leaves its data half changed, so a panic elsewhere spoils no lock.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

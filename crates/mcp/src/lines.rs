@@ -22,13 +22,22 @@ pub struct Lines<R> {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(input: R, max_bytes: usize) -> Self {
-        Lines { input: BufReader::with_capacity(32 << 10, input), max_bytes }
+        Lines {
+            input: BufReader::with_capacity(32 << 10, input),
+            max_bytes,
+        }
     }
 
     /// As much of the next line as has come, which is left to be read.
     pub async fn peek(&mut self) -> String {
         let available = self.input.fill_buf().await.unwrap_or_default();
-        String::from_utf8_lossy(available.split(|byte| *byte == b'\n').next().unwrap_or_default()).into()
+        String::from_utf8_lossy(
+            available
+                .split(|byte| *byte == b'\n')
+                .next()
+                .unwrap_or_default(),
+        )
+        .into()
     }
 
     /// The next line that is not blank. `None` when the input has ended or broken.
@@ -37,7 +46,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         loop {
             let available = self.input.fill_buf().await.ok()?;
             let newline = available.iter().position(|byte| *byte == b'\n');
-            let (part, at_end) = (&available[..newline.unwrap_or(available.len())], available.is_empty());
+            let (part, at_end) = (
+                &available[..newline.unwrap_or(available.len())],
+                available.is_empty(),
+            );
             if overflow.is_none() && line.len() + part.len() > self.max_bytes {
                 overflow = Some(Outline::of(&std::mem::take(&mut line)));
             }
@@ -54,10 +66,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 return Some(outline.into_line(true));
             }
             if !line.trim_ascii().is_empty() {
-                return Some(
-                    String::from_utf8(line)
-                        .map_or_else(|error| Outline::of(error.as_bytes()).into_line(false), Line::Text),
-                );
+                return Some(String::from_utf8(line).map_or_else(
+                    |error| Outline::of(error.as_bytes()).into_line(false),
+                    Line::Text,
+                ));
             }
             if at_end {
                 return None;
@@ -71,7 +83,9 @@ pub(crate) async fn write_line(
     output: &mut (impl AsyncWrite + Unpin),
     message: RawJson,
 ) -> std::io::Result<()> {
-    output.write_all((message.into_string() + "\n").as_bytes()).await?;
+    output
+        .write_all((message.into_string() + "\n").as_bytes())
+        .await?;
     output.flush().await
 }
 
@@ -109,7 +123,10 @@ impl Outline {
     }
 
     fn into_line(self, too_long: bool) -> Line {
-        Line::Unusable { outline: String::from_utf8_lossy(&self.kept).into(), too_long }
+        Line::Unusable {
+            outline: String::from_utf8_lossy(&self.kept).into(),
+            too_long,
+        }
     }
 }
 
@@ -119,12 +136,18 @@ mod tests {
 
     #[tokio::test]
     async fn a_line_that_is_too_long_keeps_its_id_and_spoils_no_other() {
-        let long = format!(r#"{{"params":{{"id":1,"text":"{}\"}}"}},"id":7}}"#, "x".repeat(100_000));
+        let long = format!(
+            r#"{{"params":{{"id":1,"text":"{}\"}}"}},"id":7}}"#,
+            "x".repeat(100_000)
+        );
         let input = format!("\n{long}\r\n \n{{}}");
         let mut lines = Lines::new(input.as_bytes(), 1000);
         assert_eq!(
             lines.next().await,
-            Some(Line::Unusable { outline: "{\"params\":{},\"id\":7}\r".into(), too_long: true })
+            Some(Line::Unusable {
+                outline: "{\"params\":{},\"id\":7}\r".into(),
+                too_long: true
+            })
         );
         assert_eq!(lines.next().await, Some(Line::Text("{}".into())));
         assert_eq!(lines.next().await, None);
@@ -135,7 +158,10 @@ mod tests {
         let mut lines = Lines::new(&b"{\"id\":1,\"params\":{\"a\":\"\xff\"}}\n"[..], 1000);
         assert_eq!(
             lines.next().await,
-            Some(Line::Unusable { outline: r#"{"id":1,"params":{}}"#.into(), too_long: false })
+            Some(Line::Unusable {
+                outline: r#"{"id":1,"params":{}}"#.into(),
+                too_long: false
+            })
         );
     }
 }

@@ -9,8 +9,14 @@ use crate::Version;
 #[derive(Debug)]
 pub enum Message<'a> {
     Request(Request<'a>),
-    Notification { method: Cow<'a, str>, params: Members<'a> },
-    Response { id: Option<Raw<'a>>, outcome: Result<Raw<'a>, RpcError> },
+    Notification {
+        method: Cow<'a, str>,
+        params: Members<'a>,
+    },
+    Response {
+        id: Option<Raw<'a>>,
+        outcome: Result<Raw<'a>, RpcError>,
+    },
 }
 
 #[derive(Debug)]
@@ -33,34 +39,66 @@ impl<'a> Message<'a> {
     /// An error comes with the id to answer it under, if that could be read.
     pub fn parse(text: &'a str) -> Result<Self, (Option<Raw<'a>>, RpcError)> {
         let envelope = Members::parse(text).map_err(|reason| {
-            let code = if Raw::new(text).is_ok() { RpcError::INVALID_REQUEST } else { RpcError::PARSE_ERROR };
-            (None, RpcError::new(code, format!("The message is not one JSON-RPC object: {reason}.")))
+            let code = if Raw::new(text).is_ok() {
+                RpcError::INVALID_REQUEST
+            } else {
+                RpcError::PARSE_ERROR
+            };
+            (
+                None,
+                RpcError::new(
+                    code,
+                    format!("The message is not one JSON-RPC object: {reason}."),
+                ),
+            )
         })?;
-        let id = envelope
-            .get("id")
-            .filter(|id| id.is_string() || id.text().starts_with(|c: char| c == '-' || c.is_ascii_digit()));
-        let invalid =
-            |what: &str| (id, RpcError::new(RpcError::INVALID_REQUEST, format!("The message {what}.")));
+        let id = envelope.get("id").filter(|id| {
+            id.is_string()
+                || id
+                    .text()
+                    .starts_with(|c: char| c == '-' || c.is_ascii_digit())
+        });
+        let invalid = |what: &str| {
+            (
+                id,
+                RpcError::new(RpcError::INVALID_REQUEST, format!("The message {what}.")),
+            )
+        };
         if envelope.string("jsonrpc").as_deref() != Some("2.0") {
             return Err(invalid(r#"lacks "jsonrpc": "2.0""#));
         }
         let Some(method) = envelope.string("method") else {
             return match (envelope.given("error"), envelope.get("result")) {
-                (Some(error), _) => Ok(Message::Response { id, outcome: Err(RpcError::read(error)) }),
-                (None, Some(result)) => Ok(Message::Response { id, outcome: Ok(result) }),
+                (Some(error), _) => Ok(Message::Response {
+                    id,
+                    outcome: Err(RpcError::read(error)),
+                }),
+                (None, Some(result)) => Ok(Message::Response {
+                    id,
+                    outcome: Ok(result),
+                }),
                 (None, None) => Err(invalid("has no method")),
             };
         };
         let object = |parent: &Members<'a>, name: &str| {
-            let members = parent.given(name).map_or(Ok(Members::default()), Members::of);
-            members
-                .map_err(|reason| (id, RpcError::invalid_params(format!("{name} cannot be read: {reason}."))))
+            let members = parent
+                .given(name)
+                .map_or(Ok(Members::default()), Members::of);
+            members.map_err(|reason| {
+                (
+                    id,
+                    RpcError::invalid_params(format!("{name} cannot be read: {reason}.")),
+                )
+            })
         };
         let params = object(&envelope, "params")?;
         match (id, envelope.get("id")) {
-            (Some(id), _) => {
-                Ok(Message::Request(Request { id, method, meta: object(&params, "_meta")?, params }))
-            }
+            (Some(id), _) => Ok(Message::Request(Request {
+                id,
+                method,
+                meta: object(&params, "_meta")?,
+                params,
+            })),
             (None, None) => Ok(Message::Notification { method, params }),
             (None, Some(_)) => Err(invalid("has an id that is neither a string nor a number")),
         }
@@ -100,7 +138,11 @@ impl RpcError {
     pub const CANCELLED: i64 = -32800;
 
     pub fn new(code: i64, message: impl Into<String>) -> Self {
-        RpcError { code, message: message.into(), data: None }
+        RpcError {
+            code,
+            message: message.into(),
+            data: None,
+        }
     }
 
     pub fn invalid_params(message: impl Into<String>) -> Self {
@@ -108,7 +150,10 @@ impl RpcError {
     }
 
     pub fn method_not_found(method: &str) -> Self {
-        RpcError::new(Self::METHOD_NOT_FOUND, format!("There is no method {:?}.", clip(method, 100)))
+        RpcError::new(
+            Self::METHOD_NOT_FOUND,
+            format!("There is no method {:?}.", clip(method, 100)),
+        )
     }
 
     pub fn unsupported_version(requested: &str) -> Self {
@@ -128,8 +173,14 @@ impl RpcError {
     fn read(error: Raw<'_>) -> Self {
         let members = error.members().unwrap_or_default();
         RpcError {
-            code: members.get("code").and_then(Raw::integer).unwrap_or(Self::INTERNAL),
-            message: members.string("message").unwrap_or(Cow::Borrowed(error.text())).into_owned(),
+            code: members
+                .get("code")
+                .and_then(Raw::integer)
+                .unwrap_or(Self::INTERNAL),
+            message: members
+                .string("message")
+                .unwrap_or(Cow::Borrowed(error.text()))
+                .into_owned(),
             data: members.get("data").map(|data| data.to_raw()),
         }
     }
@@ -140,14 +191,18 @@ impl RpcError {
 
     /// Whether the server will not begin until the client has done something.
     pub fn asks_for_a_precondition(&self) -> bool {
-        matches!(self.code, Self::MISSING_CAPABILITY | Self::URL_ELICITATION_REQUIRED)
+        matches!(
+            self.code,
+            Self::MISSING_CAPABILITY | Self::URL_ELICITATION_REQUIRED
+        )
     }
 
     /// Whether the server turned the request down before any tool could see it.
     pub fn is_about_the_envelope(&self) -> bool {
         matches!(
             self.code,
-            Self::PARSE_ERROR | Self::INVALID_REQUEST | Self::UNSUPPORTED_VERSION..=Self::HEADER_MISMATCH
+            Self::PARSE_ERROR | Self::INVALID_REQUEST | Self::UNSUPPORTED_VERSION
+                ..=Self::HEADER_MISMATCH
         )
     }
 }

@@ -67,12 +67,18 @@ impl Peer {
         outlet: Outlet,
     ) -> Self {
         let has_way = match profile.version.is_modern() {
-            true => matches!(&*request.method, "tools/call" | "prompts/get" | "resources/read"),
+            true => matches!(
+                &*request.method,
+                "tools/call" | "prompts/get" | "resources/read"
+            ),
             false => session.is_some(),
         };
         let peer = Peer {
             can_ask: has_way && profile.can_be_asked(),
-            first_answers: request.params.given("inputResponses").map(|answers| answers.to_raw()),
+            first_answers: request
+                .params
+                .given("inputResponses")
+                .map(|answers| answers.to_raw()),
             ..Peer::new(profile, session)
         };
         peer.go_on_with(request, outlet);
@@ -82,12 +88,21 @@ impl Peer {
     pub(crate) fn go_on_with(&self, request: &Request, outlet: Outlet) {
         let log_level = match self.profile.version.is_modern() {
             true => LogLevel::of(&request.meta, meta::LOG_LEVEL),
-            false => {
-                self.session.as_ref().and_then(|session| *lock(&session.log_level)).or(Some(LogLevel::ALL))
-            }
+            false => self
+                .session
+                .as_ref()
+                .and_then(|session| *lock(&session.log_level))
+                .or(Some(LogLevel::ALL)),
         };
-        let progress_token = request.meta.given(meta::PROGRESS_TOKEN).map(|token| token.to_raw());
-        *lock(&self.line) = Line { outlet: Some(outlet), progress_token, log_level };
+        let progress_token = request
+            .meta
+            .given(meta::PROGRESS_TOKEN)
+            .map(|token| token.to_raw());
+        *lock(&self.line) = Line {
+            outlet: Some(outlet),
+            progress_token,
+            log_level,
+        };
     }
 
     /// How long the client has been waited for, in all.
@@ -119,9 +134,9 @@ impl Peer {
         let params = match (method, line.progress_token, line.log_level) {
             ("notifications/progress", None, _) | ("notifications/message", _, None) => return,
             ("notifications/message", _, least) if LogLevel::of(params, "level") < least => return,
-            ("notifications/progress", token, _) => {
-                params.without(&[meta::PROGRESS_TOKEN]).field(meta::PROGRESS_TOKEN, token)
-            }
+            ("notifications/progress", token, _) => params
+                .without(&[meta::PROGRESS_TOKEN])
+                .field(meta::PROGRESS_TOKEN, token),
             _ => params.without(&[]),
         };
         self.send(Message::call(None, method, params));
@@ -134,7 +149,10 @@ impl Peer {
     /// Relays a request of an old-style server.
     pub(crate) async fn ask(&self, method: &str, params: &RawJson) -> Result<RawJson, RpcError> {
         const KEY: &str = "input";
-        let session = self.session.as_ref().filter(|_| !self.profile.version.is_modern());
+        let session = self
+            .session
+            .as_ref()
+            .filter(|_| !self.profile.version.is_modern());
         if !self.can_ask || !self.profile.can_answer(method) {
             return Err(RpcError::new(
                 RpcError::METHOD_NOT_FOUND,
@@ -146,10 +164,16 @@ impl Peer {
                 let outlet = lock(&self.line).outlet.clone();
                 return session.ask(outlet, method, params).await;
             }
-            let request = ObjectWriter::new().field("method", method).field("params", params);
+            let request = ObjectWriter::new()
+                .field("method", method)
+                .field("params", params);
             let requests = ObjectWriter::new().field(KEY, request).finish();
             while let Some(answers) = self.questions.ask(requests.clone()).await {
-                if let Some(answer) = answers.as_raw().get(KEY).filter(|answer| answer.is_object()) {
+                if let Some(answer) = answers
+                    .as_raw()
+                    .get(KEY)
+                    .filter(|answer| answer.is_object())
+                {
                     return Ok(answer.to_raw());
                 }
             }
@@ -163,15 +187,21 @@ impl Peer {
         if self.can_ask && self.profile.version.is_modern() {
             let asking = self.questions.ask(requests.to_raw());
             return self
-                .patiently(async { asking.await.ok_or_else(|| RpcError::internal("the client has gone")) })
+                .patiently(async {
+                    asking
+                        .await
+                        .ok_or_else(|| RpcError::internal("the client has gone"))
+                })
                 .await;
         }
         let (requests, mut answers) = (requests.members().unwrap_or_default(), ObjectWriter::new());
         let requests: Vec<_> = requests.iter().collect();
         for (key, request) in requests {
             let request = request.members().unwrap_or_default();
-            let (method, mut params) =
-                (request.string("method").unwrap_or_default(), request.object("params").without(&[]));
+            let (method, mut params) = (
+                request.string("method").unwrap_or_default(),
+                request.object("params").without(&[]),
+            );
             // The old generation names each elicitation by URL.
             if request.object("params").given("url").is_some()
                 && request.object("params").get("elicitationId").is_none()
@@ -202,10 +232,19 @@ impl Peer {
         asking: impl Future<Output = Result<RawJson, RpcError>>,
     ) -> Result<RawJson, RpcError> {
         let _waiting = self.waiting();
-        match self.cancelled.run_until_cancelled(timeout(ANSWER_PATIENCE, asking)).await {
+        match self
+            .cancelled
+            .run_until_cancelled(timeout(ANSWER_PATIENCE, asking))
+            .await
+        {
             Some(Ok(answer)) => answer,
-            Some(Err(_)) => Err(RpcError::internal("the client did not answer within 10 minutes")),
-            None => Err(RpcError::new(RpcError::CANCELLED, "the client cancelled its request")),
+            Some(Err(_)) => Err(RpcError::internal(
+                "the client did not answer within 10 minutes",
+            )),
+            None => Err(RpcError::new(
+                RpcError::CANCELLED,
+                "the client cancelled its request",
+            )),
         }
     }
 }

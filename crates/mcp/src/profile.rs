@@ -13,19 +13,31 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub const PLAIN: Profile = Profile { version: Version::MODERN, capabilities: None, info: None };
+    pub const PLAIN: Profile = Profile {
+        version: Version::MODERN,
+        capabilities: None,
+        info: None,
+    };
 
     /// For a connection that any client may use: a question goes to the one whose call raised it.
     pub fn of_many() -> Self {
         let capabilities = Raw::new(r#"{"sampling":{},"elicitation":{"form":{},"url":{}}}"#);
-        Profile { capabilities: capabilities.ok().map(|all| all.to_raw()), ..Profile::PLAIN }
+        Profile {
+            capabilities: capabilities.ok().map(|all| all.to_raw()),
+            ..Profile::PLAIN
+        }
     }
 
     /// `None` if the request does not say.
     pub(crate) fn stated_in(request: &Request) -> Option<Self> {
         if request.method == "initialize" && request.meta.get(meta::PROTOCOL_VERSION).is_none() {
-            let wanted = request.params.string("protocolVersion").and_then(|text| Version::parse(&text));
-            let version = wanted.filter(|version| !version.is_modern()).unwrap_or(Version::LEGACY);
+            let wanted = request
+                .params
+                .string("protocolVersion")
+                .and_then(|text| Version::parse(&text));
+            let version = wanted
+                .filter(|version| !version.is_modern())
+                .unwrap_or(Version::LEGACY);
             return Some(Profile::new(
                 version,
                 request.params.object("capabilities"),
@@ -46,25 +58,33 @@ impl Profile {
             capabilities: Some(without_tasks(&capabilities))
                 .filter(|all| !all.is_empty())
                 .map(ObjectWriter::finish),
-            info: info.filter(|info| info.is_object()).map(|info| info.to_raw()),
+            info: info
+                .filter(|info| info.is_object())
+                .map(|info| info.to_raw()),
         }
     }
 
     /// Whether it takes the request `method` from a server.
     pub fn can_answer(&self, method: &str) -> bool {
         let (capability, _) = method.split_once('/').unwrap_or_default();
-        self.capabilities.as_ref().is_some_and(|all| all.as_raw().get(capability).is_some())
+        self.capabilities
+            .as_ref()
+            .is_some_and(|all| all.as_raw().get(capability).is_some())
     }
 
     pub fn can_be_asked(&self) -> bool {
-        ["elicitation/", "sampling/", "roots/"].iter().any(|method| self.can_answer(method))
+        ["elicitation/", "sampling/", "roots/"]
+            .iter()
+            .any(|method| self.can_answer(method))
     }
 }
 
 /// A call that became a task would have an outcome that the ledger never saw, so neither side is told
 /// that the other has tasks.
 pub(crate) fn without_tasks(capabilities: &Members) -> ObjectWriter {
-    let extensions = capabilities.object("extensions").without(&["io.modelcontextprotocol/tasks"]);
+    let extensions = capabilities
+        .object("extensions")
+        .without(&["io.modelcontextprotocol/tasks"]);
     capabilities
         .without(&["tasks", "extensions"])
         .optional("extensions", Some(extensions).filter(|all| !all.is_empty()))

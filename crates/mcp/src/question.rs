@@ -27,7 +27,11 @@ impl Questions {
     pub async fn ask(&self, requests: RawJson) -> Option<RawJson> {
         let (mut round, (answers, answered)) = (self.turn.lock().await, oneshot::channel());
         *round += 1;
-        *lock(&self.open) = Some(Open { round: *round, requests, answers });
+        *lock(&self.open) = Some(Open {
+            round: *round,
+            requests,
+            answers,
+        });
         let _withdraw = scopeguard::guard((), |()| *lock(&self.open) = None);
         self.asked.notify_waiters();
         answered.await.ok()
@@ -50,7 +54,9 @@ impl Questions {
 
     /// Answers to an earlier round, as in a request that was sent twice, are dropped.
     pub fn answer(&self, round: Option<u32>, answers: RawJson) {
-        if let Some(open) = lock(&self.open).take_if(|open| round.is_none_or(|round| round == open.round)) {
+        if let Some(open) =
+            lock(&self.open).take_if(|open| round.is_none_or(|round| round == open.round))
+        {
             drop(open.answers.send(answers));
         }
     }

@@ -14,7 +14,16 @@ use crate::server::{Hub, Response};
 use crate::{Message, Profile, RpcError, Version, lock};
 
 const MOST_SESSIONS: usize = 4096;
-const LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+const LEVELS: [&str; 8] = [
+    "debug",
+    "info",
+    "notice",
+    "warning",
+    "error",
+    "critical",
+    "alert",
+    "emergency",
+];
 
 /// Messages for a client that is behind by this many are dropped: no server waits for it.
 pub(crate) const BACKLOG: usize = 4096;
@@ -62,12 +71,19 @@ impl Session {
     }
 
     pub(crate) fn is_legacy(&self) -> bool {
-        lock(&self.profile).as_ref().is_some_and(|profile| !profile.version.is_modern())
+        lock(&self.profile)
+            .as_ref()
+            .is_some_and(|profile| !profile.version.is_modern())
     }
 
     pub(crate) fn notify(&self, method: &str, params: &Members) {
-        if method != "notifications/message" || LogLevel::of(params, "level") >= *lock(&self.log_level) {
-            send(lock(&self.outlet).as_ref(), Message::call(None, method, params.without(&[])));
+        if method != "notifications/message"
+            || LogLevel::of(params, "level") >= *lock(&self.log_level)
+        {
+            send(
+                lock(&self.outlet).as_ref(),
+                Message::call(None, method, params.without(&[])),
+            );
         }
     }
 
@@ -79,8 +95,14 @@ impl Session {
         params: &RawJson,
     ) -> Result<RawJson, RpcError> {
         let gone = || RpcError::internal("the client has gone");
-        self.ended.run_until_cancelled(self.ready.cancelled()).await.ok_or_else(gone)?;
-        let (id, (waiter, answer)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        self.ended
+            .run_until_cancelled(self.ready.cancelled())
+            .await
+            .ok_or_else(gone)?;
+        let (id, (waiter, answer)) = (
+            self.next_id.fetch_add(1, Ordering::Relaxed),
+            oneshot::channel(),
+        );
         let outlet = self.open_outlet(outlet).await;
         lock(&self.asked).insert(id, waiter);
         let _withdraw = scopeguard::guard((), |()| {
@@ -88,15 +110,25 @@ impl Session {
                 send(outlet.as_ref(), crate::client::cancellation(id));
             }
         });
-        send(outlet.as_ref(), Message::call(Some(id), method, params)).then_some(()).ok_or_else(gone)?;
-        self.ended.run_until_cancelled(answer).await.and_then(Result::ok).ok_or_else(gone)?
+        send(outlet.as_ref(), Message::call(Some(id), method, params))
+            .then_some(())
+            .ok_or_else(gone)?;
+        self.ended
+            .run_until_cancelled(answer)
+            .await
+            .and_then(Result::ok)
+            .ok_or_else(gone)?
     }
 
     /// An HTTP client opens its stream a moment after it is ready.
     async fn open_outlet(&self, preferred: Option<Outlet>) -> Option<Outlet> {
         for _ in 0..100 {
             let own = lock(&self.outlet).clone();
-            if let Some(open) = preferred.iter().chain(&own).find(|outlet| outlet.upgrade().is_some()) {
+            if let Some(open) = preferred
+                .iter()
+                .chain(&own)
+                .find(|outlet| outlet.upgrade().is_some())
+            {
                 return Some(open.clone());
             }
             tokio::time::sleep(std::time::Duration::from_millis(20)).await;
@@ -113,7 +145,9 @@ impl Session {
 
 /// Says whether the message was taken.
 pub(crate) fn send(outlet: Option<&Outlet>, message: RawJson) -> bool {
-    outlet.and_then(Outlet::upgrade).is_some_and(|outlet| outlet.try_send(Response::message(message)).is_ok())
+    outlet
+        .and_then(Outlet::upgrade)
+        .is_some_and(|outlet| outlet.try_send(Response::message(message)).is_ok())
 }
 
 impl LogLevel {
@@ -121,7 +155,10 @@ impl LogLevel {
 
     pub fn of(members: &Members, name: &str) -> Option<Self> {
         let level = members.string(name)?;
-        LEVELS.iter().position(|known| *known == level).map(LogLevel)
+        LEVELS
+            .iter()
+            .position(|known| *known == level)
+            .map(LogLevel)
     }
 
     pub fn name(self) -> &'static str {
@@ -148,12 +185,28 @@ impl Sessions {
     /// An id carries the client's profile, so that a session outlives a restart and is good on every node.
     fn new_id(secret: &str, profile: &Profile) -> String {
         const LONGEST: usize = 140;
-        let all = profile.capabilities.as_ref().and_then(|all| all.as_raw().members()).unwrap_or_default();
-        let needed = all.iter().filter(|(name, _)| matches!(*name, "sampling" | "elicitation" | "roots"));
-        let forms = [all.without(&[]).finish(), ObjectWriter::new().fields(needed).finish()];
-        let capabilities =
-            forms.iter().map(RawJson::as_str).find(|text| text.len() <= LONGEST).unwrap_or("{}");
-        format!("{secret}.{}.{}", profile.version.as_str(), BASE64_URL_SAFE_NO_PAD.encode(capabilities))
+        let all = profile
+            .capabilities
+            .as_ref()
+            .and_then(|all| all.as_raw().members())
+            .unwrap_or_default();
+        let needed = all
+            .iter()
+            .filter(|(name, _)| matches!(*name, "sampling" | "elicitation" | "roots"));
+        let forms = [
+            all.without(&[]).finish(),
+            ObjectWriter::new().fields(needed).finish(),
+        ];
+        let capabilities = forms
+            .iter()
+            .map(RawJson::as_str)
+            .find(|text| text.len() <= LONGEST)
+            .unwrap_or("{}");
+        format!(
+            "{secret}.{}.{}",
+            profile.version.as_str(),
+            BASE64_URL_SAFE_NO_PAD.encode(capabilities)
+        )
     }
 
     /// The session `id` of the caller `owner`. One that is not known here is taken up.
@@ -164,7 +217,10 @@ impl Sessions {
             return session.clone();
         }
         if sessions.len() >= MOST_SESSIONS {
-            let oldest = sessions.iter().min_by_key(|(_, (_, used))| *used).map(|(name, _)| name.clone());
+            let oldest = sessions
+                .iter()
+                .min_by_key(|(_, (_, used))| *used)
+                .map(|(name, _)| name.clone());
             oldest
                 .and_then(|name| sessions.remove(&name))
                 .into_iter()
@@ -180,9 +236,13 @@ impl Sessions {
 
 fn profile_in(id: &str) -> Profile {
     let mut parts = id.split('.').skip(1);
-    let version = parts.next().and_then(Version::parse).filter(|version| !version.is_modern());
-    let text =
-        parts.next().and_then(|text| String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(text).ok()?).ok());
+    let version = parts
+        .next()
+        .and_then(Version::parse)
+        .filter(|version| !version.is_modern());
+    let text = parts
+        .next()
+        .and_then(|text| String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(text).ok()?).ok());
     let capabilities = Members::parse(text.as_deref().unwrap_or_default()).unwrap_or_default();
     Profile::new(version.unwrap_or(Version::LEGACY), capabilities, None)
 }

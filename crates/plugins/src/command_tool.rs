@@ -41,17 +41,35 @@ impl Capability for CommandTool {
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
         let _place = PLACES.acquire().await;
-        let words = self.line.words(&attempt.arguments).into_iter().map(Into::into);
-        let command = [self.line.program.clone().into()].into_iter().chain(words).collect();
+        let words = self
+            .line
+            .words(&attempt.arguments)
+            .into_iter()
+            .map(Into::into);
+        let command = [self.line.program.clone().into()]
+            .into_iter()
+            .chain(words)
+            .collect();
         attempt.wire.sending();
-        let (mut group, mut stdin, mut stdout, stderr) =
-            match (Launch { command, ..Launch::clone(&self.setting) }).spawn() {
-                Ok(started) => started,
-                Err(reason) => return Report::NotSent { reason },
-            };
-        let (input, limit) = (attempt.arguments.to_raw().into_string() + "\n", attempt.max_reply_bytes);
-        let (mut out, mut err, done, too_much) =
-            (Some(Vec::new()), Vec::new(), CancellationToken::new(), CancellationToken::new());
+        let (mut group, mut stdin, mut stdout, stderr) = match (Launch {
+            command,
+            ..Launch::clone(&self.setting)
+        })
+        .spawn()
+        {
+            Ok(started) => started,
+            Err(reason) => return Report::NotSent { reason },
+        };
+        let (input, limit) = (
+            attempt.arguments.to_raw().into_string() + "\n",
+            attempt.max_reply_bytes,
+        );
+        let (mut out, mut err, done, too_much) = (
+            Some(Vec::new()),
+            Vec::new(),
+            CancellationToken::new(),
+            CancellationToken::new(),
+        );
         let (mut room, awaits_room) = (ReplyRoom::default(), AtomicBool::new(false));
         let keep_all = async {
             let mut chunk = vec![0; CHUNK_BYTES];
@@ -86,8 +104,8 @@ impl Capability for CommandTool {
         };
         let exchanging = async {
             // A program need not read its input.
-            let feeding =
-                done.run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await.ok() });
+            let feeding = done
+                .run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await.ok() });
             tokio::select! {
                 biased;
                 _ = async { tokio::join!(feeding, keep_all, read(stderr, keep_end)) } => {}
@@ -104,18 +122,29 @@ impl Capability for CommandTool {
         if room.is_held() {
             attempt.wire.keep(room);
         }
-        let reply =
-            |code, output| Report::Answered(Reply { signal: Signal::Exit(code), output, retry_after: None });
+        let reply = |code, output| {
+            Report::Answered(Reply {
+                signal: Signal::Exit(code),
+                output,
+                retry_after: None,
+            })
+        };
         match status.map(|status| status.map(|status| (status.code(), status))) {
             None => reply(0, None),
             Some(Some((Some(0), _))) => reply(0, out.as_deref().map(Output::from_body)),
-            Some(Some((Some(code), _))) => {
-                reply(code, Some(account_of_failure(&out.unwrap_or_default(), &err)))
-            }
+            Some(Some((Some(code), _))) => reply(
+                code,
+                Some(account_of_failure(&out.unwrap_or_default(), &err)),
+            ),
             Some(Some((None, status))) => Report::NoAnswer {
-                reason: format!("the program ended with {status}. {}", String::from_utf8_lossy(&err).trim()),
+                reason: format!(
+                    "the program ended with {status}. {}",
+                    String::from_utf8_lossy(&err).trim()
+                ),
             },
-            Some(None) => Report::NoAnswer { reason: "the program's end could not be seen".into() },
+            Some(None) => Report::NoAnswer {
+                reason: "the program's end could not be seen".into(),
+            },
         }
     }
 }
@@ -131,6 +160,10 @@ async fn read(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) {
 fn account_of_failure(stdout: &[u8], stderr: &[u8]) -> Output {
     match Output::from_body(stdout) {
         output if output.result().as_raw().is_object() => output,
-        _ => Output::from_body([stderr.trim_ascii(), stdout.trim_ascii()].join(&b'\n').trim_ascii()),
+        _ => Output::from_body(
+            [stderr.trim_ascii(), stdout.trim_ascii()]
+                .join(&b'\n')
+                .trim_ascii(),
+        ),
     }
 }

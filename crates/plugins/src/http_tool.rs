@@ -25,26 +25,42 @@ impl HttpTool {
         } else {
             None
         };
-        HttpTool { origin, route, id_header, is_write: tool.is_write() }
+        HttpTool {
+            origin,
+            route,
+            id_header,
+            is_write: tool.is_write(),
+        }
     }
 
     fn request(&self, attempt: &Attempt) -> Result<Request<Bytes>, String> {
         let arguments = &attempt.arguments;
-        let target = self.route.target(arguments).ok_or("an argument of the path is missing")?;
+        let target = self
+            .route
+            .target(arguments)
+            .ok_or("an argument of the path is missing")?;
         let (content_type, body) = self.route.body(arguments).unzip();
         let mut request =
-            self.origin.request(&self.route.method, &target, body.unwrap_or_default().into())?;
+            self.origin
+                .request(&self.route.method, &target, body.unwrap_or_default().into())?;
         let headers = request.headers_mut();
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));
+        headers
+            .entry(ACCEPT)
+            .or_insert(HeaderValue::from_static("application/json, */*;q=0.8"));
         if let Some(content_type) = content_type.and_then(|kind| HeaderValue::try_from(kind).ok()) {
             headers.entry(CONTENT_TYPE).or_insert(content_type);
         }
-        let trace =
-            attempt.meta.as_ref().and_then(|meta| Trace::parse(&meta.as_raw().get("traceparent")?.string()?));
+        let trace = attempt
+            .meta
+            .as_ref()
+            .and_then(|meta| Trace::parse(&meta.as_raw().get("traceparent")?.string()?));
         if let Some(traceparent) = trace.and_then(|trace| trace.traceparent().parse().ok()) {
             headers.insert("traceparent", traceparent);
         }
-        let id = self.id_header.as_deref().map(|name| (name, attempt.call_id.clone()));
+        let id = self
+            .id_header
+            .as_deref()
+            .map(|name| (name, attempt.call_id.clone()));
         for (name, value) in self.route.headers(arguments).chain(id) {
             let unfit = || format!("the header {name} cannot carry its value");
             headers.insert(
@@ -58,8 +74,11 @@ impl HttpTool {
     async fn exchange(&self, attempt: &Attempt) -> Result<Reply, Failure> {
         attempt.wire.connecting();
         let request = self.request(attempt).map_err(Failure::NotSent)?;
-        let (head, mut body) =
-            self.origin.send(request, self.is_write, &|| attempt.wire.sending()).await?.into_parts();
+        let (head, mut body) = self
+            .origin
+            .send(request, self.is_write, &|| attempt.wire.sending())
+            .await?
+            .into_parts();
         let whole = body.collect(attempt.max_reply_bytes).await?;
         if body.room.is_held() {
             attempt.wire.keep(std::mem::take(&mut body.room));

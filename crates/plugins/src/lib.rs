@@ -46,7 +46,8 @@ impl Plugins {
         grants: bool,
         environment: Environment,
     ) -> Result<(Plugins, Registry), Faults> {
-        let (mut instances, mut registry, mut faults) = (IndexMap::new(), Registry::default(), Vec::new());
+        let (mut instances, mut registry, mut faults) =
+            (IndexMap::new(), Registry::default(), Vec::new());
         let mut instance = |name: &str, faults: &mut Vec<Fault>| {
             let configure = || {
                 let context = (environment, &self.only_client);
@@ -57,22 +58,33 @@ impl Plugins {
                     context,
                     faults,
                 )?;
-                Some(self.instances.get(name).filter(|old| old.is_same(&new)).cloned().unwrap_or(new))
+                Some(
+                    self.instances
+                        .get(name)
+                        .filter(|old| old.is_same(&new))
+                        .cloned()
+                        .unwrap_or(new),
+                )
             };
-            instances.entry(name.to_owned()).or_insert_with(configure).clone()
+            instances
+                .entry(name.to_owned())
+                .or_insert_with(configure)
+                .clone()
         };
         for tool in tools {
             let Some(run) = &tool.run else {
                 let message = format!("`{}` has no `run`, so it cannot be served.", tool.name);
-                faults.extend(
-                    tool.at
-                        .iter()
-                        .map(|at| Fault::new(at, &message, "Add `run`, with the plugin that implements it.")),
-                );
+                faults.extend(tool.at.iter().map(|at| {
+                    Fault::new(
+                        at,
+                        &message,
+                        "Add `run`, with the plugin that implements it.",
+                    )
+                }));
                 continue;
             };
-            if let Some(capability) =
-                instance(run.plugin(), &mut faults).and_then(|instance| instance.capability(tool, lock))
+            if let Some(capability) = instance(run.plugin(), &mut faults)
+                .and_then(|instance| instance.capability(tool, lock))
             {
                 registry.register(tool.clone(), capability);
             }
@@ -85,15 +97,27 @@ impl Plugins {
         {
             instance(name, &mut faults);
         }
-        let instances =
-            instances.into_iter().filter_map(|(name, instance)| Some((name, instance?))).collect();
-        let plugins = Plugins { instances, only_client: self.only_client.clone() };
-        if faults.is_empty() { Ok((plugins, registry)) } else { Err(Faults(faults)) }
+        let instances = instances
+            .into_iter()
+            .filter_map(|(name, instance)| Some((name, instance?)))
+            .collect();
+        let plugins = Plugins {
+            instances,
+            only_client: self.only_client.clone(),
+        };
+        if faults.is_empty() {
+            Ok((plugins, registry))
+        } else {
+            Err(Faults(faults))
+        }
     }
 
     /// None yet.
     pub fn for_client(only_client: OnlyClient) -> Self {
-        Plugins { only_client, ..Plugins::default() }
+        Plugins {
+            only_client,
+            ..Plugins::default()
+        }
     }
 
     pub fn of_server(server: Arc<McpServer>) -> Self {
@@ -128,22 +152,43 @@ impl Plugins {
                     all: one,
                 };
             }
-            let behind_tools =
-                agent.tools.iter().filter_map(|name| Some(catalog.tools.get(name)?.run.as_ref()?.plugin()));
+            let behind_tools = agent
+                .tools
+                .iter()
+                .filter_map(|name| Some(catalog.tools.get(name)?.run.as_ref()?.plugin()));
             let all: indexmap::IndexSet<_> = behind_tools
-                .chain(agent.resources.iter().chain(&agent.prompts).map(String::as_str))
+                .chain(
+                    agent
+                        .resources
+                        .iter()
+                        .chain(&agent.prompts)
+                        .map(String::as_str),
+                )
                 .collect();
             let [resources, prompts] = [&agent.resources, &agent.prompts]
                 .map(|names| names.iter().filter_map(|name| upstream(name)).collect());
-            Offer { wrapped: None, resources, prompts, all: all.into_iter().filter_map(upstream).collect() }
+            Offer {
+                wrapped: None,
+                resources,
+                prompts,
+                all: all.into_iter().filter_map(upstream).collect(),
+            }
         };
-        catalog.agents.iter().map(|(name, agent)| (name.clone(), offer(agent))).collect()
+        catalog
+            .agents
+            .iter()
+            .map(|(name, agent)| (name.clone(), offer(agent)))
+            .collect()
     }
 }
 
 impl Instance {
     fn server(&self) -> Option<&Arc<McpServer>> {
-        if let Instance::Mcp(server) = self { Some(server) } else { None }
+        if let Instance::Mcp(server) = self {
+            Some(server)
+        } else {
+            None
+        }
     }
 
     fn is_same(&self, other: &Instance) -> bool {
@@ -156,9 +201,9 @@ impl Instance {
 
     fn capability(&self, tool: &Arc<Tool>, lock: &Lock) -> Option<Arc<dyn Capability>> {
         match (self, tool.run.as_ref()?) {
-            (Instance::Http(origin), Run::Http { route, .. }) => {
-                Some(Arc::new(http_tool::HttpTool::new(origin.clone(), route.clone(), tool)))
-            }
+            (Instance::Http(origin), Run::Http { route, .. }) => Some(Arc::new(
+                http_tool::HttpTool::new(origin.clone(), route.clone(), tool),
+            )),
             (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
                 server.capability(tool, lock.pins.get(&(plugin.clone(), name.clone())))
             }

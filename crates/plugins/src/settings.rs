@@ -37,21 +37,43 @@ pub(crate) fn instance(
     (environment, only_client): (Environment, &OnlyClient),
     faults: &mut Vec<Fault>,
 ) -> Option<Instance> {
-    let mut reader = Reader { environment, faults };
+    let mut reader = Reader {
+        environment,
+        faults,
+    };
     let (place, &start_timeout) = match plugin {
         Plugin::Http(endpoint) => return Some(Instance::Http(reader.origin(endpoint)?)),
         Plugin::Command(program) => {
-            let inherited = if cfg!(windows) { &INHERITED[..] } else { &INHERITED[..INHERITED_BY_COMMANDS] };
-            return Some(Instance::Command(Arc::new(reader.launch(program, inherited)?)));
+            let inherited = if cfg!(windows) {
+                &INHERITED[..]
+            } else {
+                &INHERITED[..INHERITED_BY_COMMANDS]
+            };
+            return Some(Instance::Command(Arc::new(
+                reader.launch(program, inherited)?,
+            )));
         }
-        Plugin::McpHttp { endpoint, start_timeout } => (Place::Url(reader.origin(endpoint)?), start_timeout),
-        Plugin::McpStdio { program, start_timeout } => {
-            (Place::Program(reader.launch(program, &INHERITED)?), start_timeout)
-        }
+        Plugin::McpHttp {
+            endpoint,
+            start_timeout,
+        } => (Place::Url(reader.origin(endpoint)?), start_timeout),
+        Plugin::McpStdio {
+            program,
+            start_timeout,
+        } => (
+            Place::Program(reader.launch(program, &INHERITED)?),
+            start_timeout,
+        ),
     };
     let label = format!("The plugin `{name}`");
-    let settings =
-        Settings { name: name.into(), label, place, start_timeout, max_reply_bytes, is_wrapped: false };
+    let settings = Settings {
+        name: name.into(),
+        label,
+        place,
+        start_timeout,
+        max_reply_bytes,
+        is_wrapped: false,
+    };
     Some(Instance::Mcp(McpServer::new(settings, only_client.clone())))
 }
 
@@ -62,13 +84,23 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn text(&mut self, template: &Template) -> Option<String> {
-        template.resolve(self.environment).map_err(|fault| self.faults.push(fault)).ok()
+        template
+            .resolve(self.environment)
+            .map_err(|fault| self.faults.push(fault))
+            .ok()
     }
 
     fn origin(&mut self, endpoint: &Endpoint) -> Option<Arc<Origin>> {
-        let headers: Vec<_> = endpoint.headers.iter().map(|(name, value)| self.header(name, value)).collect();
+        let headers: Vec<_> = endpoint
+            .headers
+            .iter()
+            .map(|(name, value)| self.header(name, value))
+            .collect();
         let url = self.text(&endpoint.url)?;
-        let origin = Origin::new(url.trim(), headers.into_iter().collect::<Option<HeaderMap>>()?);
+        let origin = Origin::new(
+            url.trim(),
+            headers.into_iter().collect::<Option<HeaderMap>>()?,
+        );
         let fault = |reason| {
             Fault::new(
                 &endpoint.url.at,
@@ -76,13 +108,16 @@ impl Reader<'_> {
                 "Write one such as https://shop.example/api.",
             )
         };
-        origin.map_err(|reason| self.faults.push(fault(reason))).ok()
+        origin
+            .map_err(|reason| self.faults.push(fault(reason)))
+            .ok()
     }
 
     fn header(&mut self, name: &str, template: &Template) -> Option<(HeaderName, HeaderValue)> {
         let Ok(mut value) = HeaderValue::from_str(self.text(template)?.trim()) else {
-            let message =
-                format!("The value of the header {name} holds a line break or a control character.");
+            let message = format!(
+                "The value of the header {name} holds a line break or a control character."
+            );
             self.faults.push(Fault::new(
                 &template.at,
                 message,
@@ -95,18 +130,32 @@ impl Reader<'_> {
     }
 
     fn launch(&mut self, program: &Program, inherited: &[&str]) -> Option<Launch> {
-        let words: Vec<_> = program.command.iter().map(|word| self.text(word).map(OsString::from)).collect();
-        let own: Vec<_> =
-            program.env.iter().map(|(name, value)| Some((name.clone(), self.text(value)?))).collect();
+        let words: Vec<_> = program
+            .command
+            .iter()
+            .map(|word| self.text(word).map(OsString::from))
+            .collect();
+        let own: Vec<_> = program
+            .env
+            .iter()
+            .map(|(name, value)| Some((name.clone(), self.text(value)?)))
+            .collect();
         let cwd = program.cwd.folder().join(self.text(&program.cwd)?);
         let mut command: Vec<_> = words.into_iter().collect::<Option<_>>()?;
-        if let Some(path) =
-            command.first_mut().filter(|word| word.to_string_lossy().contains(std::path::is_separator))
+        if let Some(path) = command
+            .first_mut()
+            .filter(|word| word.to_string_lossy().contains(std::path::is_separator))
         {
             *path = program.command.first()?.folder().join(&path).into();
         }
-        let inherited =
-            inherited.iter().filter_map(|name| Some((name.to_string(), (self.environment)(name)?))).map(Some);
-        Some(Launch { command, cwd: Some(cwd), only_env: Some(inherited.chain(own).collect::<Option<_>>()?) })
+        let inherited = inherited
+            .iter()
+            .filter_map(|name| Some((name.to_string(), (self.environment)(name)?)))
+            .map(Some);
+        Some(Launch {
+            command,
+            cwd: Some(cwd),
+            only_env: Some(inherited.chain(own).collect::<Option<_>>()?),
+        })
     }
 }

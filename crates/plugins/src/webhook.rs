@@ -24,20 +24,26 @@ struct Webhook {
 }
 
 pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, Fault> {
-    let Some(settings) = &catalog.webhook else { return Ok(Heralds(None)) };
-    let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-    let origin = Origin::new(settings.url.resolve(environment)?.trim(), headers).map_err(|why| {
-        Fault::new(
-            &settings.url.at,
-            format!("This URL cannot be used: {why}."),
-            "Write one such as https://hooks.example/interlock.",
-        )
-    })?;
+    let Some(settings) = &catalog.webhook else {
+        return Ok(Heralds(None));
+    };
+    let headers =
+        HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    let origin =
+        Origin::new(settings.url.resolve(environment)?.trim(), headers).map_err(|why| {
+            Fault::new(
+                &settings.url.at,
+                format!("This URL cannot be used: {why}."),
+                "Write one such as https://hooks.example/interlock.",
+            )
+        })?;
     let secret = settings.secret.resolve(environment)?;
     let key = secret
         .trim()
         .strip_prefix("whsec_")
-        .map_or(Ok(secret.trim().into()), |encoded| BASE64_STANDARD.decode(encoded));
+        .map_or(Ok(secret.trim().into()), |encoded| {
+            BASE64_STANDARD.decode(encoded)
+        });
     let weak = || {
         Fault::new(
             &settings.secret.at,
@@ -45,8 +51,14 @@ pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, F
             "Use at least 16 bytes: as text, or as base64 after whsec_.",
         )
     };
-    let key = key.ok().filter(|key| key.len() >= SHORTEST_SECRET).ok_or_else(weak)?;
-    Ok(Heralds(Some(Arc::new(Webhook { origin, key: hmac::Key::new(hmac::HMAC_SHA256, &key) }))))
+    let key = key
+        .ok()
+        .filter(|key| key.len() >= SHORTEST_SECRET)
+        .ok_or_else(weak)?;
+    Ok(Heralds(Some(Arc::new(Webhook {
+        origin,
+        key: hmac::Key::new(hmac::HMAC_SHA256, &key),
+    }))))
 }
 
 #[async_trait]
@@ -54,12 +66,18 @@ impl Herald for Webhook {
     async fn announce(&self, id: &str, event: RawJson) -> Result<(), String> {
         let timestamp = (RealWorld.now() / 1000).to_string();
         let signature = hmac::sign(&self.key, format!("{id}.{timestamp}.{event}").as_bytes());
-        let mut request = self.origin.request("POST", "", event.into_string().into())?;
+        let mut request = self
+            .origin
+            .request("POST", "", event.into_string().into())?;
         let signature = format!("v1,{}", BASE64_STANDARD.encode(signature));
-        for (name, value) in
-            [("webhook-id", id), ("webhook-timestamp", &timestamp), ("webhook-signature", &signature)]
-        {
-            request.headers_mut().insert(name, value.parse().map_err(|_| "its id is no header")?);
+        for (name, value) in [
+            ("webhook-id", id),
+            ("webhook-timestamp", &timestamp),
+            ("webhook-signature", &signature),
+        ] {
+            request
+                .headers_mut()
+                .insert(name, value.parse().map_err(|_| "its id is no header")?);
         }
         match tokio::time::timeout(PATIENCE, self.origin.send(request, true, &|| {})).await {
             Ok(Ok(reply)) if reply.status().is_success() => Ok(()),

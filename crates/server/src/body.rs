@@ -30,7 +30,10 @@ pub(crate) async fn text(body: Body, max_bytes: usize) -> Result<String, Rejecti
 /// As [`text`], but a stream may have been cut inside a character.
 pub(crate) async fn stream_text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
     let mut bytes = bytes(body, max_bytes, "reply_bytes", in_shared_room()).await?;
-    if let Some(error) = std::str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
+    if let Some(error) = std::str::from_utf8(&bytes)
+        .err()
+        .filter(|error| error.error_len().is_none())
+    {
         bytes.truncate(error.valid_up_to());
     }
     decode(bytes)
@@ -43,7 +46,9 @@ pub(crate) async fn bytes(
     limit: &str,
     make_room: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
-    timeout(PATIENCE, read(body, max_bytes, limit, make_room)).await.map_err(too_slow)?
+    timeout(PATIENCE, read(body, max_bytes, limit, make_room))
+        .await
+        .map_err(too_slow)?
 }
 
 fn too_slow(_: Elapsed) -> Rejection {
@@ -56,7 +61,8 @@ fn too_slow(_: Elapsed) -> Rejection {
 fn in_shared_room() -> impl FnMut(usize) -> Result<(), Rejection> {
     let mut share = None;
     move |length| {
-        let fits = length <= SMALL_BYTES || share.get_or_insert_with(|| ARRIVING.share()).hold(length);
+        let fits =
+            length <= SMALL_BYTES || share.get_or_insert_with(|| ARRIVING.share()).hold(length);
         share.take_if(|_| !fits);
         let full = || {
             Rejection::new(
@@ -69,8 +75,12 @@ fn in_shared_room() -> impl FnMut(usize) -> Result<(), Rejection> {
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String, Rejection> {
-    let text = String::from_utf8(bytes).map_err(|_| Rejection::bad_request("The body is not UTF-8."))?;
-    Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
+    let text =
+        String::from_utf8(bytes).map_err(|_| Rejection::bad_request("The body is not UTF-8."))?;
+    Ok(text
+        .strip_prefix('\u{feff}')
+        .map(String::from)
+        .unwrap_or(text))
 }
 
 async fn read(
@@ -81,10 +91,14 @@ async fn read(
 ) -> Result<Vec<u8>, Rejection> {
     let (mut bytes, mut length, mut room) = (Vec::new(), 0, Ok(()));
     while length <= max_bytes + DISCARDED_BYTES
-        && let Some(frame) = timeout(LONGEST_SILENCE, body.frame()).await.map_err(too_slow)?
+        && let Some(frame) = timeout(LONGEST_SILENCE, body.frame())
+            .await
+            .map_err(too_slow)?
     {
-        let data =
-            frame.map_err(|_| Rejection::bad_request("The body broke off."))?.into_data().unwrap_or_default();
+        let data = frame
+            .map_err(|_| Rejection::bad_request("The body broke off."))?
+            .into_data()
+            .unwrap_or_default();
         length += data.len();
         if length <= max_bytes {
             room = room.and_then(|()| make_room(length));

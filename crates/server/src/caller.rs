@@ -16,33 +16,53 @@ const TENANT_HEADER: &str = "Interlock-Tenant";
 
 impl Doors {
     /// `agent` is `None` where the catalog's only one is meant.
-    pub(crate) async fn caller(&self, agent: Option<String>, head: &Parts) -> Result<Caller, Rejection> {
+    pub(crate) async fn caller(
+        &self,
+        agent: Option<String>,
+        head: &Parts,
+    ) -> Result<Caller, Rejection> {
         let (generation, headers) = (self.engine().generation(), &head.headers);
         let access = Access::of(&generation);
         let grant = self
-            .grant(&access, bearer(headers), "a caller's key or token, as Authorization: Bearer KEY")
+            .grant(
+                &access,
+                bearer(headers),
+                "a caller's key or token, as Authorization: Bearer KEY",
+            )
             .await;
         let grant = grant.map_err(|rejection| access.challenge(head, rejection))?;
         let permitted = grant.as_ref().and_then(|grant| grant.agents.as_deref());
-        let agent =
-            agent_of(&generation, agent, permitted).map_err(|rejection| access.challenge(head, rejection))?;
+        let agent = agent_of(&generation, agent, permitted)
+            .map_err(|rejection| access.challenge(head, rejection))?;
         let is_ours = |name: &str| {
-            [RUN_HEADER, TENANT_HEADER, "Interlock-Key"].iter().any(|ours| ours.eq_ignore_ascii_case(name))
+            [RUN_HEADER, TENANT_HEADER, "Interlock-Key"]
+                .iter()
+                .any(|ours| ours.eq_ignore_ascii_case(name))
         };
-        if let Some(name) =
-            headers.keys().find(|name| name.as_str().starts_with("interlock-") && !is_ours(name.as_str()))
+        if let Some(name) = headers
+            .keys()
+            .find(|name| name.as_str().starts_with("interlock-") && !is_ours(name.as_str()))
         {
             return Err(Rejection::bad_request(format!(
                 "There is no header {name}. Ours are {TENANT_HEADER} and {RUN_HEADER}."
             )));
         }
         Ok(match grant.as_deref() {
-            Some(Grant { tenant, subject, claims, .. }) => {
-                Caller { tenant: tenant.clone(), agent, subject: subject.clone(), claims: claims.clone() }
-            }
-            None => {
-                Caller::anonymous(label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT), agent)
-            }
+            Some(Grant {
+                tenant,
+                subject,
+                claims,
+                ..
+            }) => Caller {
+                tenant: tenant.clone(),
+                agent,
+                subject: subject.clone(),
+                claims: claims.clone(),
+            },
+            None => Caller::anonymous(
+                label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT),
+                agent,
+            ),
         })
     }
 
@@ -74,13 +94,26 @@ fn agent_of(
 ) -> Result<String, Rejection> {
     let catalog = &generation.catalog;
     let may_use = |agent: &String| permitted.is_none_or(|permitted| permitted.contains(agent));
-    let known =
-        || catalog.agents.keys().filter(|agent| may_use(agent)).cloned().collect::<Vec<_>>().join(", ");
+    let known = || {
+        catalog
+            .agents
+            .keys()
+            .filter(|agent| may_use(agent))
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     match named.or_else(|| catalog.only_agent().map(String::from)) {
-        None => Err(Rejection::not_found(format!("Use /mcp/AGENT: the catalog has the agents {}.", known()))),
+        None => Err(Rejection::not_found(format!(
+            "Use /mcp/AGENT: the catalog has the agents {}.",
+            known()
+        ))),
         Some(agent) if !may_use(&agent) => Err(Rejection::new(
             StatusCode::FORBIDDEN,
-            format!("This credential may not use the agent {:?}.", clip(&agent, 128)),
+            format!(
+                "This credential may not use the agent {:?}.",
+                clip(&agent, 128)
+            ),
         )),
         Some(agent) if catalog.agents.contains_key(&agent) => Ok(agent),
         Some(agent) => Err(Rejection::not_found(format!(
@@ -98,11 +131,18 @@ impl axum::extract::FromRequestParts<Doors> for Known {
     type Rejection = Rejection;
 
     async fn from_request_parts(head: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
-        let steps =
-            head.uri.path().strip_prefix("/v1/agents/").or_else(|| head.uri.path().strip_prefix("/mcp/"));
+        let steps = head
+            .uri
+            .path()
+            .strip_prefix("/v1/agents/")
+            .or_else(|| head.uri.path().strip_prefix("/mcp/"));
         let agent = steps
             .and_then(|steps| steps.split('/').next())
-            .map(|agent| percent_encoding::percent_decode_str(agent).decode_utf8_lossy().into());
+            .map(|agent| {
+                percent_encoding::percent_decode_str(agent)
+                    .decode_utf8_lossy()
+                    .into()
+            });
         doors.caller(agent, head).await.map(Known)
     }
 }
@@ -111,20 +151,33 @@ impl axum::extract::FromRequestParts<Doors> for Known {
 /// make a retry a new operation.
 pub(crate) fn label<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Rejection> {
     let mut values = headers.get_all(name).iter();
-    let Some(value) = values.next() else { return Ok(None) };
+    let Some(value) = values.next() else {
+        return Ok(None);
+    };
     if values.next().is_some() {
-        return Err(Rejection::bad_request(format!("The header {name} is given twice.")));
+        return Err(Rejection::bad_request(format!(
+            "The header {name} is given twice."
+        )));
     }
     let text = std::str::from_utf8(value.as_bytes()).unwrap_or_default();
-    Caller::check_label(text).map_err(|rule| Rejection::bad_request(format!("The header {name} {rule}.")))?;
+    Caller::check_label(text)
+        .map_err(|rule| Rejection::bad_request(format!("The header {name} {rule}.")))?;
     Ok(Some(text))
 }
 
 /// The run that a request names in its body or, failing that, in its header.
-pub(crate) fn named_run(in_body: Option<String>, in_header: Option<&str>) -> Result<Option<RunName>, String> {
-    in_body.or(in_header.map(String::from)).map(|id| run_id(id).map(RunName::Named)).transpose()
+pub(crate) fn named_run(
+    in_body: Option<String>,
+    in_header: Option<&str>,
+) -> Result<Option<RunName>, String> {
+    in_body
+        .or(in_header.map(String::from))
+        .map(|id| run_id(id).map(RunName::Named))
+        .transpose()
 }
 
 pub(crate) fn run_id(id: String) -> Result<String, String> {
-    Caller::check_label(&id).map(|()| id).map_err(|rule| format!("A run's id {rule}."))
+    Caller::check_label(&id)
+        .map(|()| id)
+        .map_err(|rule| format!("A run's id {rule}."))
 }

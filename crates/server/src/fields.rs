@@ -14,7 +14,10 @@ impl<'a> Fields<'a> {
         let members = Members::parse(body).map_err(|reason| {
             Rejection::bad_request(format!("The body is not one JSON object: {reason}."))
         })?;
-        let unknown = members.iter().map(|(name, _)| name).find(|name| !known.contains(name));
+        let unknown = members
+            .iter()
+            .map(|(name, _)| name)
+            .find(|name| !known.contains(name));
         match unknown.map(|name| clip(name, 64).into_owned()) {
             Some(name) => Err(Rejection::bad_request(format!(
                 "The body has no field {name:?}. Its fields are: {}.",
@@ -35,6 +38,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn required_string(&self, name: &str) -> Result<String, Rejection> {
-        self.string(name)?.ok_or_else(|| Rejection::bad_request(format!("The body lacks {name}.")))
+        self.string(name)?
+            .ok_or_else(|| Rejection::bad_request(format!("The body lacks {name}.")))
     }
 }

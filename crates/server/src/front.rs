@@ -21,8 +21,10 @@ pub struct Front {
 
 impl Front {
     pub fn answer(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
-        let request = match site::check(&self.doors.as_ref().map(Doors::access).unwrap_or_default(), request)
-        {
+        let request = match site::check(
+            &self.doors.as_ref().map(Doors::access).unwrap_or_default(),
+            request,
+        ) {
             Ok(request) => request,
             Err(rejection) => return ready(rejection.into_response()).boxed(),
         };
@@ -34,7 +36,9 @@ impl Front {
                 .filter(|_| request.method() == Method::POST && request.uri().query().is_none()),
         );
         match doors.cloned() {
-            Some(doors) if path == "/mcp" || path.strip_prefix("/mcp/").is_some_and(is_one_step) => {
+            Some(doors)
+                if path == "/mcp" || path.strip_prefix("/mcp/").is_some_and(is_one_step) =>
+            {
                 let (mut head, body) = request.into_parts();
                 let handled = async move {
                     let visitor = mcp::Visitor::from_request_parts(&mut head, &doors).await?;
@@ -61,7 +65,12 @@ impl Front {
                 };
                 handled.map(IntoResponse::into_response).boxed()
             }
-            _ => self.router.clone().call(request).map(|Ok(response)| response).boxed(),
+            _ => self
+                .router
+                .clone()
+                .call(request)
+                .map(|Ok(response)| response)
+                .boxed(),
         }
     }
 }

@@ -12,7 +12,8 @@ pub const STACK_BYTES: usize = 8 << 20;
 
 /// They outlive any listener, since a write goes on after its connection has ended.
 static LANES: Mutex<Vec<Lane>> = Mutex::new(Vec::new());
-static MOST: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+static MOST: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
 
 struct Lane {
     runtime: Runtime,
@@ -24,8 +25,15 @@ impl Lane {
     fn start() -> std::io::Result<Self> {
         // Not `new_current_thread`, which cannot step aside for a large call.
         let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(1).enable_all().thread_name("lane").thread_stack_size(STACK_BYTES);
-        Ok(Lane { runtime: builder.build()?, load: Arc::default() })
+        builder
+            .worker_threads(1)
+            .enable_all()
+            .thread_name("lane")
+            .thread_stack_size(STACK_BYTES);
+        Ok(Lane {
+            runtime: builder.build()?,
+            load: Arc::default(),
+        })
     }
 
     fn connections(&self) -> usize {
@@ -37,7 +45,9 @@ impl Lane {
 pub(crate) fn spawn(connection: impl Future<Output = ()> + Send + 'static) {
     let mut lanes = LANES.lock().unwrap_or_else(PoisonError::into_inner);
     if lanes.len() < *MOST && lanes.iter().all(|lane| lane.connections() > 0) {
-        lanes.extend(Lane::start().inspect_err(|error| tracing::warn!("a thread was not started: {error}")));
+        lanes.extend(
+            Lane::start().inspect_err(|error| tracing::warn!("a thread was not started: {error}")),
+        );
     }
     let Some(lane) = lanes.iter().min_by_key(|lane| lane.connections()) else {
         return drop(tokio::spawn(connection));
@@ -52,5 +62,7 @@ pub(crate) fn spawn(connection: impl Future<Output = ()> + Send + 'static) {
 /// Drops their tasks, and so ends the processes that those own. It blocks.
 pub fn stop(patience: Duration) {
     let lanes = std::mem::take(&mut *LANES.lock().unwrap_or_else(PoisonError::into_inner));
-    lanes.into_iter().for_each(|lane| lane.runtime.shutdown_timeout(patience));
+    lanes
+        .into_iter()
+        .for_each(|lane| lane.runtime.shutdown_timeout(patience));
 }

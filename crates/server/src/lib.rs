@@ -53,7 +53,8 @@ pub struct Host {
 pub type Reload = Arc<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// See [`interlock_mcp::server::Tools::adopt`].
-pub type Adopt = Box<dyn Fn(Arc<Client>, Vec<RawJson>) -> BoxFuture<'static, RawJson> + Send + Sync>;
+pub type Adopt =
+    Box<dyn Fn(Arc<Client>, Vec<RawJson>) -> BoxFuture<'static, RawJson> + Send + Sync>;
 
 struct Shared {
     engine: Engine,
@@ -91,17 +92,26 @@ impl Doors {
     pub fn front(&self) -> Front {
         let router = Router::new()
             .route("/mcp", post(mcp::post).get(mcp::get).delete(mcp::delete))
-            .route("/mcp/{agent}", post(mcp::post).get(mcp::get).delete(mcp::delete))
+            .route(
+                "/mcp/{agent}",
+                post(mcp::post).get(mcp::get).delete(mcp::delete),
+            )
             .route("/v1/agents/{agent}/tools", get(api::tools::list))
             .route("/v1/agents/{agent}/calls", post(api::calls::make))
             .route("/v1/agents/{agent}/calls/{id}", get(api::calls::show))
-            .route("/v1/agents/{agent}/runs/{run}/finish", post(api::runs::finish))
+            .route(
+                "/v1/agents/{agent}/runs/{run}/finish",
+                post(api::runs::finish),
+            )
             .route("/v1/agents/{agent}/turns", post(api::turns::take))
             .route("/models/{*rest}", any(guard::named))
             .route("/metrics", get(telemetry::page))
             .route("/v1/openapi.json", get(api::openapi))
             .route(auth::metadata::PATH, get(auth::metadata::show))
-            .route("/.well-known/oauth-protected-resource/{*resource}", get(auth::metadata::show))
+            .route(
+                "/.well-known/oauth-protected-resource/{*resource}",
+                get(auth::metadata::show),
+            )
             .route("/v1/admin/export", get(admin::calls::export))
             .route("/v1/admin/calls", get(admin::calls::list))
             .route("/v1/admin/calls/{id}", get(admin::calls::show))
@@ -115,7 +125,10 @@ impl Doors {
             .fallback(rejection::no_such_route)
             .method_not_allowed_fallback(rejection::wrong_method)
             .with_state(self.clone());
-        Front { doors: Some(self.clone()), router }
+        Front {
+            doors: Some(self.clone()),
+            router,
+        }
     }
 
     fn engine(&self) -> &Engine {

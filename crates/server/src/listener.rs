@@ -47,11 +47,23 @@ impl Listener {
 
     /// Anywhere, if callers must show a credential.
     pub async fn bind_for(address: &str, has_auth: bool) -> Result<Self, ListenError> {
-        let fail = |cause: String, cure| ListenError { address: address.into(), cause, cure };
-        let malformed = |cause: String| fail(cause, "Write an address and a port, such as 127.0.0.1:7700.");
-        let found = lookup_host(address).await.map_err(|error| malformed(error.to_string()))?;
-        let resolved =
-            found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| malformed("it names no address".into()))?;
+        let fail = |cause: String, cure| ListenError {
+            address: address.into(),
+            cause,
+            cure,
+        };
+        let malformed = |cause: String| {
+            fail(
+                cause,
+                "Write an address and a port, such as 127.0.0.1:7700.",
+            )
+        };
+        let found = lookup_host(address)
+            .await
+            .map_err(|error| malformed(error.to_string()))?;
+        let resolved = found
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or_else(|| malformed("it names no address".into()))?;
         if !resolved.ip().is_loopback() && !has_auth {
             return Err(fail(
                 "callers are not authenticated, so only loopback is served".into(),
@@ -73,28 +85,30 @@ impl Listener {
 
     /// Serves until `stop` resolves, and then until the requests that had begun are answered.
     pub async fn serve(self, front: Front, stop: impl Future<Output = ()>) {
-        let (connections, room) = (GracefulShutdown::new(), Arc::new(Semaphore::new(MOST_CONNECTIONS)));
-        let accepting = async {
-            while let Ok(permit) = room.clone().acquire_owned().await {
-                let Ok((stream, _)) = self
-                    .socket
-                    .accept()
-                    .await
-                    .inspect_err(|error| tracing::warn!("a connection was not accepted: {error}"))
-                else {
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                };
-                // Taken off this runtime, so that the lane's own hears of its bytes.
-                let (stream, front, watcher) = (stream.into_std(), front.clone(), connections.watcher());
-                lanes::spawn(async move {
-                    if let Ok(stream) = stream.and_then(TcpStream::from_std) {
-                        converse(stream, front, watcher).await;
-                    }
-                    drop(permit);
-                });
-            }
-        };
+        let (connections, room) = (
+            GracefulShutdown::new(),
+            Arc::new(Semaphore::new(MOST_CONNECTIONS)),
+        );
+        let accepting =
+            async {
+                while let Ok(permit) = room.clone().acquire_owned().await {
+                    let Ok((stream, _)) = self.socket.accept().await.inspect_err(|error| {
+                        tracing::warn!("a connection was not accepted: {error}")
+                    }) else {
+                        tokio::time::sleep(Duration::from_millis(100)).await;
+                        continue;
+                    };
+                    // Taken off this runtime, so that the lane's own hears of its bytes.
+                    let (stream, front, watcher) =
+                        (stream.into_std(), front.clone(), connections.watcher());
+                    lanes::spawn(async move {
+                        if let Ok(stream) = stream.and_then(TcpStream::from_std) {
+                            converse(stream, front, watcher).await;
+                        }
+                        drop(permit);
+                    });
+                }
+            };
         tokio::select! {
             () = accepting => {}
             () = stop => {}
@@ -109,22 +123,38 @@ async fn converse(stream: TcpStream, front: Front, watcher: Watcher) {
     let has_asked = AtomicBool::new(false);
     let service = service_fn(|request: http::Request<_>| {
         has_asked.store(true, Ordering::Relaxed);
-        front.answer(request.map(Body::new)).map(Ok::<_, std::convert::Infallible>)
+        front
+            .answer(request.map(Body::new))
+            .map(Ok::<_, std::convert::Infallible>)
     });
     let mut protocol = http1::Builder::new();
-    protocol.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(BUFFER_BYTES);
+    protocol
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_PATIENCE)
+        .max_buf_size(BUFFER_BYTES);
     let mut connection =
         std::pin::pin!(watcher.watch(protocol.serve_connection(TokioIo::new(stream), service)));
-    if timeout(FIRST_REQUEST_PATIENCE, &mut connection).await.is_err() && has_asked.load(Ordering::Relaxed) {
+    if timeout(FIRST_REQUEST_PATIENCE, &mut connection)
+        .await
+        .is_err()
+        && has_asked.load(Ordering::Relaxed)
+    {
         connection.await.ok();
     }
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<Listener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     // On Windows this flag would let a second server take the port.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     let socket = socket.listen(4096)?;
-    Ok(Listener { address: socket.local_addr()?, socket })
+    Ok(Listener {
+        address: socket.local_addr()?,
+        socket,
+    })
 }

@@ -21,7 +21,11 @@ pub(crate) type Handled = Result<Response, Rejection>;
 
 impl Rejection {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Rejection { status, detail: detail.into(), challenge: None }
+        Rejection {
+            status,
+            detail: detail.into(),
+            challenge: None,
+        }
     }
 
     pub fn bad_request(detail: impl Into<String>) -> Self {
@@ -57,17 +61,27 @@ impl IntoResponse for Rejection {
             .field("detail", clip(&self.detail, 2000));
         let mut response = json(problem.finish());
         *response.status_mut() = self.status;
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
-        let plain = (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
-        response
-            .headers_mut()
-            .extend(self.challenge.or(plain).map(|challenge| (WWW_AUTHENTICATE, challenge)));
+        response.headers_mut().insert(
+            CONTENT_TYPE,
+            HeaderValue::from_static("application/problem+json"),
+        );
+        let plain =
+            (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
+        response.headers_mut().extend(
+            self.challenge
+                .or(plain)
+                .map(|challenge| (WWW_AUTHENTICATE, challenge)),
+        );
         response
     }
 }
 
 pub(crate) fn json(body: RawJson) -> Response {
-    ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], body.into_string()).into_response()
+    (
+        [(CONTENT_TYPE, HeaderValue::from_static("application/json"))],
+        body.into_string(),
+    )
+        .into_response()
 }
 
 pub(crate) async fn no_such_route(uri: Uri) -> Rejection {
@@ -95,7 +109,10 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for InPath<
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Rejection> {
         let unreadable = |error: PathRejection| Rejection::bad_request(error.body_text());
-        Path::from_request_parts(parts, state).await.map(|Path(value)| InPath(value)).map_err(unreadable)
+        Path::from_request_parts(parts, state)
+            .await
+            .map(|Path(value)| InPath(value))
+            .map_err(unreadable)
     }
 }
 
@@ -104,6 +121,8 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for InQuery<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
         let unreadable = |error: QueryRejection| Rejection::bad_request(error.body_text());
-        Query::try_from_uri(&parts.uri).map(|Query(value)| InQuery(value)).map_err(unreadable)
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(value)| InQuery(value))
+            .map_err(unreadable)
     }
 }

@@ -17,12 +17,19 @@ pub(crate) struct Share {
 
 impl Room {
     pub fn new(most_bytes: usize) -> Arc<Self> {
-        Arc::new(Room { most_bytes, exchanges: AtomicUsize::new(0), bytes: AtomicUsize::new(0) })
+        Arc::new(Room {
+            most_bytes,
+            exchanges: AtomicUsize::new(0),
+            bytes: AtomicUsize::new(0),
+        })
     }
 
     pub fn share(self: &Arc<Self>) -> Share {
         self.exchanges.fetch_add(1, Ordering::Relaxed);
-        Share { room: self.clone(), bytes: 0 }
+        Share {
+            room: self.clone(),
+            bytes: 0,
+        }
     }
 
     pub fn enter(self: &Arc<Self>, most_exchanges: usize) -> Option<Share> {

@@ -20,10 +20,14 @@ pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B
         Rejection::new(StatusCode::FORBIDDEN, detail)
     };
     let is_public = |host: &str| {
-        access.public_urls.iter().any(|url| url.host().is_some_and(|known| known.eq_ignore_ascii_case(host)))
+        access.public_urls.iter().any(|url| {
+            url.host()
+                .is_some_and(|known| known.eq_ignore_ascii_case(host))
+        })
     };
     // An address cannot be rebound, as a name can.
-    let is_own = |host: &str| is_local(host) || is_public(host) || (access.is_on && address(host).is_some());
+    let is_own =
+        |host: &str| is_local(host) || is_public(host) || (access.is_on && address(host).is_some());
     if !headers
         .get_all(HOST)
         .iter()
@@ -32,18 +36,28 @@ pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B
         return Err(foreign("Host"));
     }
     let is_own_page = |origin: Uri| {
-        let is_same =
-            origin.authority().zip(headers.get(HOST)).is_some_and(|(origin, host)| origin.as_str() == host);
-        is_same || origin.host().is_some_and(|host| is_local(host) || is_public(host))
+        let is_same = origin
+            .authority()
+            .zip(headers.get(HOST))
+            .is_some_and(|(origin, host)| origin.as_str() == host);
+        is_same
+            || origin
+                .host()
+                .is_some_and(|host| is_local(host) || is_public(host))
     };
-    if !headers.get_all(ORIGIN).iter().all(|origin| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page)) {
+    if !headers
+        .get_all(ORIGIN)
+        .iter()
+        .all(|origin| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page))
+    {
         return Err(foreign("Origin"));
     }
     Ok(request)
 }
 
 fn is_local(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
+    host.eq_ignore_ascii_case("localhost")
+        || address(host).is_some_and(|address| address.is_loopback())
 }
 
 fn address(host: &str) -> Option<IpAddr> {

@@ -21,7 +21,11 @@ pub struct MemoryStore {
 
 impl MemoryStore {
     pub fn new(world: Arc<dyn World>) -> Self {
-        MemoryStore { tables: Mutex::default(), contracts: Mutex::default(), world }
+        MemoryStore {
+            tables: Mutex::default(),
+            contracts: Mutex::default(),
+            world,
+        }
     }
 
     fn tables(&self) -> MutexGuard<'_, Tables> {
@@ -31,7 +35,11 @@ impl MemoryStore {
 
 #[async_trait]
 impl Store for MemoryStore {
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         let tables = &mut *self.tables();
         let mut snapshot = tables.load(lookup, self.world.now());
         decide(&mut snapshot);
@@ -59,14 +67,22 @@ impl Store for MemoryStore {
                 (&filter.subject, &call.subject),
                 (&filter.tool, &call.tool),
             ];
-            equal.iter().all(|(wanted, found)| wanted.as_ref().is_none_or(|wanted| wanted == *found))
+            equal
+                .iter()
+                .all(|(wanted, found)| wanted.as_ref().is_none_or(|wanted| wanted == *found))
                 && (filter.run.is_none() || filter.run == call.run)
                 && filter.status.is_none_or(|status| status == call.status)
                 && (!filter.admitted_writes || (call.is_write() && call.status != Status::Refused))
                 && !(filter.unsettled && call.is_settled())
                 && (!filter.due || call.due_at().is_some_and(|due| due <= now))
-                && filter.after.as_ref().is_none_or(|id| place(id).is_some_and(|after| *at > after))
-                && filter.before.as_ref().is_none_or(|id| place(id).is_some_and(|before| *at < before))
+                && filter
+                    .after
+                    .as_ref()
+                    .is_none_or(|id| place(id).is_some_and(|after| *at > after))
+                && filter
+                    .before
+                    .as_ref()
+                    .is_none_or(|id| place(id).is_some_and(|before| *at < before))
         };
         let copy = |(_, call): (_, &Call)| {
             let mut call = call.clone();
@@ -75,7 +91,14 @@ impl Store for MemoryStore {
         };
         Ok(Found {
             now,
-            calls: tables.calls.iter().rev().filter(fits).take(filter.limit).map(copy).collect(),
+            calls: tables
+                .calls
+                .iter()
+                .rev()
+                .filter(fits)
+                .take(filter.limit)
+                .map(copy)
+                .collect(),
         })
     }
 
@@ -83,12 +106,21 @@ impl Store for MemoryStore {
         self.contracts
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .extend(contracts.into_iter().map(|contract| (contract.digest.clone(), contract)));
+            .extend(
+                contracts
+                    .into_iter()
+                    .map(|contract| (contract.digest.clone(), contract)),
+            );
         Ok(())
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
-        Ok(self.contracts.lock().unwrap_or_else(PoisonError::into_inner).get(digest).cloned())
+        Ok(self
+            .contracts
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(digest)
+            .cloned())
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {

@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 
 pub(crate) fn encode(record: &impl Serialize) -> Result<String, StoreError> {
     let mut text = Vec::with_capacity(1024);
-    let unfit = |error: &dyn std::error::Error| StoreError(format!("a record cannot be encoded: {error}"));
+    let unfit =
+        |error: &dyn std::error::Error| StoreError(format!("a record cannot be encoded: {error}"));
     serde_json::to_writer(&mut text, record).map_err(|error| unfit(&error))?;
     String::from_utf8(text).map_err(|error| unfit(&error))
 }

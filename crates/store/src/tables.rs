@@ -22,8 +22,12 @@ impl Tables {
     }
 
     pub fn put(&mut self, call: Call) {
-        let next = self.calls.last_key_value().map_or(0, |(place, _)| place + 1);
-        self.calls.insert(*self.places.entry(call.id.clone()).or_insert(next), call);
+        let next = self
+            .calls
+            .last_key_value()
+            .map_or(0, |(place, _)| place + 1);
+        self.calls
+            .insert(*self.places.entry(call.id.clone()).or_insert(next), call);
     }
 
     pub fn binding(&self, (name, id): &(Digest, String)) -> Option<(Digest, usize)> {
@@ -32,8 +36,16 @@ impl Tables {
 
     pub fn load(&self, lookup: Lookup, now: Millis) -> Snapshot {
         let (mut snapshot, mut names) = (Snapshot::new(now), lookup.names);
-        lookup.calls.iter().filter_map(|id| self.call(id)).for_each(|call| snapshot.load(None, call.clone()));
-        for (name, meter) in lookup.meters.iter().filter_map(|name| self.meters.get_key_value(name)) {
+        lookup
+            .calls
+            .iter()
+            .filter_map(|id| self.call(id))
+            .for_each(|call| snapshot.load(None, call.clone()));
+        for (name, meter) in lookup
+            .meters
+            .iter()
+            .filter_map(|name| self.meters.get_key_value(name))
+        {
             snapshot.load_meter(*name, meter.clone());
         }
         if let Some(wanted) = lookup.run {
@@ -46,10 +58,14 @@ impl Tables {
                 snapshot.load_run(run.clone());
             }
         }
-        for (name, place) in
-            names.iter().flat_map(|name| self.bindings.range((*name, 0)..=(*name, usize::MAX)))
+        for (name, place) in names
+            .iter()
+            .flat_map(|name| self.bindings.range((*name, 0)..=(*name, usize::MAX)))
         {
-            self.calls.get(place).into_iter().for_each(|call| snapshot.load(Some(*name), call.clone()));
+            self.calls
+                .get(place)
+                .into_iter()
+                .for_each(|call| snapshot.load(Some(*name), call.clone()));
         }
         snapshot
     }
@@ -67,7 +83,8 @@ impl Tables {
             }
         }
         for unbound in &changes.unbound {
-            self.binding(unbound).map(|binding| self.bindings.remove(&binding));
+            self.binding(unbound)
+                .map(|binding| self.bindings.remove(&binding));
         }
         for bound in &changes.bound {
             self.bindings.extend(self.binding(bound));

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use interlock_contract::{Digest, Effect};
 use interlock_engine::{
-    Call, Caller, Filter, KeptContract, Lookup, Meter, Millis, Output, RealWorld, Run, RunLookup, Snapshot,
-    Status, Store, World,
+    Call, Caller, Filter, KeptContract, Lookup, Meter, Millis, Output, RealWorld, Run, RunLookup,
+    Snapshot, Status, Store, World,
 };
 use interlock_json::{Raw, WriteJson};
 use interlock_store::{MemoryStore, SqliteStore};
@@ -45,7 +45,9 @@ impl World for Clock {
 }
 
 fn call(clock: &Clock, tenant: &str, status: Status) -> Call {
-    let arguments = Raw::new(r#"{"id":18446744073709551617,"price":10.10}"#).unwrap().to_raw();
+    let arguments = Raw::new(r#"{"id":18446744073709551617,"price":10.10}"#)
+        .unwrap()
+        .to_raw();
     let mut call = Call::received(
         clock.new_id(),
         &Caller::anonymous(tenant, "agent"),
@@ -53,7 +55,8 @@ fn call(clock: &Clock, tenant: &str, status: Status) -> Call {
         arguments.clone(),
         clock.now(),
     );
-    (call.status, call.effect, call.output) = (status, Some(Effect::Write), Some(Output::Value(arguments)));
+    (call.status, call.effect, call.output) =
+        (status, Some(Effect::Write), Some(Output::Value(arguments)));
     call.settled_at = (status != Status::Unknown).then(|| clock.now());
     call
 }
@@ -64,14 +67,30 @@ async fn transact<T: Send + 'static>(
     decide: impl FnOnce(&mut Snapshot) -> T + Send + 'static,
 ) -> T {
     let (decided, decision) = tokio::sync::oneshot::channel();
-    let lookup = Lookup { names: names.into(), ..Lookup::default() };
-    store.transact(lookup, Box::new(move |snapshot| drop(decided.send(decide(snapshot))))).await.unwrap();
+    let lookup = Lookup {
+        names: names.into(),
+        ..Lookup::default()
+    };
+    store
+        .transact(
+            lookup,
+            Box::new(move |snapshot| drop(decided.send(decide(snapshot)))),
+        )
+        .await
+        .unwrap();
     decision.await.unwrap()
 }
 
 async fn ids(store: &dyn Store, filter: Filter) -> Vec<String> {
     store
-        .query(Filter { limit: if filter.limit == 0 { 1000 } else { filter.limit }, ..filter })
+        .query(Filter {
+            limit: if filter.limit == 0 {
+                1000
+            } else {
+                filter.limit
+            },
+            ..filter
+        })
         .await
         .unwrap()
         .calls
@@ -89,15 +108,24 @@ async fn put_bound(store: &dyn Store, name: Digest, call: Call) {
 }
 
 async fn bound(store: &dyn Store, name: Digest) -> Vec<Call> {
-    transact(store, &[name], move |snapshot| snapshot.bound(Some(name)).into_iter().cloned().collect()).await
+    transact(store, &[name], move |snapshot| {
+        snapshot.bound(Some(name)).into_iter().cloned().collect()
+    })
+    .await
 }
 
 async fn a_call_comes_back_whole_by_its_name(store: Arc<dyn Store>, clock: Arc<Clock>) {
-    let (name, kept) = (Digest::of(&["name"]), call(&clock, "a'; DROP TABLE calls; --\0", Status::Succeeded));
+    let (name, kept) = (
+        Digest::of(&["name"]),
+        call(&clock, "a'; DROP TABLE calls; --\0", Status::Succeeded),
+    );
     put_bound(&*store, name, kept.clone()).await;
     assert_eq!(bound(&*store, name).await, std::slice::from_ref(&kept));
     assert_eq!(bound(&*store, Digest::of(&["other"])).await, []);
-    transact(&*store, &[name], move |snapshot| snapshot.unbind(name, &kept.id)).await;
+    transact(&*store, &[name], move |snapshot| {
+        snapshot.unbind(name, &kept.id)
+    })
+    .await;
     assert_eq!(bound(&*store, name).await, []);
 }
 
@@ -119,7 +147,10 @@ async fn of_racing_admissions_one_wins(store: Arc<dyn Store>, clock: Arc<Clock>)
     assert_eq!(ids(&*store, Filter::default()).await.len(), 1);
 }
 
-async fn a_transaction_that_nobody_awaits_keeps_its_place(store: Arc<dyn Store>, clock: Arc<Clock>) {
+async fn a_transaction_that_nobody_awaits_keeps_its_place(
+    store: Arc<dyn Store>,
+    clock: Arc<Clock>,
+) {
     let (name, first) = (Digest::of(&["name"]), call(&clock, "a", Status::Running));
     let decide = move |snapshot: &mut Snapshot| {
         snapshot.bind(name, &first.id);
@@ -130,21 +161,69 @@ async fn a_transaction_that_nobody_awaits_keeps_its_place(store: Arc<dyn Store>,
 }
 
 async fn queries_filter_and_page_newest_first(store: Arc<dyn Store>, clock: Arc<Clock>) {
-    let calls =
-        [("a", Status::Succeeded), ("b", Status::Unknown), ("a", Status::Refused), ("a", Status::Unknown)]
-            .map(|(tenant, status)| call(&clock, tenant, status));
+    let calls = [
+        ("a", Status::Succeeded),
+        ("b", Status::Unknown),
+        ("a", Status::Refused),
+        ("a", Status::Unknown),
+    ]
+    .map(|(tenant, status)| call(&clock, tenant, status));
     store.append(calls.clone().into()).await.unwrap();
     store.append(calls.clone().into()).await.unwrap();
     let id = |index: usize| calls[index].id.clone();
     let cases = [
         (Filter::default(), vec![3, 2, 1, 0]),
-        (Filter { tenant: Some("a".into()), limit: 2, ..Filter::default() }, vec![3, 2]),
-        (Filter { status: Some(Status::Unknown), ..Filter::default() }, vec![3, 1]),
-        (Filter { before: Some(id(2)), ..Filter::default() }, vec![1, 0]),
-        (Filter { after: Some(id(0)), admitted_writes: true, ..Filter::default() }, vec![3, 1]),
-        (Filter { tool: Some("other".into()), ..Filter::default() }, vec![]),
-        (Filter { due: true, ..Filter::default() }, vec![]),
-        (Filter { unsettled: true, ..Filter::default() }, vec![3, 1]),
+        (
+            Filter {
+                tenant: Some("a".into()),
+                limit: 2,
+                ..Filter::default()
+            },
+            vec![3, 2],
+        ),
+        (
+            Filter {
+                status: Some(Status::Unknown),
+                ..Filter::default()
+            },
+            vec![3, 1],
+        ),
+        (
+            Filter {
+                before: Some(id(2)),
+                ..Filter::default()
+            },
+            vec![1, 0],
+        ),
+        (
+            Filter {
+                after: Some(id(0)),
+                admitted_writes: true,
+                ..Filter::default()
+            },
+            vec![3, 1],
+        ),
+        (
+            Filter {
+                tool: Some("other".into()),
+                ..Filter::default()
+            },
+            vec![],
+        ),
+        (
+            Filter {
+                due: true,
+                ..Filter::default()
+            },
+            vec![],
+        ),
+        (
+            Filter {
+                unsettled: true,
+                ..Filter::default()
+            },
+            vec![3, 1],
+        ),
     ];
     for (filter, expected) in cases {
         assert_eq!(
@@ -164,20 +243,36 @@ async fn pruning_spares_the_young_and_the_unsettled(store: Arc<dyn Store>, clock
     store.append([young.clone()].into()).await.unwrap();
 
     assert_eq!(store.prune(Duration::from_secs(5), 100).await.unwrap(), 1);
-    assert_eq!(ids(&*store, Filter::default()).await, [young.id, unsettled.id]);
+    assert_eq!(
+        ids(&*store, Filter::default()).await,
+        [young.id, unsettled.id]
+    );
     assert_eq!(bound(&*store, name).await, []);
 }
 
 async fn contracts_are_kept_by_digest(store: Arc<dyn Store>, _: Arc<Clock>) {
-    let contract = KeptContract { digest: "d".into(), tool: "tool".into(), text: "text".to_raw() };
-    store.keep_contracts(vec![contract.clone(), contract.clone()]).await.unwrap();
+    let contract = KeptContract {
+        digest: "d".into(),
+        tool: "tool".into(),
+        text: "text".to_raw(),
+    };
+    store
+        .keep_contracts(vec![contract.clone(), contract.clone()])
+        .await
+        .unwrap();
     assert_eq!(
-        (store.contract("d").await.unwrap(), store.contract("e").await.unwrap()),
+        (
+            store.contract("d").await.unwrap(),
+            store.contract("e").await.unwrap()
+        ),
         (Some(contract), None)
     );
 }
 
-async fn runs_and_meters_come_back_and_a_series_gives_its_newest(store: Arc<dyn Store>, clock: Arc<Clock>) {
+async fn runs_and_meters_come_back_and_a_series_gives_its_newest(
+    store: Arc<dyn Store>,
+    clock: Arc<Clock>,
+) {
     let mut meter = Meter::default();
     meter.expires_at = START + 1000;
     let mut member = call(&clock, "a", Status::Unknown);
@@ -204,8 +299,18 @@ async fn runs_and_meters_come_back_and_a_series_gives_its_newest(store: Arc<dyn 
             with_calls: true,
         });
         let (seen, snapshot) = tokio::sync::oneshot::channel();
-        let lookup = Lookup { run, meters: vec![Digest::of(&["meter"])], ..Lookup::default() };
-        store.transact(lookup, Box::new(|snapshot| drop(seen.send(snapshot.clone())))).await.unwrap();
+        let lookup = Lookup {
+            run,
+            meters: vec![Digest::of(&["meter"])],
+            ..Lookup::default()
+        };
+        store
+            .transact(
+                lookup,
+                Box::new(|snapshot| drop(seen.send(snapshot.clone()))),
+            )
+            .await
+            .unwrap();
         let snapshot = snapshot.await.unwrap();
         (
             snapshot.run().map(|run| run.id.clone()),
@@ -213,12 +318,32 @@ async fn runs_and_meters_come_back_and_a_series_gives_its_newest(store: Arc<dyn 
             snapshot.meter(Digest::of(&["meter"])).cloned(),
         )
     };
-    assert_eq!(look("s-", true).await, (Some("s-10".into()), 1, Some(meter.clone())));
-    assert_eq!([look("s-9", false).await.0, look("s-", false).await.0], [Some("s-9".into()), None]);
-    assert_eq!(ids(&*store, Filter { run: member.run, ..Filter::default() }).await, [member.id]);
+    assert_eq!(
+        look("s-", true).await,
+        (Some("s-10".into()), 1, Some(meter.clone()))
+    );
+    assert_eq!(
+        [look("s-9", false).await.0, look("s-", false).await.0],
+        [Some("s-9".into()), None]
+    );
+    assert_eq!(
+        ids(
+            &*store,
+            Filter {
+                run: member.run,
+                ..Filter::default()
+            }
+        )
+        .await,
+        [member.id]
+    );
 
     clock.set(START + 10_000);
-    assert_eq!(store.prune(Duration::from_secs(5), 100).await.unwrap(), 3, "a run with a call left stays");
+    assert_eq!(
+        store.prune(Duration::from_secs(5), 100).await.unwrap(),
+        3,
+        "a run with a call left stays"
+    );
     assert_eq!(look("s-", true).await, (Some("s-10".into()), 1, None));
 }
 
@@ -271,31 +396,48 @@ async fn a_name_is_found_by_every_process_before_and_after_either_has_merged_the
     let mut alike = name(0, 0);
     alike.0[31] ^= 1;
     for round in 0..8 {
-        let (kept, names) =
-            (call(&clock, "a", Status::Succeeded), (0..10_000).map(move |number| name(round, number)));
+        let (kept, names) = (
+            call(&clock, "a", Status::Succeeded),
+            (0..10_000).map(move |number| name(round, number)),
+        );
         transact(&stores[round % 2], &[], move |snapshot| {
-            names.chain([alike]).for_each(|name| snapshot.bind(name, &kept.id));
+            names
+                .chain([alike])
+                .for_each(|name| snapshot.bind(name, &kept.id));
             snapshot.put(kept);
         })
         .await;
         let id = bound(&stores[0], name(round, 1)).await[0].id.clone();
         transact(&stores[1 - round % 2], &[], move |snapshot| {
-            [alike, name(round, 1)].into_iter().for_each(|name| snapshot.unbind(name, &id))
+            [alike, name(round, 1)]
+                .into_iter()
+                .for_each(|name| snapshot.unbind(name, &id))
         })
         .await;
-        for (store, earlier) in
-            stores.iter().flat_map(|store| (0..=round).map(move |earlier| (store, earlier)))
+        for (store, earlier) in stores
+            .iter()
+            .flat_map(|store| (0..=round).map(move |earlier| (store, earlier)))
         {
-            for (name, calls) in
-                [(name(earlier, 0), 1), (name(earlier, 9999), 1), (name(earlier, 1), 0), (alike, 0)]
-            {
-                assert_eq!(bound(store, name).await.len(), calls, "round {round}, of {earlier}");
+            for (name, calls) in [
+                (name(earlier, 0), 1),
+                (name(earlier, 9999), 1),
+                (name(earlier, 1), 0),
+                (alike, 0),
+            ] {
+                assert_eq!(
+                    bound(store, name).await.len(),
+                    calls,
+                    "round {round}, of {earlier}"
+                );
             }
         }
     }
     let count = "SELECT count(*) FROM name_index";
     assert!(
-        rusqlite::Connection::open(&path).unwrap().query_row(count, [], |row| row.get::<_, i64>(0)).unwrap()
+        rusqlite::Connection::open(&path)
+            .unwrap()
+            .query_row(count, [], |row| row.get::<_, i64>(0))
+            .unwrap()
             > 30_000
     );
 }
@@ -305,12 +447,18 @@ fn many_can_create_one_file_together() {
     for _ in 0..5 {
         let folder = tempfile::tempdir().unwrap();
         let open = || {
-            SqliteStore::open(&folder.path().join("new folder/ledger.db"), Arc::new(RealWorld))
-                .map(drop)
-                .map_err(|error| error.to_string())
+            SqliteStore::open(
+                &folder.path().join("new folder/ledger.db"),
+                Arc::new(RealWorld),
+            )
+            .map(drop)
+            .map_err(|error| error.to_string())
         };
         let opened: Vec<_> = std::thread::scope(|scope| {
-            [(); 8].map(|()| scope.spawn(open)).map(|thread| thread.join().unwrap()).into()
+            [(); 8]
+                .map(|()| scope.spawn(open))
+                .map(|thread| thread.join().unwrap())
+                .into()
         });
         assert_eq!(opened, vec![Ok(()); 8]);
     }
@@ -321,7 +469,10 @@ fn a_file_that_is_not_ours_or_is_newer_is_refused_and_left_alone() {
     let folder = tempfile::tempdir().unwrap();
     let [text, foreign, newer] = ["text", "foreign", "newer"].map(|name| folder.path().join(name));
     std::fs::write(&text, "notes ".repeat(100)).unwrap();
-    rusqlite::Connection::open(&foreign).unwrap().execute_batch("CREATE TABLE theirs (a)").unwrap();
+    rusqlite::Connection::open(&foreign)
+        .unwrap()
+        .execute_batch("CREATE TABLE theirs (a)")
+        .unwrap();
     rusqlite::Connection::open(&newer)
         .unwrap()
         .execute_batch("PRAGMA application_id = 0x494C434B; PRAGMA user_version = 99")
@@ -332,7 +483,10 @@ fn a_file_that_is_not_ours_or_is_newer_is_refused_and_left_alone() {
         (newer, "Upgrade Interlock"),
     ] {
         let before = std::fs::read(&path).unwrap();
-        let error = SqliteStore::open(&path, Arc::new(RealWorld)).map(drop).unwrap_err().to_string();
+        let error = SqliteStore::open(&path, Arc::new(RealWorld))
+            .map(drop)
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(says), "{error}");
         assert_eq!(std::fs::read(&path).unwrap(), before);
     }
@@ -345,7 +499,17 @@ fn only_the_owner_can_read_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let _store = SqliteStore::open(&folder.path().join("ledger.db"), Arc::new(RealWorld)).unwrap();
     for file in ["ledger.db", "ledger.db-wal"] {
-        assert_eq!(folder.path().join(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            folder
+                .path()
+                .join(file)
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
     }
 }
 
@@ -367,12 +531,24 @@ async fn a_file_of_the_first_format_is_migrated_with_its_calls() {
         [record],
     )
     .unwrap();
-    old.execute("INSERT INTO bindings VALUES (?1, 1)", [Digest::of(&["key"]).0]).unwrap();
+    old.execute(
+        "INSERT INTO bindings VALUES (?1, 1)",
+        [Digest::of(&["key"]).0],
+    )
+    .unwrap();
     drop(old);
 
-    let calls = bound(&SqliteStore::open(&path, Arc::new(RealWorld)).unwrap(), Digest::of(&["key"])).await;
+    let calls = bound(
+        &SqliteStore::open(&path, Arc::new(RealWorld)).unwrap(),
+        Digest::of(&["key"]),
+    )
+    .await;
     assert_eq!(
-        (calls[0].status, calls[0].arguments.as_str(), calls[0].output.as_ref().unwrap().result().as_str()),
+        (
+            calls[0].status,
+            calls[0].arguments.as_str(),
+            calls[0].output.as_ref().unwrap().result().as_str()
+        ),
         (Status::Succeeded, r#"{"cents":10.10}"#, "7")
     );
 }
@@ -382,9 +558,18 @@ async fn a_file_of_the_first_format_is_migrated_with_its_calls() {
 async fn a_file_that_was_moved_away_takes_no_more_writes() {
     let folder = tempfile::tempdir().unwrap();
     let store = SqliteStore::open(&folder.path().join("ledger.db"), Arc::new(RealWorld)).unwrap();
-    std::fs::rename(folder.path().join("ledger.db"), folder.path().join("moved.db")).unwrap();
+    std::fs::rename(
+        folder.path().join("ledger.db"),
+        folder.path().join("moved.db"),
+    )
+    .unwrap();
     assert!(
-        store.transact(Lookup::default(), Box::new(|_| {})).await.unwrap_err().0.contains("moved or deleted")
+        store
+            .transact(Lookup::default(), Box::new(|_| {}))
+            .await
+            .unwrap_err()
+            .0
+            .contains("moved or deleted")
     );
 }
 
@@ -393,8 +578,13 @@ async fn a_file_that_was_moved_away_takes_no_more_writes() {
 async fn nodes_that_start_together_migrate_once_and_lose_no_update() {
     let server = postgres::Postgres::start();
     let open = || interlock_store::PostgresStore::open(&server.url);
-    let nodes = futures_util::future::try_join_all((0..6).map(|_| open())).await.unwrap();
-    let (clock, names) = (Clock::start(drop), ["a", "b"].map(|name| Digest::of(&[name])));
+    let nodes = futures_util::future::try_join_all((0..6).map(|_| open()))
+        .await
+        .unwrap();
+    let (clock, names) = (
+        Clock::start(drop),
+        ["a", "b"].map(|name| Digest::of(&[name])),
+    );
     let counter = call(&clock, "a", Status::Running);
     for name in names {
         put_bound(&nodes[0], name, counter.clone()).await;
@@ -402,15 +592,29 @@ async fn nodes_that_start_together_migrate_once_and_lose_no_update() {
     // One call, reached by two names, which no lock on a name can guard.
     let add = async |(node, name): (_, Digest)| {
         for _ in 0..20 {
-            transact(node, &[name], |snapshot| snapshot.edit_each(|_| true, |call| call.attempts += 1)).await;
+            transact(node, &[name], |snapshot| {
+                snapshot.edit_each(|_| true, |call| call.attempts += 1)
+            })
+            .await;
         }
     };
     futures_util::future::join_all(
-        nodes.iter().map(|node| node as &dyn Store).zip(names.into_iter().cycle()).map(add),
+        nodes
+            .iter()
+            .map(|node| node as &dyn Store)
+            .zip(names.into_iter().cycle())
+            .map(add),
     )
     .await;
     assert_eq!(bound(&nodes[0], names[0]).await[0].attempts, 120);
 
     server.sql("UPDATE interlock_version SET version = 99");
-    assert!(open().await.map(drop).unwrap_err().0.contains("upgrade Interlock"));
+    assert!(
+        open()
+            .await
+            .map(drop)
+            .unwrap_err()
+            .0
+            .contains("upgrade Interlock")
+    );
 }

@@ -20,14 +20,20 @@ pub struct Body {
 
 impl Body {
     pub(super) fn new(incoming: Incoming, connection: Connection, pool: Arc<Pool>) -> Self {
-        Body { incoming, connection: Some(connection), pool, room: ReplyRoom::default() }
+        Body {
+            incoming,
+            connection: Some(connection),
+            pool,
+            room: ReplyRoom::default(),
+        }
     }
 
     /// `None` at the end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
         while let Some(frame) = self.incoming.frame().await {
-            let frame = frame
-                .map_err(|error| Failure::NoAnswer(format!("the reply broke off: {}", root_cause(&error))))?;
+            let frame = frame.map_err(|error| {
+                Failure::NoAnswer(format!("the reply broke off: {}", root_cause(&error)))
+            })?;
             if let Ok(data) = frame.into_data() {
                 return Ok(Some(data));
             }
@@ -45,7 +51,9 @@ impl Body {
             if whole.len() + chunk.len() > max_bytes {
                 return Ok(None);
             }
-            let capacity = (whole.len() + chunk.len()).next_power_of_two().min(max_bytes);
+            let capacity = (whole.len() + chunk.len())
+                .next_power_of_two()
+                .min(max_bytes);
             self.room.grow_to(capacity).await;
             whole.reserve_exact(capacity - whole.len());
             whole.extend_from_slice(&chunk);

@@ -23,10 +23,14 @@ pub(super) struct Connection {
 static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLock::new(|| {
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let builder =
-        rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+    let builder = rustls::ClientConfig::builder_with_provider(Arc::new(
+        rustls::crypto::aws_lc_rs::default_provider(),
+    ));
     Ok(Arc::new(
-        builder.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth(),
+        builder
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth(),
     ))
 });
 
@@ -35,16 +39,32 @@ pub(super) async fn open(url: &Uri) -> Result<Connection, String> {
     tcp.set_nodelay(true);
     tcp.enforce_http(false);
     if url.scheme_str() == Some("http") {
-        return handshake(tcp.call(url.clone()).await.map_err(|error| root_cause(&error))?).await;
+        return handshake(
+            tcp.call(url.clone())
+                .await
+                .map_err(|error| root_cause(&error))?,
+        )
+        .await;
     }
     let mut secured = HttpsConnector::from((tcp, TLS.clone().map_err(|error| error.to_string())?));
-    handshake(secured.call(url.clone()).await.map_err(|error| root_cause(&*error))?).await
+    handshake(
+        secured
+            .call(url.clone())
+            .await
+            .map_err(|error| root_cause(&*error))?,
+    )
+    .await
 }
 
 async fn handshake(
     stream: impl hyper::rt::Read + hyper::rt::Write + Unpin + Send + 'static,
 ) -> Result<Connection, String> {
-    let (sender, driver) = http1::handshake(stream).await.map_err(|error| root_cause(&error))?;
+    let (sender, driver) = http1::handshake(stream)
+        .await
+        .map_err(|error| root_cause(&error))?;
     tokio::spawn(driver);
-    Ok(Connection { sender, home: Handle::current().id() })
+    Ok(Connection {
+        sender,
+        home: Handle::current().id(),
+    })
 }

@@ -43,7 +43,9 @@ impl Origin {
     /// Fails with what is wrong with `url`.
     pub fn new(url: &str, mut headers: HeaderMap) -> Result<Arc<Self>, &'static str> {
         let base: Uri = url.parse().map_err(|_| "it is not a URL")?;
-        let authority = base.authority().filter(|_| matches!(base.scheme_str(), Some("http" | "https")));
+        let authority = base
+            .authority()
+            .filter(|_| matches!(base.scheme_str(), Some("http" | "https")));
         let authority = authority.ok_or("it does not start with http:// or https://")?;
         if authority.as_str().contains('@') {
             return Err("it holds a user name, and credentials belong in a header");
@@ -53,13 +55,20 @@ impl Origin {
         {
             return Err("its host or port is not valid");
         }
-        headers
-            .entry(HOST)
-            .or_insert(HeaderValue::from_str(authority.as_str()).map_err(|_| "its host is not valid")?);
+        headers.entry(HOST).or_insert(
+            HeaderValue::from_str(authority.as_str()).map_err(|_| "its host is not valid")?,
+        );
         headers
             .entry(USER_AGENT)
-            .or_insert(HeaderValue::from_static(concat!("interlock/", env!("CARGO_PKG_VERSION"))));
-        Ok(Arc::new(Origin { base, headers, pool: Arc::default() }))
+            .or_insert(HeaderValue::from_static(concat!(
+                "interlock/",
+                env!("CARGO_PKG_VERSION")
+            )));
+        Ok(Arc::new(Origin {
+            base,
+            headers,
+            pool: Arc::default(),
+        }))
     }
 
     pub fn url(&self) -> String {
@@ -67,11 +76,22 @@ impl Origin {
     }
 
     /// A request for `target` below the origin's URL, or for that URL itself if `target` is empty.
-    pub fn request(&self, method: &str, target: &str, body: Bytes) -> Result<Request<Bytes>, String> {
-        let prefix =
-            if target.starts_with('/') { self.base.path().trim_end_matches('/') } else { self.base.path() };
+    pub fn request(
+        &self,
+        method: &str,
+        target: &str,
+        body: Bytes,
+    ) -> Result<Request<Bytes>, String> {
+        let prefix = if target.starts_with('/') {
+            self.base.path().trim_end_matches('/')
+        } else {
+            self.base.path()
+        };
         let uri = match self.base.query() {
-            Some(query) => format!("{prefix}{target}{}{query}", if target.contains('?') { '&' } else { '?' }),
+            Some(query) => format!(
+                "{prefix}{target}{}{query}",
+                if target.contains('?') { '&' } else { '?' }
+            ),
             None => format!("{prefix}{target}"),
         };
         let mut request = Request::builder()
@@ -81,7 +101,10 @@ impl Origin {
             .map_err(|error| format!("no request can be made of it: {error}"))?;
         *request.headers_mut() = self.headers.clone();
         if request.body().is_empty()
-            && matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH)
+            && matches!(
+                *request.method(),
+                Method::POST | Method::PUT | Method::PATCH
+            )
         {
             request.headers_mut().insert(CONTENT_LENGTH, 0.into());
         }
@@ -101,12 +124,16 @@ impl Origin {
             let is_new = idle.is_none();
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => Box::pin(connect::open(&self.base)).await.map_err(Failure::NotSent)?,
+                None => Box::pin(connect::open(&self.base))
+                    .await
+                    .map_err(Failure::NotSent)?,
             };
             sending();
             match connection.sender.try_send_request(request).await {
                 Ok(response) => {
-                    return Ok(response.map(|incoming| Body::new(incoming, connection, self.pool.clone())));
+                    return Ok(
+                        response.map(|incoming| Body::new(incoming, connection, self.pool.clone()))
+                    );
                 }
                 // hyper gives a request back only if it wrote none of it.
                 Err(mut error) => match error.take_message() {
@@ -120,13 +147,19 @@ impl Origin {
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
 /// `Retry-After` as seconds, or as a date, which is measured from the server's own `Date`.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let date =
-        |name| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(headers.get(name)?.as_bytes()).ok();
+    let date = |name| {
+        jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(headers.get(name)?.as_bytes())
+            .ok()
+    };
     match headers.get(RETRY_AFTER)?.to_str().ok()?.trim().parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => Some(
@@ -145,11 +178,20 @@ mod tests {
     #[test]
     fn retry_after_is_seconds_or_a_date() {
         let of = |value| {
-            let date = (DATE, HeaderValue::from_static("Fri, 25 Dec 2026 10:00:00 GMT"));
-            retry_after(&HeaderMap::from_iter([date, (RETRY_AFTER, HeaderValue::from_static(value))]))
+            let date = (
+                DATE,
+                HeaderValue::from_static("Fri, 25 Dec 2026 10:00:00 GMT"),
+            );
+            retry_after(&HeaderMap::from_iter([
+                date,
+                (RETRY_AFTER, HeaderValue::from_static(value)),
+            ]))
         };
         assert_eq!(of("2"), Some(Duration::from_secs(2)));
-        assert_eq!(of("Fri, 25 Dec 2026 10:00:30 GMT"), Some(Duration::from_secs(30)));
+        assert_eq!(
+            of("Fri, 25 Dec 2026 10:00:30 GMT"),
+            Some(Duration::from_secs(30))
+        );
         assert_eq!(of("Fri, 25 Dec 2026 09:00:00 GMT"), Some(Duration::ZERO));
         assert_eq!([of("soon"), of("-1"), of("1e400")], [None; 3]);
     }
@@ -157,7 +199,13 @@ mod tests {
     #[test]
     fn a_target_goes_below_the_base_and_keeps_its_query() {
         let origin = Origin::new("https://shop.example/api/?v=2", HeaderMap::new()).unwrap();
-        let uri = |target| origin.request("GET", target, Bytes::new()).unwrap().uri().to_string();
+        let uri = |target| {
+            origin
+                .request("GET", target, Bytes::new())
+                .unwrap()
+                .uri()
+                .to_string()
+        };
         assert_eq!(
             [uri("/orders"), uri("/orders?q=1"), uri("")],
             ["/api/orders?v=2", "/api/orders?q=1&v=2", "/api/?v=2"]

@@ -21,7 +21,11 @@ pub(super) struct Pool(Mutex<VecDeque<(Connection, Instant)>>);
 
 impl Pool {
     pub async fn take(&self, has_effect: bool) -> Option<Connection> {
-        let longest = if has_effect { LONGEST_IDLE_FOR_A_WRITE } else { LONGEST_IDLE };
+        let longest = if has_effect {
+            LONGEST_IDLE_FOR_A_WRITE
+        } else {
+            LONGEST_IDLE
+        };
         loop {
             let mut connection = self.newest(longest)?;
             if connection.sender.ready().await.is_ok() {
@@ -33,16 +37,23 @@ impl Pool {
     /// One of this runtime's own if there is one: another's costs two wakes across threads.
     fn newest(&self, longest: Duration) -> Option<Connection> {
         let (mut idle, here, now) = (self.idle(), Handle::current().id(), Instant::now());
-        let mut fresh = (0..idle.len()).rev().take_while(|index| now - idle[*index].1 < longest).peekable();
+        let mut fresh = (0..idle.len())
+            .rev()
+            .take_while(|index| now - idle[*index].1 < longest)
+            .peekable();
         let any = *fresh.peek()?;
-        let chosen = fresh.find(|index| idle[*index].0.home == here).unwrap_or(any);
+        let chosen = fresh
+            .find(|index| idle[*index].0.home == here)
+            .unwrap_or(any);
         idle.remove(chosen).map(|(connection, _)| connection)
     }
 
     pub fn put(&self, connection: Connection) {
         let mut idle = self.idle();
         while idle.len() >= MOST_IDLE
-            || idle.front().is_some_and(|(_, since)| since.elapsed() >= LONGEST_IDLE)
+            || idle
+                .front()
+                .is_some_and(|(_, since)| since.elapsed() >= LONGEST_IDLE)
         {
             idle.pop_front();
         }

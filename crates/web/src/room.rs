@@ -48,11 +48,16 @@ mod tests {
     fn a_stalled_reply_keeps_out_only_those_that_the_pool_has_no_room_for() {
         let of = |megabytes: usize| {
             let mut room = ReplyRoom::default();
-            tokio::task::unconstrained(room.grow_to(megabytes << 20)).now_or_never().map(|()| room)
+            tokio::task::unconstrained(room.grow_to(megabytes << 20))
+                .now_or_never()
+                .map(|()| room)
         };
         let mut stalled = of(60).unwrap();
         let others = [of(17), of(16), of(15), of(2), of(1), of(0)];
-        assert_eq!(others.each_ref().map(Option::is_some), [false, true, true, false, true, true]);
+        assert_eq!(
+            others.each_ref().map(Option::is_some),
+            [false, true, true, false, true, true]
+        );
         stalled.give_back();
         assert!(of(60).is_some());
     }

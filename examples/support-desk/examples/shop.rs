@@ -9,6 +9,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let address = arguments.next().unwrap_or_else(|| "127.0.0.1:7701".into());
     let database = arguments.next().unwrap_or_else(|| "shop.db".into());
     let url = Shop::open(database.as_ref())?.listen(&address).await?;
-    eprintln!("The shop is at {url}, with its data in {database}. {url}/refunds shows what it has paid.");
+    eprintln!(
+        "The shop is at {url}, with its data in {database}. {url}/refunds shows what it has paid."
+    );
     Ok(tokio::signal::ctrl_c().await?)
 }

@@ -65,9 +65,13 @@ fn find_order(shop: &Shop, tenant: &str, id: &str) -> Result<Order, Failure> {
             refunded_cents: row.get(7)?,
         })
     });
-    order
-        .optional()?
-        .ok_or_else(|| Failure(StatusCode::NOT_FOUND, "order_not_found", format!("There is no order {id}.")))
+    order.optional()?.ok_or_else(|| {
+        Failure(
+            StatusCode::NOT_FOUND,
+            "order_not_found",
+            format!("There is no order {id}."),
+        )
+    })
 }
 
 async fn show_order(
@@ -130,7 +134,13 @@ async fn create_refund(
     let insert = "INSERT INTO refunds (tenant_id, order_id, amount_cents, reason, reference) VALUES (?, ?, ?, ?, ?) RETURNING id";
     let number: i64 = shop.database().query_row(
         insert,
-        params![refund.tenant_id, id, refund.amount_cents, refund.reason, refund.reference],
+        params![
+            refund.tenant_id,
+            id,
+            refund.amount_cents,
+            refund.reason,
+            refund.reference
+        ],
         |row| row.get(0),
     )?;
     lose_reply_if_asked(&shop)?;
@@ -149,7 +159,11 @@ async fn cancel_refund(
 ) -> Reply {
     let cancel = "UPDATE refunds SET status = 'cancelled' WHERE 'R' || id = ? AND tenant_id = ?";
     if shop.database().execute(cancel, [&id, &tenant.tenant_id])? == 0 {
-        return Err(Failure(StatusCode::NOT_FOUND, "refund_not_found", format!("There is no refund {id}.")));
+        return Err(Failure(
+            StatusCode::NOT_FOUND,
+            "refund_not_found",
+            format!("There is no refund {id}."),
+        ));
     }
     Ok(Json(json!({ "refund_id": id, "status": "cancelled" })))
 }
@@ -170,7 +184,9 @@ async fn list_refunds(State(shop): State<Shop>, Query(filter): Query<RefundFilte
         let (id, order, cents, status): (String, String, i64, String) = row.try_into()?;
         Ok(json!({ "refund_id": id, "order_id": order, "amount_cents": cents, "status": status }))
     });
-    Ok(Json(json!({ "refunds": refunds?.collect::<Result<Vec<_>, _>>()? })))
+    Ok(Json(
+        json!({ "refunds": refunds?.collect::<Result<Vec<_>, _>>()? }),
+    ))
 }
 
 #[derive(Deserialize)]
@@ -192,12 +208,18 @@ async fn search_articles(State(shop): State<Shop>, Query(search): Query<Search>)
         let (id, title, body): (String, String, String) = row.try_into()?;
         let text = format!("{title} {title} {body}").to_lowercase();
         let score: usize = words.iter().map(|word| text.matches(word).count()).sum();
-        Ok((score, json!({ "article_id": id, "title": title, "body": body })))
+        Ok((
+            score,
+            json!({ "article_id": id, "title": title, "body": body }),
+        ))
     });
     let mut scored = scored?.collect::<Result<Vec<_>, _>>()?;
     scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-    let articles: Vec<_> =
-        scored.into_iter().filter(|(score, _)| *score > 0).map(|(_, article)| article).collect();
+    let articles: Vec<_> = scored
+        .into_iter()
+        .filter(|(score, _)| *score > 0)
+        .map(|(_, article)| article)
+        .collect();
     Ok(Json(json!({ "articles": articles })))
 }
 

@@ -42,7 +42,10 @@ impl Shop {
         if !connection.table_exists(None, "orders")? {
             connection.execute_batch(concat!("BEGIN;", include_str!("data.sql"), "COMMIT;"))?;
         }
-        Ok(Shop { database: Arc::new(Mutex::new(connection)), loses_reply: Arc::default() })
+        Ok(Shop {
+            database: Arc::new(Mutex::new(connection)),
+            loses_reply: Arc::default(),
+        })
     }
 
     /// The next refund is paid, and then answered with a proxy's timeout.
@@ -65,7 +68,13 @@ impl Shop {
             "SELECT tenant_id, order_id, amount_cents FROM refunds WHERE status = 'issued' ORDER BY id",
         )?;
         select
-            .query_map([], |row| Ok(Refund { tenant: row.get(0)?, order: row.get(1)?, cents: row.get(2)? }))?
+            .query_map([], |row| {
+                Ok(Refund {
+                    tenant: row.get(0)?,
+                    order: row.get(1)?,
+                    cents: row.get(2)?,
+                })
+            })?
             .collect()
     }
 

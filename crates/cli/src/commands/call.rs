@@ -36,7 +36,8 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         ..CallRequest::new(options.who.caller(&catalog)?, &options.tool, "")
     };
     let needed = catalog.with_reconcilers([options.tool.as_str()]);
-    let assembly = Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
+    let assembly =
+        Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
     let mut signals = Signals::catch();
     let answer = tokio::select! {
         answer = assembly.engine.call(request) => Some(answer),
@@ -62,14 +63,20 @@ fn read_arguments(given: String, max_bytes: usize) -> Result<ArgumentText, Failu
     }
     let mut bytes = Vec::new();
     // A little over the limit, so that the engine is the one to refuse it.
-    let read = std::io::stdin().take(max_bytes as u64 + 8).read_to_end(&mut bytes);
-    read.map_err(|error| Failure::new(format!("The arguments cannot be read from stdin: {error}.")))?;
+    let read = std::io::stdin()
+        .take(max_bytes as u64 + 8)
+        .read_to_end(&mut bytes);
+    read.map_err(|error| {
+        Failure::new(format!("The arguments cannot be read from stdin: {error}."))
+    })?;
     let text = if bytes.len() > max_bytes {
         Ok(String::from_utf8_lossy(&bytes).into())
     } else {
         String::from_utf8(bytes)
     };
-    Ok(text.map_or(ArgumentText::Unreadable("the text is not UTF-8"), |text| {
-        ArgumentText::Text(text.trim_start_matches('\u{feff}').into())
-    }))
+    Ok(
+        text.map_or(ArgumentText::Unreadable("the text is not UTF-8"), |text| {
+            ArgumentText::Text(text.trim_start_matches('\u{feff}').into())
+        }),
+    )
 }

@@ -87,10 +87,18 @@ struct Search {
 
 pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome {
     let post = |verb, target: &Target, body: ObjectWriter| {
-        Request::post(&["calls", &target.id, verb], &[], body.optional("reason", target.reason.as_ref()))
+        Request::post(
+            &["calls", &target.id, verb],
+            &[],
+            body.optional("reason", target.reason.as_ref()),
+        )
     };
     let request = match &action {
-        Action::List(Search { filters, limit, cursor }) => filters.page("calls", *limit, cursor.clone()),
+        Action::List(Search {
+            filters,
+            limit,
+            cursor,
+        }) => filters.page("calls", *limit, cursor.clone()),
         Action::Export(filters) => return export(common, &place, filters).await,
         Action::Show { id } => Request::get(&["calls", id], &[]),
         Action::Approve(target) => post("approve", target, ObjectWriter::new()),
@@ -100,7 +108,9 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
         Action::Resolve(found) => post(
             "resolve",
             &found.target,
-            ObjectWriter::new().field("happened", found.happened).optional("result", found.result.as_ref()),
+            ObjectWriter::new()
+                .field("happened", found.happened)
+                .optional("result", found.result.as_ref()),
         ),
     };
     let reply = place.ask(common, request).await?;
@@ -109,18 +119,30 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
         _ if common.json => screen::emit(&reply),
         Action::List(_) => list(json),
         Action::Show { .. } | Action::Release(_) => report::call(json),
-        _ => json.get("compensation").into_iter().chain([json]).for_each(report::answer),
+        _ => json
+            .get("compensation")
+            .into_iter()
+            .chain([json])
+            .for_each(report::answer),
     }
     exit(match action {
         Action::Rollback(_) => text(json, "status") == "rolled_back",
-        Action::Approve(_) => !matches!(text(json, "status").as_str(), "refused" | "failed" | "unknown"),
+        Action::Approve(_) => !matches!(
+            text(json, "status").as_str(),
+            "refused" | "failed" | "unknown"
+        ),
         _ => true,
     })
 }
 
 impl Filters {
     fn page(&self, route: &str, limit: u16, cursor: Option<String>) -> Request {
-        let Filters { status, tool, tenant, run } = self;
+        let Filters {
+            status,
+            tool,
+            tenant,
+            run,
+        } = self;
         let query = [
             ("status", status),
             ("tool", tool),
@@ -136,13 +158,23 @@ impl Filters {
 async fn export(common: &Common, place: &Place, filters: &Filters) -> Outcome {
     let mut cursor = None;
     loop {
-        let page = place.ask(common, filters.page("export", 1000, cursor)).await?;
-        let lines: String =
-            items(page.as_raw(), "calls").iter().flat_map(|call| [call.text(), "\n"]).collect();
+        let page = place
+            .ask(common, filters.page("export", 1000, cursor))
+            .await?;
+        let lines: String = items(page.as_raw(), "calls")
+            .iter()
+            .flat_map(|call| [call.text(), "\n"])
+            .collect();
         match std::io::Write::write_all(&mut std::io::stdout(), lines.as_bytes()) {
             Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => return exit(true),
             Err(error) => return Err(Failure::new(format!("The export is incomplete: {error}."))),
-            Ok(()) => cursor = page.as_raw().get("next").and_then(Raw::string).map(String::from),
+            Ok(()) => {
+                cursor = page
+                    .as_raw()
+                    .get("next")
+                    .and_then(Raw::string)
+                    .map(String::from)
+            }
         }
         if cursor.is_none() {
             return exit(true);
@@ -156,6 +188,9 @@ fn list(page: Raw<'_>) {
         calls => report::calls(&calls),
     }
     if let Some(next) = page.get("next").and_then(Raw::string) {
-        screen::say(format!("{FAINT}There are more: --cursor {}{FAINT:#}", interlock_json::printable(&next)));
+        screen::say(format!(
+            "{FAINT}There are more: --cursor {}{FAINT:#}",
+            interlock_json::printable(&next)
+        ));
     }
 }

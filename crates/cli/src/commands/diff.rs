@@ -31,7 +31,11 @@ pub fn run(common: &Common, Options { old, new }: Options) -> Outcome {
 pub fn show(changes: &[Change]) {
     let row = |change: &Change| {
         vec![
-            if change.breaking { cell("breaking", BAD) } else { cell("compatible", FAINT) },
+            if change.breaking {
+                cell("breaking", BAD)
+            } else {
+                cell("compatible", FAINT)
+            },
             plain(&change.tool),
             plain(&change.message),
         ]

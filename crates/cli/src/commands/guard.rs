@@ -27,9 +27,15 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
             "The model's URL cannot be used: {why}. Write one such as https://api.openai.com/v1."
         ))
     })?;
-    let (listener, mut signals, stop) =
-        (Listener::bind(&options.listen).await?, Signals::catch(), CancellationToken::new());
-    tracing::info!("use this as your client's base URL; listening on http://{}", listener.address());
+    let (listener, mut signals, stop) = (
+        Listener::bind(&options.listen).await?,
+        Signals::catch(),
+        CancellationToken::new(),
+    );
+    tracing::info!(
+        "use this as your client's base URL; listening on http://{}",
+        listener.address()
+    );
     let impatience = async {
         signals.next().await;
         stop.cancel();

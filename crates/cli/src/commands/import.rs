@@ -44,7 +44,15 @@ enum From {
     },
 }
 
-pub async fn run(common: &Common, Options { from, output, plugin, only }: Options) -> Outcome {
+pub async fn run(
+    common: &Common,
+    Options {
+        from,
+        output,
+        plugin,
+        only,
+    }: Options,
+) -> Outcome {
     let path = output.unwrap_or_else(|| common.catalog_path());
     let mut source = match from {
         From::Mcp(server) => from_server(&server, plugin, &path).await?,
@@ -52,10 +60,14 @@ pub async fn run(common: &Common, Options { from, output, plugin, only }: Option
         From::Openapi { file, base_url } => import::from_openapi(&file, plugin, base_url)?,
     };
     source.select(&only).map_err(|glob| {
-        Failure::new(format!("No tool's name, tag or path matches `{glob}`. Correct --only."))
+        Failure::new(format!(
+            "No tool's name, tag or path matches `{glob}`. Correct --only."
+        ))
     })?;
     let left_out = std::mem::take(&mut source.left_out);
-    left_out.iter().for_each(|(name, why)| screen::warn(format!("{name} is left out: {why}.")));
+    left_out
+        .iter()
+        .for_each(|(name, why)| screen::warn(format!("{name} is left out: {why}.")));
     let before = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => {
@@ -88,62 +100,105 @@ pub async fn run(common: &Common, Options { from, output, plugin, only }: Option
         } else {
             String::new()
         };
-        screen::say(format!("Added {} to {}{known}.", count(imported.added.len(), "tool"), path.display()));
+        screen::say(format!(
+            "Added {} to {}{known}.",
+            count(imported.added.len(), "tool"),
+            path.display()
+        ));
         if let Some(plugin) = &imported.reused {
             screen::say(format!(
                 "They go to the plugin `{plugin}`, as the file has it. For another server, name a new one with --plugin."
             ));
         }
         imported.added.first().into_iter().for_each(|_| {
-            screen::say("Settle each REVIEW in it, then run `interlock check` and `interlock lock`.")
+            screen::say(
+                "Settle each REVIEW in it, then run `interlock check` and `interlock lock`.",
+            )
         });
     }
     exit(true)
 }
 
-async fn from_server(options: &Server, plugin: Option<String>, catalog: &Path) -> Result<Source, Failure> {
+async fn from_server(
+    options: &Server,
+    plugin: Option<String>,
+    catalog: &Path,
+) -> Result<Source, Failure> {
     let server = McpServer::new(options.settings()?, OnlyClient::default());
     let connection = server.connection(None).await;
     server.stop().await;
     let connection = connection.map_err(Failure::new)?;
-    let own_name =
-        connection.client.identity.info.as_raw().get("name").and_then(Raw::string).unwrap_or_default();
-    let (plugin, literal) = (plugin.unwrap_or_else(|| plugin_name(&own_name)), |text: &str| {
-        Json::from(text.replace("${", "$${"))
-    });
+    let own_name = connection
+        .client
+        .identity
+        .info
+        .as_raw()
+        .get("name")
+        .and_then(Raw::string)
+        .unwrap_or_default();
+    let (plugin, literal) = (
+        plugin.unwrap_or_else(|| plugin_name(&own_name)),
+        |text: &str| Json::from(text.replace("${", "$${")),
+    );
     let (settings, review) = match &options.url {
         Some(url) => {
             // A header's value is a secret, and stays out of the file.
             let variable = |header: &String| {
                 header.split_once(':').map(|(name, _)| {
-                    (name.trim().to_owned(), format!("${{{}}}", variable_name(&plugin, name)).into())
+                    (
+                        name.trim().to_owned(),
+                        format!("${{{}}}", variable_name(&plugin, name)).into(),
+                    )
                 })
             };
             let mut settings = Object::default().with("url", literal(url));
             if !options.header.is_empty() {
-                settings.insert("headers", options.header.iter().filter_map(variable).collect::<Object>());
+                settings.insert(
+                    "headers",
+                    options
+                        .header
+                        .iter()
+                        .filter_map(variable)
+                        .collect::<Object>(),
+                );
             }
-            (settings, "set any variable; put a secret in the URL in one too")
+            (
+                settings,
+                "set any variable; put a secret in the URL in one too",
+            )
         }
         None => {
-            let (here, mut words) = (std::env::current_dir().unwrap_or_default(), options.command.clone());
+            let (here, mut words) = (
+                std::env::current_dir().unwrap_or_default(),
+                options.command.clone(),
+            );
             let is_elsewhere =
                 std::path::absolute(catalog).is_ok_and(|catalog| catalog.parent() != Some(&here));
-            if let Some(program) = words
-                .first_mut()
-                .filter(|program| is_elsewhere && program.to_string_lossy().contains(std::path::is_separator))
-            {
+            if let Some(program) = words.first_mut().filter(|program| {
+                is_elsewhere && program.to_string_lossy().contains(std::path::is_separator)
+            }) {
                 *program = here.join(&program).into();
             }
             let mut settings = Object::default().with(
                 "command",
-                words.iter().map(|word| literal(&word.to_string_lossy())).collect::<Vec<_>>(),
+                words
+                    .iter()
+                    .map(|word| literal(&word.to_string_lossy()))
+                    .collect::<Vec<_>>(),
             );
             if is_elsewhere {
                 settings.insert("cwd", literal(&here.to_string_lossy()));
             }
-            (settings, "it inherits few variables; pass those that it needs under env")
+            (
+                settings,
+                "it inherits few variables; pass those that it needs under env",
+            )
         }
     };
-    Ok(import::from_definitions(plugin, settings, review, &connection.tools))
+    Ok(import::from_definitions(
+        plugin,
+        settings,
+        review,
+        &connection.tools,
+    ))
 }

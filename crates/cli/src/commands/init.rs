@@ -25,7 +25,11 @@ pub fn run(common: &Common) -> Outcome {
         )),
     })?;
     if common.json {
-        screen::emit(&ObjectWriter::new().field("file", path.to_string_lossy()).finish());
+        screen::emit(
+            &ObjectWriter::new()
+                .field("file", path.to_string_lossy())
+                .finish(),
+        );
         return exit(true);
     }
     let command = if path.as_os_str() == "interlock.yaml" {
@@ -47,13 +51,18 @@ pub fn run(common: &Common) -> Outcome {
 
 /// How the catalog starts this very program: by name if that finds it, so that the file can be shared.
 fn program() -> String {
-    let Ok(own) = std::env::current_exe() else { return "interlock".into() };
+    let Ok(own) = std::env::current_exe() else {
+        return "interlock".into();
+    };
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let found =
-        std::env::split_paths(&path).find_map(|folder| folder.join(own.file_name()?).canonicalize().ok());
+    let found = std::env::split_paths(&path)
+        .find_map(|folder| folder.join(own.file_name()?).canonicalize().ok());
     if found == own.canonicalize().ok() {
         "interlock".into()
     } else {
-        own.to_string_lossy().replace("${", "$${").to_raw().into_string()
+        own.to_string_lossy()
+            .replace("${", "$${")
+            .to_raw()
+            .into_string()
     }
 }

@@ -21,7 +21,12 @@ pub fn run(common: &Common, Action::New: Action) -> Outcome {
     let key = format!("ilk_{}", Digest(bytes));
     let hash = Digest::of_key(&key).to_string();
     if common.json {
-        screen::emit(&ObjectWriter::new().field("key", key).field("sha256", hash).finish());
+        screen::emit(
+            &ObjectWriter::new()
+                .field("key", key)
+                .field("sha256", hash)
+                .finish(),
+        );
     } else {
         screen::say(format!(
             "key     {key}\nsha256  {hash}\n\nGive the key to its holder; it is kept nowhere. List the hash under auth.keys, operators or monitors:\n\n  - {{ name: NAME, sha256: \"{hash}\" }}"

@@ -31,11 +31,11 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let (catalog, now) = (common.load()?, now());
     let mut lock = Lock::of(&catalog)?;
     let before = lock.changes(&catalog, now);
-    if let Some(tool) = options
-        .allow_breaking
-        .iter()
-        .find(|tool| !before.iter().any(|change| change.breaking && change.tool == **tool))
-    {
+    if let Some(tool) = options.allow_breaking.iter().find(|tool| {
+        !before
+            .iter()
+            .any(|change| change.breaking && change.tool == **tool)
+    }) {
         return Err(Failure::new(format!(
             "`{tool}` has no breaking change to allow. `interlock check` names those that have."
         )));
@@ -62,7 +62,11 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let path = catalog.lock_path().unwrap_or_default();
     files::save(&path, &lock.to_text())?;
     if common.json {
-        screen::emit(&diff::to_json(&changes).field("file", path.to_string_lossy()).finish());
+        screen::emit(
+            &diff::to_json(&changes)
+                .field("file", path.to_string_lossy())
+                .finish(),
+        );
     } else {
         diff::show(&changes);
         screen::say(format!(
@@ -91,11 +95,10 @@ async fn pin(catalog: &Catalog, lock: &mut Lock, anew: bool) -> Result<Vec<Chang
                     .get(&key)
                     .map(|pinned| drift(&tool.name, pinned, Some(current)))
                     .unwrap_or_default();
-                changes.extend(
-                    drifted
-                        .into_iter()
-                        .map(|change| Change { message: format!("Upstream: {}", change.message), ..change }),
-                );
+                changes.extend(drifted.into_iter().map(|change| Change {
+                    message: format!("Upstream: {}", change.message),
+                    ..change
+                }));
                 lock.pins.insert(key, current.clone());
             }
             Some(Ok(None)) => gaps.push(format!("The plugin `{}` has no tool `{}`.", key.0, key.1)),
@@ -104,10 +107,15 @@ async fn pin(catalog: &Catalog, lock: &mut Lock, anew: bool) -> Result<Vec<Chang
         }
     }
     if anew && !gaps.is_empty() {
-        return Err(Failure::new(format!("The lock was left as it is. {}", gaps.join(" "))));
+        return Err(Failure::new(format!(
+            "The lock was left as it is. {}",
+            gaps.join(" ")
+        )));
     }
     gaps.iter().for_each(|gap| {
-        screen::warn(format!("{gap} Drift goes unseen there until `interlock lock` can pin it."))
+        screen::warn(format!(
+            "{gap} Drift goes unseen there until `interlock lock` can pin it."
+        ))
     });
     Ok(changes)
 }

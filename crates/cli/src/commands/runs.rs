@@ -41,7 +41,15 @@ struct Target {
     reason: Option<String>,
 }
 
-pub async fn run(common: &Common, Options { place, tenant, subject, action }: Options) -> Outcome {
+pub async fn run(
+    common: &Common,
+    Options {
+        place,
+        tenant,
+        subject,
+        action,
+    }: Options,
+) -> Outcome {
     let owner = [("tenant", tenant), ("subject", subject)];
     let post = |verb, target: &Target| {
         Request::post(

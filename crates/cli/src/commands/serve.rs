@@ -32,22 +32,41 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let door = match (options.stdio, &options.who) {
         (true, who) => Door::stdio(who.caller(&catalog)?).await,
-        (false, Who { agent: None, tenant: None }) => {
-            Door::Http(Listener::bind_for(&options.listen, catalog.auth.is_some()).await?)
-        }
+        (
+            false,
+            Who {
+                agent: None,
+                tenant: None,
+            },
+        ) => Door::Http(Listener::bind_for(&options.listen, catalog.auth.is_some()).await?),
         (false, _) => {
             return Err(Failure::new(
                 "--agent and --tenant go with --stdio. Over HTTP, each request names its own.",
             ));
         }
     };
-    let serving = Serving { on_http: !options.stdio, has_had_auth: Arc::default() };
-    let assembly = Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
-    let (reload, mut signals) =
-        (reload::reloader(assembly.clone(), common.catalog_path(), serving), Signals::catch());
+    let serving = Serving {
+        on_http: !options.stdio,
+        has_had_auth: Arc::default(),
+    };
+    let assembly =
+        Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
+    let (reload, mut signals) = (
+        reload::reloader(assembly.clone(), common.catalog_path(), serving),
+        Signals::catch(),
+    );
     reload::on_hangup(reload.clone(), &mut signals);
     if options.watch {
         reload::on_change(reload.clone(), assembly.clone());
     }
-    lifetime::serve(&assembly, Host { reload: Some(reload), ..Host::default() }, door, signals).await
+    lifetime::serve(
+        &assembly,
+        Host {
+            reload: Some(reload),
+            ..Host::default()
+        },
+        door,
+        signals,
+    )
+    .await
 }

@@ -35,22 +35,34 @@ pub fn run(common: &Common, options: Options) -> Outcome {
     let mut agent = catalog.agents[name].clone();
     if let Some(query) = &options.query {
         let index = catalog.search_index(&agent);
-        agent.tools =
-            index.search(query, options.limit.unwrap_or(5)).iter().map(|tool| tool.name.clone()).collect();
+        agent.tools = index
+            .search(query, options.limit.unwrap_or(5))
+            .iter()
+            .map(|tool| tool.name.clone())
+            .collect();
         agent.built_ins.clear();
     }
     let agent = &agent;
     if let Some(format) = options.format.as_deref().and_then(Format::from_name) {
         let export = Export::new(catalog.mcp_tools(agent).as_raw(), format, options.strict);
         for Finding { tool, message, .. } in &export.findings {
-            let subject = tool.as_ref().map(|tool| format!("{tool}: ")).unwrap_or_default();
+            let subject = tool
+                .as_ref()
+                .map(|tool| format!("{tool}: "))
+                .unwrap_or_default();
             screen::warn(format!("{subject}{message}"));
         }
         screen::emit(&export.to_json());
     } else if options.strict {
-        return Err(Failure::new("MCP has no strict mode. Name a provider's format."));
+        return Err(Failure::new(
+            "MCP has no strict mode. Name a provider's format.",
+        ));
     } else if common.json || options.format.is_some() {
-        screen::emit(&ObjectWriter::new().field("tools", catalog.mcp_tools(agent)).finish());
+        screen::emit(
+            &ObjectWriter::new()
+                .field("tools", catalog.mcp_tools(agent))
+                .finish(),
+        );
     } else if agent.tools.is_empty() {
         screen::say(format!(
             "The agent `{name}` has no {}tools.",
@@ -71,14 +83,29 @@ pub fn run(common: &Common, options: Options) -> Outcome {
                 indented(&tool.description(agent), 4)
             )
         };
-        screen::say(own.chain(agent.built_ins.iter().map(built_in)).collect::<Vec<_>>().join("\n\n"));
+        screen::say(
+            own.chain(agent.built_ins.iter().map(built_in))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        );
     }
     exit(true)
 }
 
 fn entry(tool: &Tool) -> String {
-    let argument = |name| format!("{}{}", printable(name), if tool.input.requires(name) { "" } else { "?" });
-    let arguments = tool.input.properties().map(argument).collect::<Vec<_>>().join(", ");
+    let argument = |name| {
+        format!(
+            "{}{}",
+            printable(name),
+            if tool.input.requires(name) { "" } else { "?" }
+        )
+    };
+    let arguments = tool
+        .input
+        .properties()
+        .map(argument)
+        .collect::<Vec<_>>()
+        .join(", ");
     let style = if tool.is_write() { UNSURE } else { FAINT };
     let description = indented(&tool.model_description().replace("\n\n", "\n"), 4);
     format!(

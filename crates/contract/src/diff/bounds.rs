@@ -5,15 +5,23 @@ use std::cmp::Ordering;
 use interlock_json::Json;
 
 /// The kinds of value. A number is an integer or a fraction.
-pub(super) const KINDS: [&str; 7] = ["null", "boolean", "integer", "fraction", "string", "array", "object"];
+pub(super) const KINDS: [&str; 7] = [
+    "null", "boolean", "integer", "fraction", "string", "array", "object",
+];
 
 pub(super) fn admits_kind(schema: &Json, kind: &str) -> bool {
-    let Some(types) = schema.get("type") else { return true };
+    let Some(types) = schema.get("type") else {
+        return true;
+    };
     let is_it = |name: &Json| {
         name.as_str() == Some(kind)
             || (name.as_str() == Some("number") && matches!(kind, "integer" | "fraction"))
     };
-    types.as_array().unwrap_or(std::slice::from_ref(types)).iter().any(is_it)
+    types
+        .as_array()
+        .unwrap_or(std::slice::from_ref(types))
+        .iter()
+        .any(is_it)
 }
 
 pub(super) fn kind_of(value: &Json) -> &'static str {
@@ -54,8 +62,10 @@ pub(super) fn applies(keyword: &str, kind: &str) -> bool {
 /// Whether every value that `old` admits meets the new bound. `None` if the keyword is not a bound.
 pub(super) fn implies(old: &Json, keyword: &str, new: &Json) -> Option<bool> {
     let against = |own: &str| old.get(own).and_then(|bound| order(bound, new));
-    let (at_least, at_most) =
-        (|own| against(own).is_some_and(Ordering::is_ge), |own| against(own).is_some_and(Ordering::is_le));
+    let (at_least, at_most) = (
+        |own| against(own).is_some_and(Ordering::is_ge),
+        |own| against(own).is_some_and(Ordering::is_le),
+    );
     Some(match keyword {
         // Draft 4 makes its `minimum` exclusive with a boolean.
         "exclusiveMinimum" | "exclusiveMaximum" if *new == Json::Bool(false) => true,
@@ -71,7 +81,10 @@ pub(super) fn implies(old: &Json, keyword: &str, new: &Json) -> Option<bool> {
         "multipleOf" => match (old.get(keyword), new) {
             (Some(Json::Number(old)), Json::Number(new)) => {
                 old.canonical() == new.canonical()
-                    || old.as_u64().zip(new.as_u64()).is_some_and(|(old, new)| old.is_multiple_of(new))
+                    || old
+                        .as_u64()
+                        .zip(new.as_u64())
+                        .is_some_and(|(old, new)| old.is_multiple_of(new))
             }
             _ => false,
         },
@@ -81,9 +94,13 @@ pub(super) fn implies(old: &Json, keyword: &str, new: &Json) -> Option<bool> {
 
 /// `None` for two numbers that only a float would call equal.
 fn order(a: &Json, b: &Json) -> Option<Ordering> {
-    let (Json::Number(a), Json::Number(b)) = (a, b) else { return None };
+    let (Json::Number(a), Json::Number(b)) = (a, b) else {
+        return None;
+    };
     let exact = a.as_i64().zip(b.as_i64()).map(|(a, b)| a.cmp(&b));
     exact.or_else(|| {
-        a.as_f64()?.partial_cmp(&b.as_f64()?).filter(|order| order.is_ne() || a.canonical() == b.canonical())
+        a.as_f64()?
+            .partial_cmp(&b.as_f64()?)
+            .filter(|order| order.is_ne() || a.canonical() == b.canonical())
     })
 }

@@ -21,15 +21,21 @@ pub(super) fn losses(old: &Json, new: &Json) -> Losses {
     let mut places = VecDeque::from([(String::new(), vec![old], vec![new])]);
     while let Some((at, before, after)) = places.pop_front().filter(|_| seen.len() < MOST_PLACES) {
         let (before, after) = (with_parts(old, before), with_parts(new, after));
-        if !seen.insert(
-            [&before, &after]
-                .map(|all| all.iter().map(|schema| std::ptr::from_ref(*schema)).collect::<Vec<_>>()),
-        ) {
+        if !seen.insert([&before, &after].map(|all| {
+            all.iter()
+                .map(|schema| std::ptr::from_ref(*schema))
+                .collect::<Vec<_>>()
+        })) {
             continue;
         }
-        let [was, is] = [&before, &after]
-            .map(|all| all.iter().find_map(|schema| schema.get("default")).map(Json::canonical));
-        losses.defaults.extend((was.is_some() && was != is).then(|| at.clone()));
+        let [was, is] = [&before, &after].map(|all| {
+            all.iter()
+                .find_map(|schema| schema.get("default"))
+                .map(Json::canonical)
+        });
+        losses
+            .defaults
+            .extend((was.is_some() && was != is).then(|| at.clone()));
         let mut kept = inside(&after);
         for (name, schemas) in inside(&before) {
             let place = format!("{at}{}", name.map_or("/*".into(), pointer_token));
@@ -64,9 +70,13 @@ fn with_parts<'a>(document: &'a Json, mut all: Vec<&'a Json>) -> Vec<&'a Json> {
 fn inside<'a>(schemas: &[&'a Json]) -> IndexMap<Option<&'a str>, Vec<&'a Json>> {
     let mut found = IndexMap::<_, Vec<_>>::new();
     for schema in schemas {
-        let listed = schema.entries("properties").iter().map(|(name, inner)| (Some(name.as_str()), inner));
-        let others =
-            ["items", "additionalProperties"].iter().filter_map(|keyword| Some((None, schema.get(keyword)?)));
+        let listed = schema
+            .entries("properties")
+            .iter()
+            .map(|(name, inner)| (Some(name.as_str()), inner));
+        let others = ["items", "additionalProperties"]
+            .iter()
+            .filter_map(|keyword| Some((None, schema.get(keyword)?)));
         listed
             .chain(others)
             .filter(|(_, inner)| **inner != Json::Bool(false))

@@ -77,7 +77,11 @@ struct Old<'a> {
 
 impl<'a> Old<'a> {
     fn of(all: Vec<&'a Json>) -> Self {
-        Old { all, split: Vec::new(), kinds: KINDS.into() }
+        Old {
+            all,
+            split: Vec::new(),
+            kinds: KINDS.into(),
+        }
     }
 }
 
@@ -85,8 +89,15 @@ impl<'a> Prover<'a> {
     fn check(&mut self, old: &Old<'a>, new: &'a Json, at: &str) -> Vec<String> {
         let old = self.expand(old);
         let address = |schema: &Json| std::ptr::from_ref(schema).addr();
-        let goal = (old.all.iter().copied().map(address).collect(), old.kinds.clone(), address(new));
-        let recurs = self.assumed.iter().any(|(assumed, depth)| *assumed == goal && *depth < at.len());
+        let goal = (
+            old.all.iter().copied().map(address).collect(),
+            old.kinds.clone(),
+            address(new),
+        );
+        let recurs = self
+            .assumed
+            .iter()
+            .any(|(assumed, depth)| *assumed == goal && *depth < at.len());
         if old.kinds.is_empty() || *new == ANYTHING || recurs || self.proved.contains(&goal) {
             return Vec::new();
         }
@@ -103,7 +114,10 @@ impl<'a> Prover<'a> {
         if !faults.is_empty()
             && let Some(cases) = cases(&old, new)
         {
-            faults = cases.iter().flat_map(|case| self.check(case, new, at)).collect();
+            faults = cases
+                .iter()
+                .flat_map(|case| self.check(case, new, at))
+                .collect();
         }
         self.assumed.pop();
         let mut faults = Vec::from_iter(IndexSet::<String>::from_iter(faults));
@@ -122,7 +136,11 @@ impl<'a> Prover<'a> {
         let (mut all, mut next, is_early) = (old.all.clone(), 0, draft(self.old) <= 7);
         while let Some(schema) = all.get(next).copied() {
             let hides_siblings = is_early && schema.get("$ref").is_some();
-            let parts = if hides_siblings { &[] } else { schema.list("allOf") };
+            let parts = if hides_siblings {
+                &[]
+            } else {
+                schema.list("allOf")
+            };
             for part in parts.iter().chain(resolve(self.old, schema)) {
                 if !all.iter().any(|known| std::ptr::eq(*known, part)) {
                     all.push(part);
@@ -134,10 +152,14 @@ impl<'a> Prover<'a> {
         let mut old = Old { all, ..old.clone() };
         let values = self.values(&old);
         let is_possible = |kind: &&str| {
-            values.as_ref().is_none_or(|values| values.iter().any(|value| kind_of(value) == *kind))
+            values
+                .as_ref()
+                .is_none_or(|values| values.iter().any(|value| kind_of(value) == *kind))
         };
         old.kinds.retain(|kind| {
-            old.all.iter().all(|schema| **schema != Json::Bool(false) && admits_kind(schema, kind))
+            old.all
+                .iter()
+                .all(|schema| **schema != Json::Bool(false) && admits_kind(schema, kind))
                 && is_possible(kind)
         });
         old
@@ -147,7 +169,9 @@ impl<'a> Prover<'a> {
     fn values(&self, old: &Old<'a>) -> Option<Vec<&'a Json>> {
         let listed = |schema: &&'a Json| {
             let constant = schema.get("const").filter(|_| draft(self.old) > 4);
-            constant.map(std::slice::from_ref).or_else(|| schema.get("enum")?.as_array())
+            constant
+                .map(std::slice::from_ref)
+                .or_else(|| schema.get("enum")?.as_array())
         };
         Some(
             old.all
@@ -171,32 +195,56 @@ impl<'a> Prover<'a> {
             .iter()
             .filter(|(keyword, _)| old.kinds.iter().any(|kind| applies(keyword, kind)))
         {
-            let now = || format!("{here} now has {keyword}: {}", clip(value.to_raw().as_str(), 100));
+            let now = || {
+                format!(
+                    "{here} now has {keyword}: {}",
+                    clip(value.to_raw().as_str(), 100)
+                )
+            };
             let meets = |values: &Vec<&Json>| {
                 let alone = Schema::compile(Object::default().with(keyword, value.clone()).into());
-                alone.is_ok_and(|alone| values.iter().all(|value| alone.violations(value).is_empty()))
+                alone.is_ok_and(|alone| {
+                    values
+                        .iter()
+                        .all(|value| alone.violations(value).is_empty())
+                })
             };
             match keyword.as_str() {
-                "type" => faults.extend((!old.kinds.iter().all(|kind| admits_kind(new, kind))).then(now)),
+                "type" => {
+                    faults.extend((!old.kinds.iter().all(|kind| admits_kind(new, kind))).then(now))
+                }
                 "enum" | "const" => faults.extend((!values.as_ref().is_some_and(meets)).then(now)),
                 "required" => {
-                    let was_required =
-                        |name: &&Json| old.all.iter().any(|schema| schema.list("required").contains(name));
-                    let added = new.list("required").iter().filter(|name| !was_required(name));
-                    faults.extend(
-                        added.map(|name| {
-                            format!("{at}{} is now required", pointer_token(&name.to_plain_text()))
-                        }),
-                    );
+                    let was_required = |name: &&Json| {
+                        old.all
+                            .iter()
+                            .any(|schema| schema.list("required").contains(name))
+                    };
+                    let added = new
+                        .list("required")
+                        .iter()
+                        .filter(|name| !was_required(name));
+                    faults.extend(added.map(|name| {
+                        format!(
+                            "{at}{} is now required",
+                            pointer_token(&name.to_plain_text())
+                        )
+                    }));
                 }
                 "$ref" => match resolve(self.new, new) {
                     Some(target) => faults.extend(self.check(old, target, at)),
                     None => faults.push(format!("{here} has a reference that cannot be compared")),
                 },
-                "allOf" => new.list("allOf").iter().for_each(|part| faults.extend(self.check(old, part, at))),
+                "allOf" => new
+                    .list("allOf")
+                    .iter()
+                    .for_each(|part| faults.extend(self.check(old, part, at))),
                 "anyOf" | "oneOf" => faults.extend(self.check_alternatives(old, keyword, new, at)),
                 "items" if value.as_array().is_none() => {
-                    let uniform = old.all.iter().filter(|schema| schema.get("prefixItems").is_none());
+                    let uniform = old
+                        .all
+                        .iter()
+                        .filter(|schema| schema.get("prefixItems").is_none());
                     let items = uniform
                         .filter_map(|schema| schema.get("items"))
                         .filter(|items| items.as_array().is_none());
@@ -210,7 +258,9 @@ impl<'a> Prover<'a> {
                         format!("{here} has a change to {keyword} that cannot be shown to be safe")
                     }));
                 }
-                "additionalProperties" => faults.extend(self.check_other_properties(old, new, value, at)),
+                "additionalProperties" => {
+                    faults.extend(self.check_other_properties(old, new, value, at))
+                }
                 "properties" => {
                     for (name, schema) in new.entries("properties") {
                         faults.extend(self.check(
@@ -221,11 +271,9 @@ impl<'a> Prover<'a> {
                     }
                 }
                 opaque if OPAQUE.contains(&opaque) => {
-                    faults.extend(
-                        (!self.has_same(old, new, opaque)).then(|| {
-                            format!("{here} has a change to {opaque} that cannot be shown to be safe")
-                        }),
-                    );
+                    faults.extend((!self.has_same(old, new, opaque)).then(|| {
+                        format!("{here} has a change to {opaque} that cannot be shown to be safe")
+                    }));
                 }
                 bound => {
                     let verdicts: Vec<_> = old
@@ -252,35 +300,70 @@ impl<'a> Prover<'a> {
         others: &'a Json,
         at: &str,
     ) -> Vec<String> {
-        let listed = old.all.iter().flat_map(|schema| schema.entries("properties"));
+        let listed = old
+            .all
+            .iter()
+            .flat_map(|schema| schema.entries("properties"));
         let gone: Vec<_> = listed
-            .filter(|(name, _)| new.get("properties").and_then(|all| all.get(name)).is_none())
+            .filter(|(name, _)| {
+                new.get("properties")
+                    .and_then(|all| all.get(name))
+                    .is_none()
+            })
             .collect();
         let mut faults: Vec<_> = gone
             .iter()
             .flat_map(|(name, _)| {
-                self.check(&property(old, name), others, &format!("{at}{}", pointer_token(name)))
+                self.check(
+                    &property(old, name),
+                    others,
+                    &format!("{at}{}", pointer_token(name)),
+                )
             })
             .collect();
-        let unlisted = Old::of(old.all.iter().filter_map(|schema| for_others(schema)).collect());
+        let unlisted = Old::of(
+            old.all
+                .iter()
+                .filter_map(|schema| for_others(schema))
+                .collect(),
+        );
         if !self.check(&unlisted, others, &format!("{at}/*")).is_empty() {
-            faults.push(format!("{} no longer takes all the unlisted properties that it did", place(at)));
+            faults.push(format!(
+                "{} no longer takes all the unlisted properties that it did",
+                place(at)
+            ));
         }
         faults
     }
 
-    fn check_alternatives(&mut self, old: &Old<'a>, keyword: &str, new: &'a Json, at: &str) -> Vec<String> {
+    fn check_alternatives(
+        &mut self,
+        old: &Old<'a>,
+        keyword: &str,
+        new: &'a Json,
+        at: &str,
+    ) -> Vec<String> {
         let branches = new.list(keyword);
         if keyword == "oneOf" && !self.are_disjoint(branches) {
             let is_safe = self.has_same(old, new, keyword);
             return (!is_safe)
-                .then(|| format!("{} has a change to oneOf, whose alternatives may overlap", place(at)))
+                .then(|| {
+                    format!(
+                        "{} has a change to oneOf, whose alternatives may overlap",
+                        place(at)
+                    )
+                })
                 .into_iter()
                 .collect();
         }
         let attempts = branches.iter().map(|branch| self.check(old, branch, at));
         attempts
-            .min_by_key(|faults| (faults.iter().any(|fault| fault.contains(" now has type")), faults.len()))
+            .min_by_key(|faults| {
+                (
+                    faults.iter().any(|fault| fault.contains(" now has type")),
+                    faults.len(),
+                )
+            })
             .unwrap_or_else(|| vec![place(at).into()])
     }
 
@@ -288,17 +371,21 @@ impl<'a> Prover<'a> {
     fn are_disjoint(&self, branches: &'a [Json]) -> bool {
         let target = |branch: &'a Json| {
             if branch.get("$ref").is_some() {
-                resolve(self.new, branch).filter(|target| target.get("$ref").is_none()).unwrap_or(&ANYTHING)
+                resolve(self.new, branch)
+                    .filter(|target| target.get("$ref").is_none())
+                    .unwrap_or(&ANYTHING)
             } else {
                 branch
             }
         };
         let tags = |schema: &Json, name: &str| {
-            let tag = schema
-                .get("properties")?
-                .get(name)
-                .filter(|tag| tag.get("$ref").is_none() && schema.list("required").contains(&name.into()))?;
-            let constant = tag.get("const").filter(|_| draft(self.new) > 4).map(std::slice::from_ref);
+            let tag = schema.get("properties")?.get(name).filter(|tag| {
+                tag.get("$ref").is_none() && schema.list("required").contains(&name.into())
+            })?;
+            let constant = tag
+                .get("const")
+                .filter(|_| draft(self.new) > 4)
+                .map(std::slice::from_ref);
             Some(
                 constant
                     .or_else(|| tag.get("enum")?.as_array())?
@@ -309,18 +396,27 @@ impl<'a> Prover<'a> {
         };
         let apart = |a: &Json, b: &Json| {
             let differ = |(name, _): &(String, Json)| {
-                tags(a, name).zip(tags(b, name)).is_some_and(|(a, b)| a.iter().all(|tag| !b.contains(tag)))
+                tags(a, name)
+                    .zip(tags(b, name))
+                    .is_some_and(|(a, b)| a.iter().all(|tag| !b.contains(tag)))
             };
-            let mut shared = KINDS.iter().filter(|kind| admits_kind(a, kind) && admits_kind(b, kind));
+            let mut shared = KINDS
+                .iter()
+                .filter(|kind| admits_kind(a, kind) && admits_kind(b, kind));
             shared.all(|kind| *kind == "object" && a.entries("properties").iter().any(differ))
         };
-        branches.iter().enumerate().all(|(at, a)| branches[..at].iter().all(|b| apart(target(a), target(b))))
+        branches
+            .iter()
+            .enumerate()
+            .all(|(at, a)| branches[..at].iter().all(|b| apart(target(a), target(b))))
     }
 
     fn has_same(&self, old: &Old<'a>, new: &Json, keyword: &str) -> bool {
         let together: &[&str] = match keyword {
             "if" | "then" | "else" => &["if", "then", "else"],
-            "contains" | "minContains" | "maxContains" => &["contains", "minContains", "maxContains"],
+            "contains" | "minContains" | "maxContains" => {
+                &["contains", "minContains", "maxContains"]
+            }
             "additionalItems"
             | "unevaluatedItems"
             | "unevaluatedProperties"
@@ -330,27 +426,39 @@ impl<'a> Prover<'a> {
             }
             _ => &[keyword],
         };
-        old.all
-            .iter()
-            .any(|schema| together.iter().all(|keyword| self.is_same(schema.get(keyword), new.get(keyword))))
+        old.all.iter().any(|schema| {
+            together
+                .iter()
+                .all(|keyword| self.is_same(schema.get(keyword), new.get(keyword)))
+        })
     }
 
     fn is_unchanged(&self, old: &Old<'a>, new: &Json) -> bool {
-        old.all.iter().any(|schema| self.is_same(Some(schema), Some(new)))
+        old.all
+            .iter()
+            .any(|schema| self.is_same(Some(schema), Some(new)))
     }
 
     /// The same text means the same only under one draft, and with the same targets for its references.
     fn is_same(&self, old: Option<&Json>, new: Option<&Json>) -> bool {
-        let Some((old, new)) = old.zip(new) else { return old.is_none() && new.is_none() };
+        let Some((old, new)) = old.zip(new) else {
+            return old.is_none() && new.is_none();
+        };
         let (text, definitions) = (new.canonical(), |root: &Json| {
             ["$defs", "definitions"].map(|key| root.get(key).map(Json::canonical))
         });
         let has_same_targets = || {
-            let is_defined =
-                |target: &str| target.starts_with("#/$defs/") || target.starts_with("#/definitions/");
-            let all = [text.clone(), format!("{:?}", definitions(self.new)).replace("\\\"", "\"")];
+            let is_defined = |target: &str| {
+                target.starts_with("#/$defs/") || target.starts_with("#/definitions/")
+            };
+            let all = [
+                text.clone(),
+                format!("{:?}", definitions(self.new)).replace("\\\"", "\""),
+            ];
             definitions(self.old) == definitions(self.new)
-                && all.iter().all(|text| text.split("\"$ref\":\"").skip(1).all(is_defined))
+                && all
+                    .iter()
+                    .all(|text| text.split("\"$ref\":\"").skip(1).all(is_defined))
         };
         old.canonical() == text
             && draft(self.old) == draft(self.new)
@@ -361,8 +469,14 @@ impl<'a> Prover<'a> {
 
 /// The old values in parts, each of which may fit another alternative.
 fn cases<'a>(old: &Old<'a>, new: &Json) -> Option<Vec<Old<'a>>> {
-    let mut lists = old.all.iter().flat_map(|schema| [schema.get("anyOf"), schema.get("oneOf")]).flatten();
-    if let Some(list) = lists.find(|list| !old.split.iter().any(|split| std::ptr::eq(*split, *list))) {
+    let mut lists = old
+        .all
+        .iter()
+        .flat_map(|schema| [schema.get("anyOf"), schema.get("oneOf")])
+        .flatten();
+    if let Some(list) =
+        lists.find(|list| !old.split.iter().any(|split| std::ptr::eq(*split, *list)))
+    {
         let case = |branch| Old {
             all: [&old.all[..], &[branch]].concat(),
             split: [&old.split[..], &[list]].concat(),
@@ -371,19 +485,31 @@ fn cases<'a>(old: &Old<'a>, new: &Json) -> Option<Vec<Old<'a>>> {
         return Some(list.as_array()?.iter().map(case).collect());
     }
     let has_alternatives = new.get("anyOf").or(new.get("oneOf")).is_some();
-    (has_alternatives && old.kinds.len() > 1)
-        .then(|| old.kinds.iter().map(|kind| Old { kinds: vec![kind], ..old.clone() }).collect())
+    (has_alternatives && old.kinds.len() > 1).then(|| {
+        old.kinds
+            .iter()
+            .map(|kind| Old {
+                kinds: vec![kind],
+                ..old.clone()
+            })
+            .collect()
+    })
 }
 
 fn property<'a>(old: &Old<'a>, name: &str) -> Old<'a> {
     let own = |schema: &&'a Json| {
-        schema.get("properties").and_then(|all| all.get(name)).or_else(|| for_others(schema))
+        schema
+            .get("properties")
+            .and_then(|all| all.get(name))
+            .or_else(|| for_others(schema))
     };
     Old::of(old.all.iter().filter_map(own).collect())
 }
 
 fn for_others(schema: &Json) -> Option<&Json> {
-    schema.get("additionalProperties").filter(|_| schema.get("patternProperties").is_none())
+    schema
+        .get("additionalProperties")
+        .filter(|_| schema.get("patternProperties").is_none())
 }
 
 /// Only a pointer is followed, and only in a document in which no `$id` could move its start.
@@ -392,21 +518,32 @@ pub(super) fn resolve<'a>(document: &'a Json, schema: &Json) -> Option<&'a Json>
         value.text("$id").is_some() || children(value).any(has_id)
     }
     fn children(value: &Json) -> impl Iterator<Item = &Json> {
-        let members = value.as_object().map_or(&[][..], Object::members).iter().map(|(_, value)| value);
+        let members = value
+            .as_object()
+            .map_or(&[][..], Object::members)
+            .iter()
+            .map(|(_, value)| value);
         members.chain(value.as_array().unwrap_or_default())
     }
-    let pointer = percent_decode_str(schema.text("$ref")?.strip_prefix('#')?).decode_utf8().ok()?;
-    document
-        .pointer(&pointer)
-        .filter(|_| (pointer.is_empty() || pointer.starts_with('/')) && !children(document).any(has_id))
+    let pointer = percent_decode_str(schema.text("$ref")?.strip_prefix('#')?)
+        .decode_utf8()
+        .ok()?;
+    document.pointer(&pointer).filter(|_| {
+        (pointer.is_empty() || pointer.starts_with('/')) && !children(document).any(has_id)
+    })
 }
 
 fn draft(document: &Json) -> u32 {
     let declared = document.text("$schema").unwrap_or_default();
-    [("draft-04", 4), ("draft-06", 6), ("draft-07", 7), ("2019-09", 2019)]
-        .iter()
-        .find(|(name, _)| declared.contains(name))
-        .map_or(2020, |(_, draft)| *draft)
+    [
+        ("draft-04", 4),
+        ("draft-06", 6),
+        ("draft-07", 7),
+        ("2019-09", 2019),
+    ]
+    .iter()
+    .find(|(name, _)| declared.contains(name))
+    .map_or(2020, |(_, draft)| *draft)
 }
 
 fn place(at: &str) -> &str {

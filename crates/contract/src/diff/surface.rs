@@ -7,7 +7,8 @@ use interlock_json::{Json, Object};
 
 use crate::upstream::with_defaults_optional;
 use crate::{
-    Catalog, Digest, Fault, Faults, Forward, Identity, Location, Lock, Tool, format_duration, source,
+    Catalog, Digest, Fault, Faults, Forward, Identity, Location, Lock, Tool, format_duration,
+    source,
 };
 
 /// By name.
@@ -16,7 +17,13 @@ pub struct Surfaces(pub(crate) IndexMap<String, Json>);
 
 impl Surfaces {
     pub fn of(catalog: &Catalog) -> Self {
-        Surfaces(catalog.tools.iter().map(|(name, tool)| (name.clone(), of_contract(tool).into())).collect())
+        Surfaces(
+            catalog
+                .tools
+                .iter()
+                .map(|(name, tool)| (name.clone(), of_contract(tool).into()))
+                .collect(),
+        )
     }
 
     /// A catalog, a lock, or a saved answer to `tools/list`.
@@ -25,9 +32,15 @@ impl Surfaces {
         if file.get("locked").is_some() {
             return Ok(Lock::from_json(&file, path)?.tools);
         }
-        let Some(definitions) = definitions_in(&file) else { return Ok(Surfaces::of(&Catalog::load(path)?)) };
-        let named =
-            |definition: &Json| Some((definition.text("name")?.to_owned(), of_definition(definition, false)));
+        let Some(definitions) = definitions_in(&file) else {
+            return Ok(Surfaces::of(&Catalog::load(path)?));
+        };
+        let named = |definition: &Json| {
+            Some((
+                definition.text("name")?.to_owned(),
+                of_definition(definition, false),
+            ))
+        };
         let nameless = || {
             Fault::new(
                 &Location::whole_file(path),
@@ -35,7 +48,13 @@ impl Surfaces {
                 "Save the server's whole answer to tools/list.",
             )
         };
-        Ok(Surfaces(definitions.iter().map(named).collect::<Option<_>>().ok_or_else(nameless)?))
+        Ok(Surfaces(
+            definitions
+                .iter()
+                .map(named)
+                .collect::<Option<_>>()
+                .ok_or_else(nameless)?,
+        ))
     }
 }
 
@@ -46,28 +65,64 @@ pub(crate) fn definitions_in(saved: &Json) -> Option<&[Json]> {
         .or(saved.get("tools"))
         .unwrap_or(saved)
         .as_array()
-        .filter(|_| saved.get("version").is_none_or(|version| *version != 1.into()))
+        .filter(|_| {
+            saved
+                .get("version")
+                .is_none_or(|version| *version != 1.into())
+        })
 }
 
 pub(super) fn of_definition(definition: &Json, fills_defaults: bool) -> Json {
-    let hint = |name| definition.get("annotations").is_some_and(|all| all.is(name));
-    let mut input = definition.get("inputSchema").and_then(Json::as_object).cloned().unwrap_or_default();
+    let hint = |name| {
+        definition
+            .get("annotations")
+            .is_some_and(|all| all.is(name))
+    };
+    let mut input = definition
+        .get("inputSchema")
+        .and_then(Json::as_object)
+        .cloned()
+        .unwrap_or_default();
     if input.get("type").is_none() {
         input.insert("type", "object");
     }
     let mut surface = Object::default()
-        .with("effect", if hint("readOnlyHint") { "read" } else { "write" })
-        .with("description", definition.text("description").unwrap_or_default())
-        .with("idempotency", Object::default().with("idempotent", hint("idempotentHint")))
-        .with("input", if fills_defaults { with_defaults_optional(input.into()) } else { input.into() });
-    definition.get("outputSchema").into_iter().for_each(|schema| surface.insert("output", schema.clone()));
+        .with(
+            "effect",
+            if hint("readOnlyHint") {
+                "read"
+            } else {
+                "write"
+            },
+        )
+        .with(
+            "description",
+            definition.text("description").unwrap_or_default(),
+        )
+        .with(
+            "idempotency",
+            Object::default().with("idempotent", hint("idempotentHint")),
+        )
+        .with(
+            "input",
+            if fills_defaults {
+                with_defaults_optional(input.into())
+            } else {
+                input.into()
+            },
+        );
+    definition
+        .get("outputSchema")
+        .into_iter()
+        .for_each(|schema| surface.insert("output", schema.clone()));
     surface.into()
 }
 
 fn of_contract(tool: &Tool) -> Object {
     let (source, rules) = (tool.source.parse().unwrap_or_default(), &tool.idempotency);
     let written = |key| source.get(key).cloned();
-    let sorted = |mut names: Vec<String>| (!names.is_empty()).then(|| (names.sort(), Json::from(names)).1);
+    let sorted =
+        |mut names: Vec<String>| (!names.is_empty()).then(|| (names.sort(), Json::from(names)).1);
     let identity = rules.identity.as_ref().and_then(|identity| match identity {
         Identity::All => Some("all".into()),
         Identity::Of(names) => sorted(names.clone()),
@@ -75,7 +130,12 @@ fn of_contract(tool: &Tool) -> Object {
     let idempotency = present([
         ("idempotent", rules.idempotent.then_some(true.into())),
         ("key", rules.key.as_deref().map(Json::from)),
-        ("window", identity.as_ref().map(|_| format_duration(rules.window).into())),
+        (
+            "window",
+            identity
+                .as_ref()
+                .map(|_| format_duration(rules.window).into()),
+        ),
         ("identity", identity),
         ("ignore", sorted(rules.ignore.clone())),
         (
@@ -86,12 +146,24 @@ fn of_contract(tool: &Tool) -> Object {
                 .map(|(Forward::Header(name) | Forward::Argument(name))| name.as_str().into()),
         ),
     ]);
-    let condition = |when: &crate::Expression| when.source().split_whitespace().collect::<Vec<_>>().join(" ");
-    let limit = |limit: &crate::RateLimit| {
-        format!("{} in {} for each {}", limit.calls, format_duration(limit.per), limit.scope.name())
+    let condition = |when: &crate::Expression| {
+        when.source()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    let coercions =
-        [("null_as_absent", tool.coerce.null_as_absent), ("json_strings", tool.coerce.json_strings)];
+    let limit = |limit: &crate::RateLimit| {
+        format!(
+            "{} in {} for each {}",
+            limit.calls,
+            format_duration(limit.per),
+            limit.scope.name()
+        )
+    };
+    let coercions = [
+        ("null_as_absent", tool.coerce.null_as_absent),
+        ("json_strings", tool.coerce.json_strings),
+    ];
     present([
         ("effect", Some(tool.effect.name().into())),
         ("aliases", sorted(tool.aliases.clone())),
@@ -104,33 +176,71 @@ fn of_contract(tool: &Tool) -> Object {
         (
             "safe_in",
             Some(
-                sorted(tool.safe_in.iter().map(|pattern| pattern.name().into()).collect())
-                    .unwrap_or(Json::Array(Vec::new())),
+                sorted(
+                    tool.safe_in
+                        .iter()
+                        .map(|pattern| pattern.name().into())
+                        .collect(),
+                )
+                .unwrap_or(Json::Array(Vec::new())),
             ),
         ),
         (
             "approval",
-            tool.approval.as_ref().map(|gate| gate.when.as_ref().map_or("always".into(), condition).into()),
+            tool.approval
+                .as_ref()
+                .map(|gate| gate.when.as_ref().map_or("always".into(), condition).into()),
         ),
-        ("idempotency", (!idempotency.is_empty()).then(|| idempotency.into())),
-        ("checks", sorted(tool.checks.iter().map(|check| condition(&check.that)).collect())),
+        (
+            "idempotency",
+            (!idempotency.is_empty()).then(|| idempotency.into()),
+        ),
+        (
+            "checks",
+            sorted(
+                tool.checks
+                    .iter()
+                    .map(|check| condition(&check.that))
+                    .collect(),
+            ),
+        ),
         (
             "coerce",
-            sorted(coercions.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_string()).collect()),
+            sorted(
+                coercions
+                    .iter()
+                    .filter(|(_, is_on)| *is_on)
+                    .map(|(name, _)| name.to_string())
+                    .collect(),
+            ),
         ),
-        ("rate_limit", sorted(tool.rate_limits.iter().map(limit).collect())),
+        (
+            "rate_limit",
+            sorted(tool.rate_limits.iter().map(limit).collect()),
+        ),
         (
             "on_unknown",
             tool.reconcile()
                 .map(|how| format!("reconcile with {}", how.read.tool).into())
                 .or_else(|| written("on_unknown")),
         ),
-        ("rollback", tool.rollback.as_ref().map(|undo| undo.tool.as_str().into())),
+        (
+            "rollback",
+            tool.rollback.as_ref().map(|undo| undo.tool.as_str().into()),
+        ),
         ("input", Some(tool.input.json().clone())),
-        ("output", tool.output_schema.as_ref().map(|schema| schema.json().clone())),
+        (
+            "output",
+            tool.output_schema
+                .as_ref()
+                .map(|schema| schema.json().clone()),
+        ),
     ])
 }
 
 fn present<const N: usize>(members: [(&str, Option<Json>); N]) -> Object {
-    members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    members
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+        .collect()
 }

@@ -11,11 +11,19 @@ pub(super) fn add_steps(expression: &mut IdedExpr, in_loop: bool) -> bool {
         Expr::Ident(name) if in_loop && !name.starts_with(['@', '_']) => {
             let call = |name: &str, args| IdedExpr {
                 id: 0,
-                expr: Expr::Call(CallExpr { func_name: name.into(), target: None, args }),
+                expr: Expr::Call(CallExpr {
+                    func_name: name.into(),
+                    target: None,
+                    args,
+                }),
             };
             *expression = call(
                 operators::CONDITIONAL,
-                vec![call(SPEND, Vec::new()), expression.clone(), expression.clone()],
+                vec![
+                    call(SPEND, Vec::new()),
+                    expression.clone(),
+                    expression.clone(),
+                ],
             );
             return true;
         }
@@ -23,15 +31,31 @@ pub(super) fn add_steps(expression: &mut IdedExpr, in_loop: bool) -> bool {
             return add_steps(&mut each.iter_range, in_loop) | add_steps(&mut each.loop_step, true);
         }
         Expr::Select(select) => vec![&mut select.operand],
-        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::Call(call) => call
+            .target
+            .as_deref_mut()
+            .into_iter()
+            .chain(&mut call.args)
+            .collect(),
         Expr::List(list) => list.elements.iter_mut().collect(),
         Expr::Map(map) => {
             let entries = map.entries.iter_mut().filter_map(|entry| {
-                if let EntryExpr::MapEntry(entry) = &mut entry.expr { Some(entry) } else { None }
+                if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                    Some(entry)
+                } else {
+                    None
+                }
             });
-            entries.flat_map(|entry| [&mut entry.key, &mut entry.value]).collect()
+            entries
+                .flat_map(|entry| [&mut entry.key, &mut entry.value])
+                .collect()
         }
         _ => Vec::new(),
     };
-    children.into_iter().map(|child| add_steps(child, in_loop)).filter(|added| *added).count() > 0
+    children
+        .into_iter()
+        .map(|child| add_steps(child, in_loop))
+        .filter(|added| *added)
+        .count()
+        > 0
 }

@@ -43,12 +43,17 @@ impl Expression {
         }
         // The parser's frames are large. Its own thread gives it a known stack, and contains a panic.
         let compile = || {
-            ENVIRONMENT
-                .compile(source)
-                .map_err(|all| all.errors.first().map(|first| first.msg.clone()).unwrap_or_default())
+            ENVIRONMENT.compile(source).map_err(|all| {
+                all.errors
+                    .first()
+                    .map(|first| first.msg.clone())
+                    .unwrap_or_default()
+            })
         };
         let program = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, compile);
+            let thread = std::thread::Builder::new()
+                .stack_size(64 << 20)
+                .spawn_scoped(scope, compile);
             thread
                 .map_err(|error| error.to_string())?
                 .join()
@@ -60,7 +65,12 @@ impl Expression {
         }
         let mut program = program.expression().clone();
         let loops = metered::add_steps(&mut program, false);
-        Ok(Expression { source: source.into(), program: Arc::new(program), loops, references })
+        Ok(Expression {
+            source: source.into(),
+            program: Arc::new(program),
+            loops,
+            references,
+        })
     }
 
     pub fn source(&self) -> &str {
@@ -73,9 +83,12 @@ impl Expression {
 
     /// Whether it may use `variable.field`, by that name or by an index.
     pub fn reads_field(&self, variable: &str, field: &str) -> bool {
-        let is_quoted =
-            ['\'', '"'].iter().any(|quote| self.source.contains(&format!("{quote}{field}{quote}")));
-        self.references.fields.contains(&(variable.into(), field.into()))
+        let is_quoted = ['\'', '"']
+            .iter()
+            .any(|quote| self.source.contains(&format!("{quote}{field}{quote}")));
+        self.references
+            .fields
+            .contains(&(variable.into(), field.into()))
             || (self.reads(variable) && is_quoted)
     }
 
@@ -98,7 +111,9 @@ impl Expression {
                 context.add_variable_from_value(name, value.clone());
             }
             if self.loops {
-                context.add_function(metered::SPEND, effort::spend).map_err(|error| error.to_string())?;
+                context
+                    .add_function(metered::SPEND, effort::spend)
+                    .map_err(|error| error.to_string())?;
             }
             Value::resolve(&self.program, &context)
                 .map_err(|error| clip(&error.to_string(), 200).into_owned())

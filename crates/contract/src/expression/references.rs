@@ -5,8 +5,18 @@ use std::collections::BTreeSet;
 use cel::IdedExpr;
 use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
 
-const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
+const TYPE_NAMES: [&str; 10] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "string",
+    "type",
+    "uint",
+];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct References {
@@ -37,7 +47,8 @@ impl References {
         let mut children: Vec<&IdedExpr> = Vec::new();
         match &expression.expr {
             Expr::Ident(name)
-                if !TYPE_NAMES.contains(&name.as_str()) && locals.iter().all(|(local, _)| local != name) =>
+                if !TYPE_NAMES.contains(&name.as_str())
+                    && locals.iter().all(|(local, _)| local != name) =>
             {
                 self.variables.insert(name.clone());
             }
@@ -46,7 +57,10 @@ impl References {
                 children.push(&select.operand);
             }
             Expr::Call(call) => {
-                if call.func_name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+                if call
+                    .func_name
+                    .starts_with(|c: char| c.is_ascii_alphabetic())
+                {
                     self.functions.insert(call.func_name.clone());
                 }
                 if let ([a, b], operators::EQUALS | operators::NOT_EQUALS | operators::IN) =
@@ -63,7 +77,10 @@ impl References {
                 let over_calls = is_calls(&each.iter_range);
                 locals.extend([
                     (each.accu_var.as_str(), false),
-                    (each.iter_var.as_str(), over_calls && each.iter_var2.is_none()),
+                    (
+                        each.iter_var.as_str(),
+                        over_calls && each.iter_var2.is_none(),
+                    ),
                 ]);
                 locals.extend(each.iter_var2.as_deref().map(|name| (name, over_calls)));
                 for part in [&each.loop_cond, &each.loop_step, &each.result] {
@@ -87,7 +104,9 @@ impl References {
     }
 
     fn note_comparison(&mut self, field: &IdedExpr, literals: &IdedExpr, locals: &Locals) {
-        let Some((variable, field)) = field_of(field, locals) else { return };
+        let Some((variable, field)) = field_of(field, locals) else {
+            return;
+        };
         let literals = if let Expr::List(list) = &literals.expr {
             &list.elements[..]
         } else {
@@ -95,14 +114,17 @@ impl References {
         };
         for literal in literals {
             if let Expr::Literal(LiteralValue::String(text)) = &literal.expr {
-                self.compared.insert((variable.clone(), field.clone(), text.inner().into()));
+                self.compared
+                    .insert((variable.clone(), field.clone(), text.inner().into()));
             }
         }
     }
 }
 
 fn field_of(expression: &IdedExpr, locals: &Locals) -> Option<(String, String)> {
-    let Expr::Select(select) = &expression.expr else { return None };
+    let Expr::Select(select) = &expression.expr else {
+        return None;
+    };
     let variable = match &select.operand.expr {
         Expr::Ident(name) => match locals.iter().rev().find(|(local, _)| local == name) {
             Some((_, is_call)) => is_call.then_some("calls")?,
@@ -131,8 +153,14 @@ fn is_calls(expression: &IdedExpr) -> bool {
 
 /// `filter` expands to `condition ? so_far + [element] : so_far`.
 fn keeps_elements(step: &IdedExpr, element: &str) -> bool {
-    let Expr::Call(choice) = &step.expr else { return false };
-    let Some(Expr::Call(append)) = choice.args.get(1).map(|branch| &branch.expr) else { return false };
-    let Some(Expr::List(list)) = append.args.get(1).map(|added| &added.expr) else { return false };
+    let Expr::Call(choice) = &step.expr else {
+        return false;
+    };
+    let Some(Expr::Call(append)) = choice.args.get(1).map(|branch| &branch.expr) else {
+        return false;
+    };
+    let Some(Expr::List(list)) = append.args.get(1).map(|added| &added.expr) else {
+        return false;
+    };
     matches!(&list.elements[..], [IdedExpr { expr: Expr::Ident(name), .. }] if name == element)
 }

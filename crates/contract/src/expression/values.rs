@@ -64,24 +64,37 @@ fn to_cel(value: &Json) -> Value {
 }
 
 fn object_to_cel(object: &Object) -> Value {
-    let entry = |(name, value): &(String, Json)| (Key::String(Arc::new(name.clone())), to_cel(value));
-    Value::Map(Map { map: Arc::new(object.members().iter().map(entry).collect::<HashMap<_, _>>()) })
+    let entry =
+        |(name, value): &(String, Json)| (Key::String(Arc::new(name.clone())), to_cel(value));
+    Value::Map(Map {
+        map: Arc::new(
+            object
+                .members()
+                .iter()
+                .map(entry)
+                .collect::<HashMap<_, _>>(),
+        ),
+    })
 }
 
 fn number_to_cel(number: &Number) -> Value {
     let exact_double = || {
-        number
-            .as_f64()
-            .filter(|double| double_to_json(*double).is_ok_and(|back| back.canonical() == number.canonical()))
+        number.as_f64().filter(|double| {
+            double_to_json(*double).is_ok_and(|back| back.canonical() == number.canonical())
+        })
     };
-    let value = number.as_i64().map(Value::Int).or_else(|| number.as_u64().map(Value::UInt));
+    let value = number
+        .as_i64()
+        .map(Value::Int)
+        .or_else(|| number.as_u64().map(Value::UInt));
     value
         .or_else(|| exact_double().map(Value::Float))
         .unwrap_or_else(|| Value::Opaque(Arc::new(LongNumber(number.clone()))))
 }
 
 fn double_to_json(double: f64) -> Result<Json, String> {
-    parse(&format!("{double:?}"), 1).map_err(|_| format!("it gives {double}, which JSON cannot hold"))
+    parse(&format!("{double:?}"), 1)
+        .map_err(|_| format!("it gives {double}, which JSON cannot hold"))
 }
 
 pub(super) fn to_json(value: &Value) -> Result<Json, String> {
@@ -104,7 +117,13 @@ pub(super) fn to_json(value: &Value) -> Result<Json, String> {
             members.sort_unstable_by(|a, b| a.0.cmp(&b.0));
             Json::Object(members.into_iter().collect())
         }
-        Value::Opaque(opaque) => Json::Number(opaque.downcast_ref::<LongNumber>().ok_or(NOT_JSON)?.0.clone()),
+        Value::Opaque(opaque) => Json::Number(
+            opaque
+                .downcast_ref::<LongNumber>()
+                .ok_or(NOT_JSON)?
+                .0
+                .clone(),
+        ),
         _ => return Err(NOT_JSON.into()),
     })
 }

@@ -24,8 +24,12 @@ pub struct Imported {
 
 /// `before` is the text of the file at `path`, if there is one.
 pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<Imported, Faults> {
-    let original = before.filter(|text| !text.trim().is_empty()).unwrap_or(NEW_FILE);
-    let mut text = original.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let original = before
+        .filter(|text| !text.trim().is_empty())
+        .unwrap_or(NEW_FILE);
+    let mut text = original
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n");
     let catalog = Catalog::parse(path, &text)?;
     let memory = |line: &str| {
         line.strip_prefix(MEMORY)?
@@ -34,12 +38,18 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     };
     let memories: Vec<_> = text.lines().filter_map(memory).collect();
     let remembers = |plugin: &str, name: &str| {
-        memories.iter().any(|(of, names)| of == plugin && names.split(' ').any(|known| known == name))
+        memories
+            .iter()
+            .any(|(of, names)| of == plugin && names.split(' ').any(|known| known == name))
     };
     let (plugin, all) = (source.plugin.as_str(), source.drafts.len());
     let is_taken = |name: &str| catalog.tools.contains_key(catalog.name_of(name));
     let is_anothers = |name: &str| {
-        catalog.tools.get(name).and_then(|tool| tool.run.as_ref()).is_some_and(|run| run.plugin() != plugin)
+        catalog
+            .tools
+            .get(name)
+            .and_then(|tool| tool.run.as_ref())
+            .is_some_and(|run| run.plugin() != plugin)
     };
     let runs: Vec<_> = catalog
         .tools
@@ -53,11 +63,20 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     };
     source.drafts.retain(|draft| !is_known(draft));
     if source.drafts.is_empty() && before.is_some_and(|text| !text.trim().is_empty()) {
-        return Ok(Imported { text: original.into(), added: Vec::new(), reused: None, known: all });
+        return Ok(Imported {
+            text: original.into(),
+            added: Vec::new(),
+            reused: None,
+            known: all,
+        });
     }
 
     let name_of = |draft: &Draft| {
-        if is_taken(&draft.name) { format!("{plugin}_{}", draft.name) } else { draft.name.clone() }
+        if is_taken(&draft.name) {
+            format!("{plugin}_{}", draft.name)
+        } else {
+            draft.name.clone()
+        }
     };
     if !catalog.plugins.contains_key(plugin) {
         let review = format!("REVIEW: {}", source.review);
@@ -66,19 +85,37 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
         })?;
     }
     text = append(path, &text, "tools", |out, indent| {
-        source.drafts.iter().for_each(|draft| write(out, indent, &name_of(draft), draft, plugin));
+        source
+            .drafts
+            .iter()
+            .for_each(|draft| write(out, indent, &name_of(draft), draft, plugin));
     })?;
     text.push('\n');
     for drafts in source.drafts.chunks(4) {
         text += &format!(
             "{MEMORY}{plugin}: {}\n",
-            drafts.iter().map(|draft| draft.name.as_str()).collect::<Vec<_>>().join(" ")
+            drafts
+                .iter()
+                .map(|draft| draft.name.as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
         );
     }
     Catalog::parse(path, &text)?;
-    let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let mark = if original.starts_with('\u{feff}') {
+        "\u{feff}"
+    } else {
+        ""
+    };
     Ok(Imported {
-        text: format!("{mark}{}", if original.contains("\r\n") { text.replace('\n', "\r\n") } else { text }),
+        text: format!(
+            "{mark}{}",
+            if original.contains("\r\n") {
+                text.replace('\n', "\r\n")
+            } else {
+                text
+            }
+        ),
         added: source.drafts.iter().map(name_of).collect(),
         reused: catalog.plugins.contains_key(plugin).then(|| plugin.into()),
         known: all - source.drafts.len(),
@@ -92,7 +129,11 @@ fn run(draft: &Draft, plugin: &str, name: &str) -> Json {
         .iter()
         .filter(|(key, value)| key != "tool" || value.as_str() != Some(name))
         .cloned();
-    Json::from(std::iter::once(("plugin".to_owned(), plugin.into())).chain(own).collect::<Object>())
+    Json::from(
+        std::iter::once(("plugin".to_owned(), plugin.into()))
+            .chain(own)
+            .collect::<Object>(),
+    )
 }
 
 fn write(out: &mut String, indent: usize, name: &str, draft: &Draft, plugin: &str) {
@@ -105,7 +146,10 @@ fn write(out: &mut String, indent: usize, name: &str, draft: &Draft, plugin: &st
             indent + 2,
             key,
             value,
-            review.as_ref().map(|review| format!("REVIEW: {review}")).as_deref(),
+            review
+                .as_ref()
+                .map(|review| format!("REVIEW: {review}"))
+                .as_deref(),
         );
     }
     yaml::entry(out, indent + 2, "run", &run(draft, plugin, name), None);
@@ -119,7 +163,11 @@ fn append(
     write: impl FnOnce(&mut String, usize),
 ) -> Result<String, Faults> {
     let text = format!("{}\n", text.strip_suffix('\n').unwrap_or(text));
-    let Node { kind: Kind::Map(entries), .. } = source::parse(path, text.clone(), &mut Vec::new())? else {
+    let Node {
+        kind: Kind::Map(entries),
+        ..
+    } = source::parse(path, text.clone(), &mut Vec::new())?
+    else {
         return Ok(text);
     };
     let line_start = |at: &Location| text[..at.start].rfind('\n').map_or(0, |end| end + 1);
@@ -134,12 +182,17 @@ fn append(
             cure,
         )
     };
-    if text.trim_start().starts_with('{') || entries.iter().any(|entry| indent_of(&entry.key_at) != Some(0)) {
+    if text.trim_start().starts_with('{')
+        || entries
+            .iter()
+            .any(|entry| indent_of(&entry.key_at) != Some(0))
+    {
         return Err(not_block().into());
     }
     let position = entries.iter().position(|entry| entry.key == section);
-    let next =
-        position.and_then(|position| entries.get(position + 1)).map_or(text.len(), |next| next.key_at.start);
+    let next = position
+        .and_then(|position| entries.get(position + 1))
+        .map_or(text.len(), |next| next.key_at.start);
     // Comments and blank lines before the next section belong to it.
     let trailing = text[..next]
         .split_inclusive('\n')
@@ -152,7 +205,9 @@ fn append(
             out += &format!("\n{section}:\n");
             2
         }
-        Some(Kind::Map(inner)) if !inner.is_empty() => indent_of(&inner[0].key_at).ok_or_else(not_block)?,
+        Some(Kind::Map(inner)) if !inner.is_empty() => {
+            indent_of(&inner[0].key_at).ok_or_else(not_block)?
+        }
         Some(_) => {
             out = out.replacen(&format!("\n{section}: {{}}"), &format!("\n{section}:"), 1);
             2

@@ -9,10 +9,20 @@ use crate::diff::definitions_in;
 use crate::{Fault, Faults, Location, Tool, source};
 
 /// `settings` are those of the `mcp` plugin.
-pub fn from_definitions(plugin: String, settings: Object, review: &str, definitions: &[RawJson]) -> Source {
+pub fn from_definitions(
+    plugin: String,
+    settings: Object,
+    review: &str,
+    definitions: &[RawJson],
+) -> Source {
     let settings = Object::default().with("mcp", settings).into();
-    let mut source =
-        Source { plugin, settings, review: review.into(), drafts: Vec::new(), left_out: Vec::new() };
+    let mut source = Source {
+        plugin,
+        settings,
+        review: review.into(),
+        drafts: Vec::new(),
+        left_out: Vec::new(),
+    };
     for definition in definitions {
         match Tool::wrapping(&source.plugin, definition.as_raw(), None) {
             Ok(tool) => {
@@ -21,9 +31,10 @@ pub fn from_definitions(plugin: String, settings: Object, review: &str, definiti
                 } else {
                     "only the server's word says that it changes nothing"
                 };
-                let repeats = tool
-                    .is_write()
-                    .then_some(Repeats { is_harmless: tool.idempotency.idempotent, header: None });
+                let repeats = tool.is_write().then_some(Repeats {
+                    is_harmless: tool.idempotency.idempotent,
+                    header: None,
+                });
                 let run = Object::default().with("tool", tool.name.as_str());
                 source.add(Draft::new(
                     &tool.name,
@@ -35,7 +46,11 @@ pub fn from_definitions(plugin: String, settings: Object, review: &str, definiti
                 ));
             }
             Err(why) => source.left_out.push((
-                definition.as_raw().get("name").map_or("with no name", |name| name.text()).into(),
+                definition
+                    .as_raw()
+                    .get("name")
+                    .map_or("with no name", |name| name.text())
+                    .into(),
                 why,
             )),
         }
@@ -52,9 +67,13 @@ pub fn from_saved_list(path: &Path, plugin: Option<String>) -> Result<Source, Fa
             "Save the server's answer to tools/list, with its `tools`.",
         )
     };
-    let definitions: Vec<_> = definitions_in(&saved).ok_or_else(no_list)?.iter().map(Json::to_raw).collect();
-    let plugin =
-        plugin.unwrap_or_else(|| plugin_name(&path.file_stem().unwrap_or_default().to_string_lossy()));
+    let definitions: Vec<_> = definitions_in(&saved)
+        .ok_or_else(no_list)?
+        .iter()
+        .map(Json::to_raw)
+        .collect();
+    let plugin = plugin
+        .unwrap_or_else(|| plugin_name(&path.file_stem().unwrap_or_default().to_string_lossy()));
     let settings = Object::default().with("url", format!("${{{}}}", variable_name(&plugin, "url")));
     Ok(from_definitions(
         plugin,

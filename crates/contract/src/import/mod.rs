@@ -46,15 +46,18 @@ impl Source {
     pub fn select(&mut self, globs: &[String]) -> Result<(), String> {
         let matches = |glob: &String, draft: &Draft| {
             let mut labels = draft.labels.iter().chain([&draft.name]);
-            labels
-                .any(|label| label == glob || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(label)))
+            labels.any(|label| {
+                label == glob || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(label))
+            })
         };
-        if let Some(unmatched) =
-            globs.iter().find(|glob| !self.drafts.iter().any(|draft| matches(glob, draft)))
+        if let Some(unmatched) = globs
+            .iter()
+            .find(|glob| !self.drafts.iter().any(|draft| matches(glob, draft)))
         {
             return Err(unmatched.clone());
         }
-        self.drafts.retain(|draft| globs.is_empty() || globs.iter().any(|glob| matches(glob, draft)));
+        self.drafts
+            .retain(|draft| globs.is_empty() || globs.iter().any(|glob| matches(glob, draft)));
         Ok(())
     }
 
@@ -63,14 +66,21 @@ impl Source {
         let legal: String = draft
             .name
             .chars()
-            .map(|c| if c.is_ascii_alphanumeric() || "_.-".contains(c) { c } else { '_' })
+            .map(|c| {
+                if c.is_ascii_alphanumeric() || "_.-".contains(c) {
+                    c
+                } else {
+                    '_'
+                }
+            })
             .take(120)
             .collect();
         let is_taken = |name: &String| {
             BuiltIn::ALL.iter().any(|tool| tool.name() == name)
                 || self.drafts.iter().any(|other| other.name == *name)
         };
-        let mut names = std::iter::once(legal.clone()).chain((2..).map(|number| format!("{legal}_{number}")));
+        let mut names =
+            std::iter::once(legal.clone()).chain((2..).map(|number| format!("{legal}_{number}")));
         draft.name = names.find(|name| !is_taken(name)).unwrap_or_default();
         self.drafts.push(draft);
     }
@@ -86,11 +96,24 @@ impl Draft {
         why: String,
         run: Object,
     ) -> Self {
-        let summary = if summary.trim().is_empty() { name } else { summary.trim() };
+        let summary = if summary.trim().is_empty() {
+            name
+        } else {
+            summary.trim()
+        };
         let idempotency = repeats.map(|repeats| idempotency(repeats, &mut input));
         let guess = |key, value: Json, review: &str| (key, value, Some(review.to_owned()));
         let mut fields = vec![
-            guess("effect", if idempotency.is_some() { "write" } else { "read" }.into(), &why),
+            guess(
+                "effect",
+                if idempotency.is_some() {
+                    "write"
+                } else {
+                    "read"
+                }
+                .into(),
+                &why,
+            ),
             guess(
                 "description",
                 summary.into(),
@@ -100,16 +123,41 @@ impl Draft {
         ];
         if let Some((rules, review)) = idempotency {
             fields.extend([
-                guess("safe_in", vec!["loop"].into(), "which agent patterns may call it?"),
-                guess("approval", "always".into(), "or never, or { when: CONDITION }"),
+                guess(
+                    "safe_in",
+                    vec!["loop"].into(),
+                    "which agent patterns may call it?",
+                ),
+                guess(
+                    "approval",
+                    "always".into(),
+                    "or never, or { when: CONDITION }",
+                ),
                 guess("idempotency", rules, review),
-                guess("retry", "none".into(), "which errors mean that nothing took effect?"),
-                guess("rate_limit", "none".into(), "such as [{ calls: 30, per: 1m }]"),
-                guess("on_unknown", "hold".into(), "can a read tell whether it happened?"),
+                guess(
+                    "retry",
+                    "none".into(),
+                    "which errors mean that nothing took effect?",
+                ),
+                guess(
+                    "rate_limit",
+                    "none".into(),
+                    "such as [{ calls: 30, per: 1m }]",
+                ),
+                guess(
+                    "on_unknown",
+                    "hold".into(),
+                    "can a read tell whether it happened?",
+                ),
                 guess("rollback", "irreversible".into(), "can a tool undo it?"),
             ]);
         }
-        Draft { name: name.into(), labels: Vec::new(), fields, run }
+        Draft {
+            name: name.into(),
+            labels: Vec::new(),
+            fields,
+            run,
+        }
     }
 }
 
@@ -118,25 +166,38 @@ fn idempotency(repeats: Repeats, input: &mut Json) -> (Json, &'static str) {
     let is_key = |(name, schema): &&(String, Json)| {
         is_key_name(name) && schema.text("type").is_none_or(|kind| kind == "string")
     };
-    let key = input.entries("properties").iter().find(is_key).map(|(name, _)| name.clone());
+    let key = input
+        .entries("properties")
+        .iter()
+        .find(is_key)
+        .map(|(name, _)| name.clone());
     let forward = |way, name: &str| Object::default().with(way, name);
     let (rules, review) = match (key, repeats.header) {
         (_, Some(header)) => (
-            Object::default().with("identity", "all").with("forward", forward("header", &header)),
+            Object::default()
+                .with("identity", "all")
+                .with("forward", forward("header", &header)),
             "equal calls within 24h are taken for one; name the arguments that make an operation",
         ),
         (Some(key), None) => {
             let mut required = input.list("required").to_vec();
-            required.extend((!required.contains(&key.as_str().into())).then(|| key.as_str().into()));
-            input.as_object_mut().into_iter().for_each(|input| input.insert("required", required.clone()));
+            required
+                .extend((!required.contains(&key.as_str().into())).then(|| key.as_str().into()));
+            input
+                .as_object_mut()
+                .into_iter()
+                .for_each(|input| input.insert("required", required.clone()));
             (
-                Object::default().with("key", key.as_str()).with("forward", forward("argument", &key)),
+                Object::default()
+                    .with("key", key.as_str())
+                    .with("forward", forward("argument", &key)),
                 "does the backend deduplicate by this argument?",
             )
         }
-        (None, None) if repeats.is_harmless => {
-            (Object::default().with("idempotent", true), "is a repeat truly harmless?")
-        }
+        (None, None) if repeats.is_harmless => (
+            Object::default().with("idempotent", true),
+            "is a repeat truly harmless?",
+        ),
         (None, None) => {
             return (
                 "none".into(),
@@ -150,24 +211,45 @@ fn idempotency(repeats: Repeats, input: &mut Json) -> (Json, &'static str) {
 fn is_key_name(name: &str) -> bool {
     let name = words_of(name).concat();
     name.contains("idempoten")
-        || ["dedupekey", "dedupkey", "deduplicationid", "clienttoken", "clientrequesttoken"]
-            .contains(&name.as_str())
+        || [
+            "dedupekey",
+            "dedupkey",
+            "deduplicationid",
+            "clienttoken",
+            "clientrequesttoken",
+        ]
+        .contains(&name.as_str())
 }
 
 /// A plugin's name from any text.
 pub fn plugin_name(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_ascii_lowercase);
+    let words = text
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .map(str::to_ascii_lowercase);
     let is_filler = |word: &String| {
         !word.starts_with(|c: char| c.is_ascii_alphabetic())
             || ["mcp", "server", "servers", "api", "openapi", "swagger"].contains(&word.as_str())
     };
-    Some(words.filter(|word| !is_filler(word)).take(3).collect::<Vec<_>>().join("_"))
-        .filter(|name| !name.is_empty())
-        .unwrap_or("upstream".into())
+    Some(
+        words
+            .filter(|word| !is_filler(word))
+            .take(3)
+            .collect::<Vec<_>>()
+            .join("_"),
+    )
+    .filter(|name| !name.is_empty())
+    .unwrap_or("upstream".into())
 }
 
 /// `${PLUGIN_WHAT}`, without the braces.
 pub fn variable_name(plugin: &str, what: &str) -> String {
-    let words = plugin.split(|c: char| !c.is_ascii_alphanumeric()).map(String::from).chain(words_of(what));
-    words.filter(|word| word.is_ascii()).collect::<Vec<_>>().join("_").to_ascii_uppercase()
+    let words = plugin
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .map(String::from)
+        .chain(words_of(what));
+    words
+        .filter(|word| word.is_ascii())
+        .collect::<Vec<_>>()
+        .join("_")
+        .to_ascii_uppercase()
 }

@@ -5,13 +5,24 @@ use interlock_json::{Json, WriteJson};
 const LONGEST_FLOW: usize = 80;
 
 /// `key: value`, at `indent`, with a comment after its first line.
-pub(super) fn entry(out: &mut String, indent: usize, key: &str, value: &Json, comment: Option<&str>) {
-    let comment = comment.map(|text| format!("  # {}", interlock_json::printable(text))).unwrap_or_default();
+pub(super) fn entry(
+    out: &mut String,
+    indent: usize,
+    key: &str,
+    value: &Json,
+    comment: Option<&str>,
+) {
+    let comment = comment
+        .map(|text| format!("  # {}", interlock_json::printable(text)))
+        .unwrap_or_default();
     *out += &format!("{:indent$}{}:", "", scalar(key));
     match value {
         Json::Object(object) if !is_short(value) => {
             *out += &format!("{comment}\n");
-            object.members().iter().for_each(|(key, value)| entry(out, indent + 2, key, value, None));
+            object
+                .members()
+                .iter()
+                .for_each(|(key, value)| entry(out, indent + 2, key, value, None));
         }
         Json::Array(items) if !is_short(value) => {
             *out += &format!("{comment}\n");
@@ -25,7 +36,10 @@ fn item(out: &mut String, indent: usize, value: &Json) {
     match value {
         Json::Object(object) if !is_short(value) => {
             let start = out.len() + indent;
-            object.members().iter().for_each(|(key, value)| entry(out, indent + 2, key, value, None));
+            object
+                .members()
+                .iter()
+                .for_each(|(key, value)| entry(out, indent + 2, key, value, None));
             out.replace_range(start..=start, "-");
         }
         _ => *out += &format!("{:indent$}- {}\n", "", flow(value)),
@@ -35,12 +49,15 @@ fn item(out: &mut String, indent: usize, value: &Json) {
 fn is_short(value: &Json) -> bool {
     fn size(value: &Json, room: usize) -> Option<usize> {
         match value {
-            Json::Array(items) => items.iter().try_fold(room.checked_sub(2)?, |room, item| size(item, room)),
-            Json::Object(object) => {
-                object.members().iter().try_fold(room.checked_sub(4)?, |room, (key, value)| {
+            Json::Array(items) => items
+                .iter()
+                .try_fold(room.checked_sub(2)?, |room, item| size(item, room)),
+            Json::Object(object) => object
+                .members()
+                .iter()
+                .try_fold(room.checked_sub(4)?, |room, (key, value)| {
                     size(value, room.checked_sub(key.len() + 2)?)
-                })
-            }
+                }),
             other => room.checked_sub(other.to_plain_text().len() + 2),
         }
     }
@@ -50,11 +67,16 @@ fn is_short(value: &Json) -> bool {
 fn flow(value: &Json) -> String {
     match value {
         Json::String(text) => scalar(text),
-        Json::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Json::Array(items) => format!(
+            "[{}]",
+            items.iter().map(flow).collect::<Vec<_>>().join(", ")
+        ),
         Json::Object(object) if object.is_empty() => "{}".into(),
         Json::Object(object) => {
-            let members =
-                object.members().iter().map(|(key, value)| format!("{}: {}", scalar(key), flow(value)));
+            let members = object
+                .members()
+                .iter()
+                .map(|(key, value)| format!("{}: {}", scalar(key), flow(value)));
             format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
         }
         other => other.to_raw().into_string(),
@@ -67,7 +89,9 @@ fn scalar(text: &str) -> String {
         .iter()
         .any(|word| text.eq_ignore_ascii_case(word));
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || "_/$".contains(c))
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || " _./$-()'".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " _./$-()'".contains(c))
         && !text.ends_with(' ');
     if is_plain && !is_word {
         return text.into();

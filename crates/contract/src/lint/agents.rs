@@ -20,8 +20,10 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
             .or(catalog.at.as_ref())
             .filter(|_| agent.tools.len() > MOST_TOOLS && !is_allowed)
         {
-            findings
-                .push(TOO_MANY_TOOLS.at(at, format!("The agent `{name}` has {} tools.", agent.tools.len())));
+            findings.push(TOO_MANY_TOOLS.at(
+                at,
+                format!("The agent `{name}` has {} tools.", agent.tools.len()),
+            ));
         }
         let index = catalog.search_index(agent);
         for tool in agent
@@ -37,9 +39,11 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
                 .filter(|other| other.name != tool.name && other.deprecated.is_none())
                 .find(|other| {
                     let theirs = terms_of(other, &mut terms);
-                    own.intersection(&theirs).count() as f64 > OVERLAP * own.union(&theirs).count() as f64
+                    own.intersection(&theirs).count() as f64
+                        > OVERLAP * own.union(&theirs).count() as f64
                 });
-            if let Some(twin) = twin.filter(|twin| !pairs.contains(&(twin.name.clone(), tool.name.clone())))
+            if let Some(twin) =
+                twin.filter(|twin| !pairs.contains(&(twin.name.clone(), tool.name.clone())))
                 && pairs.insert((tool.name.clone(), twin.name.clone()))
             {
                 findings.extend(OVERLAPPING_DESCRIPTIONS.on(
@@ -55,7 +59,10 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
 
 fn terms_of(tool: &Tool, terms: &mut Terms) -> HashSet<String> {
     let mut found = HashSet::new();
-    for text in [&tool.description.summary].into_iter().chain(&tool.description.when_to_use) {
+    for text in [&tool.description.summary]
+        .into_iter()
+        .chain(&tool.description.when_to_use)
+    {
         terms.each(text, |term| found.extend([term.to_owned()]));
     }
     found

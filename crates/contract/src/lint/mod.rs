@@ -108,21 +108,40 @@ impl Severity {
 
 impl Rule {
     /// `None` if the tool, or every agent that has it, allows this rule.
-    pub fn on(&'static self, catalog: &Catalog, tool: &Tool, message: impl AsRef<str>) -> Option<Finding> {
+    pub fn on(
+        &'static self,
+        catalog: &Catalog,
+        tool: &Tool,
+        message: impl AsRef<str>,
+    ) -> Option<Finding> {
         let allows = |allowed: &[String]| allowed.iter().any(|id| id == self.id);
-        let owners = || catalog.agents.values().filter(|agent| agent.tools.contains(&tool.name));
+        let owners = || {
+            catalog
+                .agents
+                .values()
+                .filter(|agent| agent.tools.contains(&tool.name))
+        };
         let is_allowed_by_agents = catalog.agents.values().any(|agent| allows(&agent.allow))
             && owners().next().is_some()
             && owners().all(|agent| allows(&agent.allow));
         let finding = self.at(tool.at.as_ref()?, message);
-        (!allows(&tool.allow) && !is_allowed_by_agents)
-            .then(|| Finding { fault: Fault { tool: Some(tool.name.clone()), ..finding.fault }, ..finding })
+        (!allows(&tool.allow) && !is_allowed_by_agents).then(|| Finding {
+            fault: Fault {
+                tool: Some(tool.name.clone()),
+                ..finding.fault
+            },
+            ..finding
+        })
     }
 
     pub fn at(&'static self, at: &crate::Location, message: impl AsRef<str>) -> Finding {
         Finding {
             rule: self,
-            fault: Fault::new(at, format!("{} {}", message.as_ref(), self.reason), self.cure),
+            fault: Fault::new(
+                at,
+                format!("{} {}", message.as_ref(), self.reason),
+                self.cure,
+            ),
         }
     }
 }
@@ -130,12 +149,23 @@ impl Rule {
 /// All that needs no upstream.
 pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for change in lock.changes(catalog, now).into_iter().filter(|change| change.breaking) {
+    for change in lock
+        .changes(catalog, now)
+        .into_iter()
+        .filter(|change| change.breaking)
+    {
         let tool = catalog.tools.get(catalog.name_of(&change.tool));
         findings.extend(match change.is_forbidden() {
-            true => catalog.fault_of(&change).map(|fault| Finding { rule: &BREAKING_CHANGE, fault }),
+            true => catalog.fault_of(&change).map(|fault| Finding {
+                rule: &BREAKING_CHANGE,
+                fault,
+            }),
             false => tool.and_then(|tool| {
-                CONTRACT_CHANGE.on(catalog, tool, format!("`{}` is locked. {}", change.tool, change.message))
+                CONTRACT_CHANGE.on(
+                    catalog,
+                    tool,
+                    format!("`{}` is locked. {}", change.tool, change.message),
+                )
             }),
         });
     }

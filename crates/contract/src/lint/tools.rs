@@ -18,41 +18,67 @@ const VERBS: &str = "accept activate add analyse analyze answer append apply app
     scale scan schedule score search select sell send set share ship show sign sort start stop store submit subscribe suggest \
     summarise summarize suspend switch sync tag take test toggle track transfer translate trigger type unassign unblock undo \
     uninstall unlock unsubscribe update upgrade upload upsert validate verify view void wait watch withdraw write";
-const FREE_TEXT: &str =
-    "reason note notes comment message text body content description summary subject title memo details";
+const FREE_TEXT: &str = "reason note notes comment message text body content description summary subject title memo details";
 
 pub(super) fn check(catalog: &Catalog, tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
     let (name, description) = (&tool.name, &tool.description);
     if !is_verb_and_resource(&words_of(name)) {
-        note(&VERB_RESOURCE, format!("`{name}` is not one verb and one resource."));
+        note(
+            &VERB_RESOURCE,
+            format!("`{name}` is not one verb and one resource."),
+        );
     }
     let sections = [
         ("when_to_use", &description.when_to_use),
         ("when_not_to_use", &description.when_not_to_use),
         ("do_not_use_for", &description.do_not_use_for),
     ];
-    let missing: Vec<_> =
-        sections.iter().filter(|(_, lines)| lines.is_empty()).map(|(key, _)| *key).collect();
+    let missing: Vec<_> = sections
+        .iter()
+        .filter(|(_, lines)| lines.is_empty())
+        .map(|(key, _)| *key)
+        .collect();
     if !missing.is_empty() {
-        note(&DESCRIPTION_SECTIONS, format!("`{name}` lacks {}.", missing.join(", ")));
+        note(
+            &DESCRIPTION_SECTIONS,
+            format!("`{name}` lacks {}.", missing.join(", ")),
+        );
     }
-    let warnings: Vec<_> = description.when_not_to_use.iter().chain(&description.do_not_use_for).collect();
-    let mut words =
-        warnings.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_.-".contains(c)));
+    let warnings: Vec<_> = description
+        .when_not_to_use
+        .iter()
+        .chain(&description.do_not_use_for)
+        .collect();
+    let mut words = warnings
+        .iter()
+        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && !"_.-".contains(c)));
     let is_other = |word: &str| word != name && catalog.tools.contains_key(word);
     if !warnings.is_empty()
         && catalog.tools.len() > 1
         && !words.any(|word| is_other(word) || is_other(word.trim_end_matches('.')))
     {
-        note(&NO_ALTERNATIVE, format!("The negative sections of `{name}` name no other tool."));
+        note(
+            &NO_ALTERNATIVE,
+            format!("The negative sections of `{name}` name no other tool."),
+        );
     }
     for (example, number) in description.examples.iter().zip(1..) {
         let mut example = example.clone();
         example.retain(|name, _| !tool.sets_itself(name));
-        let key = tool.idempotency.key.as_deref().map(interlock_json::pointer_token);
+        let key = tool
+            .idempotency
+            .key
+            .as_deref()
+            .map(interlock_json::pointer_token);
         let faults = tool.input.violations_of_arguments(&example.into());
-        if let Some(fault) = faults.iter().find(|fault| Some(&fault.pointer) != key.as_ref()) {
-            note(&INVALID_EXAMPLE, format!("In example {number} of `{name}`, {fault}."));
+        if let Some(fault) = faults
+            .iter()
+            .find(|fault| Some(&fault.pointer) != key.as_ref())
+        {
+            note(
+                &INVALID_EXAMPLE,
+                format!("In example {number} of `{name}`, {fault}."),
+            );
         }
     }
     if tool.is_write() {
@@ -63,16 +89,27 @@ pub(super) fn check(catalog: &Catalog, tool: &Tool, note: &mut impl FnMut(&'stat
 fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
     let (name, rules) = (&tool.name, &tool.idempotency);
     if tool.is_keyless_write() && !rules.idempotent {
-        note(&UNKEYED_WRITE, format!("`{name}` is neither idempotent nor keyed."));
+        note(
+            &UNKEYED_WRITE,
+            format!("`{name}` is neither idempotent nor keyed."),
+        );
     }
     if tool.rollback.is_none() && tool.approval.is_none() && tool.safe_in.contains(&Pattern::Loop) {
-        note(&IRREVERSIBLE_IN_LOOP, format!("`{name}` is irreversible, ungated, and safe in a loop."));
+        note(
+            &IRREVERSIBLE_IN_LOOP,
+            format!("`{name}` is irreversible, ungated, and safe in a loop."),
+        );
     }
     for (argument, schema) in tool.input.json().entries("properties") {
-        if schema.get("default").is_some_and(|default| *default != Json::Null)
+        if schema
+            .get("default")
+            .is_some_and(|default| *default != Json::Null)
             && !tool.input.requires(argument)
         {
-            note(&DEFAULT_ON_WRITE, format!("The argument `{argument}` of `{name}` has a default."));
+            note(
+                &DEFAULT_ON_WRITE,
+                format!("The argument `{argument}` of `{name}` has a default."),
+            );
         }
         let identifies = match &rules.identity {
             Some(Identity::All) => rules.compares(argument),
@@ -81,9 +118,14 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
         };
         if identifies
             && super::schemas::is_free_string(schema)
-            && words_of(argument).last().is_some_and(|word| is_among(word, FREE_TEXT))
+            && words_of(argument)
+                .last()
+                .is_some_and(|word| is_among(word, FREE_TEXT))
         {
-            note(&FREE_TEXT_IDENTITY, format!("The identity of `{name}` holds the free text `{argument}`."));
+            note(
+                &FREE_TEXT_IDENTITY,
+                format!("The identity of `{name}` holds the free text `{argument}`."),
+            );
         }
     }
 }
@@ -91,6 +133,11 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
 /// A server's name may stand before the verb.
 fn is_verb_and_resource(words: &[String]) -> bool {
     let is_verb_at = |at: usize| words.len() > at + 1 && is_among(&words[at], VERBS);
-    let is_vague = |word: &String| is_among(word, "and or manage handle do stuff thing things misc anything");
+    let is_vague = |word: &String| {
+        is_among(
+            word,
+            "and or manage handle do stuff thing things misc anything",
+        )
+    };
     (is_verb_at(0) || is_verb_at(1)) && !words.iter().any(is_vague)
 }

@@ -22,14 +22,22 @@ pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option
             }
             Some(name.to_owned())
         };
-        let agents = fields.get("agents").map(|named| named.items().iter().filter_map(agent).collect());
+        let agents = fields
+            .get("agents")
+            .map(|named| named.items().iter().filter_map(agent).collect());
         key(
             &fields,
-            Holder::Caller { tenant: fields.get("tenant").and_then(|tenant| tenant.template()), agents },
+            Holder::Caller {
+                tenant: fields.get("tenant").and_then(|tenant| tenant.template()),
+                agents,
+            },
         )
     };
     let mut keys: Vec<_> = fields.items("keys").iter().filter_map(caller).collect();
-    for (section, holder) in [("operators", Holder::Operator), ("monitors", Holder::Monitor)] {
+    for (section, holder) in [
+        ("operators", Holder::Operator),
+        ("monitors", Holder::Monitor),
+    ] {
         keys.extend(
             fields
                 .items(section)
@@ -37,34 +45,72 @@ pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option
                 .filter_map(|item| key(&item.fields(&["name", "sha256"])?, holder.clone())),
         );
     }
-    let public_urls = fields.items("public_urls").iter().filter_map(Setting::template).collect();
-    Some(Auth { keys, jwt: fields.get("jwt").and_then(jwt), public_urls })
+    let public_urls = fields
+        .items("public_urls")
+        .iter()
+        .filter_map(Setting::template)
+        .collect();
+    Some(Auth {
+        keys,
+        jwt: fields.get("jwt").and_then(jwt),
+        public_urls,
+    })
 }
 
 fn key(fields: &Fields, holder: Holder) -> Option<Key> {
     let name = fields.required("name", "Say whose key it is.");
-    let hash = fields.required("sha256", "Add the key's hash, which `interlock keys new` prints.")?;
+    let hash = fields.required(
+        "sha256",
+        "Add the key's hash, which `interlock keys new` prints.",
+    )?;
     let sha256 = hash.template()?;
-    if sha256.constant().is_some_and(|text| Digest::from_hex(&text).is_none()) {
+    if sha256
+        .constant()
+        .is_some_and(|text| Digest::from_hex(&text).is_none())
+    {
         hash.fault(
             "This is not a SHA-256 hash.",
             "Write the 64 hex digits of the key's hash, and never the key itself.",
         );
     }
-    Some(Key { name: name?.prose()?, sha256, holder })
+    Some(Key {
+        name: name?.prose()?,
+        sha256,
+        holder,
+    })
 }
 
 fn jwt(setting: Setting) -> Option<Jwt> {
-    let fields = setting.fields(&["issuer", "audience", "jwks_url", "tenant_claim", "agents_claim"])?;
-    let [issuer, audience, jwks_url] = ["issuer", "audience", "jwks_url"]
-        .map(|key| fields.required(key, "Take it from your identity provider's settings.")?.template());
-    let [tenant_claim, agents_claim] = ["tenant_claim", "agents_claim"].map(|key| fields.get(key)?.prose());
-    Some(Jwt { issuer: issuer?, audience: audience?, jwks_url: jwks_url?, tenant_claim, agents_claim })
+    let fields = setting.fields(&[
+        "issuer",
+        "audience",
+        "jwks_url",
+        "tenant_claim",
+        "agents_claim",
+    ])?;
+    let [issuer, audience, jwks_url] = ["issuer", "audience", "jwks_url"].map(|key| {
+        fields
+            .required(key, "Take it from your identity provider's settings.")?
+            .template()
+    });
+    let [tenant_claim, agents_claim] =
+        ["tenant_claim", "agents_claim"].map(|key| fields.get(key)?.prose());
+    Some(Jwt {
+        issuer: issuer?,
+        audience: audience?,
+        jwks_url: jwks_url?,
+        tenant_claim,
+        agents_claim,
+    })
 }
 
 pub(super) fn webhook(setting: Setting) -> Option<Webhook> {
     let fields = setting.fields(&["url", "secret"])?;
-    let url = fields.required("url", "Say where to post.").and_then(|url| url.template());
-    let secret = fields.required("secret", "Add one to sign with, such as ${WEBHOOK_SECRET}.")?.template()?;
+    let url = fields
+        .required("url", "Say where to post.")
+        .and_then(|url| url.template());
+    let secret = fields
+        .required("secret", "Add one to sign with, such as ${WEBHOOK_SECRET}.")?
+        .template()?;
     Some(Webhook { url: url?, secret })
 }

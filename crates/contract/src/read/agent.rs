@@ -29,69 +29,120 @@ pub(super) fn read(
         "prompts",
         "allow",
     ])?;
-    let pattern =
-        fields.get("pattern").map_or(Some(Pattern::Loop), |pattern| pattern.choice(&Pattern::NAMES));
+    let pattern = fields
+        .get("pattern")
+        .map_or(Some(Pattern::Loop), |pattern| {
+            pattern.choice(&Pattern::NAMES)
+        });
     if let Some(pattern) = pattern.filter(|pattern| *pattern != Pattern::Loop) {
-        let message =
-            format!("The agent `{name}` follows the pattern `{}` and has no `max_calls`.", pattern.name());
-        fields.required_as("max_calls", &message, "Say how many calls one run may make.");
+        let message = format!(
+            "The agent `{name}` follows the pattern `{}` and has no `max_calls`.",
+            pattern.name()
+        );
+        fields.required_as(
+            "max_calls",
+            &message,
+            "Say how many calls one run may make.",
+        );
     }
 
-    let sees = Sees { variables: &["calls", "caller", "message"], input: None, declared };
+    let sees = Sees {
+        variables: &["calls", "caller", "message"],
+        input: None,
+        declared,
+    };
     let outcomes = fields
         .entries("outcomes")
         .iter()
         .map(|setting| (setting.name.into(), outcome(setting, &sees)))
         .collect();
-    let listed = fields.required("tools", "List the tools that it may call; globs work.")?.items();
-    let (finishing, listed): (Vec<_>, Vec<_>) =
-        listed.into_iter().partition(|item| item.is(BuiltIn::FinishRun.name()));
-    if let Some(item) = finishing.first().filter(|_| fields.entries("outcomes").is_empty()) {
-        item.fault("`finish_run` could accept no message.", "Give the agent `outcomes`.");
+    let listed = fields
+        .required("tools", "List the tools that it may call; globs work.")?
+        .items();
+    let (finishing, listed): (Vec<_>, Vec<_>) = listed
+        .into_iter()
+        .partition(|item| item.is(BuiltIn::FinishRun.name()));
+    if let Some(item) = finishing
+        .first()
+        .filter(|_| fields.entries("outcomes").is_empty())
+    {
+        item.fault(
+            "`finish_run` could accept no message.",
+            "Give the agent `outcomes`.",
+        );
     }
 
     let mut own = IndexSet::new();
     for item in listed {
         for tool in matching(&item, declared).unwrap_or_default() {
-            if let Some(pattern) =
-                pattern.filter(|pattern| tools.get(tool).is_some_and(|tool| !tool.safe_in.contains(pattern)))
-            {
+            if let Some(pattern) = pattern.filter(|pattern| {
+                tools
+                    .get(tool)
+                    .is_some_and(|tool| !tool.safe_in.contains(pattern))
+            }) {
                 let message = format!(
                     "`{tool}` is not safe in `{}`, the pattern of the agent `{name}`.",
                     pattern.name()
                 );
-                item.fault(message, "Take it from the agent, or add the pattern to the tool's `safe_in`.");
+                item.fault(
+                    message,
+                    "Take it from the agent, or add the pattern to the tool's `safe_in`.",
+                );
             }
             own.insert(tool.to_owned());
         }
     }
     if let Some(cap) = fields.get("max_tools")
-        && let Some(most) = cap.number::<usize>(1..=1_000_000).filter(|most| own.len() > *most)
+        && let Some(most) = cap
+            .number::<usize>(1..=1_000_000)
+            .filter(|most| own.len() > *most)
     {
         cap.fault(
-            format!("The agent `{name}` has {} tools, and `max_tools` is {most}.", own.len()),
+            format!(
+                "The agent `{name}` has {} tools, and `max_tools` is {most}.",
+                own.len()
+            ),
             "Give it fewer, or split it in two.",
         );
     }
     let mut agent = Agent::with_tools(own.iter().filter_map(|name| tools.get(name)));
-    agent.built_ins.extend(finishing.first().map(|_| BuiltIn::FinishRun));
-    if fields.get("discovery").and_then(|how| how.choice(&[("list", false), ("search", true)])) == Some(true)
+    agent
+        .built_ins
+        .extend(finishing.first().map(|_| BuiltIn::FinishRun));
+    if fields
+        .get("discovery")
+        .and_then(|how| how.choice(&[("list", false), ("search", true)]))
+        == Some(true)
     {
-        agent.built_ins.splice(..0, [BuiltIn::SearchTools, BuiltIn::CallReadTool, BuiltIn::CallWriteTool]);
+        agent.built_ins.splice(
+            ..0,
+            [
+                BuiltIn::SearchTools,
+                BuiltIn::CallReadTool,
+                BuiltIn::CallWriteTool,
+            ],
+        );
     }
     let granted = |key| {
-        let plugins: IndexSet<_> =
-            fields.items(key).iter().filter_map(|item| mcp_plugin(item, declared)).collect();
+        let plugins: IndexSet<_> = fields
+            .items(key)
+            .iter()
+            .filter_map(|item| mcp_plugin(item, declared))
+            .collect();
         plugins.into_iter().collect()
     };
     Some(Agent {
         at: Some(setting.name_at.clone()),
         allow: super::lifecycle::allow(&fields),
-        max_tools: fields.get("max_tools").and_then(|most| most.number(1..=1_000_000)),
+        max_tools: fields
+            .get("max_tools")
+            .and_then(|most| most.number(1..=1_000_000)),
         resources: granted("resources"),
         prompts: granted("prompts"),
         purpose: fields.get("purpose").and_then(|purpose| purpose.prose()),
-        max_calls: fields.get("max_calls").and_then(|most| most.number(1..=1_000_000)),
+        max_calls: fields
+            .get("max_calls")
+            .and_then(|most| most.number(1..=1_000_000)),
         pattern: pattern?,
         outcomes,
         ..agent
@@ -103,7 +154,10 @@ fn mcp_plugin(item: &Setting, declared: &Declared) -> Option<String> {
     match declared.plugins.get(name) {
         None => item.unknown_name("a plugin", name, declared.plugins.keys().copied()),
         Some(Some(plugin)) if !plugin.is_mcp() => {
-            item.fault(format!("The plugin `{name}` has no {}.", item.name), "Only an `mcp` plugin does.");
+            item.fault(
+                format!("The plugin `{name}` has no {}.", item.name),
+                "Only an `mcp` plugin does.",
+            );
         }
         Some(_) => {}
     }
@@ -123,9 +177,18 @@ fn matching<'a>(item: &Setting, declared: &Declared<'a>) -> Option<Vec<&'a str>>
     let pattern = glob::Pattern::new(text)
         .ok()
         .or_else(|| item.expected("a tool's name, or a pattern such as \"order_*\""))?;
-    let found: Vec<_> = declared.tools.keys().copied().filter(|name| pattern.matches(name)).collect();
+    let found: Vec<_> = declared
+        .tools
+        .keys()
+        .copied()
+        .filter(|name| pattern.matches(name))
+        .collect();
     if found.is_empty() {
-        item.unknown_name("a tool, or a pattern that matches one", text, declared.tools.keys().copied());
+        item.unknown_name(
+            "a tool, or a pattern that matches one",
+            text,
+            declared.tools.keys().copied(),
+        );
     }
     Some(found)
 }

@@ -21,16 +21,34 @@ impl Declaration {
         let path = PathBuf::from(format!("<the contract of {}>", self.name));
         let mut tool = source::parse(&path, self.contract.clone(), faults)?;
         let at = tool.at.clone();
-        let entry = |key: &str, value| Entry { key: key.into(), key_at: at.clone(), value };
-        let map = |key: &str, value| Node { at: at.clone(), kind: Kind::Map(vec![entry(key, value)]) };
-        for key in ["run"].into_iter().chain(self.input.as_ref().map(|_| "input")) {
+        let entry = |key: &str, value| Entry {
+            key: key.into(),
+            key_at: at.clone(),
+            value,
+        };
+        let map = |key: &str, value| Node {
+            at: at.clone(),
+            kind: Kind::Map(vec![entry(key, value)]),
+        };
+        for key in ["run"]
+            .into_iter()
+            .chain(self.input.as_ref().map(|_| "input"))
+        {
             let given = tool.get(key).map(|given| {
-                Fault::new(&given.at, format!("`{key}` comes from the Rust code."), "Remove it.")
+                Fault::new(
+                    &given.at,
+                    format!("`{key}` comes from the Rust code."),
+                    "Remove it.",
+                )
             });
             given.map_or(Ok(()), Err)?;
         }
         if let Some(input) = &self.input {
-            let input = source::parse(&path, with_key(input.clone(), &tool)?.to_raw().into_string(), faults)?;
+            let input = source::parse(
+                &path,
+                with_key(input.clone(), &tool)?.to_raw().into_string(),
+                faults,
+            )?;
             if let Kind::Map(entries) = &mut tool.kind {
                 entries.push(entry("input", input));
             }
@@ -42,17 +60,25 @@ impl Declaration {
 /// The key is the gateway's, so a function's argument type need not have it.
 fn with_key(mut input: Json, tool: &Node) -> Result<Json, Fault> {
     let rules = tool.get("idempotency");
-    let key = rules.and_then(|rules| rules.get("key")).and_then(|key| Some((key.text()?, &key.at)));
-    let (Some((key, at)), Some(root)) = (key, input.as_object_mut()) else { return Ok(input) };
-    let mut properties = root.get("properties").and_then(Json::as_object).cloned().unwrap_or_default();
+    let key = rules
+        .and_then(|rules| rules.get("key"))
+        .and_then(|key| Some((key.text()?, &key.at)));
+    let (Some((key, at)), Some(root)) = (key, input.as_object_mut()) else {
+        return Ok(input);
+    };
+    let mut properties = root
+        .get("properties")
+        .and_then(Json::as_object)
+        .cloned()
+        .unwrap_or_default();
     if properties.get(key).is_some() {
         let forwarded = rules.and_then(|rules| rules.get("forward")?.get("argument")?.text());
         let cure = format!(
             "Take it out of the type, or add `forward: {{ argument: {key} }}` to get the call's id in it."
         );
-        return (forwarded == Some(key))
-            .then_some(input)
-            .ok_or_else(|| Fault::new(at, format!("The key `{key}` stays with the gateway."), cure));
+        return (forwarded == Some(key)).then_some(input).ok_or_else(|| {
+            Fault::new(at, format!("The key `{key}` stays with the gateway."), cure)
+        });
     }
     properties.insert(key, Object::default().with("type", "string"));
     let required = root

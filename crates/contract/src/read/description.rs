@@ -7,7 +7,10 @@ use crate::Description;
 
 pub(super) fn read(setting: Setting) -> Option<Description> {
     if !setting.is_map() {
-        return Some(Description { summary: setting.prose()?, ..Description::default() });
+        return Some(Description {
+            summary: setting.prose()?,
+            ..Description::default()
+        });
     }
     let fields = setting.fields(&[
         "summary",
@@ -27,9 +30,16 @@ pub(super) fn read(setting: Setting) -> Option<Description> {
         when_not_to_use: lines("when_not_to_use"),
         do_not_use_for: lines("do_not_use_for"),
         usage: lines("usage"),
-        examples: fields.items("examples").iter().filter_map(example).collect(),
+        examples: fields
+            .items("examples")
+            .iter()
+            .filter_map(example)
+            .collect(),
         summary: fields
-            .required("summary", "Add one or two sentences on what the tool does and returns.")?
+            .required(
+                "summary",
+                "Add one or two sentences on what the tool does and returns.",
+            )?
             .prose()?,
     })
 }

@@ -12,28 +12,47 @@ const RESERVED: &str = "approval_denied approval_expired approval_required argum
     upstream_unreachable";
 
 pub(super) fn read(fields: &Fields, sees: &Sees, run: Option<&Run>) -> Vec<DeclaredError> {
-    fields.entries("errors").iter().filter_map(|setting| read_one(setting, sees, run)).collect()
+    fields
+        .entries("errors")
+        .iter()
+        .filter_map(|setting| read_one(setting, sees, run))
+        .collect()
 }
 
 fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<DeclaredError> {
     let code = setting.name;
     super::check_name(setting, "an error");
-    if RESERVED.split_ascii_whitespace().any(|reserved| reserved == code) {
-        setting.name_fault(format!("`{code}` is one of the gateway's own codes."), "Choose another name.");
+    if RESERVED
+        .split_ascii_whitespace()
+        .any(|reserved| reserved == code)
+    {
+        setting.name_fault(
+            format!("`{code}` is one of the gateway's own codes."),
+            "Choose another name.",
+        );
     }
     let fields = setting.fields(&["http_status", "exit_code", "when", "means", "next"])?;
-    if ["http_status", "exit_code"].iter().all(|key| fields.get(key).is_none()) {
+    if ["http_status", "exit_code"]
+        .iter()
+        .all(|key| fields.get(key).is_none())
+    {
         fields.required_as(
             "when",
             &format!("Nothing says which replies are `{code}`."),
             "Add `http_status`, `exit_code` or `when`.",
         );
     }
-    let (is_http, is_command) =
-        (matches!(run, Some(Run::Http { .. })), matches!(run, Some(Run::Command { .. })));
-    for (key, fits, what) in [("http_status", is_http, "HTTP status"), ("exit_code", is_command, "exit code")]
-    {
-        let Some(given) = fields.get(key) else { continue };
+    let (is_http, is_command) = (
+        matches!(run, Some(Run::Http { .. })),
+        matches!(run, Some(Run::Command { .. })),
+    );
+    for (key, fits, what) in [
+        ("http_status", is_http, "HTTP status"),
+        ("exit_code", is_command, "exit code"),
+    ] {
+        let Some(given) = fields.get(key) else {
+            continue;
+        };
         if run.is_some() && !fits {
             given.name_fault(
                 format!("This tool's reply has no {what}."),
@@ -51,8 +70,14 @@ fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<Declare
             .iter()
             .filter_map(|status| status.number(300..=599))
             .collect(),
-        exit_code: fields.items("exit_code").iter().filter_map(|code| code.number(1..=255)).collect(),
-        when: fields.get("when").and_then(|when| expression::read(&when, sees)),
+        exit_code: fields
+            .items("exit_code")
+            .iter()
+            .filter_map(|code| code.number(1..=255))
+            .collect(),
+        when: fields
+            .get("when")
+            .and_then(|when| expression::read(&when, sees)),
         next: fields.get("next").and_then(|next| next.choice(&advice)),
         means: fields
             .get("means")

@@ -17,10 +17,20 @@ const FIELDS: [(&str, &[&str]); 4] = [
     ("caller", &["tenant", "agent", "subject", "claims"]),
     ("call", &["id", "tool"]),
     ("calls", &["tool", "args", "status", "result"]),
-    ("response", &["status", "exit_code", "body", "text", "is_error"]),
+    (
+        "response",
+        &["status", "exit_code", "body", "text", "is_error"],
+    ),
 ];
 
-const STATUSES: [&str; 6] = ["succeeded", "failed", "pending", "running", "unknown", "rolled_back"];
+const STATUSES: [&str; 6] = [
+    "succeeded",
+    "failed",
+    "pending",
+    "running",
+    "unknown",
+    "rolled_back",
+];
 
 pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
     let expression = Expression::compile(setting.text()?).map_err(|reason| {
@@ -29,26 +39,40 @@ pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
     });
     let expression = expression.ok()?;
     let references = &expression.references;
-    for variable in
-        references.variables.iter().filter(|variable| !sees.variables.contains(&variable.as_str()))
+    for variable in references
+        .variables
+        .iter()
+        .filter(|variable| !sees.variables.contains(&variable.as_str()))
     {
         let cure = format!(
             "It sees {}. Text needs quotes of its own, as in \"'{variable}'\".",
             sees.variables.join(", ")
         );
-        setting.fault(format!("`{variable}` is not known in this expression."), cure);
+        setting.fault(
+            format!("`{variable}` is not known in this expression."),
+            cure,
+        );
     }
-    for function in references.functions.iter().filter(|function| !is_function(function)) {
+    for function in references
+        .functions
+        .iter()
+        .filter(|function| !is_function(function))
+    {
         setting.fault(
             format!("`{function}` is not a function."),
             "Use one of CEL's standard functions or its string extensions.",
         );
     }
     for (variable, field) in &references.fields {
-        if let Some((_, known)) =
-            FIELDS.iter().find(|(name, known)| name == variable && !known.contains(&field.as_str()))
+        if let Some((_, known)) = FIELDS
+            .iter()
+            .find(|(name, known)| name == variable && !known.contains(&field.as_str()))
         {
-            setting.unknown_name(&format!("a field of `{variable}`"), field, known.iter().copied());
+            setting.unknown_name(
+                &format!("a field of `{variable}`"),
+                field,
+                known.iter().copied(),
+            );
         } else if let Some(input) = sees.input.filter(|_| variable == "args") {
             input.check_argument(setting, field);
         }

@@ -23,8 +23,14 @@ const TOP_LEVEL: [&str; 11] = [
 ];
 
 pub(super) fn top_level<'a>(root: &'a Node, report: &'a Report) -> Option<Fields<'a>> {
-    let fields = Setting { name: "the catalog", name_at: &root.at, node: root, tool: None, report }
-        .fields(&TOP_LEVEL)?;
+    let fields = Setting {
+        name: "the catalog",
+        name_at: &root.at,
+        node: root,
+        tool: None,
+        report,
+    }
+    .fields(&TOP_LEVEL)?;
     check_version(fields.required_as(
         "version",
         "The catalog has no `version`.",
@@ -34,7 +40,13 @@ pub(super) fn top_level<'a>(root: &'a Node, report: &'a Report) -> Option<Fields
 }
 
 pub(super) fn part<'a>(root: &'a Node, report: &'a Report) -> Option<Fields<'a>> {
-    let file = Setting { name: "an included file", name_at: &root.at, node: root, tool: None, report };
+    let file = Setting {
+        name: "an included file",
+        name_at: &root.at,
+        node: root,
+        tool: None,
+        report,
+    };
     let fields = file.fields(&["version", "plugins", "tools", "agents"])?;
     check_version(fields.get("version"));
     Some(fields)
@@ -54,24 +66,36 @@ pub(super) fn load_included(top: &Fields) -> Vec<Node> {
     let first = top.owner.node.at.path();
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let mut seen = HashSet::from([real(first)]);
-    let paths: Vec<_> =
-        top.items("include").iter().flat_map(|pattern| matches(pattern, first).unwrap_or_default()).collect();
+    let paths: Vec<_> = top
+        .items("include")
+        .iter()
+        .flat_map(|pattern| matches(pattern, first).unwrap_or_default())
+        .collect();
     let load = |path: &PathBuf| {
         let loaded = source::load(path, &mut top.owner.report.borrow_mut());
         loaded.map_err(|fault| top.owner.report(fault)).ok()
     };
-    paths.iter().filter(|path| seen.insert(real(path))).filter_map(load).collect()
+    paths
+        .iter()
+        .filter(|path| seen.insert(real(path)))
+        .filter_map(load)
+        .collect()
 }
 
 /// Glob patterns for the first file, its lock, and all that it includes or would.
 pub(super) fn patterns(top: &Fields) -> Vec<String> {
     let first = top.owner.node.at.path();
-    let included =
-        top.items("include").into_iter().filter_map(|pattern| Some(anchored(pattern.node.text()?, first)));
-    [glob::Pattern::escape(&first.to_string_lossy()), anchored(crate::lock::FILE, first)]
+    let included = top
+        .items("include")
         .into_iter()
-        .chain(included)
-        .collect()
+        .filter_map(|pattern| Some(anchored(pattern.node.text()?, first)));
+    [
+        glob::Pattern::escape(&first.to_string_lossy()),
+        anchored(crate::lock::FILE, first),
+    ]
+    .into_iter()
+    .chain(included)
+    .collect()
 }
 
 fn anchored(pattern: &str, beside: &Path) -> String {
@@ -82,15 +106,23 @@ fn anchored(pattern: &str, beside: &Path) -> String {
 fn matches(setting: &Setting, beside: &Path) -> Option<Vec<PathBuf>> {
     let pattern = setting.text()?;
     // Editors and archivers leave hidden copies beside a file.
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
     let found = glob::glob_with(&anchored(pattern, beside), options);
     let found = found
         .map_err(|error| error.msg.to_owned())
-        .and_then(|paths| paths.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string()));
+        .and_then(|paths| {
+            paths
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(|error| error.to_string())
+        });
     match found {
-        Ok(paths) if paths.is_empty() => {
-            setting.fault(format!("No file matches `{pattern}`."), "The path starts at this file's folder.")
-        }
+        Ok(paths) if paths.is_empty() => setting.fault(
+            format!("No file matches `{pattern}`."),
+            "The path starts at this file's folder.",
+        ),
         Ok(paths) => return Some(paths),
         Err(reason) => setting.fault(
             format!("`{pattern}` cannot be searched: {reason}."),

@@ -14,7 +14,11 @@ const BEFORE_A_REPLY: [&str; 3] = ["args", "caller", "call"];
 const DEFAULT_AFTER: Duration = Duration::from_secs(1);
 
 /// `sees` has a reply's variables too.
-pub(super) fn on_unknown(setting: Setting, sees: &Sees, idempotency: &Idempotency) -> Option<OnUnknown> {
+pub(super) fn on_unknown(
+    setting: Setting,
+    sees: &Sees,
+    idempotency: &Idempotency,
+) -> Option<OnUnknown> {
     match setting.node.text() {
         Some("hold") => Some(OnUnknown::Hold),
         Some("report") => Some(OnUnknown::Report),
@@ -24,25 +28,43 @@ pub(super) fn on_unknown(setting: Setting, sees: &Sees, idempotency: &Idempotenc
             setting.fault("`on_unknown: retry` could run this write twice.", cure);
             None
         }
-        _ if setting.is_map() => reconcile(setting.fields(&["reconcile"])?.one_of(&["reconcile"])?, sees)
-            .map(Box::new)
-            .map(OnUnknown::Reconcile),
-        _ => setting
-            .expected("`hold`, `report`, `retry`, or { reconcile: { tool: …, arguments: …, happened: … } }"),
+        _ if setting.is_map() => reconcile(
+            setting.fields(&["reconcile"])?.one_of(&["reconcile"])?,
+            sees,
+        )
+        .map(Box::new)
+        .map(OnUnknown::Reconcile),
+        _ => setting.expected(
+            "`hold`, `report`, `retry`, or { reconcile: { tool: …, arguments: …, happened: … } }",
+        ),
     }
 }
 
 fn reconcile(setting: Setting, sees: &Sees) -> Option<Reconcile> {
     let fields = setting.fields(&["tool", "arguments", "happened", "result", "after", "final"])?;
-    let read = follow_up(&fields, &Sees { variables: &BEFORE_A_REPLY, ..*sees });
+    let read = follow_up(
+        &fields,
+        &Sees {
+            variables: &BEFORE_A_REPLY,
+            ..*sees
+        },
+    );
     let happened = fields.required(
         "happened",
         "Add the condition on the read's `result` that shows that the write took effect.",
     );
     Some(Reconcile {
-        result: fields.get("result").and_then(|result| expression::read(&result, sees)),
-        after: fields.get("after").and_then(|after| after.duration()).unwrap_or(DEFAULT_AFTER),
-        is_final: fields.get("final").and_then(|is_final| is_final.boolean()).unwrap_or(false),
+        result: fields
+            .get("result")
+            .and_then(|result| expression::read(&result, sees)),
+        after: fields
+            .get("after")
+            .and_then(|after| after.duration())
+            .unwrap_or(DEFAULT_AFTER),
+        is_final: fields
+            .get("final")
+            .and_then(|is_final| is_final.boolean())
+            .unwrap_or(false),
         happened: expression::read(&happened?, sees)?,
         read: read?,
     })
@@ -67,25 +89,36 @@ fn follow_up(fields: &Fields, sees: &Sees) -> Option<FollowUp> {
     if !sees.declared.tools.contains_key(tool) {
         named.unknown_name("a tool", tool, sees.declared.tools.keys().copied());
     }
-    Some(FollowUp { tool: tool.into(), arguments: arguments.into_iter().collect::<Option<_>>()? })
+    Some(FollowUp {
+        tool: tool.into(),
+        arguments: arguments.into_iter().collect::<Option<_>>()?,
+    })
 }
 
 /// Holds each follow-up against the tool that it calls, once all are read.
 pub(super) fn check_targets(declared: &Declared, tools: &IndexMap<String, Arc<Tool>>) {
     for tool in tools.values() {
-        let Some(setting) = declared.tools.get(tool.name.as_str()) else { continue };
-        let reconcile =
-            tool.reconcile().map(|reconcile| (&reconcile.read, "/on_unknown/reconcile/tool", Effect::Read));
-        for (follow_up, pointer, effect) in reconcile
-            .into_iter()
-            .chain(tool.rollback.as_ref().map(|undo| (undo, "/rollback/tool", Effect::Write)))
-        {
+        let Some(setting) = declared.tools.get(tool.name.as_str()) else {
+            continue;
+        };
+        let reconcile = tool
+            .reconcile()
+            .map(|reconcile| (&reconcile.read, "/on_unknown/reconcile/tool", Effect::Read));
+        for (follow_up, pointer, effect) in reconcile.into_iter().chain(
+            tool.rollback
+                .as_ref()
+                .map(|undo| (undo, "/rollback/tool", Effect::Write)),
+        ) {
             for (message, cure) in tools
                 .get(&follow_up.tool)
                 .map(|target| misfits(follow_up, target, effect))
                 .unwrap_or_default()
             {
-                Setting { tool: Some(&tool.name), ..*setting }.report(Fault::new(
+                Setting {
+                    tool: Some(&tool.name),
+                    ..*setting
+                }
+                .report(Fault::new(
                     &setting.node.nearest_to(pointer).at,
                     message,
                     cure,
@@ -103,7 +136,12 @@ fn misfits(follow_up: &FollowUp, target: &Tool, effect: Effect) -> Vec<(String, 
             "Reconcile with a read, and roll back with a write.",
         )];
     }
-    let given = |argument: &str| follow_up.arguments.iter().any(|(given, _)| given == argument);
+    let given = |argument: &str| {
+        follow_up
+            .arguments
+            .iter()
+            .any(|(given, _)| given == argument)
+    };
     let unknown = follow_up
         .arguments
         .iter()
@@ -116,11 +154,17 @@ fn misfits(follow_up: &FollowUp, target: &Tool, effect: Effect) -> Vec<(String, 
     let waits = effect == Effect::Read && (target.approval.is_some() || target.needs_run());
     unknown
         .map(|(argument, _)| {
-            (format!("`{argument}` is not an argument of `{name}`."), "Correct it under `arguments`.")
+            (
+                format!("`{argument}` is not an argument of `{name}`."),
+                "Correct it under `arguments`.",
+            )
         })
-        .chain(
-            missing.map(|argument| (format!("`{name}` requires `{argument}`."), "Add it under `arguments`.")),
-        )
+        .chain(missing.map(|argument| {
+            (
+                format!("`{name}` requires `{argument}`."),
+                "Add it under `arguments`.",
+            )
+        }))
         .chain(waits.then(|| {
             (
                 format!("`{name}` needs an approval or a run, and a reconciling read has neither."),

@@ -14,33 +14,61 @@ pub(super) fn read(setting: Setting, effect: Option<Effect>, input: &Input) -> O
         return Some(Idempotency::default());
     }
     if !setting.is_map() {
-        return setting.expected("`none`, or a map such as { key: ARGUMENT } or { identity: [ARGUMENT] }");
+        return setting
+            .expected("`none`, or a map such as { key: ARGUMENT } or { identity: [ARGUMENT] }");
     }
-    let fields = setting.fields(&["idempotent", "key", "identity", "ignore", "window", "forward"])?;
-    let idempotent = fields.get("idempotent").and_then(|setting| setting.boolean()).unwrap_or(false);
+    let fields = setting.fields(&[
+        "idempotent",
+        "key",
+        "identity",
+        "ignore",
+        "window",
+        "forward",
+    ])?;
+    let idempotent = fields
+        .get("idempotent")
+        .and_then(|setting| setting.boolean())
+        .unwrap_or(false);
     if effect == Some(Effect::Read) {
-        for setting in
-            ["key", "identity", "ignore", "window", "forward"].iter().filter_map(|key| fields.get(key))
+        for setting in ["key", "identity", "ignore", "window", "forward"]
+            .iter()
+            .filter_map(|key| fields.get(key))
         {
             setting.name_fault(
-                format!("`{}` has no effect on a read, which is never replayed.", setting.name),
+                format!(
+                    "`{}` has no effect on a read, which is never replayed.",
+                    setting.name
+                ),
                 "Remove it, or make the tool a write.",
             );
         }
-        return Some(Idempotency { idempotent, ..Idempotency::default() });
+        return Some(Idempotency {
+            idempotent,
+            ..Idempotency::default()
+        });
     }
 
     let mut rules = Idempotency {
         idempotent,
         key: fields.get("key").and_then(|setting| key(&setting, input)),
-        ignore: fields.items("ignore").iter().filter_map(|item| input.argument(item)).collect(),
+        ignore: fields
+            .items("ignore")
+            .iter()
+            .filter_map(|item| input.argument(item))
+            .collect(),
         ..Idempotency::default()
     };
-    rules.identity = fields.get("identity").and_then(|setting| identity(&setting, input, &rules));
-    rules.forward = fields.get("forward").and_then(|setting| forward(&setting, input, &rules));
+    rules.identity = fields
+        .get("identity")
+        .and_then(|setting| identity(&setting, input, &rules));
+    rules.forward = fields
+        .get("forward")
+        .and_then(|setting| forward(&setting, input, &rules));
     match (fields.get("identity"), fields.get("window")) {
         (Some(_), window) => {
-            rules.window = window.and_then(|window| window.positive_duration()).unwrap_or(DEFAULT_WINDOW)
+            rules.window = window
+                .and_then(|window| window.positive_duration())
+                .unwrap_or(DEFAULT_WINDOW)
         }
         (None, Some(window)) => window.name_fault(
             "`window` has no effect without `identity`.",
@@ -89,13 +117,18 @@ fn identity(setting: &Setting, input: &Input, rules: &Idempotency) -> Option<Ide
 }
 
 fn forward(setting: &Setting, input: &Input, rules: &Idempotency) -> Option<Forward> {
-    let way = setting.fields(&["header", "argument"])?.one_of(&["header", "argument"])?;
+    let way = setting
+        .fields(&["header", "argument"])?
+        .one_of(&["header", "argument"])?;
     let name = way.text()?;
     if way.name == "header" {
         return header_name(&way, name).map(Forward::Header);
     }
     let is_declared = input.is_bound(name)
-        || input.shown.as_ref().is_some_and(|schema| schema.properties().any(|known| known == name));
+        || input
+            .shown
+            .as_ref()
+            .is_some_and(|schema| schema.properties().any(|known| known == name));
     if is_declared && rules.key.as_deref() != Some(name) {
         way.fault(
             format!("Forwarding the call's id would overwrite the argument `{name}`."),

@@ -24,8 +24,10 @@ impl Input {
 
     /// Notes a fault unless `name`, written at `setting`, can be an argument.
     pub fn check_argument(&self, setting: &Setting, name: &str) -> bool {
-        let Some(schema) =
-            self.shown.as_ref().filter(|schema| !schema.may_have(name) && !self.is_bound(name))
+        let Some(schema) = self
+            .shown
+            .as_ref()
+            .filter(|schema| !schema.may_have(name) && !self.is_bound(name))
         else {
             return true;
         };
@@ -35,12 +37,19 @@ impl Input {
 
     /// The argument that `setting` names.
     pub fn argument(&self, setting: &Setting) -> Option<String> {
-        setting.text().filter(|name| self.check_argument(setting, name)).map(String::from)
+        setting
+            .text()
+            .filter(|name| self.check_argument(setting, name))
+            .map(String::from)
     }
 
     /// Whether every call has the argument.
     pub fn always_has(&self, name: &str) -> bool {
-        self.is_bound(name) || self.shown.as_ref().is_none_or(|schema| schema.requires(name))
+        self.is_bound(name)
+            || self
+                .shown
+                .as_ref()
+                .is_none_or(|schema| schema.requires(name))
     }
 }
 
@@ -65,10 +74,17 @@ pub(super) fn read(fields: &Fields, declared: &Declared) -> Input {
         let shown = without(whole.json(), &input.bound_names);
         (input.shown, input.with_bound) = match shown == *whole.json() {
             true => (Some(whole), None),
-            false => (setting.and_then(|setting| compile(&setting, shown)), Some(whole)),
+            false => (
+                setting.and_then(|setting| compile(&setting, shown)),
+                Some(whole),
+            ),
         };
     }
-    let sees = Sees { variables: &["args", "caller", "call"], input: Some(&input), declared };
+    let sees = Sees {
+        variables: &["args", "caller", "call"],
+        input: Some(&input),
+        declared,
+    };
     let bind = bindings
         .iter()
         .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &sees)?)))

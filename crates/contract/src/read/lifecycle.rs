@@ -13,7 +13,13 @@ use crate::{BuiltIn, Deprecation, Fault, Tool};
 
 pub(super) fn aliases(fields: &Fields) -> Vec<String> {
     let alias = |item: &Setting| {
-        super::check_name(&Setting { name: item.text()?, ..*item }, "a tool");
+        super::check_name(
+            &Setting {
+                name: item.text()?,
+                ..*item
+            },
+            "a tool",
+        );
         item.text().map(String::from)
     };
     fields.items("aliases").iter().filter_map(alias).collect()
@@ -25,8 +31,9 @@ pub(super) fn all_aliases(
     tools: &IndexMap<String, Arc<Tool>>,
 ) -> HashMap<String, String> {
     let mut aliases = HashMap::new();
-    for (tool, setting) in
-        tools.values().filter_map(|tool| Some((tool, declared.tools.get(tool.name.as_str())?)))
+    for (tool, setting) in tools
+        .values()
+        .filter_map(|tool| Some((tool, declared.tools.get(tool.name.as_str())?)))
     {
         for alias in &tool.aliases {
             let is_taken = declared.tools.contains_key(alias.as_str())
@@ -55,12 +62,24 @@ pub(super) fn deprecation(setting: Setting, declared: &Declared) -> Option<Depre
             .or_else(|| given.expected("a date such as 2027-01-31"))
     };
     let (since, sunset) = (date("since"), date("sunset"));
-    if since.zip(sunset).is_some_and(|(since, sunset)| sunset < since) {
-        setting.name_fault("The sunset comes before the deprecation.", "Correct one of the dates.");
+    if since
+        .zip(sunset)
+        .is_some_and(|(since, sunset)| sunset < since)
+    {
+        setting.name_fault(
+            "The sunset comes before the deprecation.",
+            "Correct one of the dates.",
+        );
     }
     let successor = fields.get("use").and_then(|named| {
         let name = named.text()?;
-        let others = || declared.tools.keys().copied().filter(|other| Some(*other) != setting.tool);
+        let others = || {
+            declared
+                .tools
+                .keys()
+                .copied()
+                .filter(|other| Some(*other) != setting.tool)
+        };
         if others().all(|other| other != name) {
             named.unknown_name("another tool", name, others());
         }
@@ -70,7 +89,12 @@ pub(super) fn deprecation(setting: Setting, declared: &Declared) -> Option<Depre
 }
 
 pub(super) fn allow(fields: &Fields) -> Vec<String> {
-    let warnings = || RULES.iter().filter(|rule| rule.severity == Severity::Warning).map(|rule| rule.id);
+    let warnings = || {
+        RULES
+            .iter()
+            .filter(|rule| rule.severity == Severity::Warning)
+            .map(|rule| rule.id)
+    };
     let rule = |item: &Setting| {
         let id = item.text()?;
         if warnings().all(|known| known != id) {

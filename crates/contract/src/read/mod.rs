@@ -48,7 +48,10 @@ impl Catalog {
     pub fn load_with(path: &Path, more: &[Declaration]) -> Result<Catalog, Faults> {
         let mut faults = Vec::new();
         let root = source::load(path, &mut faults)?;
-        let more: Vec<_> = more.iter().map(|tool| tool.as_file(&mut faults)).collect::<Result<_, _>>()?;
+        let more: Vec<_> = more
+            .iter()
+            .map(|tool| tool.as_file(&mut faults))
+            .collect::<Result<_, _>>()?;
         read(&root, &more, Report::new(faults))
     }
 
@@ -63,27 +66,48 @@ impl Catalog {
 fn read(root: &Node, more: &[Node], report: Report) -> Result<Catalog, Faults> {
     let catalog = files::top_level(root, &report).map(|top| {
         let included = files::load_included(&top);
-        let parts: Vec<_> =
-            included.iter().chain(more).filter_map(|node| files::part(node, &report)).collect();
+        let parts: Vec<_> = included
+            .iter()
+            .chain(more)
+            .filter_map(|node| files::part(node, &report))
+            .collect();
         assemble(&top, &parts)
     });
     let mut faults = report.into_inner();
     faults.sort_by_cached_key(|fault| {
-        (fault.at.path() != root.at.path(), fault.at.path().to_owned(), fault.at.start)
+        (
+            fault.at.path() != root.at.path(),
+            fault.at.path().to_owned(),
+            fault.at.start,
+        )
     });
     // A fault in an anchor is found once for each alias.
-    faults.dedup_by(|a, b| (a.at.path(), a.at.start, &a.message) == (b.at.path(), b.at.start, &b.message));
+    faults.dedup_by(|a, b| {
+        (a.at.path(), a.at.start, &a.message) == (b.at.path(), b.at.start, &b.message)
+    });
     catalog.filter(|_| faults.is_empty()).ok_or(Faults(faults))
 }
 
 fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
     let section = |key| files::merge(std::iter::once(top).chain(parts), key);
-    let plugins =
-        section("plugins").into_iter().map(|(name, setting)| (name, plugin::read(setting))).collect();
-    let declared = Declared { plugins, tools: section("tools") };
+    let plugins = section("plugins")
+        .into_iter()
+        .map(|(name, setting)| (name, plugin::read(setting)))
+        .collect();
+    let declared = Declared {
+        plugins,
+        tools: section("tools"),
+    };
 
-    let read_tool =
-        |setting: &Setting| tool::read(Setting { tool: Some(setting.name), ..*setting }, &declared);
+    let read_tool = |setting: &Setting| {
+        tool::read(
+            Setting {
+                tool: Some(setting.name),
+                ..*setting
+            },
+            &declared,
+        )
+    };
     let tools: IndexMap<_, _> = declared
         .tools
         .values()
@@ -92,15 +116,21 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         .collect();
     follow_up::check_targets(&declared, &tools);
     let aliases = lifecycle::all_aliases(&declared, &tools);
-    let read_agent =
-        |setting: &Setting| Some((setting.name.to_owned(), agent::read(*setting, &declared, &tools)?));
+    let read_agent = |setting: &Setting| {
+        Some((
+            setting.name.to_owned(),
+            agent::read(*setting, &declared, &tools)?,
+        ))
+    };
     let mut agents: IndexMap<_, _> = section("agents").values().filter_map(read_agent).collect();
     if agents.is_empty() {
         agents.extend([Agent::default_over(&tools)]);
     }
     Catalog {
         store: Some(store(top)),
-        auth: top.get("auth").and_then(|setting| access::auth(setting, &agents)),
+        auth: top
+            .get("auth")
+            .and_then(|setting| access::auth(setting, &agents)),
         webhook: top.get("webhook").and_then(access::webhook),
         sources: files::patterns(top),
         at: Some(top.owner.node.at.clone()),
@@ -115,21 +145,35 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
             .into_iter()
             .filter_map(|(name, plugin)| Some((name.into(), plugin?)))
             .collect(),
-        models: top.entries("models").iter().filter_map(plugin::model).collect(),
+        models: top
+            .entries("models")
+            .iter()
+            .filter_map(plugin::model)
+            .collect(),
         tools,
         agents,
     }
 }
 
 fn store(top: &Fields) -> Template {
-    let given = top.get("store").and_then(|setting| setting.text().and_then(|_| setting.template()));
+    let given = top
+        .get("store")
+        .and_then(|setting| setting.text().and_then(|_| setting.template()));
     given.unwrap_or_else(|| Template::literal(DEFAULT_STORE, &top.owner.node.at))
 }
 
 fn limits(setting: Setting) -> Option<Limits> {
-    let fields = setting.fields(&["argument_bytes", "argument_depth", "reply_bytes", "calls_in_flight"])?;
+    let fields = setting.fields(&[
+        "argument_bytes",
+        "argument_depth",
+        "reply_bytes",
+        "calls_in_flight",
+    ])?;
     let limit = |key, most: u64, default| {
-        fields.get(key).and_then(|setting| setting.number(1..=most)).unwrap_or(default)
+        fields
+            .get(key)
+            .and_then(|setting| setting.number(1..=most))
+            .unwrap_or(default)
     };
     let default = Limits::default();
     // One record holds a call's arguments and its reply, and SQLite's largest is a gigabyte.
@@ -145,7 +189,9 @@ fn limits(setting: Setting) -> Option<Limits> {
 fn check_name(setting: &Setting, what: &str) {
     let name = setting.name;
     if !(1..=128).contains(&name.len())
-        || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        || !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
     {
         setting.name_fault(
             format!("`{name}` cannot be the name of {what}."),

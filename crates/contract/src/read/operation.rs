@@ -9,8 +9,13 @@ use crate::{Approval, Check, RateLimit, Retry, Scope};
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 3600);
 
 /// The gateway's own codes that say that a send took no effect.
-const RETRIABLE: [&str; 5] =
-    ["upstream_unreachable", "upstream_error", "upstream_timeout", "output_invalid", "not_applied"];
+const RETRIABLE: [&str; 5] = [
+    "upstream_unreachable",
+    "upstream_error",
+    "upstream_timeout",
+    "output_invalid",
+    "not_applied",
+];
 
 pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
     let fields = setting.fields(&["that", "else"])?;
@@ -18,7 +23,10 @@ pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
         .required("else", "Say what the model should do when the check fails.")
         .and_then(|advice| advice.prose());
     Some(Check {
-        that: expression::read(&fields.required("that", "Add the condition that must hold.")?, sees)?,
+        that: expression::read(
+            &fields.required("that", "Add the condition that must hold.")?,
+            sees,
+        )?,
         otherwise: otherwise?,
     })
 }
@@ -26,7 +34,12 @@ pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
 pub(super) fn approval(setting: Setting, sees: &Sees) -> Option<Approval> {
     match setting.node.text() {
         Some("never") => return None,
-        Some("always") => return Some(Approval { when: None, expires: DEFAULT_EXPIRY }),
+        Some("always") => {
+            return Some(Approval {
+                when: None,
+                expires: DEFAULT_EXPIRY,
+            });
+        }
         _ if !setting.is_map() => {
             return setting.expected("`never`, `always`, or { when: CONDITION, expires: 24h }");
         }
@@ -54,7 +67,12 @@ pub(super) fn retry(setting: Setting, tool: &Fields) -> Option<Retry> {
         };
     }
     let fields = setting.fields(&["errors", "max_attempts", "backoff"])?;
-    let known: Vec<_> = tool.entries("errors").iter().map(|error| error.name).chain(RETRIABLE).collect();
+    let known: Vec<_> = tool
+        .entries("errors")
+        .iter()
+        .map(|error| error.name)
+        .chain(RETRIABLE)
+        .collect();
     let code = |item: &Setting| {
         let code = item.text()?;
         if !known.contains(&code) {
@@ -64,8 +82,14 @@ pub(super) fn retry(setting: Setting, tool: &Fields) -> Option<Retry> {
     };
     Some(Retry {
         errors: fields.items("errors").iter().filter_map(code).collect(),
-        max_attempts: fields.get("max_attempts").and_then(|most| most.number(1..=100)).unwrap_or(3),
-        backoff: fields.get("backoff").and_then(backoff).unwrap_or(Retry::NONE.backoff),
+        max_attempts: fields
+            .get("max_attempts")
+            .and_then(|most| most.number(1..=100))
+            .unwrap_or(3),
+        backoff: fields
+            .get("backoff")
+            .and_then(backoff)
+            .unwrap_or(Retry::NONE.backoff),
     })
 }
 
@@ -83,7 +107,8 @@ fn backoff(setting: Setting) -> Option<Duration> {
 pub(super) fn rate_limits(setting: Setting) -> Vec<RateLimit> {
     let limit = |item: &Setting| {
         if !item.is_map() {
-            return item.expected("`none`, or a list such as [{ calls: 30, per: 1m, scope: tenant }]");
+            return item
+                .expected("`none`, or a list such as [{ calls: 30, per: 1m, scope: tenant }]");
         }
         let fields = item.fields(&["calls", "per", "scope"])?;
         let calls = fields
@@ -95,7 +120,15 @@ pub(super) fn rate_limits(setting: Setting) -> Vec<RateLimit> {
         let scope = fields.get("scope").map_or(Some(Scope::Tenant), |scope| {
             scope.choice(&Scope::ALL.map(|scope| (scope.name(), scope)))
         });
-        Some(RateLimit { calls: calls?, per: per?, scope: scope? })
+        Some(RateLimit {
+            calls: calls?,
+            per: per?,
+            scope: scope?,
+        })
     };
-    if setting.is("none") { Vec::new() } else { setting.items().iter().filter_map(limit).collect() }
+    if setting.is("none") {
+        Vec::new()
+    } else {
+        setting.items().iter().filter_map(limit).collect()
+    }
 }

@@ -8,53 +8,92 @@ use crate::{Endpoint, Plugin, Program, Template};
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Headers that frame a request. Setting one could split it in two.
-const FRAMING_HEADERS: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
+const FRAMING_HEADERS: [&str; 4] = [
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+];
 
 pub(super) fn read(setting: Setting) -> Option<Plugin> {
     super::check_name(&setting, "a plugin");
-    let kind = setting.fields(&["http", "mcp", "command"])?.one_of(&["http", "mcp", "command"])?;
+    let kind = setting
+        .fields(&["http", "mcp", "command"])?
+        .one_of(&["http", "mcp", "command"])?;
     match kind.name {
         "http" => {
             let fields = kind.fields(&["base_url", "headers"])?;
-            endpoint(fields.required("base_url", "Add `base_url: https://…`."), &fields).map(Plugin::Http)
+            endpoint(
+                fields.required("base_url", "Add `base_url: https://…`."),
+                &fields,
+            )
+            .map(Plugin::Http)
         }
-        "mcp" => mcp(&kind.fields(&["command", "env", "cwd", "url", "headers", "start_timeout"])?),
+        "mcp" => {
+            mcp(&kind.fields(&["command", "env", "cwd", "url", "headers", "start_timeout"])?)
+        }
         _ => program(Vec::new(), &kind.fields(&["cwd", "env"])?).map(Plugin::Command),
     }
 }
 
 fn mcp(fields: &Fields) -> Option<Plugin> {
-    let start_timeout =
-        fields.get("start_timeout").and_then(|setting| setting.positive_duration()).unwrap_or(START_TIMEOUT);
+    let start_timeout = fields
+        .get("start_timeout")
+        .and_then(|setting| setting.positive_duration())
+        .unwrap_or(START_TIMEOUT);
     let place = fields.one_of(&["command", "url"])?;
-    let misplaced: &[&str] = if place.name == "url" { &["env", "cwd"] } else { &["headers"] };
+    let misplaced: &[&str] = if place.name == "url" {
+        &["env", "cwd"]
+    } else {
+        &["headers"]
+    };
     for setting in misplaced.iter().filter_map(|key| fields.get(key)) {
-        setting
-            .name_fault(format!("`{}` has no effect beside `{}`.", setting.name, place.name), "Remove it.");
+        setting.name_fault(
+            format!("`{}` has no effect beside `{}`.", setting.name, place.name),
+            "Remove it.",
+        );
     }
     Some(match place.name {
-        "url" => Plugin::McpHttp { endpoint: endpoint(Some(place), fields)?, start_timeout },
-        _ => Plugin::McpStdio { program: program(server_command(place)?, fields)?, start_timeout },
+        "url" => Plugin::McpHttp {
+            endpoint: endpoint(Some(place), fields)?,
+            start_timeout,
+        },
+        _ => Plugin::McpStdio {
+            program: program(server_command(place)?, fields)?,
+            start_timeout,
+        },
     })
 }
 
 fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
     let header = |entry: &Setting| Some((header_name(entry, entry.name)?, entry.template()?));
-    let headers = fields.entries("headers").iter().filter_map(header).collect();
-    Some(Endpoint { url: web_address(&url?)?, headers })
+    let headers = fields
+        .entries("headers")
+        .iter()
+        .filter_map(header)
+        .collect();
+    Some(Endpoint {
+        url: web_address(&url?)?,
+        headers,
+    })
 }
 
 pub(super) fn model(setting: &Setting) -> Option<(String, Template)> {
     super::check_name(setting, "a model");
-    let url = setting
-        .fields(&["base_url"])?
-        .required("base_url", "Add the provider's, such as `base_url: https://api.openai.com/v1`.");
+    let url = setting.fields(&["base_url"])?.required(
+        "base_url",
+        "Add the provider's, such as `base_url: https://api.openai.com/v1`.",
+    );
     Some((setting.name.into(), web_address(&url?)?))
 }
 
 fn web_address(setting: &Setting) -> Option<Template> {
     let template = setting.template()?;
-    let has_scheme = |text: &String| ["http://", "https://"].iter().any(|scheme| text.starts_with(scheme));
+    let has_scheme = |text: &String| {
+        ["http://", "https://"]
+            .iter()
+            .any(|scheme| text.starts_with(scheme))
+    };
     if template.constant().is_some_and(|text| !has_scheme(&text)) {
         return setting.expected("a URL that starts with http:// or https://");
     }
@@ -67,10 +106,15 @@ fn program(command: Vec<Template>, fields: &Fields) -> Option<Program> {
         .iter()
         .filter_map(|entry| Some((entry.name.to_owned(), entry.template()?)))
         .collect();
-    let cwd = fields
-        .get("cwd")
-        .map_or_else(|| Some(Template::literal(".", fields.owner.name_at)), |cwd| cwd.template());
-    Some(Program { command, env, cwd: cwd? })
+    let cwd = fields.get("cwd").map_or_else(
+        || Some(Template::literal(".", fields.owner.name_at)),
+        |cwd| cwd.template(),
+    );
+    Some(Program {
+        command,
+        env,
+        cwd: cwd?,
+    })
 }
 
 fn server_command(command: Setting) -> Option<Vec<Template>> {
@@ -90,7 +134,11 @@ pub(super) fn words<'a>(command: &Setting<'a>) -> Option<Vec<Setting<'a>>> {
 }
 
 pub(super) fn header_name(setting: &Setting, name: &str) -> Option<String> {
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c)) {
+    if name.is_empty()
+        || !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
+    {
         setting.name_fault(
             format!("`{name}` cannot be the name of a header."),
             "Use letters, digits and hyphens.",

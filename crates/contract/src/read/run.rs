@@ -29,8 +29,10 @@ pub(super) fn read(
         Plugin::Command(_) => "command",
         _ => "tool",
     };
-    for other in
-        ["http", "tool", "command"].iter().filter(|key| **key != own_key).filter_map(|key| fields.get(key))
+    for other in ["http", "tool", "command"]
+        .iter()
+        .filter(|key| **key != own_key)
+        .filter_map(|key| fields.get(key))
     {
         other.name_fault(
             format!("The plugin `{plugin}` is not run by `{}`.", other.name),
@@ -38,14 +40,18 @@ pub(super) fn read(
         );
     }
     if own_key == "http" {
-        let route = fields
-            .required("http", "Add the request, such as `http: \"POST /orders/{order_id}/refunds\"`.")?;
+        let route = fields.required(
+            "http",
+            "Add the request, such as `http: \"POST /orders/{order_id}/refunds\"`.",
+        )?;
         return Some(Run::Http {
             plugin: plugin.into(),
             route: RouteReader { input, idempotency }.read(route)?,
         });
     }
-    if let (Some(Forward::Header(_)), Some(setting)) = (&idempotency.forward, tool.get("idempotency")) {
+    if let (Some(Forward::Header(_)), Some(setting)) =
+        (&idempotency.forward, tool.get("idempotency"))
+    {
         setting.name_fault(
             "Only an HTTP call has a header to forward the call's id in.",
             "Use `forward: { argument: NAME }`.",
@@ -61,8 +67,13 @@ pub(super) fn read(
             line: RouteReader { input, idempotency }.command(words)?,
         });
     }
-    let upstream_name = fields.get("tool").map_or(Some(tool.owner.name), |name| name.text())?;
-    Some(Run::Mcp { plugin: plugin.into(), tool: upstream_name.into() })
+    let upstream_name = fields
+        .get("tool")
+        .map_or(Some(tool.owner.name), |name| name.text())?;
+    Some(Run::Mcp {
+        plugin: plugin.into(),
+        tool: upstream_name.into(),
+    })
 }
 
 struct RouteReader<'a> {
@@ -74,19 +85,34 @@ impl RouteReader<'_> {
     fn read(&self, setting: Setting) -> Option<HttpRoute> {
         if !setting.is_map() {
             let parts = setting.text()?.trim().split_once(' ');
-            let (method, path) = parts
-                .or_else(|| setting.expected("a method and a path, such as \"GET /orders/{order_id}\""))?;
+            let (method, path) = parts.or_else(|| {
+                setting.expected("a method and a path, such as \"GET /orders/{order_id}\"")
+            })?;
             return self.route((&setting, method), (&setting, path.trim_start()));
         }
-        let fields =
-            setting.fields(&["method", "path", "headers", "query", "body", "body_from", "styles"])?;
+        let fields = setting.fields(&[
+            "method",
+            "path",
+            "headers",
+            "query",
+            "body",
+            "body_from",
+            "styles",
+        ])?;
         let header = |entry: &Setting| {
             let text = entry.text().filter(|text| {
                 !text.contains(char::is_control) || entry.expected("one line").unwrap_or(false)
             })?;
-            Some((header_name(entry, entry.name)?, self.interpolation(entry, text)?))
+            Some((
+                header_name(entry, entry.name)?,
+                self.interpolation(entry, text)?,
+            ))
         };
-        let headers = fields.entries("headers").iter().filter_map(header).collect();
+        let headers = fields
+            .entries("headers")
+            .iter()
+            .filter_map(header)
+            .collect();
         let query = fields
             .items("query")
             .iter()
@@ -102,31 +128,60 @@ impl RouteReader<'_> {
                 ("none", None),
             ])
         });
-        let (method, path) =
-            (fields.required("method", "Add `method: POST`."), fields.required("path", "Add `path: /…`."));
+        let (method, path) = (
+            fields.required("method", "Add `method: POST`."),
+            fields.required("path", "Add `path: /…`."),
+        );
         let route = self.route((&method?, method?.text()?), (&path?, path?.text()?))?;
         let whole = fields.get("body_from");
-        let body_from =
-            whole.and_then(|item| item.text().filter(|name| self.is_sent(&item, name))).map(String::from);
+        let body_from = whole
+            .and_then(|item| item.text().filter(|name| self.is_sent(&item, name)))
+            .map(String::from);
         let body = body.unwrap_or(route.body.or(whole.map(|_| BodyFormat::Json)));
-        if (body == Some(BodyFormat::Text) && whole.is_none()) || (body.is_none() && whole.is_some()) {
+        if (body == Some(BodyFormat::Text) && whole.is_none())
+            || (body.is_none() && whole.is_some())
+        {
             setting.name_fault(
                 "`body` and `body_from` do not agree.",
                 "`body: text` needs `body_from`, and `body: none` cannot have it.",
             );
         }
         let style = |entry: &Setting| {
-            let joined =
-                [("comma", Style::Joined(",")), ("space", Style::Joined(" ")), ("pipe", Style::Joined("|"))];
-            let style =
-                entry.choice(&[&joined[..], &[("deep", Style::Deep), ("spread", Style::Spread)]].concat())?;
-            (whole.is_some() || self.is_sent(entry, entry.name)).then(|| (entry.name.to_owned(), style))
+            let joined = [
+                ("comma", Style::Joined(",")),
+                ("space", Style::Joined(" ")),
+                ("pipe", Style::Joined("|")),
+            ];
+            let style = entry.choice(
+                &[
+                    &joined[..],
+                    &[("deep", Style::Deep), ("spread", Style::Spread)],
+                ]
+                .concat(),
+            )?;
+            (whole.is_some() || self.is_sent(entry, entry.name))
+                .then(|| (entry.name.to_owned(), style))
         };
         let styles: Vec<_> = fields.entries("styles").iter().filter_map(style).collect();
-        let declared = self.input.shown.iter().flat_map(|schema| schema.properties()).map(String::from);
-        let reserved =
-            declared.chain(self.input.bound_names.clone()).filter(|_| !styles.is_empty()).collect();
-        Some(HttpRoute { headers, query, body, body_from, styles, reserved, ..route })
+        let declared = self
+            .input
+            .shown
+            .iter()
+            .flat_map(|schema| schema.properties())
+            .map(String::from);
+        let reserved = declared
+            .chain(self.input.bound_names.clone())
+            .filter(|_| !styles.is_empty())
+            .collect();
+        Some(HttpRoute {
+            headers,
+            query,
+            body,
+            body_from,
+            styles,
+            reserved,
+            ..route
+        })
     }
 
     fn route(
@@ -139,11 +194,17 @@ impl RouteReader<'_> {
             method_at.unknown_name("an HTTP method", &method, METHODS);
         }
         if !path.starts_with('/') {
-            path_at.fault("The path does not start with /.", "It is appended to the plugin's `base_url`.");
+            path_at.fault(
+                "The path does not start with /.",
+                "It is appended to the plugin's `base_url`.",
+            );
         }
         let target = self.interpolation(path_at, path)?;
         let forwarded = self.idempotency.forwarded_argument();
-        for name in target.names().filter(|name| !self.input.always_has(name) && forwarded != Some(name)) {
+        for name in target
+            .names()
+            .filter(|name| !self.input.always_has(name) && forwarded != Some(name))
+        {
             path_at.fault(
                 format!("The path needs `{name}`, which the schema does not require."),
                 "Add it to `required` under `input`.",
@@ -173,7 +234,10 @@ impl RouteReader<'_> {
         let words: Vec<_> = items.iter().map(word).collect();
         let mut words = words.into_iter().collect::<Option<Vec<_>>>()?;
         if words.remove(0).names().next().is_some() {
-            items[0].fault("A call cannot choose the program.", "Name the program itself.");
+            items[0].fault(
+                "A call cannot choose the program.",
+                "Name the program itself.",
+            );
         }
         let program = items[0].text()?;
         let program = if program.contains(std::path::is_separator) {
@@ -181,10 +245,16 @@ impl RouteReader<'_> {
         } else {
             program.into()
         };
-        let (line, forwarded) = (CommandLine { program, words }, self.idempotency.forwarded_argument());
+        let (line, forwarded) = (
+            CommandLine { program, words },
+            self.idempotency.forwarded_argument(),
+        );
         for (position, (word, item)) in line.words.iter().zip(&items[1..]).enumerate() {
             for name in word.names().filter(|name| self.is_sent(item, name)) {
-                if !self.input.always_has(name) && forwarded != Some(name) && !line.may_lack(position) {
+                if !self.input.always_has(name)
+                    && forwarded != Some(name)
+                    && !line.may_lack(position)
+                {
                     item.fault(
                         format!("Without `{name}`, which the schema does not require, another word would take its place."),
                         format!("Add it to `required`, or join it to its option: \"--{name}={{{name}}}\"."),
@@ -196,9 +266,12 @@ impl RouteReader<'_> {
     }
 
     fn interpolation(&self, setting: &Setting, text: &str) -> Option<Interpolation> {
-        let parsed =
-            Interpolation::parse(text).or_else(|| setting.expected("text in which each { has its }"))?;
-        let unsent = parsed.names().filter(|name| !self.is_sent(setting, name)).count();
+        let parsed = Interpolation::parse(text)
+            .or_else(|| setting.expected("text in which each { has its }"))?;
+        let unsent = parsed
+            .names()
+            .filter(|name| !self.is_sent(setting, name))
+            .count();
         (unsent == 0).then_some(parsed)
     }
 
@@ -210,7 +283,9 @@ impl RouteReader<'_> {
         if self.idempotency.key.as_deref() == Some(name) {
             setting.fault(
                 format!("The key `{name}` stays with the gateway."),
-                format!("To send the call's id in its place, add `forward: {{ argument: {name} }}`."),
+                format!(
+                    "To send the call's id in its place, add `forward: {{ argument: {name} }}`."
+                ),
             );
             return false;
         }

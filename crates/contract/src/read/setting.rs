@@ -31,12 +31,19 @@ pub(crate) struct Fields<'a> {
 
 impl<'a> Setting<'a> {
     pub fn report(&self, fault: Fault) {
-        self.report.borrow_mut().push(Fault { tool: self.tool.map(String::from), ..fault });
+        self.report.borrow_mut().push(Fault {
+            tool: self.tool.map(String::from),
+            ..fault
+        });
     }
 
     /// A fault of the value.
     pub fn fault(&self, message: impl AsRef<str>, cure: impl AsRef<str>) {
-        let at = if self.node.text().is_some() { &self.node.at } else { self.name_at };
+        let at = if self.node.text().is_some() {
+            &self.node.at
+        } else {
+            self.name_at
+        };
         self.report(Fault::new(at, message, cure));
     }
 
@@ -53,12 +60,20 @@ impl<'a> Setting<'a> {
             (Kind::Map(_), _) => "a map".into(),
             (Kind::Scalar { .. }, _) => "empty".into(),
         };
-        self.fault(format!("`{}` cannot be {found}.", self.name), format!("Write {wanted}."));
+        self.fault(
+            format!("`{}` cannot be {found}.", self.name),
+            format!("Write {wanted}."),
+        );
         None
     }
 
     /// Notes that `name`, written here, is none of `known`.
-    pub fn unknown_name<'k>(&self, what: &str, name: &str, known: impl IntoIterator<Item = &'k str>) {
+    pub fn unknown_name<'k>(
+        &self,
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'k str>,
+    ) {
         self.fault(format!("`{name}` is not {what}."), suggest(name, known));
     }
 
@@ -71,7 +86,10 @@ impl<'a> Setting<'a> {
     }
 
     pub fn text(&self) -> Option<&'a str> {
-        self.node.text().filter(|text| !text.trim().is_empty()).or_else(|| self.expected("some text"))
+        self.node
+            .text()
+            .filter(|text| !text.trim().is_empty())
+            .or_else(|| self.expected("some text"))
     }
 
     pub fn prose(&self) -> Option<String> {
@@ -79,7 +97,11 @@ impl<'a> Setting<'a> {
     }
 
     pub fn boolean(&self) -> Option<bool> {
-        if let Kind::Scalar { value: Json::Bool(value), .. } = self.node.kind {
+        if let Kind::Scalar {
+            value: Json::Bool(value),
+            ..
+        } = self.node.kind
+        {
             Some(value)
         } else {
             self.expected("true or false")
@@ -87,11 +109,20 @@ impl<'a> Setting<'a> {
     }
 
     pub fn number<T: TryFrom<u64>>(&self, range: RangeInclusive<u64>) -> Option<T> {
-        let number =
-            self.node.text().and_then(|text| text.parse().ok()).filter(|number| range.contains(number));
+        let number = self
+            .node
+            .text()
+            .and_then(|text| text.parse().ok())
+            .filter(|number| range.contains(number));
         number
             .and_then(|number| T::try_from(number).ok())
-            .or_else(|| self.expected(&format!("a whole number from {} to {}", range.start(), range.end())))
+            .or_else(|| {
+                self.expected(&format!(
+                    "a whole number from {} to {}",
+                    range.start(),
+                    range.end()
+                ))
+            })
     }
 
     pub fn duration(&self) -> Option<Duration> {
@@ -103,11 +134,21 @@ impl<'a> Setting<'a> {
 
     pub fn positive_duration(&self) -> Option<Duration> {
         let duration = self.duration()?;
-        if duration.is_zero() { self.expected("a duration above zero") } else { Some(duration) }
+        if duration.is_zero() {
+            self.expected("a duration above zero")
+        } else {
+            Some(duration)
+        }
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
-        let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let names = || {
+            choices
+                .iter()
+                .map(|(name, _)| *name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         choices
             .iter()
             .find(|(name, _)| self.is(name))
@@ -117,15 +158,22 @@ impl<'a> Setting<'a> {
 
     pub fn template(&self) -> Option<Template> {
         let text = self.node.text().or_else(|| self.expected("some text"))?;
-        Template::parse(text, &self.node.at).map_err(|fault| self.report(fault)).ok()
+        Template::parse(text, &self.node.at)
+            .map_err(|fault| self.report(fault))
+            .ok()
     }
 
     /// The items of a list. One value alone is a list of one.
     pub fn items(&self) -> Vec<Setting<'a>> {
         match &self.node.kind {
-            Kind::List(items) => {
-                items.iter().map(|node| Setting { node, name_at: &node.at, ..*self }).collect()
-            }
+            Kind::List(items) => items
+                .iter()
+                .map(|node| Setting {
+                    node,
+                    name_at: &node.at,
+                    ..*self
+                })
+                .collect(),
             _ => vec![*self],
         }
     }
@@ -142,8 +190,12 @@ impl<'a> Setting<'a> {
                     ..*self
                 })
                 .collect(),
-            Kind::Scalar { value: Json::Null, .. } => Vec::new(),
-            _ => self.expected("a map of names and values").unwrap_or_default(),
+            Kind::Scalar {
+                value: Json::Null, ..
+            } => Vec::new(),
+            _ => self
+                .expected("a map of names and values")
+                .unwrap_or_default(),
         }
     }
 
@@ -151,8 +203,10 @@ impl<'a> Setting<'a> {
         if self.node.text().is_some() || matches!(self.node.kind, Kind::List(_)) {
             return self.expected(&format!("a map with the keys {}", known.join(", ")));
         }
-        let (given, unknown): (Vec<_>, Vec<_>) =
-            self.entries().into_iter().partition(|entry| known.contains(&entry.name));
+        let (given, unknown): (Vec<_>, Vec<_>) = self
+            .entries()
+            .into_iter()
+            .partition(|entry| known.contains(&entry.name));
         let mut misspelt = Vec::new();
         for entry in unknown {
             misspelt.extend(nearest(entry.name, known.iter().copied()).first());
@@ -161,13 +215,20 @@ impl<'a> Setting<'a> {
                 suggest(entry.name, known.iter().copied()),
             );
         }
-        Some(Fields { owner: *self, given, misspelt })
+        Some(Fields {
+            owner: *self,
+            given,
+            misspelt,
+        })
     }
 }
 
 impl<'a> Fields<'a> {
     pub fn get(&self, key: &str) -> Option<Setting<'a>> {
-        self.given.iter().find(|setting| setting.name == key).copied()
+        self.given
+            .iter()
+            .find(|setting| setting.name == key)
+            .copied()
     }
 
     pub fn required(&self, key: &str, cure: &str) -> Option<Setting<'a>> {
@@ -183,11 +244,15 @@ impl<'a> Fields<'a> {
     }
 
     pub fn items(&self, key: &str) -> Vec<Setting<'a>> {
-        self.get(key).map(|setting| setting.items()).unwrap_or_default()
+        self.get(key)
+            .map(|setting| setting.items())
+            .unwrap_or_default()
     }
 
     pub fn entries(&self, key: &str) -> Vec<Setting<'a>> {
-        self.get(key).map(|setting| setting.entries()).unwrap_or_default()
+        self.get(key)
+            .map(|setting| setting.entries())
+            .unwrap_or_default()
     }
 
     /// The one of `keys` that is given.
@@ -197,7 +262,11 @@ impl<'a> Fields<'a> {
             [only] => return Some(only),
             [] if keys.iter().any(|key| self.misspelt.contains(key)) => {}
             _ => self.owner.name_fault(
-                format!("`{}` needs exactly one of: {}.", self.owner.name, keys.join(", ")),
+                format!(
+                    "`{}` needs exactly one of: {}.",
+                    self.owner.name,
+                    keys.join(", ")
+                ),
                 "Give one, and only one.",
             ),
         }

@@ -26,7 +26,12 @@ enum Reading {
 impl Schema {
     /// Applies the allowed readings, and returns a warning for each. A required property that is read
     /// as absent fails the validation that follows.
-    pub(crate) fn coerce(&self, arguments: &mut Json, allowed: Coercions, max_depth: usize) -> Vec<String> {
+    pub(crate) fn coerce(
+        &self,
+        arguments: &mut Json,
+        allowed: Coercions,
+        max_depth: usize,
+    ) -> Vec<String> {
         let mut warnings = Vec::new();
         if allowed == Coercions::default() {
             return warnings;
@@ -38,7 +43,9 @@ impl Schema {
             }
             let before = warnings.len();
             warnings.extend(
-                readings.into_iter().filter_map(|(pointer, reading)| apply(arguments, &pointer, reading)),
+                readings
+                    .into_iter()
+                    .filter_map(|(pointer, reading)| apply(arguments, &pointer, reading)),
             );
             if warnings.len() == before {
                 break;
@@ -56,12 +63,20 @@ fn find_readings(
 ) {
     let pointer = error.instance_path().as_str();
     if error.instance().is_null() {
-        readings.extend(allowed.null_as_absent.then(|| (pointer.into(), Reading::Absent)));
-    } else if let (Some(text), Some(wanted), true) =
-        (error.instance().as_str(), wanted_types(error), allowed.json_strings)
-    {
+        readings.extend(
+            allowed
+                .null_as_absent
+                .then(|| (pointer.into(), Reading::Absent)),
+        );
+    } else if let (Some(text), Some(wanted), true) = (
+        error.instance().as_str(),
+        wanted_types(error),
+        allowed.json_strings,
+    ) {
         let parsed = parse(text, max_depth.saturating_sub(pointer.matches('/').count()));
-        let fitting = parsed.ok().filter(|value| wanted.iter().any(|kind| is_of(value, *kind)));
+        let fitting = parsed
+            .ok()
+            .filter(|value| wanted.iter().any(|kind| is_of(value, *kind)));
         readings.extend(fitting.map(|value| (pointer.into(), Reading::Parsed(value))));
     } else {
         for inner in only_branch_of_its_type(error).unwrap_or_default() {
@@ -84,13 +99,21 @@ fn apply(arguments: &mut Json, pointer: &str, reading: Reading) -> Option<String
         Reading::Absent => {
             let (parent, token) = pointer.rsplit_once('/')?;
             let name = token.replace("~1", "/").replace("~0", "~");
-            arguments.pointer_mut(parent)?.as_object_mut()?.remove(&name)?;
+            arguments
+                .pointer_mut(parent)?
+                .as_object_mut()?
+                .remove(&name)?;
             Some(format!("{shown} was null, and was read as absent."))
         }
         Reading::Parsed(value) => {
-            let slot = arguments.pointer_mut(pointer).filter(|slot| slot.as_str().is_some())?;
+            let slot = arguments
+                .pointer_mut(pointer)
+                .filter(|slot| slot.as_str().is_some())?;
             *slot = value;
-            Some(format!("{shown} was a string, and was read as {}.", slot.kind()))
+            Some(format!(
+                "{shown} was a string, and was read as {}.",
+                slot.kind()
+            ))
         }
     }
 }

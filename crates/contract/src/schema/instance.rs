@@ -22,9 +22,11 @@ pub(super) fn to_serde(value: &Json) -> serde_json::Value {
         Json::Number(number) => number_to_serde(number).into(),
         Json::String(text) => text.as_str().into(),
         Json::Array(items) => items.iter().map(to_serde).collect(),
-        Json::Object(object) => {
-            object.members().iter().map(|(name, value)| (name.clone(), to_serde(value))).collect()
-        }
+        Json::Object(object) => object
+            .members()
+            .iter()
+            .map(|(name, value)| (name.clone(), to_serde(value)))
+            .collect(),
     }
 }
 
@@ -92,11 +94,19 @@ impl<'a> json::Node<'a, ExactJson> for &'a Json {
     }
 
     fn as_number(&self) -> Option<Digits<'a>> {
-        if let Json::Number(number) = self { Some(Digits(number)) } else { None }
+        if let Json::Number(number) = self {
+            Some(Digits(number))
+        } else {
+            None
+        }
     }
 
     fn as_boolean(&self) -> Option<bool> {
-        if let Json::Bool(value) = self { Some(*value) } else { None }
+        if let Json::Bool(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     fn is_null(&self) -> bool {
@@ -133,7 +143,8 @@ impl<'a> json::Object<'a, ExactJson> for &'a [Member] {
     }
 
     fn get(&self, wanted: &String) -> Option<&'a Json> {
-        self.iter().find_map(|(name, value)| (name == wanted).then_some(value))
+        self.iter()
+            .find_map(|(name, value)| (name == wanted).then_some(value))
     }
 
     fn members(&self) -> Self::MembersIter {

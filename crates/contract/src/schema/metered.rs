@@ -37,7 +37,10 @@ impl<'i> Keyword<'i, ExactJson> for Step {
 pub(super) fn can_blow_up(schema: &Value) -> bool {
     match schema {
         Value::Object(keywords) => keywords.iter().any(|(name, inner)| {
-            name.starts_with("unevaluated") || name.ends_with("Ref") || name == "$ref" || can_blow_up(inner)
+            name.starts_with("unevaluated")
+                || name.ends_with("Ref")
+                || name == "$ref"
+                || can_blow_up(inner)
         }),
         Value::Array(all) => all.iter().any(can_blow_up),
         _ => false,
@@ -61,7 +64,10 @@ pub(super) fn add_steps(schema: &mut Value) {
             (_, inner) => add_steps(inner),
         }
     }
-    if APPLY_OTHERS.iter().any(|keyword| keywords.contains_key(*keyword)) {
+    if APPLY_OTHERS
+        .iter()
+        .any(|keyword| keywords.contains_key(*keyword))
+    {
         keywords.insert(KEYWORD.into(), true.into());
     }
 }

@@ -63,11 +63,18 @@ impl Schema {
         if let Some(declared) = json.get("$schema").and_then(Json::as_str)
             && Draft::default().detect(&value) == Draft::Unknown
         {
-            let message =
-                format!("$schema {:?} is not draft 4, 6, 7, 2019-09 or 2020-12", clip(declared, 200));
-            return Err(Violation { pointer: "/$schema".into(), message });
+            let message = format!(
+                "$schema {:?} is not draft 4, 6, 7, 2019-09 or 2020-12",
+                clip(declared, 200)
+            );
+            return Err(Violation {
+                pointer: "/$schema".into(),
+                message,
+            });
         }
-        let mut options = jsonschema::options_for::<ExactJson>().offline().should_validate_formats(false);
+        let mut options = jsonschema::options_for::<ExactJson>()
+            .offline()
+            .should_validate_formats(false);
         if metered::can_blow_up(&value) {
             metered::add_steps(&mut value);
             options = options.with_keyword(metered::KEYWORD, |_, _, _| Ok(Box::new(metered::Step)));
@@ -79,22 +86,37 @@ impl Schema {
                 }
                 _ => error.to_string(),
             };
-            Violation { pointer: error.instance_path().to_string(), message: clip(&message, 300).into() }
+            Violation {
+                pointer: error.instance_path().to_string(),
+                message: clip(&message, 300).into(),
+            }
         })?;
         let closed_to = is_closed(&json).then(|| declared_names(&json).map(String::from).collect());
-        let has_extensions = interlock_json::WriteJson::to_raw(&json).as_str().contains("\"x-");
-        Ok(Schema(Arc::new(Compiled { json, validator, closed_to, has_extensions })))
+        let has_extensions = interlock_json::WriteJson::to_raw(&json)
+            .as_str()
+            .contains("\"x-");
+        Ok(Schema(Arc::new(Compiled {
+            json,
+            validator,
+            closed_to,
+            has_extensions,
+        })))
     }
 
     /// Arguments are always an object, and MCP clients refuse a whole list if one schema does not say so.
     pub(crate) fn require_object_root(schema: &mut Json) -> Result<(), String> {
         let kind = schema.kind();
-        let root = schema.as_object_mut().ok_or(format!("its input schema is {kind}, not an object"))?;
+        let root = schema
+            .as_object_mut()
+            .ok_or(format!("its input schema is {kind}, not an object"))?;
         let object = Json::from("object");
         match root.get("type") {
             Some(Json::Array(kinds)) if kinds.contains(&object) => {}
             Some(other) if *other != object => {
-                return Err(format!("its input schema has the type {}, not object", other.to_plain_text()));
+                return Err(format!(
+                    "its input schema has the type {}, not object",
+                    other.to_plain_text()
+                ));
             }
             _ => {}
         }
@@ -108,11 +130,20 @@ impl Schema {
 
     /// The schema with our rule on undeclared arguments written in.
     pub(crate) fn closed(json: &Json) -> Json {
-        let Some(root) = json.as_object().filter(|_| is_closed(json)) else { return json.clone() };
+        let Some(root) = json.as_object().filter(|_| is_closed(json)) else {
+            return json.clone();
+        };
         let unlisted = declared_names(json).map(|name| (name.to_owned(), true.into()));
-        let properties: interlock_json::Object =
-            json.entries("properties").iter().cloned().chain(unlisted).collect();
-        root.clone().with("properties", properties).with("additionalProperties", false).into()
+        let properties: interlock_json::Object = json
+            .entries("properties")
+            .iter()
+            .cloned()
+            .chain(unlisted)
+            .collect();
+        root.clone()
+            .with("properties", properties)
+            .with("additionalProperties", false)
+            .into()
     }
 
     /// The names that the root lists.
@@ -148,31 +179,55 @@ impl Schema {
 
     /// Whether the schema describes no argument at all.
     pub fn takes_nothing(&self) -> bool {
-        let admits =
-            |keyword: &&str| self.json().get(keyword).is_some_and(|value| *value != Json::Bool(false));
+        let admits = |keyword: &&str| {
+            self.json()
+                .get(keyword)
+                .is_some_and(|value| *value != Json::Bool(false))
+        };
         declared_names(self.json()).next().is_none() && !ADMITS_NAMES.iter().any(admits)
     }
 
     /// What the schema itself finds wrong with a value.
     pub fn violations(&self, value: &Json) -> Vec<Violation> {
-        let whole = |message: &str| vec![Violation { pointer: String::new(), message: message.into() }];
+        let whole = |message: &str| {
+            vec![Violation {
+                pointer: String::new(),
+                message: message.into(),
+            }]
+        };
         match effort::within(MOST_STEPS, || self.0.validator.is_valid(value)) {
             Some(true) => return Vec::new(),
             Some(false) => {}
-            None => return whole("takes too much work to validate; make it smaller or less deeply nested"),
+            None => {
+                return whole(
+                    "takes too much work to validate; make it smaller or less deeply nested",
+                );
+            }
         }
         let errors = self.errors(value);
-        let violations: Vec<_> =
-            errors.iter().flat_map(|error| violation::explain(error, self)).take(MOST_VIOLATIONS).collect();
-        if violations.is_empty() { whole("does not match the schema") } else { violations }
+        let violations: Vec<_> = errors
+            .iter()
+            .flat_map(|error| violation::explain(error, self))
+            .take(MOST_VIOLATIONS)
+            .collect();
+        if violations.is_empty() {
+            whole("does not match the schema")
+        } else {
+            violations
+        }
     }
 
     /// Each error takes memory, so of a large value only the first is given, and of a costly one none.
     fn errors<'a>(&'a self, value: &'a Json) -> Vec<ValidationError<'a>> {
         let validator = &self.0.validator;
         let find = || match count_values(value) {
-            ..FULLY_EXPLAINED_VALUES => validator.iter_errors(value).take(10 * MOST_VIOLATIONS).collect(),
-            FULLY_EXPLAINED_VALUES..EXPLAINED_VALUES => validator.validate(value).err().into_iter().collect(),
+            ..FULLY_EXPLAINED_VALUES => validator
+                .iter_errors(value)
+                .take(10 * MOST_VIOLATIONS)
+                .collect(),
+            FULLY_EXPLAINED_VALUES..EXPLAINED_VALUES => {
+                validator.validate(value).err().into_iter().collect()
+            }
             _ => Vec::new(),
         };
         effort::within(EXPLAINING_STEPS, find).unwrap_or_default()
@@ -183,29 +238,50 @@ impl Schema {
         let mut violations = self.violations(arguments);
         if let (Some(declared), Some(given)) = (&self.0.closed_to, arguments.as_object()) {
             let undeclared = given.names().filter(|name| !declared.contains(*name));
-            violations.extend(undeclared.take(MOST_VIOLATIONS).map(|name| Violation::undeclared(name, self)));
+            violations.extend(
+                undeclared
+                    .take(MOST_VIOLATIONS)
+                    .map(|name| Violation::undeclared(name, self)),
+            );
         }
         violations
     }
 }
 
 fn count_values(value: &Json) -> usize {
-    let members = value.as_object().into_iter().flat_map(|object| object.members()).map(|(_, member)| member);
-    1 + members.chain(value.as_array().unwrap_or_default()).map(count_values).sum::<usize>()
+    let members = value
+        .as_object()
+        .into_iter()
+        .flat_map(|object| object.members())
+        .map(|(_, member)| member);
+    1 + members
+        .chain(value.as_array().unwrap_or_default())
+        .map(count_values)
+        .sum::<usize>()
 }
 
 fn is_closed(schema: &Json) -> bool {
-    schema.get("properties").is_some() && ADMITS_NAMES.iter().all(|keyword| schema.get(keyword).is_none())
+    schema.get("properties").is_some()
+        && ADMITS_NAMES
+            .iter()
+            .all(|keyword| schema.get(keyword).is_none())
 }
 
 fn strings(list: Option<&Json>) -> impl Iterator<Item = &str> {
-    list.and_then(Json::as_array).unwrap_or_default().iter().filter_map(Json::as_str)
+    list.and_then(Json::as_array)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(Json::as_str)
 }
 
 /// A name that the root can require is declared, or no call could be valid.
 fn declared_names(schema: &Json) -> impl Iterator<Item = &str> {
-    let members =
-        |keyword| schema.get(keyword).and_then(Json::as_object).map_or(&[][..], |object| object.members());
+    let members = |keyword| {
+        schema
+            .get(keyword)
+            .and_then(Json::as_object)
+            .map_or(&[][..], |object| object.members())
+    };
     let dependent = members("dependentRequired")
         .iter()
         .flat_map(|(name, others)| strings(Some(others)).chain([name.as_str()]));

@@ -19,7 +19,8 @@ pub struct Violation {
 
 impl Violation {
     pub(crate) fn undeclared(name: &str, schema: &Schema) -> Self {
-        let advice = match nearest(name, schema.properties().filter(|known| *known != name)).first() {
+        let advice = match nearest(name, schema.properties().filter(|known| *known != name)).first()
+        {
             Some(meant) => format!("did you mean {meant}?"),
             None => "leave it out".into(),
         };
@@ -32,7 +33,11 @@ impl Violation {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = if self.pointer.is_empty() { "the value" } else { &self.pointer };
+        let subject = if self.pointer.is_empty() {
+            "the value"
+        } else {
+            &self.pointer
+        };
         write!(f, "{subject} {}", self.message)
     }
 }
@@ -40,32 +45,45 @@ impl fmt::Display for Violation {
 pub(super) fn explain(error: &ValidationError, schema: &Schema) -> Vec<Violation> {
     let pointer = clip(error.instance_path().as_str(), 400);
     let here = |message: String| {
-        vec![Violation { pointer: pointer.to_string(), message: clip(&message, 600).into() }]
+        vec![Violation {
+            pointer: pointer.to_string(),
+            message: clip(&message, 600).into(),
+        }]
     };
     let below = |name: &str, message: &str| Violation {
         pointer: format!("{pointer}{}", pointer_token(&clip(name, 200))),
         message: message.into(),
     };
     if let Some(wanted) = wanted_types(error) {
-        let optional = pointer.strip_prefix('/').is_none_or(|name| !schema.requires(name));
+        let optional = pointer
+            .strip_prefix('/')
+            .is_none_or(|name| !schema.requires(name));
         return here(wrong_type(error.instance(), &wanted, optional));
     }
     match error.kind() {
-        Kind::Required { property } => vec![below(property.as_str().unwrap_or_default(), "is required")],
+        Kind::Required { property } => {
+            vec![below(property.as_str().unwrap_or_default(), "is required")]
+        }
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
             let violation = |name: &String| match pointer.is_empty() {
                 true => Violation::undeclared(name, schema),
                 false => below(name, "is not allowed here; leave it out"),
             };
-            unexpected.iter().take(MOST_VIOLATIONS).map(violation).collect()
+            unexpected
+                .iter()
+                .take(MOST_VIOLATIONS)
+                .map(violation)
+                .collect()
         }
         Kind::Enum { options } => here(format!("must be one of {options}")),
         Kind::Constant { expected_value } => here(format!("must be {expected_value}")),
         Kind::FalseSchema => here("is not allowed; leave it out".into()),
         Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => match only_branch_of_its_type(error) {
-            Some(errors) => {
-                errors.iter().flat_map(|error| explain(error, schema)).take(MOST_VIOLATIONS).collect()
-            }
+            Some(errors) => errors
+                .iter()
+                .flat_map(|error| explain(error, schema))
+                .take(MOST_VIOLATIONS)
+                .collect(),
             None => here("matches none of the alternatives that the schema allows".into()),
         },
         _ => here(error.masked_with("").to_string().trim_start().into()),
@@ -75,11 +93,17 @@ pub(super) fn explain(error: &ValidationError, schema: &Schema) -> Vec<Violation
 /// The types that would do, if the value's own type is the fault.
 pub(super) fn wanted_types(error: &ValidationError) -> Option<Vec<JsonType>> {
     match error.kind() {
-        Kind::Type { kind: TypeKind::Single(wanted) } => Some(vec![*wanted]),
-        Kind::Type { kind: TypeKind::Multiple(wanted) } => Some(wanted.iter().collect()),
+        Kind::Type {
+            kind: TypeKind::Single(wanted),
+        } => Some(vec![*wanted]),
+        Kind::Type {
+            kind: TypeKind::Multiple(wanted),
+        } => Some(wanted.iter().collect()),
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
-            let of_branches: Option<Vec<_>> =
-                context.iter().map(|branch| types_of_branch(branch, error)).collect();
+            let of_branches: Option<Vec<_>> = context
+                .iter()
+                .map(|branch| types_of_branch(branch, error))
+                .collect();
             of_branches.map(|types| types.concat())
         }
         _ => None,
@@ -90,13 +114,23 @@ pub(super) fn wanted_types(error: &ValidationError) -> Option<Vec<JsonType>> {
 pub(super) fn only_branch_of_its_type<'e>(
     error: &'e ValidationError,
 ) -> Option<&'e [ValidationError<'static>]> {
-    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else { return None };
-    let mut fitting = context.iter().filter(|branch| types_of_branch(branch, error).is_none());
-    fitting.next().filter(|_| fitting.next().is_none()).map(Vec::as_slice)
+    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else {
+        return None;
+    };
+    let mut fitting = context
+        .iter()
+        .filter(|branch| types_of_branch(branch, error).is_none());
+    fitting
+        .next()
+        .filter(|_| fitting.next().is_none())
+        .map(Vec::as_slice)
 }
 
 fn types_of_branch(branch: &[ValidationError], parent: &ValidationError) -> Option<Vec<JsonType>> {
-    branch.iter().filter(|error| error.instance_path() == parent.instance_path()).find_map(wanted_types)
+    branch
+        .iter()
+        .filter(|error| error.instance_path() == parent.instance_path())
+        .find_map(wanted_types)
 }
 
 fn wrong_type(found: &Value, wanted: &[JsonType], optional: bool) -> String {

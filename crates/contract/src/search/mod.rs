@@ -26,23 +26,35 @@ pub struct SearchIndex {
 
 impl Catalog {
     pub fn search_index(&self, agent: &Agent) -> SearchIndex {
-        SearchIndex::new(agent.tools.iter().filter_map(|name| self.tools.get(name)).cloned().collect())
+        SearchIndex::new(
+            agent
+                .tools
+                .iter()
+                .filter_map(|name| self.tools.get(name))
+                .cloned()
+                .collect(),
+        )
     }
 }
 
 impl SearchIndex {
     fn new(tools: Vec<Arc<Tool>>) -> Self {
-        let (mut terms, mut postings) = (Terms::default(), HashMap::<String, Vec<(usize, f32)>>::new());
+        let (mut terms, mut postings) = (
+            Terms::default(),
+            HashMap::<String, Vec<(usize, f32)>>::new(),
+        );
         let mut lengths = vec![0.0; tools.len()];
         for (position, tool) in tools.iter().enumerate() {
             for (text, weight) in fields(tool) {
                 terms.each(text, |term| {
                     lengths[position] += weight;
                     match postings.get_mut(term) {
-                        Some(counts) => match counts.last_mut().filter(|(last, _)| *last == position) {
-                            Some((_, count)) => *count += weight,
-                            None => counts.push((position, weight)),
-                        },
+                        Some(counts) => {
+                            match counts.last_mut().filter(|(last, _)| *last == position) {
+                                Some((_, count)) => *count += weight,
+                                None => counts.push((position, weight)),
+                            }
+                        }
                         None => postings.extend([(term.into(), vec![(position, weight)])]),
                     }
                 });
@@ -54,8 +66,8 @@ impl SearchIndex {
             let holders = counts.len() as f32;
             let rarity = (1.0 + (total - holders + 0.5) / (holders + 0.5)).ln();
             for (position, count) in counts {
-                let damping =
-                    SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * lengths[*position] / usual_length);
+                let damping = SATURATION
+                    * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * lengths[*position] / usual_length);
                 *count = rarity * *count / (*count + damping);
             }
         }
@@ -65,23 +77,35 @@ impl SearchIndex {
     /// The best matches first. A tool whose very name is the query is the best.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
         let (mut scores, mut asked) = (vec![0.0; self.tools.len()], Vec::new());
-        Terms::default()
-            .each(&query[..query.floor_char_boundary(LONGEST_QUERY)], |term| asked.push(term.to_owned()));
+        Terms::default().each(&query[..query.floor_char_boundary(LONGEST_QUERY)], |term| {
+            asked.push(term.to_owned())
+        });
         asked.sort_unstable();
         asked.dedup();
-        for (position, score) in asked.iter().filter_map(|term| self.postings.get(term)).flatten() {
+        for (position, score) in asked
+            .iter()
+            .filter_map(|term| self.postings.get(term))
+            .flatten()
+        {
             scores[*position] += score;
         }
         let named = self.tools.iter().position(|tool| tool.name == query.trim());
-        named.into_iter().for_each(|position| scores[position] = f32::INFINITY);
-        let mut found: Vec<_> = (0..scores.len()).filter(|position| scores[*position] > 0.0).collect();
+        named
+            .into_iter()
+            .for_each(|position| scores[position] = f32::INFINITY);
+        let mut found: Vec<_> = (0..scores.len())
+            .filter(|position| scores[*position] > 0.0)
+            .collect();
         let better = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
         if found.len() > limit {
             found.select_nth_unstable_by(limit, better);
             found.truncate(limit);
         }
         found.sort_unstable_by(better);
-        found.into_iter().map(|position| &self.tools[position]).collect()
+        found
+            .into_iter()
+            .map(|position| &self.tools[position])
+            .collect()
     }
 }
 
@@ -94,19 +118,40 @@ fn fields(tool: &Tool) -> Vec<(&str, f32)> {
         .min();
     let summary = &description.summary[..warning.unwrap_or(description.summary.len())];
     let mut fields = vec![(tool.name.as_str(), NAME_WEIGHT), (summary, 1.0)];
-    fields.extend(tool.title.iter().chain(&description.when_to_use).map(|text| (text.as_str(), 1.0)));
+    fields.extend(
+        tool.title
+            .iter()
+            .chain(&description.when_to_use)
+            .map(|text| (text.as_str(), 1.0)),
+    );
     add_arguments(tool.input.json(), 0, &mut fields);
     fields
 }
 
 fn add_arguments<'a>(schema: &'a Json, depth: usize, fields: &mut Vec<(&'a str, f32)>) {
-    let properties = schema.get("items").unwrap_or(schema).get("properties").and_then(Json::as_object);
-    for (name, property) in
-        properties.filter(|_| depth < DEEPEST_ARGUMENT).map_or(&[][..], |all| all.members())
+    let properties = schema
+        .get("items")
+        .unwrap_or(schema)
+        .get("properties")
+        .and_then(Json::as_object);
+    for (name, property) in properties
+        .filter(|_| depth < DEEPEST_ARGUMENT)
+        .map_or(&[][..], |all| all.members())
     {
-        let choices = property.get("enum").and_then(Json::as_array).unwrap_or_default();
-        let texts = property.get("description").into_iter().chain(choices).filter_map(Json::as_str);
-        fields.extend(texts.chain([name.as_str()]).map(|text| (text, ARGUMENT_WEIGHT)));
+        let choices = property
+            .get("enum")
+            .and_then(Json::as_array)
+            .unwrap_or_default();
+        let texts = property
+            .get("description")
+            .into_iter()
+            .chain(choices)
+            .filter_map(Json::as_str);
+        fields.extend(
+            texts
+                .chain([name.as_str()])
+                .map(|text| (text, ARGUMENT_WEIGHT)),
+        );
         add_arguments(property, depth + 1, fields);
     }
 }

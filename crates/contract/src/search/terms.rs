@@ -27,35 +27,54 @@ pub(crate) struct Terms(HashMap<String, Vec<String>>);
 
 impl Terms {
     pub fn each(&mut self, text: &str, mut visit: impl FnMut(&str)) {
-        for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        for word in text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+        {
             if !self.0.contains_key(word) {
                 self.0.insert(word.into(), of_word(word));
             }
-            self.0.get(word).into_iter().flatten().for_each(|term| visit(term));
+            self.0
+                .get(word)
+                .into_iter()
+                .flatten()
+                .for_each(|term| visit(term));
         }
     }
 }
 
 /// The words of a name, in lower case.
 pub(crate) fn words_of(name: &str) -> Vec<String> {
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.flat_map(|word| humps(&word.chars().collect::<Vec<_>>())).collect()
+    let words = name
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words
+        .flat_map(|word| humps(&word.chars().collect::<Vec<_>>()))
+        .collect()
 }
 
 fn of_word(word: &str) -> Vec<String> {
     let letters: Vec<_> = word.chars().collect();
     // These scripts have no spaces, so every pair of characters may be a word.
     if letters.len() > 2
-        && letters.iter().any(|c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}'))
+        && letters
+            .iter()
+            .any(|c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}'))
     {
-        return letters.windows(2).map(|pair| pair.iter().collect::<String>().to_lowercase()).collect();
+        return letters
+            .windows(2)
+            .map(|pair| pair.iter().collect::<String>().to_lowercase())
+            .collect();
     }
     let mut parts = humps(&letters);
     // "GitHub" must meet "github" too.
     parts.extend((parts.len() > 1).then(|| word.to_lowercase()));
     let stemmer = Stemmer::create(Algorithm::English);
     let mut terms = Vec::new();
-    for part in parts.iter().filter(|part| !STOP_WORDS.contains(part.as_str())) {
+    for part in parts
+        .iter()
+        .filter(|part| !STOP_WORDS.contains(part.as_str()))
+    {
         let stem = stemmer.stem(part);
         terms.push(format!("{stem:.START_LETTERS$}*"));
         terms.push(stem.into());
@@ -73,7 +92,10 @@ fn humps(letters: &[char]) -> Vec<String> {
             && (letter.is_numeric() != letters[at - 1].is_numeric()
                 || (letter.is_uppercase() && (letters[at - 1].is_lowercase() || goes_on_lower)));
         parts.extend(begins.then(String::new));
-        parts.last_mut().into_iter().for_each(|part| part.extend(letter.to_lowercase()));
+        parts
+            .last_mut()
+            .into_iter()
+            .for_each(|part| part.extend(letter.to_lowercase()));
     }
     parts
 }

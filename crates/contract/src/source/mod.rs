@@ -49,7 +49,13 @@ pub(crate) fn load_value(path: &Path) -> Result<Json, Fault> {
 }
 
 pub(crate) fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
-    yaml::parse(&Arc::new(SourceFile { path: path.into(), text }), faults)
+    yaml::parse(
+        &Arc::new(SourceFile {
+            path: path.into(),
+            text,
+        }),
+        faults,
+    )
 }
 
 impl Node {
@@ -57,15 +63,21 @@ impl Node {
         match &self.kind {
             Kind::Scalar { value, .. } => value.clone(),
             Kind::List(items) => Json::Array(items.iter().map(Node::to_json).collect()),
-            Kind::Map(entries) => {
-                Json::Object(entries.iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect())
-            }
+            Kind::Map(entries) => Json::Object(
+                entries
+                    .iter()
+                    .map(|entry| (entry.key.clone(), entry.value.to_json()))
+                    .collect(),
+            ),
         }
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
         match &self.kind {
-            Kind::Map(entries) => entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value),
+            Kind::Map(entries) => entries
+                .iter()
+                .find(|entry| entry.key == key)
+                .map(|entry| &entry.value),
             Kind::List(items) => items.get(key.parse::<usize>().ok()?),
             Kind::Scalar { .. } => None,
         }
@@ -80,7 +92,12 @@ impl Node {
 
     /// The deepest node that lies on the way to a JSON pointer.
     pub fn nearest_to(&self, pointer: &str) -> &Node {
-        let mut tokens = pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~"));
-        tokens.try_fold(self, |node, token| node.get(&token).ok_or(node)).unwrap_or_else(|last| last)
+        let mut tokens = pointer
+            .split('/')
+            .skip(1)
+            .map(|token| token.replace("~1", "/").replace("~0", "~"));
+        tokens
+            .try_fold(self, |node, token| node.get(&token).ok_or(node))
+            .unwrap_or_else(|last| last)
     }
 }

@@ -14,7 +14,10 @@ pub(super) fn resolve(text: &str) -> Json {
 /// Digits with a leading zero stay text: they are an id far more often than a number.
 fn number(text: &str) -> Option<Json> {
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
-        if let Some(digits) = text.strip_prefix(prefix).filter(|digits| !digits.starts_with(['+', '-'])) {
+        if let Some(digits) = text
+            .strip_prefix(prefix)
+            .filter(|digits| !digits.starts_with(['+', '-']))
+        {
             return i64::from_str_radix(digits, radix).ok().map(Json::from);
         }
     }

@@ -27,7 +27,11 @@ pub(super) fn parse(file: &Arc<SourceFile>, faults: &mut Vec<Fault>) -> Result<N
         let (event, span) = next.map_err(|error| {
             let at = builder.locate(Span::empty(*error.marker()));
             let cure = likely_cure(file.text.lines().take(at.line()));
-            Fault::new(&at, format!("This is not valid YAML: {}.", error.info()), cure)
+            Fault::new(
+                &at,
+                format!("This is not valid YAML: {}.", error.info()),
+                cure,
+            )
         })?;
         let at = builder.locate(span);
         builder.take(event, at)?;
@@ -61,30 +65,60 @@ struct Collection {
 impl Builder<'_> {
     fn locate(&self, span: Span) -> Location {
         let text = &self.file.text;
-        let [start, end] =
-            [span.start, span.end].map(|marker| text.floor_char_boundary(marker.byte_offset().unwrap_or(0)));
-        Location { file: self.file.clone(), start, end }
+        let [start, end] = [span.start, span.end]
+            .map(|marker| text.floor_char_boundary(marker.byte_offset().unwrap_or(0)));
+        Location {
+            file: self.file.clone(),
+            start,
+            end,
+        }
     }
 
     fn take(&mut self, event: Event, at: Location) -> Result<(), Fault> {
         match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
                 self.refuse_custom(tag.as_deref(), &at);
                 let is_text = !matches!(style, ScalarStyle::Plain { .. })
                     || tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                let resolved = if is_text { Json::from(&*value) } else { scalar::resolve(&value) };
-                self.place(Node { at, kind: Kind::Scalar { text: value.into(), value: resolved } }, anchor_id)
+                let resolved = if is_text {
+                    Json::from(&*value)
+                } else {
+                    scalar::resolve(&value)
+                };
+                self.place(
+                    Node {
+                        at,
+                        kind: Kind::Scalar {
+                            text: value.into(),
+                            value: resolved,
+                        },
+                    },
+                    anchor_id,
+                )
             }
-            Event::SequenceStart { anchor_id, tag, .. } | Event::MappingStart { anchor_id, tag, .. } => {
+            Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => {
                 self.refuse_custom(tag.as_deref(), &at);
                 if self.open.len() >= DEEPEST {
                     return Err(too_deep(&at));
                 }
-                self.open.push(Collection { at, anchor: anchor_id, items: Vec::new() });
+                self.open.push(Collection {
+                    at,
+                    anchor: anchor_id,
+                    items: Vec::new(),
+                });
                 Ok(())
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Collection { at, anchor, items }) = self.open.pop() else { return Ok(()) };
+                let Some(Collection { at, anchor, items }) = self.open.pop() else {
+                    return Ok(());
+                };
                 let kind = if matches!(event, Event::MappingEnd { .. }) {
                     Kind::Map(self.entries(items))
                 } else {
@@ -110,8 +144,15 @@ impl Builder<'_> {
 
     fn refuse_custom(&mut self, tag: Option<&Tag>, at: &Location) {
         if let Some(tag) = tag.filter(|tag| tag.is_custom()) {
-            let message = format!("YAML reads {} as a tag, and a catalog has none.", tag.original());
-            self.faults.push(Fault::new(at, message, "Put quotes around a value that starts with !."));
+            let message = format!(
+                "YAML reads {} as a tag, and a catalog has none.",
+                tag.original()
+            );
+            self.faults.push(Fault::new(
+                at,
+                message,
+                "Put quotes around a value that starts with !.",
+            ));
         }
     }
 
@@ -140,7 +181,14 @@ impl Builder<'_> {
         match (self.open.last_mut(), &self.root) {
             (Some(parent), _) => parent.items.push(node),
             // An empty document, as after a closing `---`.
-            (None, _) if matches!(node.kind, Kind::Scalar { value: Json::Null, .. }) => {}
+            (None, _)
+                if matches!(
+                    node.kind,
+                    Kind::Scalar {
+                        value: Json::Null,
+                        ..
+                    }
+                ) => {}
             (None, None) => self.root = Some(node),
             (None, Some(_)) => {
                 return Err(Fault::new(
@@ -167,29 +215,39 @@ impl Builder<'_> {
                 continue;
             };
             if let Some(first) = seen.get(&text) {
-                let message = format!("`{text}` is repeated; it first stands on line {}.", first.line());
-                self.faults.push(Fault::new(&key.at, message, "Keep one of the two."));
+                let message = format!(
+                    "`{text}` is repeated; it first stands on line {}.",
+                    first.line()
+                );
+                self.faults
+                    .push(Fault::new(&key.at, message, "Keep one of the two."));
                 continue;
             }
             seen.insert(text.clone(), key.at.clone());
             if text == "<<" {
                 merged = self.merged_entries(value);
             } else {
-                entries.push(Entry { key: text, key_at: key.at, value });
+                entries.push(Entry {
+                    key: text,
+                    key_at: key.at,
+                    value,
+                });
             }
         }
-        entries.extend(
-            merged.into_iter().filter(|entry| seen.insert(entry.key.clone(), entry.key_at.clone()).is_none()),
-        );
+        entries.extend(merged.into_iter().filter(|entry| {
+            seen.insert(entry.key.clone(), entry.key_at.clone())
+                .is_none()
+        }));
         entries
     }
 
     fn merged_entries(&mut self, source: Node) -> Vec<Entry> {
         match source.kind {
             Kind::Map(entries) => entries,
-            Kind::List(sources) => {
-                sources.into_iter().flat_map(|source| self.merged_entries(source)).collect()
-            }
+            Kind::List(sources) => sources
+                .into_iter()
+                .flat_map(|source| self.merged_entries(source))
+                .collect(),
             Kind::Scalar { .. } => {
                 self.faults.push(Fault::new(
                     &source.at,
@@ -218,25 +276,32 @@ fn measure(node: &Node) -> (usize, usize) {
     match &node.kind {
         Kind::Scalar { text, .. } => (32 + text.len(), 0),
         Kind::List(items) => items.iter().map(measure).fold((32, 1), add),
-        Kind::Map(entries) => entries
-            .iter()
-            .fold((32, 1), |sum, entry| add(add(sum, (entry.key.len(), 0)), measure(&entry.value))),
+        Kind::Map(entries) => entries.iter().fold((32, 1), |sum, entry| {
+            add(add(sum, (entry.key.len(), 0)), measure(&entry.value))
+        }),
     }
 }
 
 /// A parser stumbles some way past the cause, so the lines up to there are searched for the usual ones.
 fn likely_cure<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let culprit = lines.zip(1..).find_map(|(line, number)| {
-        let lookalike = line.contains('：')
-            || line.contains(":\u{a0}")
-            || line.trim_start_matches(' ').starts_with(['\u{a0}', '\u{3000}']);
-        let fence = line.starts_with("```").then_some("is a Markdown fence: remove it");
-        let tab =
-            line.trim_start_matches(' ').starts_with('\t').then_some("is indented with a tab: use spaces");
-        let found = fence
-            .or(tab)
-            .or(lookalike.then_some("has a no-break space or a full-width colon: type a plain one"));
-        found.map(|found| format!("Line {number} {found}."))
-    });
+    let culprit =
+        lines.zip(1..).find_map(|(line, number)| {
+            let lookalike = line.contains('：')
+                || line.contains(":\u{a0}")
+                || line
+                    .trim_start_matches(' ')
+                    .starts_with(['\u{a0}', '\u{3000}']);
+            let fence = line
+                .starts_with("```")
+                .then_some("is a Markdown fence: remove it");
+            let tab = line
+                .trim_start_matches(' ')
+                .starts_with('\t')
+                .then_some("is indented with a tab: use spaces");
+            let found =
+                fence.or(tab).or(lookalike
+                    .then_some("has a no-break space or a full-width colon: type a plain one"));
+            found.map(|found| format!("Line {number} {found}."))
+        });
     culprit.unwrap_or_else(|| "Check the indentation, and put quotes around text that holds ': ', ' #' or, inside { } and [ ], a comma or brace.".into())
 }

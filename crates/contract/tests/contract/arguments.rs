@@ -9,18 +9,25 @@ fn accept(tool: &Tool, text: &str) -> Result<Arguments, Vec<String>> {
     let caller = || {
         Variables::default().with_object(
             "caller",
-            &Object::default().with("tenant", "acme").with("claims", Object::default()),
+            &Object::default()
+                .with("tenant", "acme")
+                .with("claims", Object::default()),
         )
     };
-    tool.accept(parse_object(text, 64).unwrap(), 64, caller).map_err(|rejection| match rejection {
-        Rejection::Invalid(violations) => violations.iter().map(ToString::to_string).collect(),
-        Rejection::KeyRequired(key) => vec![format!("key required: {key}")],
-        Rejection::Unbound { name, .. } => vec![format!("unbound: {name}")],
-    })
+    tool.accept(parse_object(text, 64).unwrap(), 64, caller)
+        .map_err(|rejection| match rejection {
+            Rejection::Invalid(violations) => violations.iter().map(ToString::to_string).collect(),
+            Rejection::KeyRequired(key) => vec![format!("key required: {key}")],
+            Rejection::Unbound { name, .. } => vec![format!("unbound: {name}")],
+        })
 }
 
 fn sent(tool: &Tool, text: &str) -> String {
-    accept(tool, text).unwrap().outgoing(tool, "CALL").to_raw().into_string()
+    accept(tool, text)
+        .unwrap()
+        .outgoing(tool, "CALL")
+        .to_raw()
+        .into_string()
 }
 
 const LOOSE: &str = "input: { type: object, required: [id], $defs: { inner: { type: object, properties: { n: { type: integer } } } }, properties: {
@@ -43,7 +50,12 @@ fn every_fault_comes_at_once_with_its_pointer_and_its_cure() {
         "/dryrun is not an argument of this tool; did you mean dry_run?",
     ];
     assert_eq!(faults.len(), expected.len(), "{faults:?}");
-    assert!(expected.iter().all(|fault| faults.iter().any(|found| found == fault)), "{faults:?}");
+    assert!(
+        expected
+            .iter()
+            .all(|fault| faults.iter().any(|found| found == fault)),
+        "{faults:?}"
+    );
 }
 
 #[test]
@@ -69,15 +81,25 @@ fn coerce_reads_only_what_loses_nothing_and_says_so() {
         r#""other":null"#,
         r#""note":5"#,
     ] {
-        assert!(accept(&tool, &format!(r#"{{"id":"a",{lossy}}}"#)).is_err(), "{lossy}");
+        assert!(
+            accept(&tool, &format!(r#"{{"id":"a",{lossy}}}"#)).is_err(),
+            "{lossy}"
+        );
     }
     assert!(accept(&tool, r#"{"id":null}"#).is_err());
     assert!(
-        accept(&read_tool(&format!("coerce: [null_as_absent], {LOOSE}")), r#"{"id":"a","count":"5"}"#)
-            .is_err()
+        accept(
+            &read_tool(&format!("coerce: [null_as_absent], {LOOSE}")),
+            r#"{"id":"a","count":"5"}"#
+        )
+        .is_err()
     );
     assert!(
-        accept(&read_tool(&format!("coerce: [json_strings], {LOOSE}")), r#"{"id":"a","note":null}"#).is_err()
+        accept(
+            &read_tool(&format!("coerce: [json_strings], {LOOSE}")),
+            r#"{"id":"a","note":null}"#
+        )
+        .is_err()
     );
 }
 
@@ -89,7 +111,10 @@ fn a_schema_that_admits_other_names_keeps_them() {
         "allOf: [{ properties: { x: {} } }]",
     ] {
         assert_eq!(
-            sent(&read_tool(&format!("input: {{ properties: {{ a: {{}} }}, {open} }}")), r#"{"x":1}"#),
+            sent(
+                &read_tool(&format!("input: {{ properties: {{ a: {{}} }}, {open} }}")),
+                r#"{"x":1}"#
+            ),
             r#"{"x":1}"#
         );
     }
@@ -117,13 +142,16 @@ fn a_declared_draft_is_honoured() {
     let tool = read_tool(
         "input: { $schema: 'http://json-schema.org/draft-07/schema#', properties: { pair: { items: [{ type: string }] } } }",
     );
-    assert!(accept(&tool, r#"{"pair":["a",1]}"#).is_ok() && accept(&tool, r#"{"pair":[1]}"#).is_err());
+    assert!(
+        accept(&tool, r#"{"pair":["a",1]}"#).is_ok() && accept(&tool, r#"{"pair":[1]}"#).is_err()
+    );
 }
 
 #[test]
 fn a_bound_value_comes_from_the_caller_alone() {
-    let tool =
-        read_tool("bind: { owner: caller.tenant.upperAscii(), same: args.n }, input: { type: object }");
+    let tool = read_tool(
+        "bind: { owner: caller.tenant.upperAscii(), same: args.n }, input: { type: object }",
+    );
     assert_eq!(
         sent(&tool, r#"{"n":18446744073709551617}"#),
         r#"{"n":18446744073709551617,"owner":"ACME","same":18446744073709551617}"#
@@ -136,7 +164,10 @@ fn a_bound_value_comes_from_the_caller_alone() {
         "bind: { owner: caller.claims.org }, input: {}",
         "bind: { owner: caller.tenant }, input: { properties: { owner: { type: integer } } }",
     ] {
-        assert_eq!(accept(&read_tool(unbindable), "{}").unwrap_err(), ["unbound: owner"]);
+        assert_eq!(
+            accept(&read_tool(unbindable), "{}").unwrap_err(),
+            ["unbound: owner"]
+        );
     }
 }
 
@@ -144,10 +175,20 @@ fn a_bound_value_comes_from_the_caller_alone() {
 fn the_key_is_required_and_stays_with_the_gateway() {
     let pay = load(VALID).unwrap().tools["pay"].clone();
     for key in ["", r#","key":"""#, r#","key":" \t""#, r#","key":null"#] {
-        assert_eq!(accept(&pay, &format!(r#"{{"order":"A1"{key}}}"#)).unwrap_err(), ["key required: key"]);
+        assert_eq!(
+            accept(&pay, &format!(r#"{{"order":"A1"{key}}}"#)).unwrap_err(),
+            ["key required: key"]
+        );
     }
-    assert_eq!(sent(&pay, r#"{"order":"A1","key":"k"}"#), r#"{"order":"A1"}"#);
-    let forwarding = load(&changed("{ key: key }", "{ key: key, forward: { argument: key } }")).unwrap();
+    assert_eq!(
+        sent(&pay, r#"{"order":"A1","key":"k"}"#),
+        r#"{"order":"A1"}"#
+    );
+    let forwarding = load(&changed(
+        "{ key: key }",
+        "{ key: key, forward: { argument: key } }",
+    ))
+    .unwrap();
     assert_eq!(
         sent(&forwarding.tools["pay"], r#"{"order":"A1","key":"k"}"#),
         r#"{"order":"A1","key":"CALL"}"#
@@ -156,20 +197,35 @@ fn the_key_is_required_and_stays_with_the_gateway() {
 
 #[test]
 fn values_stay_text_in_a_request() {
-    let route =
-        "{ method: POST, path: '/a b/{id}?v=1', query: [tag], headers: { X-Note: 'n={note}' }, body: form }";
-    let tool = read_tool(&format!("input: {{ required: [id] }}, run: {{ plugin: web, http: {route} }}"));
-    let Some(Run::Http { route, .. }) = &tool.run else { panic!() };
-    let arguments =
-        accept(&tool, r#"{"id":"../x?y#é","tag":["a&b=c",10.10],"note":"hi","to":{"a":1},"none":null}"#)
-            .unwrap()
-            .outgoing(&tool, "");
-    assert_eq!(route.target(&arguments).unwrap(), "/a%20b/..%2Fx%3Fy%23%C3%A9?v=1&tag=a%26b%3Dc&tag=10.10");
-    assert_eq!(route.headers(&arguments).collect::<Vec<_>>(), [("X-Note", "n=hi".to_owned())]);
+    let route = "{ method: POST, path: '/a b/{id}?v=1', query: [tag], headers: { X-Note: 'n={note}' }, body: form }";
+    let tool = read_tool(&format!(
+        "input: {{ required: [id] }}, run: {{ plugin: web, http: {route} }}"
+    ));
+    let Some(Run::Http { route, .. }) = &tool.run else {
+        panic!()
+    };
+    let arguments = accept(
+        &tool,
+        r#"{"id":"../x?y#é","tag":["a&b=c",10.10],"note":"hi","to":{"a":1},"none":null}"#,
+    )
+    .unwrap()
+    .outgoing(&tool, "");
+    assert_eq!(
+        route.target(&arguments).unwrap(),
+        "/a%20b/..%2Fx%3Fy%23%C3%A9?v=1&tag=a%26b%3Dc&tag=10.10"
+    );
+    assert_eq!(
+        route.headers(&arguments).collect::<Vec<_>>(),
+        [("X-Note", "n=hi".to_owned())]
+    );
     assert_eq!(route.body(&arguments).unwrap().1, "to=%7B%22a%22%3A1%7D");
-    for unsendable in
-        [r#"{"id":""}"#, r#"{"id":"."}"#, r#"{"id":".."}"#, r#"{"id":[]}"#, r#"{"id":1,"note":"a\r\nX: y"}"#]
-    {
+    for unsendable in [
+        r#"{"id":""}"#,
+        r#"{"id":"."}"#,
+        r#"{"id":".."}"#,
+        r#"{"id":[]}"#,
+        r#"{"id":1,"note":"a\r\nX: y"}"#,
+    ] {
         assert!(accept(&tool, unsendable).is_err(), "{unsendable}");
     }
 }
@@ -180,9 +236,21 @@ fn a_wrapped_tool_is_a_write_unless_it_says_otherwise_and_may_use_its_defaults()
     let text = r#"{"name":"t","later":10.10,"inputSchema":{"type":"object","required":["a","b"],"properties":{"a":{},"b":{"default":1}}}}"#;
     let tool = wrap(text).unwrap();
     assert!(tool.is_write() && accept(&tool, r#"{"b":1}"#).is_err());
-    assert_eq!((sent(&tool, r#"{"a":1}"#).as_str(), tool.mcp_definition().as_str()), (r#"{"a":1}"#, text));
-    assert!(
-        !wrap(r#"{"name":"t","inputSchema":{},"annotations":{"readOnlyHint":true}}"#).unwrap().is_write()
+    assert_eq!(
+        (
+            sent(&tool, r#"{"a":1}"#).as_str(),
+            tool.mcp_definition().as_str()
+        ),
+        (r#"{"a":1}"#, text)
     );
-    assert!(wrap(r#"{"name":"t","inputSchema":"text"}"#).unwrap_err().contains("a string, not an object"));
+    assert!(
+        !wrap(r#"{"name":"t","inputSchema":{},"annotations":{"readOnlyHint":true}}"#)
+            .unwrap()
+            .is_write()
+    );
+    assert!(
+        wrap(r#"{"name":"t","inputSchema":"text"}"#)
+            .unwrap_err()
+            .contains("a string, not an object")
+    );
 }

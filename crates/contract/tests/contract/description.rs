@@ -32,7 +32,10 @@ EXAMPLES
 - {\"order\":\"A1\"}";
     let catalog = load(&changed(" Pays.", described)).unwrap();
     assert_eq!(catalog.tools["pay"].model_description(), expected);
-    assert_eq!(read_tool("input: {}, output: { max_bytes: none }").model_description(), "T.");
+    assert_eq!(
+        read_tool("input: {}, output: { max_bytes: none }").model_description(),
+        "T."
+    );
 }
 
 #[test]
@@ -47,7 +50,10 @@ fn hints_follow_the_contract() {
             .to_owned()
     };
     assert_eq!(hints(crate::VALID, "find"), r#"{"readOnlyHint":true}"#);
-    assert_eq!(hints(crate::VALID, "pay"), r#"{"readOnlyHint":false,"idempotentHint":false}"#);
+    assert_eq!(
+        hints(crate::VALID, "pay"),
+        r#"{"readOnlyHint":false,"idempotentHint":false}"#
+    );
     assert_eq!(
         hints(&changed("{ key: key }", "{ idempotent: true }"), "pay"),
         r#"{"readOnlyHint":false,"idempotentHint":true}"#
@@ -59,5 +65,9 @@ fn a_bound_argument_leaves_no_trace() {
     let tool = read_tool(
         "bind: { owner: caller.tenant }, input: { type: object, required: [owner, q], properties: { owner: {}, q: {} } }",
     );
-    assert!(!tool.mcp_definition().as_str().contains("owner"), "{}", tool.mcp_definition());
+    assert!(
+        !tool.mcp_definition().as_str().contains("owner"),
+        "{}",
+        tool.mcp_definition()
+    );
 }

@@ -10,14 +10,34 @@ use crate::{VALID, changed, load};
 fn each_change_has_its_kind_and_says_whether_it_breaks() {
     for (from, to, expected) in [
         ("Pays.", "Pays out.", "description_changed"),
-        ("note: { type: string }", "note: { type: [string, 'null'] }", "input_changed"),
-        ("note: { type: string }", "note: { type: string }, more: {}", "input_changed"),
+        (
+            "note: { type: string }",
+            "note: { type: [string, 'null'] }",
+            "input_changed",
+        ),
+        (
+            "note: { type: string }",
+            "note: { type: string }, more: {}",
+            "input_changed",
+        ),
         (", note: { type: string }", "", "input_narrowed!"),
         ("[order, key]", "[order, key, note]", "input_narrowed!"),
-        ("note: { type: string }", "note: { type: string, maxLength: 9 }", "input_narrowed!"),
-        ("note: { type: string }", "note: { enum: [a] }", "input_narrowed!"),
+        (
+            "note: { type: string }",
+            "note: { type: string, maxLength: 9 }",
+            "input_narrowed!",
+        ),
+        (
+            "note: { type: string }",
+            "note: { enum: [a] }",
+            "input_narrowed!",
+        ),
         ("approval: never", "approval: always", "approval_changed!"),
-        ("{ key: key }", "{ key: key, identity: [order] }", "idempotency_changed!"),
+        (
+            "{ key: key }",
+            "{ key: key, identity: [order] }",
+            "idempotency_changed!",
+        ),
         ("[loop]", "[loop, chain]", "patterns_changed"),
         ("[loop]", "[chain]", "patterns_changed!"),
         ("  find:", "  seek:\n    aliases: [find]", "renamed"),
@@ -41,7 +61,9 @@ fn breaks(old: &Value, new: &Value) -> bool {
             .unwrap(),
         )
     };
-    compare(&side(old), &side(new)).iter().any(|change| change.breaking)
+    compare(&side(old), &side(new))
+        .iter()
+        .any(|change| change.breaking)
 }
 
 #[test]
@@ -71,9 +93,11 @@ fn a_new_argument_beside_many_recursive_definitions_is_compatible() {
             json!({ "properties": { "a": to(n + 1), "b": to(n + 2), "c": to(n + 3), "d": to(n + 4) } }),
         )
     };
-    let with =
-        |properties| json!({ "properties": properties, "$defs": (0..12).map(definition).collect::<Value>() });
-    assert!(!breaks(&with(json!({ "a": to(0) })), &with(json!({ "a": to(0), "b": {} }))));
+    let with = |properties| json!({ "properties": properties, "$defs": (0..12).map(definition).collect::<Value>() });
+    assert!(!breaks(
+        &with(json!({ "a": to(0) })),
+        &with(json!({ "a": to(0), "b": {} }))
+    ));
 }
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
@@ -89,28 +113,52 @@ fn value(rng: &mut Rng, depth: u8) -> Value {
         2 => json!(f64::from(rng.i8(-2..9)) / 2.0),
         3 | 4 => json!(pick(rng, &["", "a", "b", "ab", "abc"])),
         5 => (0..rng.u8(..4)).map(|_| value(rng, depth - 1)).collect(),
-        _ => (0..rng.u8(..4)).map(|_| (pick(rng, &NAMES), value(rng, depth - 1))).collect(),
+        _ => (0..rng.u8(..4))
+            .map(|_| (pick(rng, &NAMES), value(rng, depth - 1)))
+            .collect(),
     }
 }
 
 fn keyword(rng: &mut Rng, depth: u8) -> (&'static str, Value) {
-    let types = ["string", "integer", "number", "object", "array", "null", "boolean"];
+    let types = [
+        "string", "integer", "number", "object", "array", "null", "boolean",
+    ];
     match rng.u8(..if depth == 0 { 9 } else { 16 }) {
         0 | 1 => ("type", json!(pick(rng, &types))),
-        2 => ("type", json!([pick(rng, &types[..3]), pick(rng, &types[3..])])),
+        2 => (
+            "type",
+            json!([pick(rng, &types[..3]), pick(rng, &types[3..])]),
+        ),
         3 => ("enum", json!([value(rng, 0), value(rng, 1)])),
         4 => (
-            pick(rng, &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]),
+            pick(
+                rng,
+                &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"],
+            ),
             json!(f64::from(rng.u8(..7)) / 2.0),
         ),
         5 => (
-            pick(rng, &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]),
+            pick(
+                rng,
+                &[
+                    "minLength",
+                    "maxLength",
+                    "minItems",
+                    "maxItems",
+                    "minProperties",
+                    "maxProperties",
+                ],
+            ),
             json!(rng.u8(..3)),
         ),
         6 => ("required", json!([pick(rng, &NAMES)])),
         7 => pick(
             rng,
-            &[("additionalProperties", json!(false)), ("uniqueItems", json!(true)), ("const", json!("a"))],
+            &[
+                ("additionalProperties", json!(false)),
+                ("uniqueItems", json!(true)),
+                ("const", json!("a")),
+            ],
         ),
         8 => pick(
             rng,
@@ -121,8 +169,16 @@ fn keyword(rng: &mut Rng, depth: u8) -> (&'static str, Value) {
                 ("unevaluatedProperties", json!(false)),
             ],
         ),
-        9..=11 => ("properties", (0..2).map(|_| (pick(rng, &NAMES), schema(rng, depth - 1))).collect()),
-        12 => (pick(rng, &["items", "additionalProperties", "not", "contains"]), schema(rng, depth - 1)),
+        9..=11 => (
+            "properties",
+            (0..2)
+                .map(|_| (pick(rng, &NAMES), schema(rng, depth - 1)))
+                .collect(),
+        ),
+        12 => (
+            pick(rng, &["items", "additionalProperties", "not", "contains"]),
+            schema(rng, depth - 1),
+        ),
         13 => ("patternProperties", json!({ "^a": schema(rng, depth - 1) })),
         _ => (
             pick(rng, &["anyOf", "oneOf", "allOf", "prefixItems"]),
@@ -137,8 +193,14 @@ fn schema(rng: &mut Rng, depth: u8) -> Value {
 
 /// Drops, adds or replaces one keyword, at any depth.
 fn mutate(rng: &mut Rng, schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    let chosen = keywords.keys().nth(rng.usize(..=keywords.len())).cloned().unwrap_or_default();
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
+    let chosen = keywords
+        .keys()
+        .nth(rng.usize(..=keywords.len()))
+        .cloned()
+        .unwrap_or_default();
     let inner = match (chosen.as_str(), keywords.get_mut(&chosen)) {
         ("properties" | "patternProperties", Some(Value::Object(all))) => all.values_mut().next(),
         ("anyOf" | "oneOf" | "allOf" | "prefixItems", Some(Value::Array(all))) => all.first_mut(),
@@ -169,7 +231,10 @@ fn a_change_that_is_called_compatible_keeps_every_value_valid() {
         }
         compatible += 1;
         let (old, new) = (Schema::compile(old).unwrap(), Schema::compile(new).unwrap());
-        for value in (0..100).map(|_| value(rng, 2)).filter(|value| old.violations(&ours(value)).is_empty()) {
+        for value in (0..100)
+            .map(|_| value(rng, 2))
+            .filter(|value| old.violations(&ours(value)).is_empty())
+        {
             assert!(
                 new.violations(&ours(&value)).is_empty(),
                 "seed {seed}: {value} from {before} to {after}"
@@ -177,5 +242,8 @@ fn a_change_that_is_called_compatible_keeps_every_value_valid() {
             kept += 1;
         }
     }
-    assert!(compatible > 500 && kept > 10_000, "too few changes were proved: {compatible}, {kept}");
+    assert!(
+        compatible > 500 && kept > 10_000,
+        "too few changes were proved: {compatible}, {kept}"
+    );
 }

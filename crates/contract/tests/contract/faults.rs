@@ -5,7 +5,9 @@ use crate::{VALID, changed, load};
 /// `(from, to, line, what the message and cure say)`.
 pub fn assert_faults(cases: &[(&str, &str, usize, &str)]) {
     for (from, to, line, says) in cases {
-        let faults = load(&changed(from, to)).err().unwrap_or_else(|| panic!("it loads with {to}"));
+        let faults = load(&changed(from, to))
+            .err()
+            .unwrap_or_else(|| panic!("it loads with {to}"));
         assert_eq!(faults.0.len(), 1, "{to}: {faults}");
         assert_eq!(faults.0[0].at.line(), *line, "{to}: {faults}");
         assert!(faults.to_string().contains(says), "{to}: {faults}");
@@ -20,9 +22,25 @@ fn the_starting_point_loads_without_its_environment() {
 
 #[test]
 fn a_write_that_leaves_out_one_of_its_seven_answers_does_not_load() {
-    for answer in ["safe_in", "approval", "idempotency", "retry", "rate_limit", "on_unknown", "rollback"] {
-        let line = VALID.lines().find(|line| line.trim_start().starts_with(answer)).unwrap();
-        assert_faults(&[(line, "", 11, &format!("The write `pay` does not answer `{answer}`"))]);
+    for answer in [
+        "safe_in",
+        "approval",
+        "idempotency",
+        "retry",
+        "rate_limit",
+        "on_unknown",
+        "rollback",
+    ] {
+        let line = VALID
+            .lines()
+            .find(|line| line.trim_start().starts_with(answer))
+            .unwrap();
+        assert_faults(&[(
+            line,
+            "",
+            11,
+            &format!("The write `pay` does not answer `{answer}`"),
+        )]);
     }
 }
 
@@ -30,16 +48,31 @@ fn a_write_that_leaves_out_one_of_its_seven_answers_does_not_load() {
 fn unknown_and_repeated_keys() {
     assert_faults(&[
         ("approval:", "aproval:", 19, "Did you mean `approval`?"),
-        ("{ key: key }", "{ key: key, identiy: all }", 20, "Did you mean `identity`?"),
+        (
+            "{ key: key }",
+            "{ key: key, identiy: all }",
+            20,
+            "Did you mean `identity`?",
+        ),
         ("base_url", "baseUrl", 3, "Did you mean `base_url`?"),
-        ("version: 1", "version: 1\ncolour: red", 2, "Use one of: version, include"),
+        (
+            "version: 1",
+            "version: 1\ncolour: red",
+            2,
+            "Use one of: version, include",
+        ),
         (
             "retry: none",
             "retry: none\n    retry: none",
             22,
             "`retry` is repeated; it first stands on line 21",
         ),
-        ("q: { type: string }", "q: { type: string, type: number }", 9, "`type` is repeated"),
+        (
+            "q: { type: string }",
+            "q: { type: string, type: number }",
+            9,
+            "`type` is repeated",
+        ),
     ]);
 }
 
@@ -48,25 +81,60 @@ fn values_of_the_wrong_form() {
     assert_faults(&[
         ("version: 1", "version: 2", 1, "upgrade Interlock"),
         ("effect: read", "effect: reed", 7, "one of: read, write"),
-        ("retry: none", "retry: none\n    timeout: 10", 22, "a duration such as"),
+        (
+            "retry: none",
+            "retry: none\n    timeout: 10",
+            22,
+            "a duration such as",
+        ),
         ("  find:", "  find me:", 6, "1 to 128 of"),
         ("  find:", "  get_result:", 6, "built-in"),
         ("${SHOP_URL}", "${SHOP URL}", 3, "${NAME:-fallback}"),
         ("${SHOP_URL}", "shop.example", 3, "http:// or https://"),
         ("[server]", "npx -y server", 4, "no shell splits it"),
-        ("description: Finds.", "description: Use it: often", 8, "not valid YAML"),
-        ("q: { type: string }", "q: { type: text }", 9, "not a usable JSON Schema"),
-        ("q: { type: string }", "q: { $ref: 'https://example.com/q' }", 9, "none is ever fetched"),
-        ("input: { type: object,", "input: { type: array,", 9, "always an object"),
+        (
+            "description: Finds.",
+            "description: Use it: often",
+            8,
+            "not valid YAML",
+        ),
+        (
+            "q: { type: string }",
+            "q: { type: text }",
+            9,
+            "not a usable JSON Schema",
+        ),
+        (
+            "q: { type: string }",
+            "q: { $ref: 'https://example.com/q' }",
+            9,
+            "none is ever fetched",
+        ),
+        (
+            "input: { type: object,",
+            "input: { type: array,",
+            9,
+            "always an object",
+        ),
         (
             "input: { type: object,",
             "input: { $schema: 'https://example.com/mine', type: object,",
             9,
             "is not draft",
         ),
-        ("POST /orders/{order}", "POST /orders/{order", 25, "each { has its }"),
+        (
+            "POST /orders/{order}",
+            "POST /orders/{order",
+            25,
+            "each { has its }",
+        ),
         ("POST /orders", "SEND /orders", 25, "not an HTTP method"),
-        ("version: 1", "version: 1\nlimits: { argument_depth: 0 }", 2, "from 1 to 128"),
+        (
+            "version: 1",
+            "version: 1\nlimits: { argument_depth: 0 }",
+            2,
+            "from 1 to 128",
+        ),
     ]);
 }
 
@@ -76,30 +144,110 @@ fn names_that_point_at_nothing() {
     assert_faults(&[
         ("plugin: shop", "plugin: shops", 25, "Did you mean `shop`?"),
         ("{order}", "{ordr}", 25, "Did you mean `order`?"),
-        ("{ key: key }", "{ key: key, identity: [orders] }", 20, "Did you mean `order`?"),
-        ("{ key: key }", "{ key: key, ignore: [notes] }", 20, "Did you mean `note`?"),
-        ("retry: none", &with("bind: { t: caller.tennant }"), 22, "Did you mean `tenant`?"),
-        ("retry: none", &with("bind: { t: eu }"), 22, "Text needs quotes"),
-        ("retry: none", &with("bind: { t: args.oder }"), 22, "Did you mean `order`?"),
-        ("retry: none", &with("bind: { t: caller.tenant.shout() }"), 22, "`shout` is not a function"),
-        ("retry: none", &with("bind: { t: '1 +' }"), 22, "not a valid expression"),
-        ("retry: none", &with("errors: { e: { when: call.tool == 'pays' } }"), 22, "Did you mean `pay`?"),
-        ("version: 1", "version: 1\nagents: { a: { tools: [fnd] } }", 2, "Did you mean `find`?"),
-        ("version: 1", "version: 1\ninclude: [missing/*.yaml]", 2, "No file matches"),
+        (
+            "{ key: key }",
+            "{ key: key, identity: [orders] }",
+            20,
+            "Did you mean `order`?",
+        ),
+        (
+            "{ key: key }",
+            "{ key: key, ignore: [notes] }",
+            20,
+            "Did you mean `note`?",
+        ),
+        (
+            "retry: none",
+            &with("bind: { t: caller.tennant }"),
+            22,
+            "Did you mean `tenant`?",
+        ),
+        (
+            "retry: none",
+            &with("bind: { t: eu }"),
+            22,
+            "Text needs quotes",
+        ),
+        (
+            "retry: none",
+            &with("bind: { t: args.oder }"),
+            22,
+            "Did you mean `order`?",
+        ),
+        (
+            "retry: none",
+            &with("bind: { t: caller.tenant.shout() }"),
+            22,
+            "`shout` is not a function",
+        ),
+        (
+            "retry: none",
+            &with("bind: { t: '1 +' }"),
+            22,
+            "not a valid expression",
+        ),
+        (
+            "retry: none",
+            &with("errors: { e: { when: call.tool == 'pays' } }"),
+            22,
+            "Did you mean `pay`?",
+        ),
+        (
+            "version: 1",
+            "version: 1\nagents: { a: { tools: [fnd] } }",
+            2,
+            "Did you mean `find`?",
+        ),
+        (
+            "version: 1",
+            "version: 1\ninclude: [missing/*.yaml]",
+            2,
+            "No file matches",
+        ),
     ]);
 }
 
 #[test]
 fn contradictions() {
     assert_faults(&[
-        ("{ key: key }", "{ key: note }", 20, "not required by the schema"),
+        (
+            "{ key: key }",
+            "{ key: note }",
+            20,
+            "not required by the schema",
+        ),
         ("{order}", "{note}", 25, "which the schema does not require"),
         ("{order}", "{key}", 25, "stays with the gateway"),
-        ("{ key: key }", "{ key: key, identity: [key] }", 20, "cannot be in `identity`"),
-        ("{ key: key }", "{ key: key, forward: { argument: order } }", 20, "would overwrite"),
-        ("version: 1", "version: 1\nagents: { a: { tools: ['*'], max_tools: 1 } }", 2, "has 2 tools"),
-        ("version: 1", "version: 1\nagents: { a: { tools: [find], pattern: chain } }", 2, "no `max_calls`"),
-        ("retry: none", "retry: none\n    errors: { e: { http_status: 200 } }", 22, "from 300 to 599"),
+        (
+            "{ key: key }",
+            "{ key: key, identity: [key] }",
+            20,
+            "cannot be in `identity`",
+        ),
+        (
+            "{ key: key }",
+            "{ key: key, forward: { argument: order } }",
+            20,
+            "would overwrite",
+        ),
+        (
+            "version: 1",
+            "version: 1\nagents: { a: { tools: ['*'], max_tools: 1 } }",
+            2,
+            "has 2 tools",
+        ),
+        (
+            "version: 1",
+            "version: 1\nagents: { a: { tools: [find], pattern: chain } }",
+            2,
+            "no `max_calls`",
+        ),
+        (
+            "retry: none",
+            "retry: none\n    errors: { e: { http_status: 200 } }",
+            22,
+            "from 300 to 599",
+        ),
         (
             "retry: none",
             "retry: none\n    errors: { outcome_unknown: { http_status: 500 } }",
@@ -108,29 +256,105 @@ fn contradictions() {
         ),
     ]);
     let unsafe_in_loop = changed("safe_in: [loop]", "safe_in: [chain]");
-    assert_eq!(load(&unsafe_in_loop).unwrap().agents["default"].tools, ["find"]);
+    assert_eq!(
+        load(&unsafe_in_loop).unwrap().agents["default"].tools,
+        ["find"]
+    );
     let faults = load(&(unsafe_in_loop + "agents: { a: { tools: [pay] } }")).unwrap_err();
-    assert!(faults.to_string().contains("`pay` is not safe in `loop`"), "{faults}");
+    assert!(
+        faults.to_string().contains("`pay` is not safe in `loop`"),
+        "{faults}"
+    );
 }
 
 #[test]
 fn a_setting_that_would_be_ignored_is_a_fault() {
     let on_read = |field: &str| format!("effect: read\n    {field}");
     assert_faults(&[
-        ("{ key: key }", "{ key: key, window: 1h }", 20, "no effect without `identity`"),
-        ("effect: read", &on_read("on_unknown: hold"), 8, "no effect on a read"),
-        ("effect: read", &on_read("idempotency: { identity: all }"), 8, "no effect on a read"),
-        ("effect: read", &on_read("errors: { e: { http_status: 404 } }"), 8, "no HTTP status"),
-        ("[server]", "[server], headers: { A: b }", 4, "no effect beside `command`"),
-        ("effect: read", &on_read("sensitive: [qq]"), 8, "Did you mean `q`?"),
-        ("effect: read", &on_read("aliases: [pay]"), 8, "already names a tool"),
-        ("effect: read", &on_read("deprecated: { since: 2026-02-30 }"), 8, "a date such as"),
-        ("effect: read", &on_read("allow: [breaking_change]"), 8, "a warning that can be silenced"),
-        ("effect: read", &on_read("output: { max_bytes: none, keep: tail }"), 8, "no effect without a cap"),
-        ("effect: read", &on_read("errors: { e: { exit_code: 2 } }"), 8, "no exit code"),
-        ("version: 1", "version: 1\nagents: { a: { tools: [find], prompts: [shop] } }", 2, "has no prompts"),
-        ("version: 1", "version: 1\nauth: { keys: [] }", 2, "nobody could make a call"),
-        ("version: 1", "version: 1\nauth: { keys: [{ name: a, sha256: hunter2 }] }", 2, "not a SHA-256 hash"),
+        (
+            "{ key: key }",
+            "{ key: key, window: 1h }",
+            20,
+            "no effect without `identity`",
+        ),
+        (
+            "effect: read",
+            &on_read("on_unknown: hold"),
+            8,
+            "no effect on a read",
+        ),
+        (
+            "effect: read",
+            &on_read("idempotency: { identity: all }"),
+            8,
+            "no effect on a read",
+        ),
+        (
+            "effect: read",
+            &on_read("errors: { e: { http_status: 404 } }"),
+            8,
+            "no HTTP status",
+        ),
+        (
+            "[server]",
+            "[server], headers: { A: b }",
+            4,
+            "no effect beside `command`",
+        ),
+        (
+            "effect: read",
+            &on_read("sensitive: [qq]"),
+            8,
+            "Did you mean `q`?",
+        ),
+        (
+            "effect: read",
+            &on_read("aliases: [pay]"),
+            8,
+            "already names a tool",
+        ),
+        (
+            "effect: read",
+            &on_read("deprecated: { since: 2026-02-30 }"),
+            8,
+            "a date such as",
+        ),
+        (
+            "effect: read",
+            &on_read("allow: [breaking_change]"),
+            8,
+            "a warning that can be silenced",
+        ),
+        (
+            "effect: read",
+            &on_read("output: { max_bytes: none, keep: tail }"),
+            8,
+            "no effect without a cap",
+        ),
+        (
+            "effect: read",
+            &on_read("errors: { e: { exit_code: 2 } }"),
+            8,
+            "no exit code",
+        ),
+        (
+            "version: 1",
+            "version: 1\nagents: { a: { tools: [find], prompts: [shop] } }",
+            2,
+            "has no prompts",
+        ),
+        (
+            "version: 1",
+            "version: 1\nauth: { keys: [] }",
+            2,
+            "nobody could make a call",
+        ),
+        (
+            "version: 1",
+            "version: 1\nauth: { keys: [{ name: a, sha256: hunter2 }] }",
+            2,
+            "not a SHA-256 hash",
+        ),
     ]);
 }
 
@@ -143,8 +367,17 @@ fn one_pass_finds_every_fault_in_line_order() {
         .replace("base_url", "url");
     let faults = load(&text).unwrap_err();
     assert_eq!(
-        faults.0.iter().map(|fault| (fault.at.line(), fault.tool.as_deref())).collect::<Vec<_>>(),
-        [(3, None), (7, Some("find")), (19, Some("pay")), (25, Some("pay"))]
+        faults
+            .0
+            .iter()
+            .map(|fault| (fault.at.line(), fault.tool.as_deref()))
+            .collect::<Vec<_>>(),
+        [
+            (3, None),
+            (7, Some("find")),
+            (19, Some("pay")),
+            (25, Some("pay"))
+        ]
     );
     let shown = faults.render(false);
     assert!(
@@ -157,12 +390,20 @@ fn one_pass_finds_every_fault_in_line_order() {
 
 #[test]
 fn no_prefix_or_damaged_line_of_a_catalog_panics() {
-    let prefixes = VALID.char_indices().step_by(3).map(|(cut, _)| VALID[..cut].to_owned());
-    let damaged = ["[]", "{}", "", "é", "1e400", "[[a]]", "*x", "!a b"].into_iter().flat_map(|value| {
-        VALID
-            .lines()
-            .filter_map(move |line| Some(changed(line, &format!("{}: {value}", line.split_once(':')?.0))))
-    });
+    let prefixes = VALID
+        .char_indices()
+        .step_by(3)
+        .map(|(cut, _)| VALID[..cut].to_owned());
+    let damaged = ["[]", "{}", "", "é", "1e400", "[[a]]", "*x", "!a b"]
+        .into_iter()
+        .flat_map(|value| {
+            VALID.lines().filter_map(move |line| {
+                Some(changed(
+                    line,
+                    &format!("{}: {value}", line.split_once(':')?.0),
+                ))
+            })
+        });
     let refused = prefixes
         .chain(damaged)
         .filter_map(|text| load(&text).err())
@@ -173,31 +414,78 @@ fn no_prefix_or_damaged_line_of_a_catalog_panics() {
 
 #[test]
 fn operational_fields_that_contradict_the_catalog() {
-    let reconcile =
-        |inside: &str| format!("on_unknown: {{ reconcile: {{ {inside}, happened: result.found }} }}");
-    let check = |that: &str| format!("retry: none\n    checks: [{{ that: \"{that}\", else: No. }}]");
+    let reconcile = |inside: &str| {
+        format!("on_unknown: {{ reconcile: {{ {inside}, happened: result.found }} }}")
+    };
+    let check =
+        |that: &str| format!("retry: none\n    checks: [{{ that: \"{that}\", else: No. }}]");
     assert_faults(&[
-        ("on_unknown: hold", "on_unknown: retry", 23, "could run this write twice"),
-        ("on_unknown: hold", &reconcile("tool: pay"), 23, "`pay` is not a read"),
-        ("on_unknown: hold", &reconcile("tool: fnd"), 23, "Did you mean `find`?"),
+        (
+            "on_unknown: hold",
+            "on_unknown: retry",
+            23,
+            "could run this write twice",
+        ),
+        (
+            "on_unknown: hold",
+            &reconcile("tool: pay"),
+            23,
+            "`pay` is not a read",
+        ),
+        (
+            "on_unknown: hold",
+            &reconcile("tool: fnd"),
+            23,
+            "Did you mean `find`?",
+        ),
         (
             "on_unknown: hold",
             &reconcile("tool: find, arguments: { query: call.id }"),
             23,
             "`query` is not an argument of `find`",
         ),
-        ("rollback: irreversible", "rollback: { tool: find }", 24, "`find` is not a write"),
-        ("rollback: irreversible", "rollback: { tool: pay }", 24, "`pay` requires `order`"),
-        ("retry: none", "retry: { errors: [outcome_unknown] }", 21, "not an error that can be retried"),
-        ("retry: none", &check("calls.exists(c, c.tool == 'fnd')"), 22, "Did you mean `find`?"),
+        (
+            "rollback: irreversible",
+            "rollback: { tool: find }",
+            24,
+            "`find` is not a write",
+        ),
+        (
+            "rollback: irreversible",
+            "rollback: { tool: pay }",
+            24,
+            "`pay` requires `order`",
+        ),
+        (
+            "retry: none",
+            "retry: { errors: [outcome_unknown] }",
+            21,
+            "not an error that can be retried",
+        ),
+        (
+            "retry: none",
+            &check("calls.exists(c, c.tool == 'fnd')"),
+            22,
+            "Did you mean `find`?",
+        ),
         (
             "retry: none",
             &check("calls.filter(c, true).all(d, d.tool in ['find', 'pays'])"),
             22,
             "Did you mean `pay`?",
         ),
-        ("retry: none", &check("calls.exists(c, c.status == 'succeded')"), 22, "Did you mean `succeeded`?"),
-        ("retry: none", &check("result.ok"), 22, "`result` is not known"),
+        (
+            "retry: none",
+            &check("calls.exists(c, c.status == 'succeded')"),
+            22,
+            "Did you mean `succeeded`?",
+        ),
+        (
+            "retry: none",
+            &check("result.ok"),
+            22,
+            "`result` is not known",
+        ),
         ("retry: none", "retry: { backoff: 6m }", 21, "at most 3m"),
         ("approval: never", "approval: yes", 19, "`never`, `always`"),
         (
@@ -230,6 +518,12 @@ fn yaml_that_only_looks_right_is_explained() {
         ("version:\u{a0}1", "Line 1 has a no-break space"),
         ("```yaml\nversion: 1", "Line 1 is a Markdown fence"),
     ] {
-        assert!(load(&changed("version: 1", to)).unwrap_err().to_string().contains(says), "{to}");
+        assert!(
+            load(&changed("version: 1", to))
+                .unwrap_err()
+                .to_string()
+                .contains(says),
+            "{to}"
+        );
     }
 }

@@ -23,8 +23,10 @@ tools:
 
 fn rules(text: &str) -> Vec<&'static str> {
     let catalog = load(text).unwrap_or_else(|faults| panic!("{faults}"));
-    let mut rules: Vec<_> =
-        lint::check(&catalog, &Lock::default(), 0).iter().map(|found| found.rule.id).collect();
+    let mut rules: Vec<_> = lint::check(&catalog, &Lock::default(), 0)
+        .iter()
+        .map(|found| found.rule.id)
+        .collect();
     rules.dedup();
     rules
 }
@@ -42,13 +44,29 @@ fn each_rule_fires_on_its_own_fault_alone_and_can_be_allowed() {
             "Settle a bill., when_to_use: Due.",
             "Finds an order., when_to_use: Asked.",
         ),
-        ("invalid_example", "Gifts.", "Gifts., examples: [{ order: 7 }]"),
+        (
+            "invalid_example",
+            "Gifts.",
+            "Gifts., examples: [{ order: 7 }]",
+        ),
         ("unkeyed_write", "{ identity: [order] }", "none"),
         ("irreversible_in_loop", "always", "never"),
-        ("default_on_write", "note: { type: string", "note: { default: x, type: string"),
+        (
+            "default_on_write",
+            "note: { type: string",
+            "note: { default: x, type: string",
+        ),
         ("free_text_identity", "identity: [order]", "identity: all"),
-        ("numeric_id", "q: { type: string", "user_id: { type: integer"),
-        ("unknown_keyword", "q: { type: string", "q: { maxLenght: 3, type: string"),
+        (
+            "numeric_id",
+            "q: { type: string",
+            "user_id: { type: integer",
+        ),
+        (
+            "unknown_keyword",
+            "q: { type: string",
+            "q: { maxLenght: 3, type: string",
+        ),
         ("provider_limits", "q: { type: string", "q: { type: array"),
         ("provider_limits", "find_order", "find.order"),
     ] {
@@ -64,12 +82,19 @@ fn each_rule_fires_on_its_own_fault_alone_and_can_be_allowed() {
 #[test]
 fn more_than_ten_tools_are_too_many_unless_the_agent_searches() {
     let with = |more| {
-        let tool = |number| format!("  get_t{number}: {{ <<: *find, allow: [overlapping_descriptions] }}\n");
-        (0..more).map(tool).fold(CLEAN.to_owned(), |text, tool| text + &tool)
+        let tool = |number| {
+            format!("  get_t{number}: {{ <<: *find, allow: [overlapping_descriptions] }}\n")
+        };
+        (0..more)
+            .map(tool)
+            .fold(CLEAN.to_owned(), |text, tool| text + &tool)
     };
     let has_too_many = |text: &str| rules(text).contains(&"too_many_tools");
     let searching = with(9) + "agents: { a: { tools: ['*'], discovery: search } }";
-    assert_eq!([&with(8), &with(9), &searching].map(|text| has_too_many(text)), [false, true, false]);
+    assert_eq!(
+        [&with(8), &with(9), &searching].map(|text| has_too_many(text)),
+        [false, true, false]
+    );
 }
 
 #[test]
@@ -88,11 +113,21 @@ fn the_editors_schema_takes_a_catalog_and_refuses_a_misspelt_key() {
     let schema = Schema::compile(catalog_schema()).unwrap();
     let faults = |tool: &str| {
         let text = format!(r#"{{"version":1,"tools":{{"t":{tool}}}}}"#);
-        schema.violations(&interlock_json::parse(&text, 64).unwrap()).len()
+        schema
+            .violations(&interlock_json::parse(&text, 64).unwrap())
+            .len()
     };
-    for tool in load(include_str!("../../../../examples/support-desk/interlock.yaml")).unwrap().tools.values()
+    for tool in load(include_str!(
+        "../../../../examples/support-desk/interlock.yaml"
+    ))
+    .unwrap()
+    .tools
+    .values()
     {
         assert_eq!(faults(tool.source.as_str()), 0, "{}", tool.name);
-        assert_ne!(faults(&tool.source.as_str().replace("\"effect\"", "\"efect\"")), 0);
+        assert_ne!(
+            faults(&tool.source.as_str().replace("\"effect\"", "\"efect\"")),
+            0
+        );
     }
 }

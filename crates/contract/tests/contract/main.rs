@@ -1,5 +1,10 @@
 //! Catalogs, and what their contracts make of arguments.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout
+)]
 
 mod arguments;
 mod command;
@@ -57,5 +62,8 @@ fn read_tool(fields: &str) -> Arc<Tool> {
     let text = format!(
         "version: 1\nplugins: {{ web: {{ http: {{ base_url: 'http://x' }} }} }}\ntools: {{ t: {{ effect: read, description: T., {fields} }} }}"
     );
-    load(&text).unwrap_or_else(|faults| panic!("{faults}")).tools["t"].clone()
+    load(&text)
+        .unwrap_or_else(|faults| panic!("{faults}"))
+        .tools["t"]
+        .clone()
 }

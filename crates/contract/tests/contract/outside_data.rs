@@ -6,7 +6,8 @@ use interlock_contract::{Catalog, Rejection, Schema, Tool, Variables};
 use interlock_json::{Json, MAX_DEPTH, Object, Raw, WriteJson, parse};
 
 pub fn data(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set")).join(path)
+    PathBuf::from(std::env::var_os("INTERLOCK_TEST_DATA").expect("INTERLOCK_TEST_DATA is not set"))
+        .join(path)
 }
 
 fn json_files(folder: &str) -> Vec<(String, Json)> {
@@ -16,7 +17,10 @@ fn json_files(folder: &str) -> Vec<(String, Json)> {
         .filter(|path| path.is_file());
     paths
         .map(|path| {
-            (path.display().to_string(), parse(&std::fs::read_to_string(&path).unwrap(), MAX_DEPTH).unwrap())
+            (
+                path.display().to_string(),
+                parse(&std::fs::read_to_string(&path).unwrap(), MAX_DEPTH).unwrap(),
+            )
         })
         .collect()
 }
@@ -26,7 +30,11 @@ fn items<'a>(value: &'a Json, name: &str) -> &'a [Json] {
 }
 
 fn is_only_undeclared(violations: &[interlock_contract::Violation]) -> bool {
-    violations.iter().all(|violation| violation.message.starts_with("is not an argument of this tool"))
+    violations.iter().all(|violation| {
+        violation
+            .message
+            .starts_with("is not an argument of this tool")
+    })
 }
 
 #[test]
@@ -40,15 +48,25 @@ fn the_json_schema_suite_gets_its_verdicts() {
                 Ok(compiled) => compiled,
                 Err(fault) => {
                     let names_the_remote = fault.message.contains("localhost:1234");
-                    assert!(names_the_remote, "{file}: {:?}: {fault}", group.get("description"));
+                    assert!(
+                        names_the_remote,
+                        "{file}: {:?}: {fault}",
+                        group.get("description")
+                    );
                     remote += tests.len();
                     continue;
                 }
             };
-            assert!(!file.ends_with("refRemote.json"), "a remote schema loaded: {}", schema.to_raw());
+            assert!(
+                !file.ends_with("refRemote.json"),
+                "a remote schema loaded: {}",
+                schema.to_raw()
+            );
             for test in tests {
-                let (instance, valid) =
-                    (test.get("data").unwrap(), test.get("valid") == Some(&Json::Bool(true)));
+                let (instance, valid) = (
+                    test.get("data").unwrap(),
+                    test.get("valid") == Some(&Json::Bool(true)),
+                );
                 assert_eq!(
                     compiled.violations(instance).is_empty(),
                     valid,
@@ -59,7 +77,10 @@ fn the_json_schema_suite_gets_its_verdicts() {
                 if as_arguments.is_empty() == valid {
                     agreed += 1;
                 } else {
-                    assert!(is_only_undeclared(&as_arguments), "{file}: {as_arguments:?}");
+                    assert!(
+                        is_only_undeclared(&as_arguments),
+                        "{file}: {as_arguments:?}"
+                    );
                     stricter += 1;
                 }
             }
@@ -75,23 +96,44 @@ fn the_json_schema_suite_gets_its_verdicts() {
 #[ignore = "needs INTERLOCK_TEST_DATA"]
 fn real_calls_get_their_verdicts_through_a_catalog() {
     let (mut agreed, mut stricter) = (0, 0);
-    for line in std::fs::read_to_string(data("bfcl/calls.jsonl")).unwrap().lines() {
+    for line in std::fs::read_to_string(data("bfcl/calls.jsonl"))
+        .unwrap()
+        .lines()
+    {
         let case = parse(line, MAX_DEPTH).unwrap();
-        let input = case.get("tool").and_then(|tool| tool.get("inputSchema")).unwrap().clone();
-        let tool = Object::default().with("effect", "read").with("description", "T.").with("input", input);
-        let text =
-            Object::default().with("version", 1).with("tools", Object::default().with("t", tool)).to_raw();
+        let input = case
+            .get("tool")
+            .and_then(|tool| tool.get("inputSchema"))
+            .unwrap()
+            .clone();
+        let tool = Object::default()
+            .with("effect", "read")
+            .with("description", "T.")
+            .with("input", input);
+        let text = Object::default()
+            .with("version", 1)
+            .with("tools", Object::default().with("t", tool))
+            .to_raw();
         let catalog = Catalog::parse("case.json".as_ref(), text.as_str())
             .unwrap_or_else(|faults| panic!("{:?}: {faults}", case.get("id")));
-        let arguments = case.get("arguments").and_then(Json::as_object).unwrap().clone();
+        let arguments = case
+            .get("arguments")
+            .and_then(Json::as_object)
+            .unwrap()
+            .clone();
         match (
             catalog.tools["t"].accept(arguments, 64, Variables::default),
             case.get("valid") == Some(&Json::Bool(true)),
         ) {
             (Ok(_), true) | (Err(_), false) => agreed += 1,
-            (Err(Rejection::Invalid(violations)), true) if is_only_undeclared(&violations) => stricter += 1,
+            (Err(Rejection::Invalid(violations)), true) if is_only_undeclared(&violations) => {
+                stricter += 1
+            }
             (verdict, valid) => {
-                panic!("{:?} is recorded as valid: {valid}, and got {verdict:?}", case.get("id"))
+                panic!(
+                    "{:?} is recorded as valid: {valid}, and got {verdict:?}",
+                    case.get("id")
+                )
             }
         }
     }

@@ -19,10 +19,19 @@ tools:
     )
     .unwrap();
     let index = catalog.search_index(&catalog.agents["default"]);
-    let found =
-        |query| index.search(query, 5).iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(" ");
+    let found = |query| {
+        index
+            .search(query, 5)
+            .iter()
+            .map(|tool| tool.name.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     let cases = [
-        ("could you please tell me the http statuses?", "getHTTPStatus"),
+        (
+            "could you please tell me the http statuses?",
+            "getHTTPStatus",
+        ),
         ("refunding damages", "refund_order"),
         ("postal zip", "forecast"),
         ("天気を教えて", "forecast"),
@@ -30,7 +39,9 @@ tools:
         ("invoice", ""),
         ("can you help me with it", ""),
     ];
-    cases.into_iter().for_each(|(query, expected)| assert_eq!(found(query), expected, "{query}"));
+    cases
+        .into_iter()
+        .for_each(|(query, expected)| assert_eq!(found(query), expected, "{query}"));
 }
 
 #[test]
@@ -40,14 +51,20 @@ fn the_right_tool_is_among_the_first_five() {
         let [tools, queries] = ["tools.json", "queries.jsonl"]
             .map(|file| std::fs::read_to_string(data(&format!("retrieval/{set}/{file}"))).unwrap());
         let tools = Raw::new(&tools).unwrap().members().unwrap().list("tools");
-        let tools = tools.into_iter().map(|tool| Arc::new(Tool::wrapping("upstream", tool, None).unwrap()));
+        let tools = tools
+            .into_iter()
+            .map(|tool| Arc::new(Tool::wrapping("upstream", tool, None).unwrap()));
         let catalog = Catalog::of_tools(tools, Default::default());
         let index = catalog.search_index(&catalog.agents["default"]);
         let recall = |line: &str| {
             let case = Raw::new(line).unwrap().members().unwrap();
-            let (found, relevant) = (index.search(&case.string("query").unwrap(), 5), case.list("relevant"));
-            let hits =
-                relevant.iter().filter(|name| found.iter().any(|tool| tool.name == name.string().unwrap()));
+            let (found, relevant) = (
+                index.search(&case.string("query").unwrap(), 5),
+                case.list("relevant"),
+            );
+            let hits = relevant
+                .iter()
+                .filter(|name| found.iter().any(|tool| tool.name == name.string().unwrap()));
             hits.count() as f64 / relevant.len() as f64
         };
         let recall = queries.lines().map(recall).sum::<f64>() / queries.lines().count() as f64;

@@ -37,20 +37,28 @@ struct Flattener<'a> {
 
 /// Fails with the reason why the tool's schema cannot be flattened.
 pub(super) fn of_definition(definition: &Members) -> Result<Object, String> {
-    let schema = definition.get("inputSchema").and_then(|schema| schema.parse().ok());
+    let schema = definition
+        .get("inputSchema")
+        .and_then(|schema| schema.parse().ok());
     flatten(&schema.ok_or("it has no input schema")?)
 }
 
 pub(super) fn flatten(schema: &Json) -> Result<Object, String> {
-    let mut root =
-        Flattener { root: schema, path: vec![schema], schemas_left: MOST_SCHEMAS }.flat(schema, 0)?;
+    let mut root = Flattener {
+        root: schema,
+        path: vec![schema],
+        schemas_left: MOST_SCHEMAS,
+    }
+    .flat(schema, 0)?;
     merge_alternatives(&mut root);
     root.retain(|name, _| !matches!(name, "enum" | "items" | "prefixItems"));
     root.insert("type", "object");
     if root.get("properties").is_none() {
         // Without `properties` the original admits any name, and must not read as taking none.
         let others = root.remove("additionalProperties").unwrap_or(true.into());
-        root = root.with("properties", Object::default()).with("additionalProperties", others);
+        root = root
+            .with("properties", Object::default())
+            .with("additionalProperties", others);
     }
     Ok(root)
 }
@@ -65,14 +73,24 @@ impl<'a> Flattener<'a> {
         let (mut flat, mut parts) = (Object::default(), Vec::new());
         for (keyword, value) in schema.as_object().map_or(&[][..], Object::members) {
             let mut each = |schemas: &'a [Json]| -> Result<Vec<_>, String> {
-                let possible = schemas.iter().filter(|schema| **schema != Json::Bool(false));
-                possible.map(|schema| self.flat(schema, depth + 1).map(Json::Object)).collect()
+                let possible = schemas
+                    .iter()
+                    .filter(|schema| **schema != Json::Bool(false));
+                possible
+                    .map(|schema| self.flat(schema, depth + 1).map(Json::Object))
+                    .collect()
             };
             match (keyword.as_str(), value) {
-                ("$ref", Json::String(reference)) => parts.push(self.follow(reference, depth)?.into()),
+                ("$ref", Json::String(reference)) => {
+                    parts.push(self.follow(reference, depth)?.into())
+                }
                 ("allOf", Json::Array(schemas)) => parts.extend(each(schemas)?),
                 ("anyOf" | "oneOf", Json::Array(schemas)) => {
-                    parts.push(Object::default().with("anyOf", Json::Array(each(schemas)?)).into());
+                    parts.push(
+                        Object::default()
+                            .with("anyOf", Json::Array(each(schemas)?))
+                            .into(),
+                    );
                 }
                 ("then" | "else", _) => parts.push(as_optional(self.flat(value, depth + 1)?)),
                 ("dependentSchemas" | "dependencies", Json::Object(named)) => {
@@ -87,10 +105,13 @@ impl<'a> Flattener<'a> {
                     flat.insert(keyword, self.flat(value, depth + 1)?)
                 }
                 ("properties", Json::Object(properties)) => {
-                    let possible =
-                        properties.members().iter().filter(|(_, schema)| *schema != Json::Bool(false));
-                    let each = possible
-                        .map(|(name, schema)| Ok((name.clone(), self.flat(schema, depth + 1)?.into())));
+                    let possible = properties
+                        .members()
+                        .iter()
+                        .filter(|(_, schema)| *schema != Json::Bool(false));
+                    let each = possible.map(|(name, schema)| {
+                        Ok((name.clone(), self.flat(schema, depth + 1)?.into()))
+                    });
                     flat.insert(keyword, each.collect::<Result<Object, String>>()?);
                 }
                 ("const", _) => flat.insert("enum", Json::Array(vec![value.clone()])),
@@ -104,7 +125,10 @@ impl<'a> Flattener<'a> {
         if schema.get("patternProperties").is_some() {
             flat.insert("additionalProperties", true);
         }
-        parts.iter().filter_map(Json::as_object).for_each(|part| merge(&mut flat, part));
+        parts
+            .iter()
+            .filter_map(Json::as_object)
+            .for_each(|part| merge(&mut flat, part));
         if types(&flat).contains(&"array") && flat.get("items").is_none() {
             flat.insert("items", Object::default());
         }
@@ -121,9 +145,14 @@ impl<'a> Flattener<'a> {
         };
         let target = resolve(self.root, reference).ok_or_else(unknown)?;
         if self.path.iter().any(|outer| std::ptr::eq(*outer, target)) {
-            let mut loose =
-                Object::default().with("description", "The same shape as the value that contains it.");
-            target.get("type").into_iter().for_each(|kind| loose.insert("type", kind.clone()));
+            let mut loose = Object::default().with(
+                "description",
+                "The same shape as the value that contains it.",
+            );
+            target
+                .get("type")
+                .into_iter()
+                .for_each(|kind| loose.insert("type", kind.clone()));
             return Ok(loose);
         }
         self.path.push(target);
@@ -134,11 +163,17 @@ impl<'a> Flattener<'a> {
 }
 
 fn resolve<'a>(root: &'a Json, reference: &str) -> Option<&'a Json> {
-    let fragment = percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
+    let fragment = percent_decode_str(reference.strip_prefix('#')?)
+        .decode_utf8()
+        .ok()?;
     if !fragment.is_empty() && !fragment.starts_with('/') {
-        let mut named = ["$defs", "definitions"].into_iter().filter_map(|name| root.get(name)?.as_object());
-        let is_it = |schema: &&Json| schema.get("$anchor").and_then(Json::as_str) == Some(&fragment);
-        return named.find_map(|named| named.members().iter().map(|(_, schema)| schema).find(is_it));
+        let mut named = ["$defs", "definitions"]
+            .into_iter()
+            .filter_map(|name| root.get(name)?.as_object());
+        let is_it =
+            |schema: &&Json| schema.get("$anchor").and_then(Json::as_str) == Some(&fragment);
+        return named
+            .find_map(|named| named.members().iter().map(|(_, schema)| schema).find(is_it));
     }
     root.pointer(&fragment)
 }
@@ -163,7 +198,11 @@ fn merge(whole: &mut Object, part: &Object) {
                 }
             }
             ("required", Some(Json::Array(required)), Json::Array(more)) => {
-                let new: Vec<_> = more.iter().filter(|name| !required.contains(name)).cloned().collect();
+                let new: Vec<_> = more
+                    .iter()
+                    .filter(|name| !required.contains(name))
+                    .cloned()
+                    .collect();
                 required.extend(new);
             }
             ("anyOf", Some(_), Json::Array(branches)) => merge_branches(whole, branches),
@@ -182,11 +221,23 @@ fn merge_alternatives(schema: &mut Object) {
 
 fn merge_branches(root: &mut Object, branches: &[Json]) {
     let mut branches = branches.to_vec();
-    branches.iter_mut().filter_map(Json::as_object_mut).for_each(merge_alternatives);
-    let required =
-        |branch: &Json| branch.get("required").and_then(Json::as_array).unwrap_or_default().to_vec();
+    branches
+        .iter_mut()
+        .filter_map(Json::as_object_mut)
+        .for_each(merge_alternatives);
+    let required = |branch: &Json| {
+        branch
+            .get("required")
+            .and_then(Json::as_array)
+            .unwrap_or_default()
+            .to_vec()
+    };
     let mut forms: Vec<(&str, Vec<Json>)> = Vec::new();
-    for (name, schema) in branches.iter().filter_map(Json::as_object).flat_map(properties) {
+    for (name, schema) in branches
+        .iter()
+        .filter_map(Json::as_object)
+        .flat_map(properties)
+    {
         match forms.iter_mut().find(|(known, _)| known == name) {
             Some((_, schemas)) if schemas.contains(schema) => {}
             Some((_, schemas)) => schemas.push(schema.clone()),
@@ -195,16 +246,32 @@ fn merge_branches(root: &mut Object, branches: &[Json]) {
     }
     let union = |(name, mut schemas): (&str, Vec<Json>)| match schemas.len() {
         1 => (name.to_owned(), schemas.remove(0)),
-        _ => (name.to_owned(), Object::default().with("anyOf", Json::Array(schemas)).into()),
+        _ => (
+            name.to_owned(),
+            Object::default().with("anyOf", Json::Array(schemas)).into(),
+        ),
     };
     let mut common = branches.first().map(required).unwrap_or_default();
-    common.retain(|name| branches.iter().all(|branch| required(branch).contains(name)));
+    common.retain(|name| {
+        branches
+            .iter()
+            .all(|branch| required(branch).contains(name))
+    });
     let mut merged = Object::default().with("required", Json::Array(common));
     if !forms.is_empty() {
-        merged.insert("properties", forms.into_iter().map(union).collect::<Object>());
+        merged.insert(
+            "properties",
+            forms.into_iter().map(union).collect::<Object>(),
+        );
     }
     merge(root, &merged);
-    let words = |branch| required(branch).iter().filter_map(Json::as_str).collect::<Vec<_>>().join(" and ");
+    let words = |branch| {
+        required(branch)
+            .iter()
+            .filter_map(Json::as_str)
+            .collect::<Vec<_>>()
+            .join(" and ")
+    };
     let sets: Vec<_> = branches.iter().map(words).collect();
     if sets.iter().all(|set| !set.is_empty()) && sets.iter().any(|set| *set != sets[0]) {
         describe(root, &format!("Give one of these: {}.", sets.join("; ")));
@@ -212,21 +279,32 @@ fn merge_branches(root: &mut Object, branches: &[Json]) {
 }
 
 pub(super) fn describe(schema: &mut Object, sentence: &str) {
-    let before = schema.get("description").and_then(Json::as_str).unwrap_or_default();
+    let before = schema
+        .get("description")
+        .and_then(Json::as_str)
+        .unwrap_or_default();
     schema.insert("description", format!("{before} {sentence}").trim_start());
 }
 
 pub(super) fn properties(schema: &Object) -> &[(String, Json)] {
-    schema.get("properties").and_then(Json::as_object).map_or(&[], Object::members)
+    schema
+        .get("properties")
+        .and_then(Json::as_object)
+        .map_or(&[], Object::members)
 }
 
 pub(super) fn list<'a>(schema: &'a Object, keyword: &str) -> &'a [Json] {
-    schema.get(keyword).and_then(Json::as_array).unwrap_or_default()
+    schema
+        .get(keyword)
+        .and_then(Json::as_array)
+        .unwrap_or_default()
 }
 
 pub(super) fn types(schema: &Object) -> Vec<&str> {
     let one = schema.get("type").and_then(Json::as_str);
-    one.into_iter().chain(list(schema, "type").iter().filter_map(Json::as_str)).collect()
+    one.into_iter()
+        .chain(list(schema, "type").iter().filter_map(Json::as_str))
+        .collect()
 }
 
 pub(super) fn admits_null(schema: &Object) -> bool {

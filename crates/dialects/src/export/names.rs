@@ -11,7 +11,11 @@ const LONGEST: usize = 64;
 /// A name that all five APIs take: `admin.list` becomes `admin_list_` and eight hex digits.
 pub fn legal_tool_name(name: &str) -> Cow<'_, str> {
     let fits = name.starts_with(is_first) && name.chars().all(|c| is_word(c) || c == '-');
-    if fits && name.len() <= LONGEST { name.into() } else { renamed(name).into() }
+    if fits && name.len() <= LONGEST {
+        name.into()
+    } else {
+        renamed(name).into()
+    }
 }
 
 pub(super) fn legal_property_name(name: &str, format: Format) -> Cow<'_, str> {
@@ -22,14 +26,25 @@ pub(super) fn legal_property_name(name: &str, format: Format) -> Cow<'_, str> {
         }
         Format::Gemini => name.starts_with(is_first) && name.chars().all(is_word),
     };
-    if fits && name.len() <= LONGEST { name.into() } else { renamed(name).into() }
+    if fits && name.len() <= LONGEST {
+        name.into()
+    } else {
+        renamed(name).into()
+    }
 }
 
 pub(super) fn renamed(name: &str) -> String {
-    let words: String = name.chars().map(|c| if is_word(c) { c } else { '_' }).collect();
+    let words: String = name
+        .chars()
+        .map(|c| if is_word(c) { c } else { '_' })
+        .collect();
     let words = words.trim_matches('_');
     let start = if words.starts_with(is_first) { "" } else { "_" };
-    let digits: String = Sha256::digest(name).iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let digits: String = Sha256::digest(name)
+        .iter()
+        .take(4)
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     format!("{:.55}_{digits}", format!("{start}{words}"))
 }
 

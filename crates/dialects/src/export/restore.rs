@@ -15,7 +15,10 @@ pub struct Restorer {
 impl Restorer {
     pub fn new(schema: &Json) -> Self {
         let mut flat = flatten(schema).unwrap_or_default();
-        Restorer { has_renamed: has_renamed(&mut flat), flat }
+        Restorer {
+            has_renamed: has_renamed(&mut flat),
+            flat,
+        }
     }
 
     /// The arguments under their own names. With `strict`, a null that the schema does not allow is left
@@ -31,7 +34,9 @@ impl Restorer {
 
 fn has_renamed(schema: &mut Object) -> bool {
     // Gemini's rule is the narrowest.
-    properties(schema).iter().any(|(name, _)| legal_property_name(name, Format::Gemini) != *name)
+    properties(schema)
+        .iter()
+        .any(|(name, _)| legal_property_name(name, Format::Gemini) != *name)
         || super::flatten::inner(schema).into_iter().any(has_renamed)
 }
 
@@ -46,11 +51,16 @@ fn restore(value: &mut Json, schemas: &[&Object], strict: bool) -> bool {
     match value {
         _ if schemas.is_empty() => false,
         Json::Array(items) => {
-            let of_items = schemas
-                .iter()
-                .flat_map(|schema| schema.get("items").into_iter().chain(list(schema, "prefixItems")));
+            let of_items = schemas.iter().flat_map(|schema| {
+                schema
+                    .get("items")
+                    .into_iter()
+                    .chain(list(schema, "prefixItems"))
+            });
             let of_items: Vec<_> = of_items.filter_map(Json::as_object).collect();
-            items.iter_mut().fold(false, |changed, item| restore(item, &of_items, strict) | changed)
+            items.iter_mut().fold(false, |changed, item| {
+                restore(item, &of_items, strict) | changed
+            })
         }
         Json::Object(object) => {
             schemas.retain(|schema| could_be_meant(object, schema));
@@ -63,7 +73,10 @@ fn restore(value: &mut Json, schemas: &[&Object], strict: bool) -> bool {
 /// Tells the branches of a union apart by their tags.
 fn could_be_meant(object: &Object, schema: &Object) -> bool {
     let has_other_tag = |(name, property): &(String, Json)| {
-        let (tags, sent) = (property.get("enum").and_then(Json::as_array), object.get(name));
+        let (tags, sent) = (
+            property.get("enum").and_then(Json::as_array),
+            object.get(name),
+        );
         matches!((tags, sent), (Some([Json::String(tag)]), Some(Json::String(sent))) if tag != sent)
     };
     !properties(schema).iter().any(has_other_tag)
@@ -89,12 +102,20 @@ fn restore_members(object: &mut Object, schemas: &[&Object], strict: bool) -> bo
             .filter(|(known, _)| *known == name)
             .filter_map(|(_, schema)| schema.as_object())
             .collect();
-        if strict && *value == Json::Null && !own.is_empty() && !own.iter().copied().any(admits_null) {
+        if strict
+            && *value == Json::Null
+            && !own.is_empty()
+            && !own.iter().copied().any(admits_null)
+        {
             changed = true;
             continue;
         }
         if own.is_empty() {
-            own.extend(schemas.iter().filter_map(|schema| schema.get("additionalProperties")?.as_object()));
+            own.extend(
+                schemas
+                    .iter()
+                    .filter_map(|schema| schema.get("additionalProperties")?.as_object()),
+            );
         }
         changed |= restore(value, &own, strict);
         members.push((name, std::mem::take(value)));

@@ -30,14 +30,25 @@ struct Closer {
 }
 
 /// Fails with the reason why a flat schema cannot be strict.
-pub(super) fn close(schema: &Object, format: Format, budget: &mut Budget) -> Result<Object, String> {
+pub(super) fn close(
+    schema: &Object,
+    format: Format,
+    budget: &mut Budget,
+) -> Result<Object, String> {
     let requires_all = matches!(format, Format::OpenAiChat | Format::OpenAiResponses);
-    let mut closer =
-        Closer { requires_all, spent: Budget { tools: budget.tools + 1, ..*budget }, size: Size::default() };
+    let mut closer = Closer {
+        requires_all,
+        spent: Budget {
+            tools: budget.tools + 1,
+            ..*budget
+        },
+        size: Size::default(),
+    };
     let mut closed = schema.clone();
     closer.close(&mut closed, 0)?;
     let Closer { spent, size, .. } = closer;
-    if requires_all && (size.properties > 5000 || size.literals > 1000 || size.characters > 120_000) {
+    if requires_all && (size.properties > 5000 || size.literals > 1000 || size.characters > 120_000)
+    {
         return Err("its schema has too many properties or enum values".into());
     }
     if !requires_all && (spent.tools > 20 || spent.optional > 24 || spent.unions > 16) {
@@ -62,7 +73,10 @@ impl Closer {
         {
             return Err("it has a tuple, or an object with alternatives".into());
         }
-        let characters: usize = list(schema, "enum").iter().map(|value| value.to_plain_text().len()).sum();
+        let characters: usize = list(schema, "enum")
+            .iter()
+            .map(|value| value.to_plain_text().len())
+            .sum();
         self.size.literals += list(schema, "enum").len();
         self.size.characters += characters;
         if self.requires_all
@@ -77,7 +91,11 @@ impl Closer {
         for inner in inner(schema) {
             self.close(inner, objects_around + usize::from(is_object))?;
         }
-        if is_object { self.close_object(schema) } else { Ok(()) }
+        if is_object {
+            self.close_object(schema)
+        } else {
+            Ok(())
+        }
     }
 
     fn close_object(&mut self, schema: &mut Object) -> Result<(), String> {
@@ -86,8 +104,9 @@ impl Closer {
         for (name, property) in &mut members {
             self.size.properties += 1;
             self.size.characters += name.len();
-            let Some(property) =
-                property.as_object_mut().filter(|_| !required.contains(&name.as_str().into()))
+            let Some(property) = property
+                .as_object_mut()
+                .filter(|_| !required.contains(&name.as_str().into()))
             else {
                 continue;
             };
@@ -106,7 +125,12 @@ impl Closer {
         if self.requires_all {
             schema.insert(
                 "required",
-                Json::Array(members.iter().map(|(name, _)| name.as_str().into()).collect()),
+                Json::Array(
+                    members
+                        .iter()
+                        .map(|(name, _)| name.as_str().into())
+                        .collect(),
+                ),
             );
         }
         schema.insert("properties", members.into_iter().collect::<Object>());
@@ -116,7 +140,11 @@ impl Closer {
 }
 
 fn check_closable(schema: &Object, is_root: bool) -> Result<(), String> {
-    let is_listed = |name: &Json| properties(schema).iter().any(|(listed, _)| name.as_str() == Some(listed));
+    let is_listed = |name: &Json| {
+        properties(schema)
+            .iter()
+            .any(|(listed, _)| name.as_str() == Some(listed))
+    };
     let is_open = match schema.get("additionalProperties") {
         Some(others) => *others != Json::Bool(false),
         None => properties(schema).is_empty() && !is_root,
@@ -135,25 +163,37 @@ fn give_enum_a_type(schema: &mut Object) -> Result<(), String> {
         Json::String(_) => Ok("string"),
         _ => Err("an enum in it holds an object or an array"),
     };
-    let mut kinds = list(schema, "enum").iter().map(kind).collect::<Result<Vec<_>, _>>()?;
+    let mut kinds = list(schema, "enum")
+        .iter()
+        .map(kind)
+        .collect::<Result<Vec<_>, _>>()?;
     kinds.sort_unstable();
     kinds.dedup();
     match (&kinds[..], schema.get("type")) {
         ([], _) | (_, Some(_)) => {}
         ([only], None) => schema.insert("type", *only),
-        (_, None) => schema.insert("type", Json::Array(kinds.into_iter().map(Json::from).collect())),
+        (_, None) => schema.insert(
+            "type",
+            Json::Array(kinds.into_iter().map(Json::from).collect()),
+        ),
     }
     Ok(())
 }
 
 fn allow_null(schema: &mut Object) {
-    let mut kinds: Vec<_> =
-        types(schema).into_iter().filter(|kind| *kind != "null").map(Json::from).collect();
+    let mut kinds: Vec<_> = types(schema)
+        .into_iter()
+        .filter(|kind| *kind != "null")
+        .map(Json::from)
+        .collect();
     if !kinds.is_empty() {
         kinds.push("null".into());
         schema.insert("type", Json::Array(kinds));
     }
-    for (keyword, null) in [("enum", Json::Null), ("anyOf", Object::default().with("type", "null").into())] {
+    for (keyword, null) in [
+        ("enum", Json::Null),
+        ("anyOf", Object::default().with("type", "null").into()),
+    ] {
         if let Some(Json::Array(all)) = schema.get_mut(keyword)
             && !all.contains(&null)
         {

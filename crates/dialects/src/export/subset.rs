@@ -36,8 +36,17 @@ const CONSTRAINTS: [&str; 17] = [
     "dependentRequired",
     "examples",
 ];
-const OPENAI_FORMATS: [&str; 9] =
-    ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const OPENAI_FORMATS: [&str; 9] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 pub(super) fn narrow(mut schema: Object, format: Format, is_strict: bool) -> Object {
     narrow_in_place(&mut schema, format, is_strict);
@@ -45,7 +54,9 @@ pub(super) fn narrow(mut schema: Object, format: Format, is_strict: bool) -> Obj
 }
 
 fn narrow_in_place(schema: &mut Object, format: Format, is_strict: bool) {
-    inner(schema).into_iter().for_each(|inner| narrow_in_place(inner, format, is_strict));
+    inner(schema)
+        .into_iter()
+        .for_each(|inner| narrow_in_place(inner, format, is_strict));
     let mut in_words = Vec::new();
     schema.retain(|keyword, value| {
         let is_constraint = CONSTRAINTS.contains(&keyword);
@@ -59,14 +70,23 @@ fn narrow_in_place(schema: &mut Object, format: Format, is_strict: bool) {
         describe(schema, &format!("({})", in_words.join(", ")));
     }
     // Gemini refuses a required name that is not among the properties.
-    let is_listed =
-        |name: &&str| format != Format::Gemini || properties(schema).iter().any(|(listed, _)| listed == name);
-    let required = list(schema, "required").iter().filter_map(Json::as_str).filter(is_listed);
-    let required: Vec<_> = required.map(|name| Json::from(&*legal_property_name(name, format))).collect();
+    let is_listed = |name: &&str| {
+        format != Format::Gemini || properties(schema).iter().any(|(listed, _)| listed == name)
+    };
+    let required = list(schema, "required")
+        .iter()
+        .filter_map(Json::as_str)
+        .filter(is_listed);
+    let required: Vec<_> = required
+        .map(|name| Json::from(&*legal_property_name(name, format)))
+        .collect();
     if schema.get("required").is_some() {
         schema.insert("required", Json::Array(required));
     }
-    if properties(schema).iter().any(|(name, _)| legal_property_name(name, format) != *name) {
+    if properties(schema)
+        .iter()
+        .any(|(name, _)| legal_property_name(name, format) != *name)
+    {
         let renamed = properties(schema).iter().map(|(name, inner)| {
             let (legal, mut inner) = (legal_property_name(name, format), inner.clone());
             // Descriptions and error messages use the contract's name.
@@ -81,9 +101,16 @@ fn narrow_in_place(schema: &mut Object, format: Format, is_strict: bool) {
 }
 
 fn takes(format: Format, is_strict: bool, keyword: &str, value: &Json) -> bool {
-    let is_common_format = || value.as_str().is_some_and(|name| OPENAI_FORMATS.contains(&name));
+    let is_common_format = || {
+        value
+            .as_str()
+            .is_some_and(|name| OPENAI_FORMATS.contains(&name))
+    };
     match format {
-        Format::Gemini => matches!(keyword, "format" | "minimum" | "maximum" | "minItems" | "maxItems"),
+        Format::Gemini => matches!(
+            keyword,
+            "format" | "minimum" | "maximum" | "minItems" | "maxItems"
+        ),
         _ if !is_strict => true,
         Format::OpenAiChat | Format::OpenAiResponses => match keyword {
             "format" => is_common_format(),

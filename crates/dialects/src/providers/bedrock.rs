@@ -16,7 +16,8 @@ impl Dialect for Bedrock {
             return;
         }
         seen.count_tokens(body.object("usage").count("outputTokens"));
-        seen.choice(0).end_with(text(body, "stopReason"), Format::Bedrock);
+        seen.choice(0)
+            .end_with(text(body, "stopReason"), Format::Bedrock);
         match calls(body) {
             Some(calls) => seen.choice(0).calls = calls,
             None => seen.has_unreadable = true,
@@ -39,8 +40,14 @@ impl Dialect for Bedrock {
 
 fn calls(body: &Members) -> Option<Vec<ToolCall>> {
     let blocks = objects(object(body.object("output").get("message"))?.get("content"))?;
-    let uses = blocks.iter().filter_map(|block| block.given("toolUse")).map(|call| call.members());
+    let uses = blocks
+        .iter()
+        .filter_map(|block| block.given("toolUse"))
+        .map(|call| call.members());
     let uses: Vec<_> = uses.collect::<Option<_>>()?;
     let own = uses.iter().filter(|call| !is_kind(call, "server_tool_use"));
-    Some(own.map(|call| ToolCall::of(call, "toolUseId", "input")).collect())
+    Some(
+        own.map(|call| ToolCall::of(call, "toolUseId", "input"))
+            .collect(),
+    )
 }

@@ -26,7 +26,12 @@ pub(crate) trait Dialect: Send {
     fn whole_without_calls(&self, body: &Members, verdicts: &Verdicts) -> RawJson;
 
     /// The rest of a stream whose events since its first call are `held`.
-    fn events_without_calls(&self, held: Vec<Event>, seen: &Seen, verdicts: &Verdicts) -> Vec<Event>;
+    fn events_without_calls(
+        &self,
+        held: Vec<Event>,
+        seen: &Seen,
+        verdicts: &Verdicts,
+    ) -> Vec<Event>;
 }
 
 /// What the guard does with an event.
@@ -58,12 +63,16 @@ pub(crate) fn dialect(format: Format) -> Box<dyn Dialect> {
 /// The members of a value that is absent, null or an object. `None` for any other, and for an object
 /// with a repeated key, in which a call could hide.
 fn object(value: Option<Raw<'_>>) -> Option<Members<'_>> {
-    value.filter(|value| !value.is_null()).map_or(Some(Members::default()), Raw::members)
+    value
+        .filter(|value| !value.is_null())
+        .map_or(Some(Members::default()), Raw::members)
 }
 
 /// As [`object`], for a list of objects.
 fn objects(value: Option<Raw<'_>>) -> Option<Vec<Members<'_>>> {
-    let items = value.filter(|value| !value.is_null()).map_or(Some(Vec::new()), Raw::items)?;
+    let items = value
+        .filter(|value| !value.is_null())
+        .map_or(Some(Vec::new()), Raw::items)?;
     items.into_iter().map(|item| object(Some(item))).collect()
 }
 

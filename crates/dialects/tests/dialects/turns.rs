@@ -12,7 +12,10 @@ fn function(name: &str, arguments: &str) -> Value {
 
 #[test]
 fn a_real_model_is_whole_under_a_high_cap_and_cut_under_a_low_one() {
-    for (format, extension) in CAPTURED.into_iter().flat_map(|format| [(format, "sse"), (format, "json")]) {
+    for (format, extension) in CAPTURED
+        .into_iter()
+        .flat_map(|format| [(format, "sse"), (format, "json")])
+    {
         let (calls, cut) = read(format, &captured(format, 100, extension), Some(100));
         assert!(
             matches!(&calls[..], [call] if call.starts_with("write_file {") && call.contains("lazy dog")),
@@ -39,9 +42,21 @@ fn a_cut_shows_in_the_stop_the_end_the_text_or_the_tokens() {
             None,
             Some(Flaw::NoEnd),
         ),
-        (chat_stream(call(r#"{"path":"a"}"#), "tool_use"), None, Some(Flaw::Stop("tool_use".into()))),
-        (chat_stream(call(r#"{"path":"a"#), "tool_calls"), None, Some(Flaw::Unfinished)),
-        (chat_stream(call(""), "tool_calls"), None, Some(Flaw::Unfinished)),
+        (
+            chat_stream(call(r#"{"path":"a"}"#), "tool_use"),
+            None,
+            Some(Flaw::Stop("tool_use".into())),
+        ),
+        (
+            chat_stream(call(r#"{"path":"a"#), "tool_calls"),
+            None,
+            Some(Flaw::Unfinished),
+        ),
+        (
+            chat_stream(call(""), "tool_calls"),
+            None,
+            Some(Flaw::Unfinished),
+        ),
         (chat_stream(call(r#"{"a":1,}"#), "tool_calls"), None, None),
     ];
     for (body, cap, expected) in cases {
@@ -61,7 +76,10 @@ fn only_a_listed_stop_is_clean() {
         Anthropic => {
             json!({ "stop_reason": stop, "content": [{ "type": "tool_use", "name": "t", "input": {} }] })
         }
-        Gemini => gemini_chunk(json!([{ "functionCall": { "name": "t", "args": {} } }]), stop.as_str()),
+        Gemini => gemini_chunk(
+            json!([{ "functionCall": { "name": "t", "args": {} } }]),
+            stop.as_str(),
+        ),
         Bedrock => {
             json!({ "stopReason": stop, "output": { "message": { "content": [{ "toolUse": { "name": "t", "input": {} } }] } } })
         }
@@ -69,14 +87,28 @@ fn only_a_listed_stop_is_clean() {
     let stops = "tool_calls function_call stop completed tool_use STOP length incomplete end_turn pause_turn MAX_TOKENS new";
     let clean = |format| {
         let is_clean = |stop: &&str| {
-            read(format, &body(format, json!(stop)).to_string(), None) == (vec!["t {}".into()], None)
+            read(format, &body(format, json!(stop)).to_string(), None)
+                == (vec!["t {}".into()], None)
         };
-        assert_eq!(read(format, &body(format, Value::Null).to_string(), None).1, Some(Flaw::NoEnd));
-        stops.split(' ').filter(is_clean).collect::<Vec<_>>().join(" ")
+        assert_eq!(
+            read(format, &body(format, Value::Null).to_string(), None).1,
+            Some(Flaw::NoEnd)
+        );
+        stops
+            .split(' ')
+            .filter(is_clean)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(
         Format::ALL.map(clean),
-        ["tool_calls function_call stop", "completed", "tool_use", "STOP", "tool_use"]
+        [
+            "tool_calls function_call stop",
+            "completed",
+            "tool_use",
+            "STOP",
+            "tool_use"
+        ]
     );
 }
 
@@ -102,16 +134,16 @@ fn compatible_servers_calls_are_told_apart() {
             (two.map(String::from).into(), None)
         );
     }
-    let halves =
-        json!([{ "function": function("f", r#"{"a":"HIGH"#) }, { "function": { "arguments": r#"LOW"}"# } }]);
-    let stream = chat_stream(halves, "stop").replace("HIGH", r"\ud83d").replace("LOW", r"\ude00");
+    let halves = json!([{ "function": function("f", r#"{"a":"HIGH"#) }, { "function": { "arguments": r#"LOW"}"# } }]);
+    let stream = chat_stream(halves, "stop")
+        .replace("HIGH", r"\ud83d")
+        .replace("LOW", r"\ude00");
     assert_eq!(read(OpenAiChat, &stream, None).0, [r#"f {"a":"😀"}"#]);
 }
 
 #[test]
 fn a_server_that_repairs_a_call_in_its_summary_is_not_believed() {
-    let item =
-        |arguments| json!({ "type": "function_call", "call_id": "a", "name": "f", "arguments": arguments });
+    let item = |arguments| json!({ "type": "function_call", "call_id": "a", "name": "f", "arguments": arguments });
     let stream = |streamed| {
         sse([
             json!({ "type": "response.output_item.added", "output_index": 0, "item": item("") }),
@@ -119,8 +151,14 @@ fn a_server_that_repairs_a_call_in_its_summary_is_not_believed() {
             json!({ "type": "response.completed", "response": { "status": "completed", "output": [item(r#"{"n": 12}"#)] } }),
         ])
     };
-    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12}"#), None), (vec![r#"f {"n":12}"#.into()], None));
-    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12"#), None).1, Some(Flaw::Unfinished));
+    assert_eq!(
+        read(OpenAiResponses, &stream(r#"{"n":12}"#), None),
+        (vec![r#"f {"n":12}"#.into()], None)
+    );
+    assert_eq!(
+        read(OpenAiResponses, &stream(r#"{"n":12"#), None).1,
+        Some(Flaw::Unfinished)
+    );
 }
 
 #[test]
@@ -131,8 +169,11 @@ fn items_are_told_apart_by_id_where_a_server_gives_no_index() {
         let delta = json!({ "type": "response.function_call_arguments.delta", "item_id": id, "delta": text });
         [json!({ "type": "response.output_item.added", "item": item(id, "") }), delta]
     });
-    let done = calls.map(|(id, text)| json!({ "type": "response.output_item.done", "item": item(id, text) }));
-    let stream = sse(begun.chain(done).chain([json!({ "type": "response.completed", "response": {} })]));
+    let done = calls
+        .map(|(id, text)| json!({ "type": "response.output_item.done", "item": item(id, text) }));
+    let stream = sse(begun
+        .chain(done)
+        .chain([json!({ "type": "response.completed", "response": {} })]));
     assert_eq!(
         read(OpenAiResponses, &stream, None),
         (calls.map(|(_, text)| format!("f {text}")).into(), None)
@@ -157,20 +198,34 @@ fn geminis_pieces_are_joined_and_only_will_continue_shows_their_cut() {
     };
     assert_eq!(
         read(Gemini, &stream(&calls), None),
-        (vec![r#"f {"to":[{"full name":"Ada"}],"n":125}"#.into()], None)
+        (
+            vec![r#"f {"to":[{"full name":"Ada"}],"n":125}"#.into()],
+            None
+        )
     );
     for end in 1..calls.len() {
-        assert_eq!(read(Gemini, &stream(&calls[..end]), None).1, Some(Flaw::Unfinished));
+        assert_eq!(
+            read(Gemini, &stream(&calls[..end]), None).1,
+            Some(Flaw::Unfinished)
+        );
     }
 }
 
 #[test]
 fn what_is_not_one_turn_of_the_format_is_an_error() {
     let two_choices = json!({ "choices": [{ "message": {} }, { "message": {} }] }).to_string();
-    for body in
-        ["", "hello", "{", r#"{"error":{"message":"busy"}}"#, &captured(Anthropic, 100, "json"), &two_choices]
-    {
-        assert!(Turn::read(OpenAiChat, body, None, &|_| false).is_err(), "{body}");
+    for body in [
+        "",
+        "hello",
+        "{",
+        r#"{"error":{"message":"busy"}}"#,
+        &captured(Anthropic, 100, "json"),
+        &two_choices,
+    ] {
+        assert!(
+            Turn::read(OpenAiChat, body, None, &|_| false).is_err(),
+            "{body}"
+        );
     }
 }
 
@@ -184,15 +239,30 @@ fn final_statements_of_a_call_must_agree_even_without_fragments() {
             json!({ "type": "response.completed", "response": { "output": [item] } }),
         ])
     };
-    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12}"#), None), (vec![r#"f {"n":12}"#.into()], None));
-    assert_eq!(read(OpenAiResponses, &stream(r#"{"n":12"#), None).1, Some(Flaw::Unfinished));
+    assert_eq!(
+        read(OpenAiResponses, &stream(r#"{"n":12}"#), None),
+        (vec![r#"f {"n":12}"#.into()], None)
+    );
+    assert_eq!(
+        read(OpenAiResponses, &stream(r#"{"n":12"#), None).1,
+        Some(Flaw::Unfinished)
+    );
 }
 
 #[test]
 fn a_call_that_is_listed_twice_is_one_call() {
-    let chunk =
-        |id| gemini_chunk(json!([{ "functionCall": { "id": id, "name": "f", "args": {} } }]), Some("STOP"));
-    assert_eq!(read(Gemini, &sse([chunk("a"), chunk("a"), chunk("b")]), None).0.len(), 2);
+    let chunk = |id| {
+        gemini_chunk(
+            json!([{ "functionCall": { "id": id, "name": "f", "args": {} } }]),
+            Some("STOP"),
+        )
+    };
+    assert_eq!(
+        read(Gemini, &sse([chunk("a"), chunk("a"), chunk("b")]), None)
+            .0
+            .len(),
+        2
+    );
 }
 
 #[test]
@@ -214,13 +284,21 @@ fn anthropics_placeholder_is_not_the_arguments() {
 
 #[test]
 fn an_empty_fragment_after_the_end_changes_nothing() {
-    let whole =
-        chat_chunk(json!({ "tool_calls": [{ "function": function("f", "{}") }] }), Some("tool_calls"));
+    let whole = chat_chunk(
+        json!({ "tool_calls": [{ "function": function("f", "{}") }] }),
+        Some("tool_calls"),
+    );
     let after = |text| {
         sse([
             whole.clone(),
-            chat_chunk(json!({ "tool_calls": [{ "function": { "arguments": text } }] }), None),
+            chat_chunk(
+                json!({ "tool_calls": [{ "function": { "arguments": text } }] }),
+                None,
+            ),
         ])
     };
-    assert_eq!(["", " "].map(|text| read(OpenAiChat, &after(text), None).1), [None, Some(Flaw::NoEnd)]);
+    assert_eq!(
+        ["", " "].map(|text| read(OpenAiChat, &after(text), None).1),
+        [None, Some(Flaw::NoEnd)]
+    );
 }

@@ -49,11 +49,21 @@ impl Candidate {
         let names = self
             .operation
             .iter()
-            .flat_map(|operation| operation.names().chain(operation.former.iter().map(|(former, _)| *former)))
+            .flat_map(|operation| {
+                operation
+                    .names()
+                    .chain(operation.former.iter().map(|(former, _)| *former))
+            })
             .chain(self.request.into_iter().flat_map(RequestNames::all));
         Lookup {
-            calls: self.undoing.iter().map(|undoing| undoing.original.clone()).collect(),
-            names: names.chain(self.undoing.iter().map(Undoing::name)).collect(),
+            calls: self
+                .undoing
+                .iter()
+                .map(|undoing| undoing.original.clone())
+                .collect(),
+            names: names
+                .chain(self.undoing.iter().map(Undoing::name))
+                .collect(),
             run: self.run.clone(),
             meters: self
                 .job
@@ -76,21 +86,32 @@ pub(crate) fn admit(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admiss
     if let Some(first) = snapshot.bound(request.map(|names| names.call)).first() {
         return Admission::Join((*first).clone());
     }
-    let is_later_part = !snapshot.bound(request.map(|names| names.key_and_content)).is_empty();
+    let is_later_part = !snapshot
+        .bound(request.map(|names| names.key_and_content))
+        .is_empty();
     if !is_later_part && !snapshot.bound(request.map(|names| names.key)).is_empty() {
         return refuse(snapshot, candidate.call, Problem::request_key_reused());
     }
     let undoing = candidate.undoing.clone();
     let admission = decide(snapshot, candidate);
-    let (Admission::Send(call, _) | Admission::Join(call) | Admission::Unsent(call)) = &admission else {
+    let (Admission::Send(call, _) | Admission::Join(call) | Admission::Unsent(call)) = &admission
+    else {
         return admission;
     };
-    let unbound =
-        request.into_iter().flat_map(RequestNames::all).take(if is_later_part { 1 } else { usize::MAX });
+    let unbound = request
+        .into_iter()
+        .flat_map(RequestNames::all)
+        .take(if is_later_part { 1 } else { usize::MAX });
     unbound.for_each(|name| snapshot.bind(name, &call.id));
     if call.status != Status::Refused {
-        snapshot.run().map(run::Run::name).into_iter().for_each(|name| snapshot.bind(name, &call.id));
-        undoing.into_iter().for_each(|undoing| undoing.tie(snapshot, &call.id));
+        snapshot
+            .run()
+            .map(run::Run::name)
+            .into_iter()
+            .for_each(|name| snapshot.bind(name, &call.id));
+        undoing
+            .into_iter()
+            .for_each(|undoing| undoing.tie(snapshot, &call.id));
     }
     admission
 }
@@ -100,7 +121,9 @@ fn decide(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
     let mut found = candidate
         .operation
         .as_ref()
-        .map_or(Match::New, |operation| same::find(snapshot, operation, &candidate));
+        .map_or(Match::New, |operation| {
+            same::find(snapshot, operation, &candidate)
+        });
     if let Some(undoing) = &candidate.undoing {
         found = undoing.narrow(snapshot, found);
     }
@@ -125,8 +148,13 @@ fn decide(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
         Ok(job) => job,
         Err(problem) => return refuse(snapshot, candidate.call, problem),
     };
-    let id = failed.as_ref().map_or(&candidate.call.id, |failed| &failed.id);
-    match job.under_id(id).and_then(|job| Ok((pass_guards(snapshot, &job, id, &candidate)?, job))) {
+    let id = failed
+        .as_ref()
+        .map_or(&candidate.call.id, |failed| &failed.id);
+    match job
+        .under_id(id)
+        .and_then(|job| Ok((pass_guards(snapshot, &job, id, &candidate)?, job)))
+    {
         Ok((gate, job)) => record_intent(snapshot, candidate, job, gate, failed),
         Err(problem) => refuse(snapshot, candidate.call, problem),
     }
@@ -135,7 +163,9 @@ fn decide(snapshot: &mut Snapshot, mut candidate: Candidate) -> Admission {
 /// Counts the call in its run, and says what keeps the run from taking it. An operator's
 /// compensation is neither counted nor kept out.
 pub(crate) fn enter_run(snapshot: &mut Snapshot, candidate: &mut Candidate) -> Option<Problem> {
-    let Some(lookup) = &candidate.run else { return candidate.needs_run.then(Problem::run_required) };
+    let Some(lookup) = &candidate.run else {
+        return candidate.needs_run.then(Problem::run_required);
+    };
     run::open(snapshot, lookup);
     let run = snapshot.edit_run()?;
     candidate.call.run = Some(run.id.clone());
@@ -153,15 +183,22 @@ fn pass_guards(
     id: &str,
     candidate: &Candidate,
 ) -> Result<Option<String>, Problem> {
-    let ahead = candidate.judgement.clone().filter(|_| id == candidate.call.id);
+    let ahead = candidate
+        .judgement
+        .clone()
+        .filter(|_| id == candidate.call.id);
     let Judgement { checked, gate } = ahead.unwrap_or_else(|| Judgement::of(snapshot, job, id));
     checked?;
     rate::spend(snapshot, &job.tool.contract, &candidate.call)?;
-    let follows_denial =
-        candidate.operation.as_ref().is_some_and(|operation| same::follows_denial(snapshot, operation));
+    let follows_denial = candidate
+        .operation
+        .as_ref()
+        .is_some_and(|operation| same::follows_denial(snapshot, operation));
     let after_denial = (follows_denial && job.tool.contract.approval.is_some())
         .then(|| "a call for the same operation was denied".into());
-    Ok(gate.or(after_denial).filter(|_| candidate.undoing.is_none()))
+    Ok(gate
+        .or(after_denial)
+        .filter(|_| candidate.undoing.is_none()))
 }
 
 fn record_intent(
@@ -171,27 +208,55 @@ fn record_intent(
     gate: Option<String>,
     failed: Option<Call>,
 ) -> Admission {
-    let Candidate { mut call, operation, ticket, undoing, .. } = candidate;
+    let Candidate {
+        mut call,
+        operation,
+        ticket,
+        undoing,
+        ..
+    } = candidate;
     let now = snapshot.now;
     call.compensates = undoing.map(|undoing| undoing.original);
     if let Some(failed) = failed {
         // The next chapter of the equal call that failed, so that the backend sees one id.
-        (call.id, call.created_at, call.sends, call.ruled_out, call.story) =
-            (failed.id, failed.created_at, failed.sends, failed.ruled_out, failed.story);
+        (
+            call.id,
+            call.created_at,
+            call.sends,
+            call.ruled_out,
+            call.story,
+        ) = (
+            failed.id,
+            failed.created_at,
+            failed.sends,
+            failed.ruled_out,
+            failed.story,
+        );
         call.bound = job.bound_record();
         call.tell(Event::new(EventKind::Repeated, now));
     }
     if let Some(operation) = &operation {
         // Only where the answer's fate can matter, since recording it costs a write.
         if operation.equal.is_some() || !call.holds_unknown {
-            call.delivery = if gate.is_some() { Delivery::Owed(now) } else { Delivery::Awaited(ticket) };
+            call.delivery = if gate.is_some() {
+                Delivery::Owed(now)
+            } else {
+                Delivery::Awaited(ticket)
+            };
         }
         same::take_names(snapshot, operation, &call.id);
     }
-    snapshot.edit_run().into_iter().for_each(|run| run.note_admission(now));
-    if let Some((why, expires)) =
-        gate.zip(job.tool.contract.approval.as_ref().map(|approval| approval.expires))
-    {
+    snapshot
+        .edit_run()
+        .into_iter()
+        .for_each(|run| run.note_admission(now));
+    if let Some((why, expires)) = gate.zip(
+        job.tool
+            .contract
+            .approval
+            .as_ref()
+            .map(|approval| approval.expires),
+    ) {
         approval::ask(&mut call, why, now + millis(expires), now);
         snapshot.put(call.clone());
         return Admission::Unsent(call);
@@ -210,17 +275,29 @@ fn refuse(snapshot: &mut Snapshot, mut call: Call, problem: Problem) -> Admissio
 
 fn join(snapshot: &mut Snapshot, mut first: Call, candidate: &Candidate) -> Admission {
     let twin = &candidate.call;
-    let place = twin.run.as_ref().map(|run| format!(", in the run {run}")).unwrap_or_default();
+    let place = twin
+        .run
+        .as_ref()
+        .map(|run| format!(", in the run {run}"))
+        .unwrap_or_default();
     first.tell(
-        Event::new(EventKind::Replayed, snapshot.now).noting(&format!("to the agent {}{place}", twin.agent)),
+        Event::new(EventKind::Replayed, snapshot.now)
+            .noting(&format!("to the agent {}{place}", twin.agent)),
     );
     if !first.is_known_to(&twin.subject) && first.joined_by.len() < JOINERS_KEPT {
         first.joined_by.push(twin.subject.clone());
     }
-    if let Some(key) = candidate.operation.as_ref().and_then(|operation| operation.key) {
+    if let Some(key) = candidate
+        .operation
+        .as_ref()
+        .and_then(|operation| operation.key)
+    {
         snapshot.bind(key, &first.id);
     }
-    snapshot.edit_run().into_iter().for_each(|run| run.note_join(&first));
+    snapshot
+        .edit_run()
+        .into_iter()
+        .for_each(|run| run.note_join(&first));
     snapshot.put(first.clone());
     Admission::Join(first)
 }

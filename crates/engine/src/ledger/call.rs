@@ -156,14 +156,22 @@ impl Status {
 
 impl Call {
     /// A call that has been received, and of which nothing is decided.
-    pub fn received(id: String, caller: &Caller, tool: &str, arguments: RawJson, now: Millis) -> Self {
+    pub fn received(
+        id: String,
+        caller: &Caller,
+        tool: &str,
+        arguments: RawJson,
+        now: Millis,
+    ) -> Self {
         Call {
             id,
             tenant: caller.tenant.clone(),
             subject: caller.subject.clone(),
             agent: caller.agent.clone(),
             tool: tool.into(),
-            claims: Some(&caller.claims).filter(|claims| !claims.is_empty()).map(WriteJson::to_raw),
+            claims: Some(&caller.claims)
+                .filter(|claims| !claims.is_empty())
+                .map(WriteJson::to_raw),
             arguments,
             created_at: now,
             admitted_at: now,
@@ -203,7 +211,11 @@ impl Call {
     /// The call, and the one that it undoes, whose status follows its own.
     pub(crate) fn lookup(&self) -> Lookup {
         Lookup {
-            calls: [&self.id].into_iter().chain(&self.compensates).cloned().collect(),
+            calls: [&self.id]
+                .into_iter()
+                .chain(&self.compensates)
+                .cloned()
+                .collect(),
             ..Lookup::default()
         }
     }
@@ -228,17 +240,31 @@ impl Call {
 
     /// When some process must look at the call, unless it changes first.
     pub fn due_at(&self) -> Option<Millis> {
-        let expiry =
-            self.gate.as_ref().filter(|_| self.status == Status::Pending).map(|gate| gate.expires_at);
-        let idle = || expiry.into_iter().chain(self.notice.and_then(|notice| notice.due)).min();
-        self.lease.map(|lease| lease.until).or(self.plan.map(|plan| plan.at)).or_else(idle)
+        let expiry = self
+            .gate
+            .as_ref()
+            .filter(|_| self.status == Status::Pending)
+            .map(|gate| gate.expires_at);
+        let idle = || {
+            expiry
+                .into_iter()
+                .chain(self.notice.and_then(|notice| notice.due))
+                .min()
+        };
+        self.lease
+            .map(|lease| lease.until)
+            .or(self.plan.map(|plan| plan.at))
+            .or_else(idle)
     }
 
     /// Before this, the call is never pruned.
     pub fn kept_until(&self) -> Millis {
         let denial_counts_until = self.gate.as_ref().map_or(0, |gate| gate.expires_at);
-        self.settled_at
-            .map_or(Millis::MAX, |settled| settled.saturating_add(self.window_ms).max(denial_counts_until))
+        self.settled_at.map_or(Millis::MAX, |settled| {
+            settled
+                .saturating_add(self.window_ms)
+                .max(denial_counts_until)
+        })
     }
 
     pub(crate) fn settle(&mut self, status: Status, error: Option<Problem>, now: Millis) {
@@ -258,5 +284,6 @@ impl Call {
 }
 
 fn object(text: Option<&RawJson>) -> Object {
-    text.and_then(|text| parse_object(text.as_str(), MAX_DEPTH).ok()).unwrap_or_default()
+    text.and_then(|text| parse_object(text.as_str(), MAX_DEPTH).ok())
+        .unwrap_or_default()
 }

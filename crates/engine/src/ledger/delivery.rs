@@ -30,28 +30,40 @@ pub(crate) enum Delivery {
 
 /// Whether the final answer may yet have to be handed over.
 pub(super) fn is_outstanding(call: &Call, now: Millis) -> bool {
-    call.delivery != Delivery::Done && call.settled_at.is_none_or(|settled| now < settled + OWED_FOR_MS)
+    call.delivery != Delivery::Done
+        && call
+            .settled_at
+            .is_none_or(|settled| now < settled + OWED_FOR_MS)
 }
 
 /// Whether an equal call that arrives with `ticket` is a retry of `call`. `is_distinct` says that its
 /// client has named it as a request of its own.
 pub(super) fn is_owed(call: &Call, ticket: Ticket, is_distinct: bool, now: Millis) -> bool {
     // Only the process that serves a caller knows that the caller still waits.
-    let still_waits = matches!(call.delivery, Delivery::Awaited(first) if first.node == ticket.node);
-    is_outstanding(call, now) && !(still_waits && (is_distinct || now < call.admitted_at + TOGETHER_MS))
+    let still_waits =
+        matches!(call.delivery, Delivery::Awaited(first) if first.node == ticket.node);
+    is_outstanding(call, now)
+        && !(still_waits && (is_distinct || now < call.admitted_at + TOGETHER_MS))
 }
 
 /// Only a write after this shows that the caller has moved on: an earlier one was made while it still
 /// hoped for the answer.
 pub(crate) fn missed_since(call: &Call) -> Millis {
-    let left = if let Delivery::Owed(since) = call.delivery { Some(since) } else { call.settled_at };
+    let left = if let Delivery::Owed(since) = call.delivery {
+        Some(since)
+    } else {
+        call.settled_at
+    };
     left.unwrap_or_default().max(call.last_asked_for())
 }
 
 /// The caller with `ticket` left, or was given an answer that is not final.
 pub(crate) fn abandon(snapshot: &mut Snapshot, ticket: Ticket) {
     let now = snapshot.now;
-    snapshot.edit_each(|call| call.delivery == Delivery::Awaited(ticket), |call| revoke(call, now));
+    snapshot.edit_each(
+        |call| call.delivery == Delivery::Awaited(ticket),
+        |call| revoke(call, now),
+    );
 }
 
 /// The final answer of the admission at `admitted_at` needs no further delivery.

@@ -18,34 +18,58 @@ pub(crate) struct Judgement {
 impl Judgement {
     /// Ahead of the transaction, for which all other writes wait. `None` if it needs the ledger.
     pub fn ahead(job: &Job, call_id: &str) -> Option<Self> {
-        (!job.tool.contract.reads_history()).then(|| Judgement::of(&Snapshot::default(), job, call_id))
+        (!job.tool.contract.reads_history())
+            .then(|| Judgement::of(&Snapshot::default(), job, call_id))
     }
 
     pub fn of(snapshot: &Snapshot, job: &Job, call_id: &str) -> Self {
         let contract = &job.tool.contract;
         let variables = std::cell::LazyCell::new(|| match contract.reads_history() {
-            true => job.variables(call_id).with("calls", &run::history(snapshot, call_id)),
+            true => job
+                .variables(call_id)
+                .with("calls", &run::history(snapshot, call_id)),
             false => job.variables(call_id),
         });
-        let checked = contract.checks.iter().try_for_each(|check| match check.that.holds(&variables) {
-            Ok(true) => Ok(()),
-            Err(why) if why == Expression::TOO_COSTLY => Err(Problem::check_failed(
-                "A check takes too much work on these arguments. Send less in one call.",
-            )),
-            Ok(false) => Err(Problem::check_failed(&check.otherwise)),
-            Err(why) => {
-                let why = if contract.sensitive.is_empty() { &why } else { Secrets::MASK };
-                tracing::debug!("a check of {} could not be evaluated: {}", contract.name, printable(why));
-                Err(Problem::check_failed(&check.otherwise))
-            }
-        });
-        let gate = contract.approval.as_ref().filter(|_| checked.is_ok()).and_then(|approval| {
-            let Some(when) = &approval.when else { return Some("every call needs approval".into()) };
-            match when.holds(&variables) {
-                Ok(holds) => holds.then(|| when.source().trim().into()),
-                Err(why) => Some(format!("{} could not be evaluated: {why}", when.source().trim())),
-            }
-        });
+        let checked =
+            contract
+                .checks
+                .iter()
+                .try_for_each(|check| match check.that.holds(&variables) {
+                    Ok(true) => Ok(()),
+                    Err(why) if why == Expression::TOO_COSTLY => Err(Problem::check_failed(
+                        "A check takes too much work on these arguments. Send less in one call.",
+                    )),
+                    Ok(false) => Err(Problem::check_failed(&check.otherwise)),
+                    Err(why) => {
+                        let why = if contract.sensitive.is_empty() {
+                            &why
+                        } else {
+                            Secrets::MASK
+                        };
+                        tracing::debug!(
+                            "a check of {} could not be evaluated: {}",
+                            contract.name,
+                            printable(why)
+                        );
+                        Err(Problem::check_failed(&check.otherwise))
+                    }
+                });
+        let gate = contract
+            .approval
+            .as_ref()
+            .filter(|_| checked.is_ok())
+            .and_then(|approval| {
+                let Some(when) = &approval.when else {
+                    return Some("every call needs approval".into());
+                };
+                match when.holds(&variables) {
+                    Ok(holds) => holds.then(|| when.source().trim().into()),
+                    Err(why) => Some(format!(
+                        "{} could not be evaluated: {why}",
+                        when.source().trim()
+                    )),
+                }
+            });
         Judgement { checked, gate }
     }
 }

@@ -21,7 +21,10 @@ pub(crate) struct Lease {
 }
 
 pub(super) fn take(call: &mut Call, holder: Ticket, now: Millis) {
-    call.lease = Some(Lease { holder, until: now + millis(LEASE) });
+    call.lease = Some(Lease {
+        holder,
+        until: now + millis(LEASE),
+    });
 }
 
 pub(crate) fn is_held(call: &Call, holder: Ticket) -> bool {
@@ -50,7 +53,10 @@ pub(crate) fn give_up(call: &mut Call, now: Millis) {
     }
     plan::end_without_send(call, WHY, now);
     if call.status == Status::Unknown && call.follows_up {
-        call.plan = Some(Plan { step: Step::Recover, at: now });
+        call.plan = Some(Plan {
+            step: Step::Recover,
+            at: now,
+        });
     }
 }
 

@@ -48,14 +48,26 @@ impl Ledger {
 
     pub async fn find(&self, id: &str) -> Result<Option<Call>, StoreError> {
         Ok(self
-            .list(Filter { id: Some(id.into()), limit: 1, with_output: true, ..Filter::default() })
+            .list(Filter {
+                id: Some(id.into()),
+                limit: 1,
+                with_output: true,
+                ..Filter::default()
+            })
             .await?
             .pop())
     }
 
     /// As [`Ledger::find`], without the output.
     pub(crate) async fn find_record(&self, id: &str) -> Result<Option<Call>, StoreError> {
-        Ok(self.list(Filter { id: Some(id.into()), limit: 1, ..Filter::default() }).await?.pop())
+        Ok(self
+            .list(Filter {
+                id: Some(id.into()),
+                limit: 1,
+                ..Filter::default()
+            })
+            .await?
+            .pop())
     }
 
     /// Calls as they stand now, even if no gateway has been alive to note a lapse or an expiry.
@@ -73,11 +85,20 @@ impl Ledger {
         if !overdue.is_empty() {
             // Written down before it is told: its holder may be renewing it at this moment.
             let caught_up = self
-                .transact(Lookup { calls: overdue, ..Lookup::default() }, |snapshot| snapshot.clone())
+                .transact(
+                    Lookup {
+                        calls: overdue,
+                        ..Lookup::default()
+                    },
+                    |snapshot| snapshot.clone(),
+                )
                 .await
                 .unwrap_or_default();
             for call in &mut found.calls {
-                caught_up.call(&call.id).into_iter().for_each(|newer| call.clone_from(newer));
+                caught_up
+                    .call(&call.id)
+                    .into_iter()
+                    .for_each(|newer| call.clone_from(newer));
             }
         }
         Ok(found.calls)
@@ -93,17 +114,25 @@ impl Ledger {
 
     /// Writes down lapses and expiries, and gives the calls that then wait for a gateway to take them up.
     pub(crate) async fn due(&self) -> Result<Vec<Call>, StoreError> {
-        let due = patiently(self.store.query(Filter { due: true, limit: DUE_AT_ONCE, ..Filter::default() }))
-            .await?;
+        let due = patiently(self.store.query(Filter {
+            due: true,
+            limit: DUE_AT_ONCE,
+            ..Filter::default()
+        }))
+        .await?;
         if !due.calls.iter().any(|call| is_overdue(call, due.now)) {
             return Ok(due.calls);
         }
-        let lookup =
-            Lookup { calls: due.calls.into_iter().map(|call| call.id).collect(), ..Lookup::default() };
+        let lookup = Lookup {
+            calls: due.calls.into_iter().map(|call| call.id).collect(),
+            ..Lookup::default()
+        };
         self.transact(lookup, |snapshot| {
             snapshot
                 .calls()
-                .filter(|call| call.lease.is_none() && (call.plan.is_some() || call.notice.is_some()))
+                .filter(|call| {
+                    call.lease.is_none() && (call.plan.is_some() || call.notice.is_some())
+                })
                 .cloned()
                 .collect()
         })
@@ -131,9 +160,9 @@ impl Ledger {
         let committed = self.store.transact(lookup, Box::new(decide));
         async move {
             patiently(committed).await?;
-            decision
-                .try_recv()
-                .map_err(|_| StoreError("the store committed a transaction that it did not run".into()))
+            decision.try_recv().map_err(|_| {
+                StoreError("the store committed a transaction that it did not run".into())
+            })
         }
     }
 
@@ -167,11 +196,16 @@ fn is_overdue(call: &Call, now: Millis) -> bool {
 fn catch_up(call: &mut Call, now: Millis) {
     match call.lease {
         Some(_) => lease::give_up(call, now),
-        None => call.refuse(Problem::approval_expired("It was not approved and sent in time."), now),
+        None => call.refuse(
+            Problem::approval_expired("It was not approved and sent in time."),
+            now,
+        ),
     }
 }
 
-pub(crate) async fn patiently<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+pub(crate) async fn patiently<T>(
+    work: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
     tokio::time::timeout(STORE_PATIENCE, work)
         .await
         .unwrap_or_else(|_| Err(StoreError("the store does not answer".into())))

@@ -24,7 +24,10 @@ impl Call {
     /// Whether nothing more will happen to it until an operator decides.
     pub fn needs_person(&self) -> bool {
         match self.status {
-            Status::Pending => self.gate.as_ref().is_some_and(|gate| gate.state == GateState::Asked),
+            Status::Pending => self
+                .gate
+                .as_ref()
+                .is_some_and(|gate| gate.state == GateState::Asked),
             Status::Unknown => !self.is_settled() && self.plan.is_none() && self.lease.is_none(),
             _ => false,
         }
@@ -36,12 +39,19 @@ pub(super) fn is_stale(call: &Call) -> bool {
 }
 
 pub(super) fn renew(call: &mut Call, now: Millis) {
-    call.notice = call.notice.is_none().then_some(Notice { since: now, due: Some(now), tries: 0 });
+    call.notice = call.notice.is_none().then_some(Notice {
+        since: now,
+        due: Some(now),
+        tries: 0,
+    });
 }
 
 /// Gives the notice if it is this process's to deliver.
 pub(crate) fn claim(call: &mut Call, now: Millis) -> Option<Notice> {
-    let notice = call.notice.as_mut().filter(|notice| notice.due.is_some_and(|due| due <= now))?;
+    let notice = call
+        .notice
+        .as_mut()
+        .filter(|notice| notice.due.is_some_and(|due| due <= now))?;
     (notice.due, notice.tries) = (Some(now + CLAIM_MS), notice.tries + 1);
     Some(*notice)
 }

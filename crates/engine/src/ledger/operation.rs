@@ -38,10 +38,21 @@ impl Operation {
     pub fn new(tenant: &str, contract: Arc<Tool>, arguments: Arc<Arguments>) -> Self {
         let [key, identity, equal] = names_under(&contract.name, tenant, &contract, &arguments);
         let pairs = contract.aliases.iter().flat_map(|alias| {
-            names_under(alias, tenant, &contract, &arguments).into_iter().zip([key, identity, equal])
+            names_under(alias, tenant, &contract, &arguments)
+                .into_iter()
+                .zip([key, identity, equal])
         });
-        let former = pairs.filter_map(|(former, present)| former.zip(present)).collect();
-        Operation { contract, arguments, key, identity, equal, former }
+        let former = pairs
+            .filter_map(|(former, present)| former.zip(present))
+            .collect();
+        Operation {
+            contract,
+            arguments,
+            key,
+            identity,
+            equal,
+            former,
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = Digest> + use<> {
@@ -62,33 +73,50 @@ impl Operation {
             .map(|(name, _)| name)
             .chain(only_theirs);
         let visible = differing.filter(|name| self.arguments.bound().get(name).is_none());
-        Some(visible.take(20).map(|name| clip(name, 128).into()).collect())
+        Some(
+            visible
+                .take(20)
+                .map(|name| clip(name, 128).into())
+                .collect(),
+        )
     }
 }
 
 /// The key, the identity, and the name of equal calls, if the tool is called `tool`.
-fn names_under(tool: &str, tenant: &str, contract: &Tool, arguments: &Arguments) -> [Option<Digest>; 3] {
+fn names_under(
+    tool: &str,
+    tenant: &str,
+    contract: &Tool,
+    arguments: &Arguments,
+) -> [Option<Digest>; 3] {
     let rules = &contract.idempotency;
-    let key = rules.key.as_ref().and_then(|key| arguments.given().get(key));
+    let key = rules
+        .key
+        .as_ref()
+        .and_then(|key| arguments.given().get(key));
     let key = key.map(|key| Digest::of(&["key", tenant, tool, &key.canonical()]));
     let name = |kind, values: Compared| {
-        let parts = [kind, tenant, tool]
-            .into_iter()
-            .chain(values.iter().flat_map(|(name, value)| [name.as_str(), value]));
+        let parts = [kind, tenant, tool].into_iter().chain(
+            values
+                .iter()
+                .flat_map(|(name, value)| [name.as_str(), value]),
+        );
         Digest::of(&parts.collect::<Vec<_>>())
     };
     // Null and absent are one identity: a retry that swaps them must not be a second operation.
     let present = || arguments.all().filter(|(_, value)| *value != Json::Null);
     let identity = rules.identity.as_ref().map(|identity| match identity {
         Identity::All => name("identity", compared(contract, present())),
-        Identity::Of(names) => {
-            name("identity", compared(contract, present().filter(|(name, _)| names.contains(name))))
-        }
+        Identity::Of(names) => name(
+            "identity",
+            compared(contract, present().filter(|(name, _)| names.contains(name))),
+        ),
     });
     [
         key,
         identity,
-        (key.is_none() && identity.is_none()).then(|| name("equal", compared(contract, arguments.all()))),
+        (key.is_none() && identity.is_none())
+            .then(|| name("equal", compared(contract, arguments.all()))),
     ]
 }
 
@@ -101,16 +129,36 @@ fn compared<'a>(contract: &Tool, members: impl Iterator<Item = &'a (String, Json
 
 impl RequestNames {
     pub fn new(caller: &Caller, request: &RequestKey) -> Self {
-        let key = Digest::of(&["request", &caller.tenant, &caller.subject, &caller.agent, &request.key]);
-        let key_and_content =
-            Digest::of(&["request content", &key.to_string(), &request.content.to_string()]);
-        let part =
-            |part: usize| Digest::of(&["request part", &key_and_content.to_string(), &part.to_string()]);
-        RequestNames { key, key_and_content, call: request.part.map_or(key_and_content, part) }
+        let key = Digest::of(&[
+            "request",
+            &caller.tenant,
+            &caller.subject,
+            &caller.agent,
+            &request.key,
+        ]);
+        let key_and_content = Digest::of(&[
+            "request content",
+            &key.to_string(),
+            &request.content.to_string(),
+        ]);
+        let part = |part: usize| {
+            Digest::of(&[
+                "request part",
+                &key_and_content.to_string(),
+                &part.to_string(),
+            ])
+        };
+        RequestNames {
+            key,
+            key_and_content,
+            call: request.part.map_or(key_and_content, part),
+        }
     }
 
     /// Each name once, the call's own first.
     pub fn all(self) -> impl Iterator<Item = Digest> {
-        [self.call, self.key].into_iter().chain(Some(self.key_and_content).filter(|name| *name != self.call))
+        [self.call, self.key]
+            .into_iter()
+            .chain(Some(self.key_and_content).filter(|name| *name != self.call))
     }
 }

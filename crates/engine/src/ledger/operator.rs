@@ -47,15 +47,24 @@ impl Refusal {
             .unwrap_or_default();
         Refusal::WrongState(format!(
             "The call is {}{code}, and not {wanted}.",
-            if approved { "already approved" } else { call.status.name() }
+            if approved {
+                "already approved"
+            } else {
+                call.status.name()
+            }
         ))
     }
 }
 
 impl Decision {
     pub(crate) fn event(&self, kind: EventKind, now: Millis) -> Event {
-        let event = Event { by: Some(self.by.clone()), ..Event::new(kind, now) };
-        self.reason.iter().fold(event, |event, reason| event.noting(reason))
+        let event = Event {
+            by: Some(self.by.clone()),
+            ..Event::new(kind, now)
+        };
+        self.reason
+            .iter()
+            .fold(event, |event, reason| event.noting(reason))
     }
 }
 
@@ -72,7 +81,9 @@ pub(crate) fn apply(
         Action::Release if call.status != Status::Succeeded || !call.is_write() => {
             Err(Refusal::state(call, "a write that has succeeded"))
         }
-        Action::Release if call.released => Err(Refusal::WrongState("The call is already released.".into())),
+        Action::Release if call.released => {
+            Err(Refusal::WrongState("The call is already released.".into()))
+        }
         Action::Release => {
             (call.released, call.delivery) = (true, Delivery::Done);
             call.tell(decision.event(EventKind::Released, now));
@@ -96,23 +107,28 @@ fn resolve(
         return Err(Refusal::WrongState("The tool itself has answered that this call ran. Resolve it as happened; you can then release it or roll it back.".into()));
     }
     call.contested = false;
-    call.tell(
-        decision.event(
-            if happened { EventKind::ResolvedAsHappened } else { EventKind::ResolvedAsNotHappened },
-            now,
-        ),
-    );
+    call.tell(decision.event(
+        if happened {
+            EventKind::ResolvedAsHappened
+        } else {
+            EventKind::ResolvedAsNotHappened
+        },
+        now,
+    ));
     if happened {
         call.output = result
             .map(Output::Value)
             .or(call.output.take())
             .or_else(|| Some(Output::Value(RawJson::default())));
-        call.warnings.push("Its outcome was unknown, and an operator found that it happened.".into());
+        call.warnings
+            .push("Its outcome was unknown, and an operator found that it happened.".into());
         call.settle(Status::Succeeded, None, now);
     } else {
         outcome::rule_out_doubts(call);
         call.fail(
-            Problem::not_applied("Its outcome was unknown, and an operator found that it did not happen"),
+            Problem::not_applied(
+                "Its outcome was unknown, and an operator found that it did not happen",
+            ),
             None,
             now,
         );

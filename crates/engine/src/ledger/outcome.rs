@@ -54,9 +54,17 @@ pub(crate) fn record(call: &mut Call, send: u32, verdict: Verdict, rules: &Rules
             plan::after_doubt(call, rules, &why, now);
         }
         Verdict::Unknown { .. } => {}
-        Verdict::Succeeded { output, warnings, http_status } => {
+        Verdict::Succeeded {
+            output,
+            warnings,
+            http_status,
+        } => {
             let event = Event::new(EventKind::Succeeded, now);
-            call.tell(if awaited { event } else { event.noting(&note("the tool's own answer")) });
+            call.tell(if awaited {
+                event
+            } else {
+                event.noting(&note("the tool's own answer"))
+            });
             close_send(call, send);
             if !call.confirmed && call.status != Status::RolledBack {
                 (call.output, call.http_status) = (output, http_status);
@@ -64,9 +72,11 @@ pub(crate) fn record(call: &mut Call, send: u32, verdict: Verdict, rules: &Rules
             }
             call.confirmed = true;
             match call.status {
-                _ if was_ruled_out => {
-                    contest(call, "It was taken not to have run, and then its answer came", now)
-                }
+                _ if was_ruled_out => contest(
+                    call,
+                    "It was taken not to have run, and then its answer came",
+                    now,
+                ),
                 Status::Running | Status::Unknown if !call.contested => {
                     call.settle(Status::Succeeded, None, now)
                 }
@@ -79,9 +89,11 @@ pub(crate) fn record(call: &mut Call, send: u32, verdict: Verdict, rules: &Rules
             let nothing_ran = !was_ruled_out && call.doubts.is_empty() && !call.confirmed;
             match call.status {
                 _ if awaited => plan::after_failure(call, rules, problem, output, now),
-                Status::Succeeded if nothing_ran => {
-                    contest(call, "It was taken to have run, and then its answer said that it had not", now)
-                }
+                Status::Succeeded if nothing_ran => contest(
+                    call,
+                    "It was taken to have run, and then its answer said that it had not",
+                    now,
+                ),
                 Status::Running | Status::Unknown if nothing_ran && !call.contested => {
                     call.fail(problem, output, now)
                 }
@@ -100,7 +112,8 @@ fn close_send(call: &mut Call, send: u32) {
 pub(super) fn rule_out_doubts(call: &mut Call) {
     const REMEMBERED: usize = 100;
     call.ruled_out.append(&mut call.doubts);
-    call.ruled_out.drain(..call.ruled_out.len().saturating_sub(REMEMBERED));
+    call.ruled_out
+        .drain(..call.ruled_out.len().saturating_sub(REMEMBERED));
 }
 
 /// An answer contradicts a decision. Only a person settles the call now.

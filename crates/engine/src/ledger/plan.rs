@@ -46,19 +46,38 @@ pub(crate) struct Rules {
 impl Rules {
     /// `first` doubled `doublings` times, and up to half as much again.
     pub(super) fn backoff(&self, first: Duration, doublings: u32) -> Millis {
-        let wait = millis(first.saturating_mul(1 << doublings.min(20)).min(LONGEST_BACKOFF.max(first)));
+        let wait = millis(
+            first
+                .saturating_mul(1 << doublings.min(20))
+                .min(LONGEST_BACKOFF.max(first)),
+        );
         wait + wait * Millis::from(self.chance) / 512
     }
 }
 
 /// Plans another send, if attempts and time remain. The caller has established that one is safe.
-pub(super) fn try_resend(call: &mut Call, rules: &Rules, retry_after_ms: Option<u64>, now: Millis) -> bool {
+pub(super) fn try_resend(
+    call: &mut Call,
+    rules: &Rules,
+    retry_after_ms: Option<u64>,
+    now: Millis,
+) -> bool {
     let retry = &rules.contract.retry;
     let asked = retry_after_ms.map_or(0, |wait| wait.try_into().unwrap_or(Millis::MAX));
-    let at = now.saturating_add(rules.backoff(retry.backoff, call.attempts.saturating_sub(1)).max(asked));
+    let at = now.saturating_add(
+        rules
+            .backoff(retry.backoff, call.attempts.saturating_sub(1))
+            .max(asked),
+    );
     let allowed = call.attempts < retry.max_attempts && at <= resend_deadline(call);
     if allowed {
-        (call.status, call.plan) = (Status::Running, Some(Plan { step: Step::Send, at }));
+        (call.status, call.plan) = (
+            Status::Running,
+            Some(Plan {
+                step: Step::Send,
+                at,
+            }),
+        );
     }
     allowed
 }
@@ -86,7 +105,8 @@ pub(super) fn after_failure(
         && try_resend(call, rules, problem.retry_after_ms, now)
     {
         call.error = Some(problem);
-    } else if [code::CHECK_FAILED, code::TOOL_QUARANTINED].contains(&problem.code.as_str()) && call.sends == 1
+    } else if [code::CHECK_FAILED, code::TOOL_QUARANTINED].contains(&problem.code.as_str())
+        && call.sends == 1
     {
         // The only send was kept from the tool.
         call.attempts = 0;
@@ -98,7 +118,10 @@ pub(super) fn after_failure(
         reconcile_or_hold(
             call,
             rules,
-            &format!("An attempt got no answer, and a later one ended in {}", problem.code),
+            &format!(
+                "An attempt got no answer, and a later one ended in {}",
+                problem.code
+            ),
             now,
         );
     }
@@ -106,8 +129,8 @@ pub(super) fn after_failure(
 
 pub(super) fn after_doubt(call: &mut Call, rules: &Rules, why: &str, now: Millis) {
     let contract = &rules.contract;
-    let resends =
-        matches!(contract.on_unknown, OnUnknown::Retry) && contract.idempotency.makes_resending_safe();
+    let resends = matches!(contract.on_unknown, OnUnknown::Retry)
+        && contract.idempotency.makes_resending_safe();
     if !(resends && try_resend(call, rules, None, now)) {
         reconcile_or_hold(call, rules, why, now);
     }
@@ -117,8 +140,13 @@ fn reconcile_or_hold(call: &mut Call, rules: &Rules, why: &str, now: Millis) {
     let lease = call.lease;
     leave_unknown(call, why, now);
     if let Some(reconcile) = rules.contract.reconcile() {
-        (call.lease, call.plan) =
-            (lease, Some(Plan { step: Step::Reconcile, at: now + millis(reconcile.after) }));
+        (call.lease, call.plan) = (
+            lease,
+            Some(Plan {
+                step: Step::Reconcile,
+                at: now + millis(reconcile.after),
+            }),
+        );
     }
 }
 
@@ -134,7 +162,11 @@ pub(super) fn end_without_send(call: &mut Call, why: &str, now: Millis) {
 pub(crate) fn leave_unknown(call: &mut Call, why: &str, now: Millis) {
     if !call.is_write() {
         call.doubts.clear();
-        return call.fail(Problem::failed(code::UPSTREAM_ERROR, Next::RetryLater, why), None, now);
+        return call.fail(
+            Problem::failed(code::UPSTREAM_ERROR, Next::RetryLater, why),
+            None,
+            now,
+        );
     }
     let held = call.holds_unknown.then_some(call.id.as_str());
     call.settle(Status::Unknown, Some(Problem::unknown(why, held)), now);

@@ -47,7 +47,13 @@ pub(super) fn meters<'a>(
 
 /// Writes a meter that counts nothing and has already expired: only a real write shows a full disk.
 pub(crate) fn probe(snapshot: &mut Snapshot) {
-    snapshot.put_meter(Digest::of(&["probe"]), Meter { expires_at: snapshot.now, slices: Vec::new() });
+    snapshot.put_meter(
+        Digest::of(&["probe"]),
+        Meter {
+            expires_at: snapshot.now,
+            slices: Vec::new(),
+        },
+    );
 }
 
 /// Counts the call under all of its limits, or under none.
@@ -55,7 +61,9 @@ pub(super) fn spend(snapshot: &mut Snapshot, contract: &Tool, call: &Call) -> Re
     let now = snapshot.now;
     let load = |(limit, name): (RateLimit, Digest)| {
         let kept = if limit.scope == Scope::Run {
-            snapshot.run().and_then(|run| run.meters.get(&name.to_string()))
+            snapshot
+                .run()
+                .and_then(|run| run.meters.get(&name.to_string()))
         } else {
             snapshot.meter(name)
         };
@@ -93,8 +101,16 @@ impl Meter {
     }
 
     fn count(&mut self, limit: &RateLimit, now: Millis) {
-        let width = if limit.calls > SLICES { (millis(limit.per) / Millis::from(SLICES)).max(1) } else { 1 };
-        match self.slices.last_mut().filter(|(at, _)| at / width >= now / width) {
+        let width = if limit.calls > SLICES {
+            (millis(limit.per) / Millis::from(SLICES)).max(1)
+        } else {
+            1
+        };
+        match self
+            .slices
+            .last_mut()
+            .filter(|(at, _)| at / width >= now / width)
+        {
             Some((at, calls)) => (*at, *calls) = (now.max(*at), *calls + 1),
             None => self.slices.push((now, 1)),
         }

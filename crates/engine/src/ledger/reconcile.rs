@@ -22,7 +22,9 @@ pub(crate) enum Finding {
 }
 
 pub(crate) fn apply(call: &mut Call, finding: Finding, rules: &Rules, now: Millis) {
-    let Some(reconcile) = rules.contract.reconcile() else { return };
+    let Some(reconcile) = rules.contract.reconcile() else {
+        return;
+    };
     let reader = &reconcile.read.tool;
     call.readings += 1;
     let note = match &finding {
@@ -34,9 +36,12 @@ pub(crate) fn apply(call: &mut Call, finding: Finding, rules: &Rules, now: Milli
     match finding {
         Finding::Happened { output, flaw } => {
             call.output = output;
-            call.warnings.push(format!("The tool's own answer was lost; {note}."));
+            call.warnings
+                .push(format!("The tool's own answer was lost; {note}."));
             call.warnings.extend(flaw.map(|why| {
-                format!("This is {reader}'s own result, since `result` could not be evaluated: {why}.")
+                format!(
+                    "This is {reader}'s own result, since `result` could not be evaluated: {why}."
+                )
             }));
             call.settle(Status::Succeeded, None, now);
         }

@@ -23,13 +23,15 @@ impl Undoing {
     /// At most one compensation stands. `same` is what the compensating tool's own rules found.
     pub(super) fn narrow<'a>(&self, snapshot: &'a Snapshot, same: Match<'a>) -> Match<'a> {
         let earlier = snapshot.bound(Some(self.name()));
-        if let Some(standing) =
-            earlier.iter().find(|call| !matches!(call.status, Status::Failed | Status::Refused))
+        if let Some(standing) = earlier
+            .iter()
+            .find(|call| !matches!(call.status, Status::Failed | Status::Refused))
         {
             return Match::Twin(standing);
         }
-        let Some(original) =
-            snapshot.call(&self.original).filter(|original| original.status == Status::Succeeded)
+        let Some(original) = snapshot
+            .call(&self.original)
+            .filter(|original| original.status == Status::Succeeded)
         else {
             return Match::Conflict(Problem::cannot_undo(
                 "The call to be undone no longer stands as succeeded.",
@@ -58,9 +60,14 @@ impl Undoing {
     pub(super) fn tie(&self, snapshot: &mut Snapshot, compensation: &str) {
         let event = self.decision.event(EventKind::RollbackAsked, snapshot.now);
         snapshot.bind(self.name(), compensation);
-        snapshot
-            .edit_each(|call| call.id == compensation, |call| call.compensates = Some(self.original.clone()));
-        snapshot.edit_each(|call| call.id == self.original, |call| call.tell(event.clone()));
+        snapshot.edit_each(
+            |call| call.id == compensation,
+            |call| call.compensates = Some(self.original.clone()),
+        );
+        snapshot.edit_each(
+            |call| call.id == self.original,
+            |call| call.tell(event.clone()),
+        );
     }
 }
 
@@ -70,19 +77,30 @@ pub(super) fn propagate(snapshot: &mut Snapshot) {
     let ties: Vec<_> = snapshot
         .calls()
         .filter_map(|call| {
-            Some((call.compensates.clone()?, call.id.clone(), call.status == Status::Succeeded))
+            Some((
+                call.compensates.clone()?,
+                call.id.clone(),
+                call.status == Status::Succeeded,
+            ))
         })
         .collect();
     for (original, compensation, succeeded) in ties {
         let is_undone_by_it = |call: &Call| call.undone_by.as_ref() == Some(&compensation);
         let is_stale = |call: &Call| {
             call.id == original
-                && if succeeded { call.status == Status::Succeeded } else { is_undone_by_it(call) }
+                && if succeeded {
+                    call.status == Status::Succeeded
+                } else {
+                    is_undone_by_it(call)
+                }
         };
         snapshot.edit_each(is_stale, |call| {
             call.undone_by = succeeded.then(|| compensation.clone());
             if succeeded {
-                call.tell(Event::new(EventKind::RolledBack, now).noting(&format!("by call {compensation}")));
+                call.tell(
+                    Event::new(EventKind::RolledBack, now)
+                        .noting(&format!("by call {compensation}")),
+                );
                 call.settle(Status::RolledBack, Some(Problem::rolled_back()), now);
             } else {
                 call.tell(

@@ -57,12 +57,17 @@ impl Run {
 
 /// The failed or unknown calls of orchestration tools that have not succeeded in the run since.
 fn halted_by(snapshot: &Snapshot) -> Vec<&Call> {
-    let Some(run) = snapshot.run() else { return Vec::new() };
+    let Some(run) = snapshot.run() else {
+        return Vec::new();
+    };
     // A failed call that is repeated has still failed, whatever becomes of the repeat short of success.
     let has_spoken = |call: &&Call| {
         call.orchestrates
             && (call.was_repeated()
-                || !matches!(call.status, Status::Running | Status::Pending | Status::Refused))
+                || !matches!(
+                    call.status,
+                    Status::Running | Status::Pending | Status::Refused
+                ))
     };
     let last_words: BTreeMap<_, _> = snapshot
         .bound(Some(run.name()))
@@ -77,7 +82,9 @@ fn halted_by(snapshot: &Snapshot) -> Vec<&Call> {
     };
     last_words
         .into_values()
-        .filter(|call| !succeeded_here(call) && !run.forgiven.contains(&(call.id.clone(), call.sends)))
+        .filter(|call| {
+            !succeeded_here(call) && !run.forgiven.contains(&(call.id.clone(), call.sends))
+        })
         .collect()
 }
 
@@ -85,9 +92,15 @@ fn halted_by(snapshot: &Snapshot) -> Vec<&Call> {
 pub(super) fn open(snapshot: &mut Snapshot, lookup: &RunLookup) {
     let now = snapshot.now;
     let id = match snapshot.run() {
-        Some(run) if lookup.is_series && (run.outcome.is_some() || now >= run.last_admitted_at + IDLE_MS) => {
-            let number: u64 =
-                run.id.strip_prefix(&lookup.id).and_then(|number| number.parse().ok()).unwrap_or(0);
+        Some(run)
+            if lookup.is_series
+                && (run.outcome.is_some() || now >= run.last_admitted_at + IDLE_MS) =>
+        {
+            let number: u64 = run
+                .id
+                .strip_prefix(&lookup.id)
+                .and_then(|number| number.parse().ok())
+                .unwrap_or(0);
             format!("{}{}", lookup.id, number.saturating_add(1))
         }
         Some(_) => return,
@@ -127,7 +140,13 @@ pub(super) fn history(snapshot: &Snapshot, except: &str) -> Json {
             .with("status", call.status.name());
         Json::Object(entry.with("result", result.unwrap_or_default()))
     };
-    Json::Array(operations(snapshot).into_iter().filter(|call| call.id != except).map(entry).collect())
+    Json::Array(
+        operations(snapshot)
+            .into_iter()
+            .filter(|call| call.id != except)
+            .map(entry)
+            .collect(),
+    )
 }
 
 /// Why the run takes no call like this one, which it has already counted.
@@ -145,7 +164,10 @@ pub(super) fn obstacle(snapshot: &Snapshot, call: &Call, budget: Option<u32>) ->
 pub(super) fn halt(snapshot: &Snapshot, call: &Call) -> Option<Problem> {
     let halting = halted_by(snapshot);
     let is_other_write = call.is_write() && halting.iter().all(|halting| halting.tool != call.tool);
-    halting.first().filter(|_| is_other_write).map(|halting| Problem::run_halted(&halting.tool))
+    halting
+        .first()
+        .filter(|_| is_other_write)
+        .map(|halting| Problem::run_halted(&halting.tool))
 }
 
 /// How a final message was judged.
@@ -165,8 +187,10 @@ pub(crate) fn finish(
     variables: Variables,
     message: &str,
 ) -> Finish {
-    let claimed =
-        message.trim_start().split_once(':').and_then(|(outcome, _)| agent.outcomes.get_key_value(outcome));
+    let claimed = message
+        .trim_start()
+        .split_once(':')
+        .and_then(|(outcome, _)| agent.outcomes.get_key_value(outcome));
     let outcome = claimed.map(|(outcome, _)| outcome.clone());
     // The repeat of an accepted message must not open, and be judged on, the next run of a series.
     if snapshot.run().is_some_and(|run| {
@@ -174,18 +198,26 @@ pub(crate) fn finish(
             && run.outcome == outcome
             && run.story.last().is_some_and(|last| last.is_noting(message))
     }) {
-        return Finish { outcome, error: None };
+        return Finish {
+            outcome,
+            error: None,
+        };
     }
     open(snapshot, lookup);
     if let Some(ended) = snapshot.run().and_then(|run| run.outcome.as_ref()) {
-        return Finish { outcome, error: Some(Problem::run_closed(ended)) };
+        return Finish {
+            outcome,
+            error: Some(Problem::run_closed(ended)),
+        };
     }
-    let variables = variables.with("calls", &history(snapshot, "")).with("message", &message.into());
+    let variables = variables
+        .with("calls", &history(snapshot, ""))
+        .with("message", &message.into());
     let borne_out = |outcome: &str| {
-        agent
-            .outcomes
-            .get(outcome)
-            .is_some_and(|when| when.as_ref().is_none_or(|when| when.holds(&variables) == Ok(true)))
+        agent.outcomes.get(outcome).is_some_and(|when| {
+            when.as_ref()
+                .is_none_or(|when| when.holds(&variables) == Ok(true))
+        })
     };
     let error = match &outcome {
         None => Some(Problem::outcome_missing(&agent.outcome_prefixes())),
@@ -196,7 +228,11 @@ pub(crate) fn finish(
         Some(_) => None,
     };
     let event = Event::new(
-        if error.is_none() { EventKind::Finished } else { EventKind::FinishRefused },
+        if error.is_none() {
+            EventKind::Finished
+        } else {
+            EventKind::FinishRefused
+        },
         snapshot.now,
     )
     .noting(message);
@@ -208,7 +244,10 @@ pub(crate) fn finish(
 }
 
 pub(crate) fn resume(snapshot: &mut Snapshot, decision: &Decision) -> Result<(), Refusal> {
-    let halting: Vec<_> = halted_by(snapshot).into_iter().map(|call| (call.id.clone(), call.sends)).collect();
+    let halting: Vec<_> = halted_by(snapshot)
+        .into_iter()
+        .map(|call| (call.id.clone(), call.sends))
+        .collect();
     let event = decision.event(EventKind::Resumed, snapshot.now);
     let run = snapshot
         .edit_run()
@@ -239,7 +278,10 @@ impl RunView {
 
 /// The run and its operations as they stand.
 pub(crate) fn view(snapshot: &mut Snapshot) -> Option<RunView> {
-    let halted_by = halted_by(snapshot).into_iter().map(|call| call.tool.clone()).collect();
+    let halted_by = halted_by(snapshot)
+        .into_iter()
+        .map(|call| call.tool.clone())
+        .collect();
     Some(RunView {
         run: snapshot.run()?.clone(),
         calls: operations(snapshot).into_iter().cloned().collect(),

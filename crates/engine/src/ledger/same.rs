@@ -22,36 +22,58 @@ pub(super) enum Match<'a> {
     New,
 }
 
-pub(super) fn find<'a>(snapshot: &'a Snapshot, operation: &Operation, candidate: &Candidate) -> Match<'a> {
+pub(super) fn find<'a>(
+    snapshot: &'a Snapshot,
+    operation: &Operation,
+    candidate: &Candidate,
+) -> Match<'a> {
     let now = snapshot.now;
     let rules = &operation.contract.idempotency;
     let [by_key, by_identity, by_equality] =
         [operation.key, operation.identity, operation.equal].map(|name| snapshot.bound(name));
     let is_equal = |call: &Call| operation.differences(call).is_none();
     let in_window = |call: &Call| {
-        call.settled_at.is_none_or(|settled| now < settled.saturating_add(millis(rules.window)))
+        call.settled_at
+            .is_none_or(|settled| now < settled.saturating_add(millis(rules.window)))
     };
 
     // A key can have two calls that stand, if the first failed and was later repeated under another.
-    if let Some(call) = by_key.iter().filter(|call| stands(call)).min_by_key(|call| !is_equal(call)) {
+    if let Some(call) = by_key
+        .iter()
+        .filter(|call| stands(call))
+        .min_by_key(|call| !is_equal(call))
+    {
         let key = rules.key.as_deref().unwrap_or_default();
-        return operation.differences(call).map_or(Match::Twin(call), |names| {
-            Match::Conflict(Problem::conflict(key, &names, Next::FixArguments))
-        });
+        return operation
+            .differences(call)
+            .map_or(Match::Twin(call), |names| {
+                Match::Conflict(Problem::conflict(key, &names, Next::FixArguments))
+            });
     }
-    if let Some(call) = by_identity.iter().find(|call| stands(call) && in_window(call) && !is_freed(call)) {
+    if let Some(call) = by_identity
+        .iter()
+        .find(|call| stands(call) && in_window(call) && !is_freed(call))
+    {
         let conflict = |names: Vec<String>| {
-            Match::Conflict(Problem::conflict(&identity_in_words(operation), &names, Next::Stop))
+            Match::Conflict(Problem::conflict(
+                &identity_in_words(operation),
+                &names,
+                Next::Stop,
+            ))
         };
-        return operation.differences(call).map_or(Match::Twin(call), conflict);
+        return operation
+            .differences(call)
+            .map_or(Match::Twin(call), conflict);
     }
     let mut named = by_key.iter().chain(&by_identity).chain(&by_equality);
     if let Some(denied) = named.find(|call| approval::is_denied(call, now) && is_equal(call)) {
         return Match::Twin(denied);
     }
     // An unknown outcome that is only reported blocks nothing, once it has been reported.
-    let reported =
-        by_key.iter().chain(&by_identity).filter(|call| call.status == Status::Unknown && is_equal(call));
+    let reported = by_key
+        .iter()
+        .chain(&by_identity)
+        .filter(|call| call.status == Status::Unknown && is_equal(call));
     let owed = by_equality.iter().chain(reported).find(|call| {
         call.status != Status::Refused
             && delivery::is_owed(call, candidate.ticket, candidate.request.is_some(), now)
@@ -60,7 +82,9 @@ pub(super) fn find<'a>(snapshot: &'a Snapshot, operation: &Operation, candidate:
         Some(call) if call.status == Status::Failed => Match::Failed(call),
         Some(call) => Match::Twin(call),
         None => {
-            let mut earlier = by_key.iter().chain(by_identity.iter().filter(|call| in_window(call)));
+            let mut earlier = by_key
+                .iter()
+                .chain(by_identity.iter().filter(|call| in_window(call)));
             earlier
                 .find(|call| call.status == Status::Failed && is_equal(call))
                 .map_or(Match::New, |call| Match::Failed(call))
@@ -84,7 +108,10 @@ fn is_freed(call: &Call) -> bool {
 /// Whether `first` was found only because its caller never got its answer, and a different write since
 /// would make the candidate a new call.
 pub(super) fn may_be_overtaken(first: &Call, candidate: &Candidate) -> bool {
-    let is_keyless = candidate.operation.as_ref().is_some_and(|operation| operation.equal.is_some());
+    let is_keyless = candidate
+        .operation
+        .as_ref()
+        .is_some_and(|operation| operation.equal.is_some());
     is_keyless
         && first.is_settled()
         && first.status != Status::Refused
@@ -108,7 +135,11 @@ fn identity_in_words(operation: &Operation) -> String {
             .collect(),
         _ => Vec::new(),
     };
-    if visible.is_empty() { "identity".into() } else { visible.join(" and ") }
+    if visible.is_empty() {
+        "identity".into()
+    } else {
+        visible.join(" and ")
+    }
 }
 
 /// Binds the operation's names to the call `id`, and frees them of calls that can never match again,
@@ -118,8 +149,9 @@ pub(super) fn take_names(snapshot: &mut Snapshot, operation: &Operation, id: &st
         let mut failures = 0;
         let mut is_spent = |call: &Call, now: Millis| {
             failures += usize::from(call.status == Status::Failed);
-            let remembered =
-                call.status == Status::Failed && failures <= FAILURES_REMEMBERED && operation.equal.is_none();
+            let remembered = call.status == Status::Failed
+                && failures <= FAILURES_REMEMBERED
+                && operation.equal.is_none();
             // A late answer can still show that it ran, and it must then block again.
             let is_listened_to =
                 !call.doubts.is_empty() && now < call.updated_at + 2 * millis(LATE_REPLY_WAIT);

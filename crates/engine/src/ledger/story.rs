@@ -63,11 +63,19 @@ kinds! {
 
 impl Event {
     pub(crate) fn new(kind: EventKind, at: Millis) -> Self {
-        Event { at, kind, by: None, note: None }
+        Event {
+            at,
+            kind,
+            by: None,
+            note: None,
+        }
     }
 
     pub(crate) fn noting(self, note: &str) -> Self {
-        Event { note: Some(clip(note, LONGEST_NOTE).into()), ..self }
+        Event {
+            note: Some(clip(note, LONGEST_NOTE).into()),
+            ..self
+        }
     }
 
     pub(super) fn is_noting(&self, note: &str) -> bool {
@@ -98,7 +106,9 @@ impl Call {
 
     /// Whether it failed, and was sent again by a repeat.
     pub(super) fn was_repeated(&self) -> bool {
-        self.story.iter().any(|event| event.kind == EventKind::Repeated)
+        self.story
+            .iter()
+            .any(|event| event.kind == EventKind::Repeated)
     }
 
     pub(crate) fn tell(&mut self, event: Event) {
@@ -109,8 +119,8 @@ impl Call {
 pub(super) fn tell(story: &mut Vec<Event>, event: Event) {
     if story.len() >= LONGEST_STORY {
         let oldest = |is_routine: fn(&Event) -> bool| story.iter().skip(1).position(is_routine);
-        let routine =
-            oldest(|old| old.kind == EventKind::Replayed).or_else(|| oldest(|old| old.by.is_none()));
+        let routine = oldest(|old| old.kind == EventKind::Replayed)
+            .or_else(|| oldest(|old| old.by.is_none()));
         story.remove(routine.unwrap_or(0) + 1);
     }
     story.push(event);

@@ -24,9 +24,16 @@ pub(crate) fn take_up(
     };
     let is_approved = snapshot.call(&seen.id).filter(is_free)?.status == Status::Pending;
     let judge_again = |job: &Job| {
-        run::halt(snapshot, seen).map_or_else(|| Judgement::of(snapshot, job, &seen.id).checked, Err)
+        run::halt(snapshot, seen)
+            .map_or_else(|| Judgement::of(snapshot, job, &seen.id).checked, Err)
     };
-    let job = job.and_then(|job| if is_approved { judge_again(job).map(|()| job) } else { Ok(job) });
+    let job = job.and_then(|job| {
+        if is_approved {
+            judge_again(job).map(|()| job)
+        } else {
+            Ok(job)
+        }
+    });
     let call = snapshot.edit(&seen.id)?;
     match job {
         Ok(job) => {
@@ -39,7 +46,10 @@ pub(crate) fn take_up(
                 call.tell(Event::new(EventKind::Recovering, now));
                 plan::after_doubt(
                     call,
-                    &Rules { contract: job.tool.contract.clone(), chance },
+                    &Rules {
+                        contract: job.tool.contract.clone(),
+                        chance,
+                    },
                     "The gateway that sent it stopped",
                     now,
                 );

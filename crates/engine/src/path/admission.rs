@@ -34,10 +34,23 @@ struct Unadmitted {
 }
 
 impl Engine {
-    pub(crate) async fn through_ledger(&self, candidate: Candidate, permit: Option<Permit>) -> Answer {
-        let (equal, ticket) =
-            (candidate.operation.as_ref().and_then(|operation| operation.equal), candidate.ticket);
-        let patience = candidate.job.as_ref().map(Job::longest_run).unwrap_or_default();
+    pub(crate) async fn through_ledger(
+        &self,
+        candidate: Candidate,
+        permit: Option<Permit>,
+    ) -> Answer {
+        let (equal, ticket) = (
+            candidate
+                .operation
+                .as_ref()
+                .and_then(|operation| operation.equal),
+            candidate.ticket,
+        );
+        let patience = candidate
+            .job
+            .as_ref()
+            .map(Job::longest_run)
+            .unwrap_or_default();
         let mut interrupted = candidate.call.clone();
 
         // Queued here and not in the task, so that the ledger hears of the call before it can hear
@@ -45,18 +58,20 @@ impl Engine {
         let (asked, admitted) = (Instant::now(), self.submit(&candidate));
         let waiting = scopeguard::guard((), |()| {
             if let Some(name) = equal {
-                drop(
-                    self.ledger
-                        .transact(Lookup { names: vec![name], ..Lookup::default() }, move |snapshot| {
-                            delivery::abandon(snapshot, ticket)
-                        }),
-                );
+                drop(self.ledger.transact(
+                    Lookup {
+                        names: vec![name],
+                        ..Lookup::default()
+                    },
+                    move |snapshot| delivery::abandon(snapshot, ticket),
+                ));
             }
         });
         let ((tell, told), permit) = (oneshot::channel(), Arc::new(permit));
         let (engine, shared_permit) = (self.clone(), permit.clone());
-        self.tasks
-            .spawn(Box::pin(engine.own(asked, admitted, candidate, tell)).map(|()| drop(shared_permit)));
+        self.tasks.spawn(
+            Box::pin(engine.own(asked, admitted, candidate, tell)).map(|()| drop(shared_permit)),
+        );
 
         let mut wire = None;
         let (call, replayed) = match told.await {
@@ -65,9 +80,10 @@ impl Engine {
                 wire = Some(its_wire);
                 (call, false)
             }
-            Ok(Told::Twin(first)) => {
-                (Box::pin(self.await_while(first, patience, Call::is_underway)).await, true)
-            }
+            Ok(Told::Twin(first)) => (
+                Box::pin(self.await_while(first, patience, Call::is_underway)).await,
+                true,
+            ),
             Err(_) => {
                 plan::leave_unknown(
                     &mut interrupted,
@@ -81,10 +97,16 @@ impl Engine {
             ScopeGuard::into_inner(waiting);
             self.hand_over_holding(&call, wire);
         }
-        Answer { replayed, ..Answer::of(&call) }
+        Answer {
+            replayed,
+            ..Answer::of(&call)
+        }
     }
 
-    fn submit(&self, candidate: &Candidate) -> impl Future<Output = Result<Admission, Unadmitted>> + use<> {
+    fn submit(
+        &self,
+        candidate: &Candidate,
+    ) -> impl Future<Output = Result<Admission, Unadmitted>> + use<> {
         let (submitted, (begun, mut beginning)) = (candidate.clone(), oneshot::channel());
         let admitted = self.ledger.transact(candidate.lookup(), move |snapshot| {
             begun.send(()).ok();
@@ -105,8 +127,9 @@ impl Engine {
     fn hand_over_holding(&self, call: &Call, wire: Option<Wire>) {
         let admitted_at = call.admitted_at;
         if call.is_settled() && call.delivery != Delivery::Done {
-            let noted =
-                self.ledger.update(call.lookup(), move |call, _| delivery::complete(call, admitted_at));
+            let noted = self.ledger.update(call.lookup(), move |call, _| {
+                delivery::complete(call, admitted_at)
+            });
             if let Some(wire) = wire {
                 tokio::spawn(noted.map(|_| drop(wire)));
             }
@@ -115,9 +138,13 @@ impl Engine {
 
     /// Notes that an answer which was sent never reached its caller, so that a repeat gets it.
     pub fn never_received(&self, call_id: &str) {
-        drop(
-            self.ledger.update(Lookup { calls: vec![call_id.into()], ..Lookup::default() }, delivery::revoke),
-        );
+        drop(self.ledger.update(
+            Lookup {
+                calls: vec![call_id.into()],
+                ..Lookup::default()
+            },
+            delivery::revoke,
+        ));
     }
 
     /// Sees a call through, whether or not its caller stays.
@@ -130,7 +157,9 @@ impl Engine {
     ) {
         let mut admission = admitted.await;
         for _ in 0..MOST_OVERTAKEN {
-            let Ok(Admission::Overtaken(first)) = &admission else { break };
+            let Ok(Admission::Overtaken(first)) = &admission else {
+                break;
+            };
             admission = Box::pin(self.look_into(first, &mut candidate)).await;
         }
         let told = match admission {
@@ -146,7 +175,11 @@ impl Engine {
 
     /// Settles whether the caller has made a different write since it missed `first`'s answer, and asks
     /// for admission again.
-    async fn look_into(&self, first: &Call, candidate: &mut Candidate) -> Result<Admission, Unadmitted> {
+    async fn look_into(
+        &self,
+        first: &Call,
+        candidate: &mut Candidate,
+    ) -> Result<Admission, Unadmitted> {
         let (tenant, subject) = (Some(first.tenant.clone()), Some(first.subject.clone()));
         let filter = Filter {
             tenant,
@@ -158,11 +191,21 @@ impl Engine {
         };
         let differs = |later: &Call| {
             later.tool != first.tool
-                || candidate.operation.as_ref().is_some_and(|ours| ours.differences(later).is_some())
+                || candidate
+                    .operation
+                    .as_ref()
+                    .is_some_and(|ours| ours.differences(later).is_some())
         };
         let since = delivery::missed_since(first);
-        let later = self.ledger.list(filter).await.map_err(|error| Unadmitted { error, never_ran: true })?;
-        if later.iter().filter(|later| later.admitted_at > since).any(differs) {
+        let later = self.ledger.list(filter).await.map_err(|error| Unadmitted {
+            error,
+            never_ran: true,
+        })?;
+        if later
+            .iter()
+            .filter(|later| later.admitted_at > since)
+            .any(differs)
+        {
             self.hand_over(first);
         } else {
             candidate.still_owed.push(first.id.clone());
@@ -182,8 +225,14 @@ impl Engine {
             "a call to {} was not admitted, since the ledger cannot be written: {error}",
             printable(&candidate.call.tool)
         );
-        let (mut lookup, ticket, mut call) =
-            (Lookup { run: None, ..candidate.lookup() }, candidate.ticket, candidate.call);
+        let (mut lookup, ticket, mut call) = (
+            Lookup {
+                run: None,
+                ..candidate.lookup()
+            },
+            candidate.ticket,
+            candidate.call,
+        );
         let id = call.id.clone();
         lookup.calls.push(id.clone());
         let nothing_stands = self.ledger.transact(lookup, move |snapshot| {
@@ -193,7 +242,9 @@ impl Engine {
                 |call| call.id == id && call.status == Status::Pending,
                 |call| call.refuse(Problem::ledger_unavailable(), now),
             );
-            snapshot.calls().all(|call| matches!(call.status, Status::Failed | Status::Refused))
+            snapshot
+                .calls()
+                .all(|call| matches!(call.status, Status::Failed | Status::Refused))
         });
 
         // An intent that stayed could be sent by an approval or a recovery, and "not executed" be a lie.
@@ -210,7 +261,13 @@ impl Engine {
             (call.status, call.error) = (Status::Unknown, Some(Problem::perhaps_admitted()));
             return drop(tell.send(Told::Own(call)));
         }
-        call.refuse(candidate.job.err().unwrap_or_else(Problem::ledger_unavailable), self.now());
+        call.refuse(
+            candidate
+                .job
+                .err()
+                .unwrap_or_else(Problem::ledger_unavailable),
+            self.now(),
+        );
         drop(tell.send(Told::Own(call.clone())));
         self.audit.record_now(call);
     }

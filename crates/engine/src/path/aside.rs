@@ -36,14 +36,22 @@ impl Suspicion {
         if started.elapsed() > COSTLY {
             self.0.store(PROBATION, Ordering::Relaxed);
         } else {
-            self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).ok();
+            self.0
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                    left.checked_sub(1)
+                })
+                .ok();
         }
         done
     }
 }
 
 pub(super) fn run<T>(work: impl FnOnce() -> T) -> T {
-    if can_step_aside() { tokio::task::block_in_place(work) } else { work() }
+    if can_step_aside() {
+        tokio::task::block_in_place(work)
+    } else {
+        work()
+    }
 }
 
 fn can_step_aside() -> bool {

@@ -9,8 +9,8 @@ use interlock_json::{Json, ObjectWriter, RawJson};
 use super::parse;
 use crate::ledger::run;
 use crate::{
-    Answer, Call, CallRequest, Caller, Engine, Finish, Generation, NoResult, Output, Problem, RunName,
-    Status, StoreError,
+    Answer, Call, CallRequest, Caller, Engine, Finish, Generation, NoResult, Output, Problem,
+    RunName, Status, StoreError,
 };
 
 /// Short of the five seconds after which the least patient clients give up.
@@ -27,7 +27,10 @@ impl Engine {
         let (generation, lookup) = (self.generation(), run.lookup(caller, true));
         let (agent, variables) = (caller.agent.clone(), caller.variables("", ""));
         let judged = self.ledger.transact(
-            crate::Lookup { run: Some(lookup.clone()), ..Default::default() },
+            crate::Lookup {
+                run: Some(lookup.clone()),
+                ..Default::default()
+            },
             move |snapshot| {
                 generation
                     .catalog
@@ -36,7 +39,10 @@ impl Engine {
                     .map(|agent| run::finish(snapshot, &lookup, agent, variables, &message))
             },
         );
-        Ok(judged.await?.unwrap_or(Finish { outcome: None, error: Some(Problem::outcome_missing("")) }))
+        Ok(judged.await?.unwrap_or(Finish {
+            outcome: None,
+            error: Some(Problem::outcome_missing("")),
+        }))
     }
 
     pub(super) async fn call_built_in(
@@ -49,7 +55,10 @@ impl Engine {
             return self.discover(generation, tool, request).await;
         }
         let call = self.record_of(self.world.new_id(), &request, None);
-        match self.answer_built_in(generation, tool, &request, call.clone()).await {
+        match self
+            .answer_built_in(generation, tool, &request, call.clone())
+            .await
+        {
             Ok(answer) => answer,
             Err(problem) => self.turn_away(call, problem).await,
         }
@@ -66,19 +75,22 @@ impl Engine {
         let (text, arguments) = accept(generation, tool, request)?;
         if tool == BuiltIn::GetResult {
             let offset = count(&arguments, "offset");
-            return self.result(&request.caller, &text, RESULT_PATIENCE, offset).await.map_err(|missing| {
-                match missing {
+            return self
+                .result(&request.caller, &text, RESULT_PATIENCE, offset)
+                .await
+                .map_err(|missing| match missing {
                     NoResult::NoSuchCall => {
                         Problem::invalid("/call_id", "is not the id of a call that you made")
                     }
                     NoResult::BadOffset(why) => Problem::invalid("/offset", &why),
                     NoResult::Store(_) => Problem::ledger_unavailable(),
-                }
-            });
+                });
         }
         let run = request.run.as_ref().ok_or_else(Problem::run_required)?;
-        let finish =
-            self.finish(&request.caller, run, text).await.map_err(|_| Problem::ledger_unavailable())?;
+        let finish = self
+            .finish(&request.caller, run, text)
+            .await
+            .map_err(|_| Problem::ledger_unavailable())?;
         finish.error.clone().map_or(Ok(()), Err)?;
         call.output = Some(Output::Value(finish.to_json()));
         call.settle(Status::Succeeded, None, self.now());
@@ -94,16 +106,34 @@ pub(super) fn accept(
 ) -> Result<(String, Json), Problem> {
     let limits = generation.catalog.limits;
     // Another tool's arguments may stand one level down.
-    let limits = Limits { argument_depth: limits.argument_depth + 1, ..limits };
+    let limits = Limits {
+        argument_depth: limits.argument_depth + 1,
+        ..limits
+    };
     let arguments = Json::from(parse::arguments(request, false, &limits)?);
     let violations = tool.violations(&arguments);
-    let first = arguments.get(tool.argument()).and_then(Json::as_str).filter(|_| violations.is_empty());
-    Ok((first.ok_or_else(|| Problem::rejected(Rejection::Invalid(violations)))?.into(), arguments))
+    let first = arguments
+        .get(tool.argument())
+        .and_then(Json::as_str)
+        .filter(|_| violations.is_empty());
+    Ok((
+        first
+            .ok_or_else(|| Problem::rejected(Rejection::Invalid(violations)))?
+            .into(),
+        arguments,
+    ))
 }
 
 pub(super) fn count(arguments: &Json, name: &str) -> Option<usize> {
-    let Json::Number(number) = arguments.get(name)? else { return None };
-    Some(number.as_u64().and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX))
+    let Json::Number(number) = arguments.get(name)? else {
+        return None;
+    };
+    Some(
+        number
+            .as_u64()
+            .and_then(|count| count.try_into().ok())
+            .unwrap_or(usize::MAX),
+    )
 }
 
 impl Finish {

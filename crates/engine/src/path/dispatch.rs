@@ -33,29 +33,43 @@ impl Job {
             wire: wire.clone(),
         };
         let capability = self.tool.capability.clone();
-        let crashed = |_| Report::NoAnswer { reason: "the plugin crashed".into() };
-        let running = AssertUnwindSafe(async move { capability.attempt(attempt).await }).catch_unwind();
-        let mut running: Straggler = running.map(move |report| report.unwrap_or_else(crashed)).boxed();
+        let crashed = |_| Report::NoAnswer {
+            reason: "the plugin crashed".into(),
+        };
+        let running =
+            AssertUnwindSafe(async move { capability.attempt(attempt).await }).catch_unwind();
+        let mut running: Straggler = running
+            .map(move |report| report.unwrap_or_else(crashed))
+            .boxed();
 
         let (started, mut waited) = (Instant::now(), Duration::ZERO);
         let ended = loop {
             match timeout_at(
-                (started + contract.timeout + waited).max(Instant::now() + SHORTEST_WAIT.min(waited)),
+                (started + contract.timeout + waited)
+                    .max(Instant::now() + SHORTEST_WAIT.min(waited)),
                 &mut running,
             )
             .await
             {
-                Err(_) if wire.excused() > waited && waited < LONGEST_EXCUSE => waited = wire.excused(),
+                Err(_) if wire.excused() > waited && waited < LONGEST_EXCUSE => {
+                    waited = wire.excused()
+                }
                 ended => break ended,
             }
         };
         match ended {
             Ok(report) => (self.classify(call_id, report), None),
             Err(_) if wire.is_untouched() => {
-                let reason = format!("no connection was made within {}", format_duration(contract.timeout));
+                let reason = format!(
+                    "no connection was made within {}",
+                    format_duration(contract.timeout)
+                );
                 (self.classify(call_id, Report::NotSent { reason }), None)
             }
-            Err(_) => (self.timed_out(), Some(running).filter(|_| contract.is_write())),
+            Err(_) => (
+                self.timed_out(),
+                Some(running).filter(|_| contract.is_write()),
+            ),
         }
     }
 }

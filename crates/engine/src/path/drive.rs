@@ -46,15 +46,24 @@ impl Engine {
         caller: Option<oneshot::Sender<Told>>,
     ) {
         let lookup = call.lookup();
-        let mut driver =
-            Driver { engine: self, call, job, ticket, leased_since, caller, listeners: Vec::new() };
+        let mut driver = Driver {
+            engine: self,
+            call,
+            job,
+            ticket,
+            leased_since,
+            caller,
+            listeners: Vec::new(),
+        };
         let keep_lease = async {
             loop {
                 sleep(RENEW_EVERY).await;
                 // If it lapses the call becomes unknown, and an outcome is recorded as a late one.
                 drop(
                     self.ledger
-                        .update(lookup.clone(), move |call, now| lease::renew(call, ticket, now))
+                        .update(lookup.clone(), move |call, now| {
+                            lease::renew(call, ticket, now)
+                        })
                         .await,
                 );
             }
@@ -69,15 +78,30 @@ impl Engine {
 
     /// Chance is drawn only where a backoff could need it.
     pub(super) fn rules_for(&self, job: &Job, verdict: &Verdict) -> Rules {
-        let chance = if matches!(verdict, Verdict::Succeeded { .. }) { 0 } else { self.world.random() as u8 };
-        Rules { contract: job.tool.contract.clone(), chance }
+        let chance = if matches!(verdict, Verdict::Succeeded { .. }) {
+            0
+        } else {
+            self.world.random() as u8
+        };
+        Rules {
+            contract: job.tool.contract.clone(),
+            chance,
+        }
     }
 
-    async fn record(&self, call: &Call, send: u32, job: &Job, verdict: &Verdict) -> Result<Call, StoreError> {
+    async fn record(
+        &self,
+        call: &Call,
+        send: u32,
+        job: &Job,
+        verdict: &Verdict,
+    ) -> Result<Call, StoreError> {
         let (rules, verdict) = (self.rules_for(job, verdict), verdict.clone());
         Ok(self
             .ledger
-            .update(call.lookup(), move |call, now| outcome::record(call, send, verdict, &rules, now))
+            .update(call.lookup(), move |call, now| {
+                outcome::record(call, send, verdict, &rules, now)
+            })
             .await?
             .1)
     }
@@ -133,19 +157,33 @@ impl Driver<'_> {
                 .is_ok_and(|()| lease::is_held(&self.call, self.ticket))
         {
             true => self.job.send(&self.call.id, &wire).await,
-            false => (Verdict::Failed { problem: Problem::ledger_unavailable(), output: None }, None),
+            false => (
+                Verdict::Failed {
+                    problem: Problem::ledger_unavailable(),
+                    output: None,
+                },
+                None,
+            ),
         };
         let engine = self.engine;
         self.call = match engine.record(&self.call, send, &self.job, &verdict).await {
             Ok(recorded) => recorded,
             Err(error) => {
-                tracing::error!("the outcome of call {} cannot be recorded yet: {error}", self.call.id);
+                tracing::error!(
+                    "the outcome of call {} cannot be recorded yet: {error}",
+                    self.call.id
+                );
                 self.answer(self.unrecorded());
                 Box::pin(engine.record_eventually(&self.call, send, &self.job, &verdict)).await?
             }
         };
-        straggler.into_iter().for_each(|straggler| self.listen_for_late_reply(send, straggler));
-        if let Some(caller) = self.caller.take_if(|_| self.call.is_settled() && wire.keeps_something()) {
+        straggler
+            .into_iter()
+            .for_each(|straggler| self.listen_for_late_reply(send, straggler));
+        if let Some(caller) = self
+            .caller
+            .take_if(|_| self.call.is_settled() && wire.keeps_something())
+        {
             drop(caller.send(Told::Settled(self.call.clone(), wire)));
         }
         Ok(())
@@ -168,15 +206,18 @@ impl Driver<'_> {
             Step::Send => self.while_held(plan::resend).await,
             Step::Reconcile | Step::Recover => {
                 let finding = engine.ask_what_happened(&self.job, &self.call.id).await;
-                let rules =
-                    Rules { contract: self.job.tool.contract.clone(), chance: engine.world.random() as u8 };
-                self.while_held(move |call, now| reconcile::apply(call, finding, &rules, now)).await
+                let rules = Rules {
+                    contract: self.job.tool.contract.clone(),
+                    chance: engine.world.random() as u8,
+                };
+                self.while_held(move |call, now| reconcile::apply(call, finding, &rules, now))
+                    .await
             }
         };
         if stepped.is_err() {
-            drop(
-                engine.ledger.transact(self.call.lookup(), move |snapshot| lease::withdraw(snapshot, ticket)),
-            );
+            drop(engine.ledger.transact(self.call.lookup(), move |snapshot| {
+                lease::withdraw(snapshot, ticket)
+            }));
         }
         stepped
     }
@@ -187,10 +228,17 @@ impl Driver<'_> {
         transition: impl FnOnce(&mut Call, Millis) + Send + 'static,
     ) -> Result<(), StoreError> {
         let (ticket, asked) = (self.ticket, Instant::now());
-        let if_held =
-            move |call: &mut Call, now| lease::renew(call, ticket, now).then(|| transition(call, now));
-        (self.call, self.leased_since) =
-            (self.engine.ledger.update(self.call.lookup(), if_held).await?.1, asked);
+        let if_held = move |call: &mut Call, now| {
+            lease::renew(call, ticket, now).then(|| transition(call, now))
+        };
+        (self.call, self.leased_since) = (
+            self.engine
+                .ledger
+                .update(self.call.lookup(), if_held)
+                .await?
+                .1,
+            asked,
+        );
         Ok(())
     }
 
@@ -216,13 +264,18 @@ impl Driver<'_> {
     fn listen_for_late_reply(&mut self, send: u32, straggler: Straggler) {
         let (engine, call, job) = (self.engine.clone(), self.call.clone(), self.job.clone());
         let listening = self.engine.tasks.spawn(async move {
-            if let Some(Ok(report)) =
-                engine.closing.run_until_cancelled(timeout(LATE_REPLY_WAIT, straggler)).await
+            if let Some(Ok(report)) = engine
+                .closing
+                .run_until_cancelled(timeout(LATE_REPLY_WAIT, straggler))
+                .await
             {
                 let verdict = job.classify(&call.id, report);
                 // A second "no answer" is no news.
                 if !matches!(verdict, Verdict::Unknown { .. }) {
-                    engine.record_eventually(&call, send, &job, &verdict).await.ok();
+                    engine
+                        .record_eventually(&call, send, &job, &verdict)
+                        .await
+                        .ok();
                 }
             }
         });

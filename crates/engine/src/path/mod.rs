@@ -39,11 +39,20 @@ impl Engine {
 
     /// As [`Engine::call`], for a door that has already looked at the generation.
     pub async fn call_on(&self, generation: &Arc<Generation>, request: CallRequest) -> Answer {
-        let (tenant, agent, trace) =
-            (request.caller.tenant.clone(), request.caller.agent.clone(), request.trace);
-        let (started, is_tool) = (Instant::now(), generation.contract(&agent, &request.tool).is_some());
+        let (tenant, agent, trace) = (
+            request.caller.tenant.clone(),
+            request.caller.agent.clone(),
+            request.trace,
+        );
+        let (started, is_tool) = (
+            Instant::now(),
+            generation.contract(&agent, &request.tool).is_some(),
+        );
         // Boxed, so that the futures around them stay small.
-        let answering = match generation.built_in(&agent, &request.tool).filter(|_| !is_tool) {
+        let answering = match generation
+            .built_in(&agent, &request.tool)
+            .filter(|_| !is_tool)
+        {
             Some(tool) => self.call_built_in(generation, tool, request).boxed(),
             None => self.begin(generation, request, None).boxed(),
         };
@@ -72,12 +81,20 @@ impl Engine {
         request: CallRequest,
         flaw: Option<Problem>,
     ) -> Answer {
-        let is_large = matches!(&request.arguments, ArgumentText::Text(text) if text.len() > LARGE_BYTES);
+        let is_large =
+            matches!(&request.arguments, ArgumentText::Text(text) if text.len() > LARGE_BYTES);
         let tool = generation.own_tool(&request.caller.agent, &request.tool);
         let suspicion = tool.map(|tool| &*tool.suspicion).filter(|_| !is_large);
         let entering = async {
             let permit = self.enter(Some(&request))?;
-            Ok((permit, if let Some(suspicion) = suspicion { suspicion.place().await? } else { None }))
+            Ok((
+                permit,
+                if let Some(suspicion) = suspicion {
+                    suspicion.place().await?
+                } else {
+                    None
+                },
+            ))
         };
         let (permit, place) = match entering.await {
             Ok(entered) => entered,
@@ -88,13 +105,20 @@ impl Engine {
                 Some(suspicion) => suspicion.watch(|| self.prepare(generation, request)),
                 None => self.prepare(generation, request),
             };
-            let mut candidate = if is_large || place.is_some() { aside::run(prepare) } else { prepare() };
+            let mut candidate = if is_large || place.is_some() {
+                aside::run(prepare)
+            } else {
+                prepare()
+            };
             drop(place);
             if let Some(flaw) = flaw {
                 candidate.job = Err(flaw);
             }
             match candidate.needs_ledger() {
-                true => self.through_ledger(candidate, Some(permit)).map(Answer::bounded).boxed(),
+                true => self
+                    .through_ledger(candidate, Some(permit))
+                    .map(Answer::bounded)
+                    .boxed(),
                 false => self
                     .outside_ledger(candidate.call, candidate.job)
                     .map(move |answer| (answer.bounded(), permit).0)
@@ -129,8 +153,10 @@ impl Engine {
                 tokio::time::sleep(plan.wait_from(self.now())).await;
                 plan::resend(&mut call, self.now());
             } else {
-                let (send, (verdict, _)) =
-                    (call.sends, job.send(&call.id, last_wire.insert(Wire::default())).await);
+                let (send, (verdict, _)) = (
+                    call.sends,
+                    job.send(&call.id, last_wire.insert(Wire::default())).await,
+                );
                 let rules = self.rules_for(job, &verdict);
                 outcome::record(&mut call, send, verdict, &rules, self.now());
             }
@@ -139,7 +165,12 @@ impl Engine {
         last_wire
     }
 
-    async fn keep_out(&self, generation: &Generation, request: CallRequest, problem: Problem) -> Answer {
+    async fn keep_out(
+        &self,
+        generation: &Generation,
+        request: CallRequest,
+        problem: Problem,
+    ) -> Answer {
         let mut call = self.record_of(self.world.new_id(), &request, None);
         call.sensitive.clone_from(&generation.sensitive);
         generation
@@ -157,13 +188,20 @@ impl Engine {
     /// Answers a call that ended outside any transaction.
     async fn conclude(&self, call: Call) -> Answer {
         let mut answer = Answer::of(&call);
-        let over_cap = call.output_cap.zip(call.output.as_ref()).filter(|_| call.status == Status::Succeeded);
+        let over_cap = call
+            .output_cap
+            .zip(call.output.as_ref())
+            .filter(|_| call.status == Status::Succeeded);
         if over_cap.is_none_or(|(cap, output)| output.text_over(cap.max_bytes).is_none()) {
             self.audit.record(call).await;
             return answer;
         }
         // Its other pages must be there before the first says so.
-        if patiently(self.ledger.store.append([call].into())).boxed().await.is_err() {
+        if patiently(self.ledger.store.append([call].into()))
+            .boxed()
+            .await
+            .is_err()
+        {
             answer
                 .warnings
                 .push("The ledger could not keep this result, so its other pages are lost.".into());

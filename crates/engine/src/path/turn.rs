@@ -24,10 +24,16 @@ impl Engine {
         };
         // A caller that leaves gets no answer at all, so its repeat must join what has run.
         let mut answers = scopeguard::guard(Vec::new(), |answers: Vec<Answer>| {
-            let is_keyless =
-                |tool| generation.catalog.tools.get(tool).is_some_and(|tool| tool.is_keyless_write());
-            let owed =
-                answers.iter().filter(|answer| answer.status != Status::Refused && is_keyless(&answer.tool));
+            let is_keyless = |tool| {
+                generation
+                    .catalog
+                    .tools
+                    .get(tool)
+                    .is_some_and(|tool| tool.is_keyless_write())
+            };
+            let owed = answers
+                .iter()
+                .filter(|answer| answer.status != Status::Refused && is_keyless(&answer.tool));
             owed.for_each(|answer| self.never_received(&answer.id));
         });
         let mut requests = requests.into_iter().peekable();
@@ -38,7 +44,10 @@ impl Engine {
             {
                 group.push(read);
             }
-            let calls: Vec<_> = group.into_iter().map(|request| self.call_on(generation, request)).collect();
+            let calls: Vec<_> = group
+                .into_iter()
+                .map(|request| self.call_on(generation, request))
+                .collect();
             let answered: Vec<_> = stream::iter(calls).buffered(READS_AT_ONCE).collect().await;
             answers.extend(answered);
         }

@@ -16,9 +16,14 @@ impl Job {
     /// About the longest that a call of this tool keeps its caller waiting, even if its process dies.
     pub(super) fn longest_run(&self) -> Duration {
         let contract = &self.tool.contract;
-        let resending = if contract.retry.max_attempts > 1 { RESEND_WITHIN } else { Duration::ZERO };
-        let reconciling =
-            contract.reconcile().map_or(Duration::ZERO, |reconcile| reconcile.after + contract.timeout);
+        let resending = if contract.retry.max_attempts > 1 {
+            RESEND_WITHIN
+        } else {
+            Duration::ZERO
+        };
+        let reconciling = contract.reconcile().map_or(Duration::ZERO, |reconcile| {
+            reconcile.after + contract.timeout
+        });
         contract.timeout + resending + reconciling + LEASE
     }
 }
@@ -33,13 +38,26 @@ impl Engine {
         patience: Duration,
         offset: Option<usize>,
     ) -> Result<Answer, NoResult> {
-        let found = match self.ledger.find_record(call_id).await.map_err(NoResult::Store)? {
-            None => self.ledger().await.find_record(call_id).await.map_err(NoResult::Store)?,
+        let found = match self
+            .ledger
+            .find_record(call_id)
+            .await
+            .map_err(NoResult::Store)?
+        {
+            None => self
+                .ledger()
+                .await
+                .find_record(call_id)
+                .await
+                .map_err(NoResult::Store)?,
             found => found,
         };
-        let own = found.filter(|call| call.tenant == caller.tenant && call.is_known_to(&caller.subject));
+        let own =
+            found.filter(|call| call.tenant == caller.tenant && call.is_known_to(&caller.subject));
         let is_open = |call: &Call| !call.is_settled() && !self.closing.is_cancelled();
-        let call = self.await_while(own.ok_or(NoResult::NoSuchCall)?, patience, is_open).await;
+        let call = self
+            .await_while(own.ok_or(NoResult::NoSuchCall)?, patience, is_open)
+            .await;
         let answer = self.page(call.clone(), offset).await?;
         self.hand_over(&call);
         Ok(answer)

@@ -41,7 +41,9 @@ impl Problem {
     }
 
     pub(crate) fn approval_denied(reason: Option<&str>) -> Self {
-        let reason = reason.map(|reason| format!(": {}", clip(reason, 1000))).unwrap_or_default();
+        let reason = reason
+            .map(|reason| format!(": {}", clip(reason, 1000)))
+            .unwrap_or_default();
         Problem::not_executed(
             code::APPROVAL_DENIED,
             Next::Stop,
@@ -62,7 +64,11 @@ impl Problem {
     }
 
     pub(crate) fn rolled_back() -> Self {
-        Problem::new(code::ROLLED_BACK, Next::Stop, "It ran, and an operator has undone it since.".into())
+        Problem::new(
+            code::ROLLED_BACK,
+            Next::Stop,
+            "It ran, and an operator has undone it since.".into(),
+        )
     }
 
     pub(crate) fn cannot_undo(why: &str) -> Self {
@@ -83,7 +89,11 @@ impl Problem {
     }
 
     pub(crate) fn run_closed(outcome: &str) -> Self {
-        Problem::not_executed(code::RUN_CLOSED, Next::Stop, format!("This run has finished, as {outcome}."))
+        Problem::not_executed(
+            code::RUN_CLOSED,
+            Next::Stop,
+            format!("This run has finished, as {outcome}."),
+        )
     }
 
     pub(crate) fn run_halted(tool: &str) -> Self {
@@ -99,7 +109,11 @@ impl Problem {
         } else {
             format!("Start the message with one of: {prefixes}.")
         };
-        Problem::new(code::OUTCOME_MISSING, Next::FixArguments, format!("Not accepted. {advice}"))
+        Problem::new(
+            code::OUTCOME_MISSING,
+            Next::FixArguments,
+            format!("Not accepted. {advice}"),
+        )
     }
 
     pub(crate) fn outcome_unsupported<'a>(

@@ -23,7 +23,13 @@ pub struct Problem {
 
 impl Problem {
     fn new(code: &str, next: Next, message: String) -> Self {
-        Problem { code: code.into(), next, message, retry_after_ms: None, details: None }
+        Problem {
+            code: code.into(),
+            next,
+            message,
+            retry_after_ms: None,
+            details: None,
+        }
     }
 
     fn not_executed(code: &str, next: Next, why: impl AsRef<str>) -> Self {
@@ -31,11 +37,20 @@ impl Problem {
     }
 
     pub(crate) fn http_status(&self) -> Option<u16> {
-        self.details.as_ref()?.as_raw().get("http_status")?.integer()?.try_into().ok()
+        self.details
+            .as_ref()?
+            .as_raw()
+            .get("http_status")?
+            .integer()?
+            .try_into()
+            .ok()
     }
 
     pub(crate) fn with_details(self, details: ObjectWriter) -> Self {
-        Problem { details: (!details.is_empty()).then(|| details.finish()), ..self }
+        Problem {
+            details: (!details.is_empty()).then(|| details.finish()),
+            ..self
+        }
     }
 }
 
@@ -54,5 +69,9 @@ impl WriteJson for Problem {
 /// `text` with a full stop, unless it has an ending of its own.
 fn sentence(text: &str) -> String {
     let text = text.trim_end();
-    if text.ends_with(['.', '!', '?', '…']) { text.into() } else { format!("{text}.") }
+    if text.ends_with(['.', '!', '?', '…']) {
+        text.into()
+    } else {
+        format!("{text}.")
+    }
 }

@@ -15,7 +15,11 @@ impl Problem {
 
     /// The tool was reached, and nothing took effect.
     pub(crate) fn failed(code: &str, next: Next, what: &str) -> Self {
-        Problem::new(code, next, format!("Failed, with no effect. {}", sentence(what)))
+        Problem::new(
+            code,
+            next,
+            format!("Failed, with no effect. {}", sentence(what)),
+        )
     }
 
     /// `held` is the call's id, if repeats are kept from the tool until the outcome is settled.
@@ -27,9 +31,16 @@ impl Problem {
                     "Do not try it another way, and do not say that it failed. get_result with the call_id {id} tells when it is settled."
                 ),
             ),
-            None => (Next::Stop, "Check whether it took effect before you send it again.".into()),
+            None => (
+                Next::Stop,
+                "Check whether it took effect before you send it again.".into(),
+            ),
         };
-        Problem::new(code::OUTCOME_UNKNOWN, next, format!("It may have run. {} {advice}", sentence(why)))
+        Problem::new(
+            code::OUTCOME_UNKNOWN,
+            next,
+            format!("It may have run. {} {advice}", sentence(why)),
+        )
     }
 
     pub(crate) fn perhaps_admitted() -> Self {

@@ -9,7 +9,8 @@ use super::{Problem, code, sentence};
 const FAULTS_IN_MESSAGE: usize = 20;
 
 /// Said where the ledger could not be asked, so that "not executed" is no claim about an earlier twin.
-const EARLIER_TWIN: &str = "If you made this call before, that one stands. Send it again shortly, unchanged.";
+const EARLIER_TWIN: &str =
+    "If you made this call before, that one stands. Send it again shortly, unchanged.";
 
 impl Problem {
     pub(crate) fn unknown_tool(name: &str, nearest: Vec<&str>) -> Self {
@@ -27,9 +28,16 @@ impl Problem {
     }
 
     pub(crate) fn retired(deprecation: &Deprecation) -> Self {
-        let advice =
-            deprecation.successor.as_ref().map(|tool| format!(" Use {tool} instead.")).unwrap_or_default();
-        Problem::not_executed(code::TOOL_RETIRED, Next::Stop, format!("This tool has been retired.{advice}"))
+        let advice = deprecation
+            .successor
+            .as_ref()
+            .map(|tool| format!(" Use {tool} instead."))
+            .unwrap_or_default();
+        Problem::not_executed(
+            code::TOOL_RETIRED,
+            Next::Stop,
+            format!("This tool has been retired.{advice}"),
+        )
     }
 
     pub(crate) fn quarantined(why: &str) -> Self {
@@ -41,7 +49,9 @@ impl Problem {
     }
 
     pub(crate) fn truncated(inside: Option<&str>) -> Self {
-        let place = inside.map(|name| format!(" inside {:?}", clip(name, 64))).unwrap_or_default();
+        let place = inside
+            .map(|name| format!(" inside {:?}", clip(name, 64)))
+            .unwrap_or_default();
         Problem::cut(&format!("The arguments were cut off{place}."))
     }
 
@@ -96,9 +106,15 @@ impl Problem {
                     .map(|violation| sentence(&violation.to_string()))
                     .collect();
                 let more = violations.len() - listed.len();
-                let more = if more > 0 { format!(" There are {more} more faults.") } else { String::new() };
+                let more = if more > 0 {
+                    format!(" There are {more} more faults.")
+                } else {
+                    String::new()
+                };
                 let faults = violations.iter().map(|found| {
-                    ObjectWriter::new().field("pointer", &found.pointer).field("message", &found.message)
+                    ObjectWriter::new()
+                        .field("pointer", &found.pointer)
+                        .field("message", &found.message)
                 });
                 Problem::not_executed(
                     code::ARGUMENTS_INVALID,
@@ -127,10 +143,18 @@ impl Problem {
     /// `same` says what the two calls share. No value is named: the first call may be another user's.
     pub(crate) fn conflict(same: &str, differing: &[String], next: Next) -> Self {
         let advice = match next {
-            Next::FixArguments => "To retry it, send the same arguments; for a new operation, use a new key.",
-            _ => "To retry it, send the same arguments. A new key does not make it a new operation.",
+            Next::FixArguments => {
+                "To retry it, send the same arguments; for a new operation, use a new key."
+            }
+            _ => {
+                "To retry it, send the same arguments. A new key does not make it a new operation."
+            }
         };
-        let names = if differing.is_empty() { "its context".into() } else { differing.join(", ") };
+        let names = if differing.is_empty() {
+            "its context".into()
+        } else {
+            differing.join(", ")
+        };
         let why = format!(
             "An earlier call with the same {same} stands, and this one differs from it in {names}. {advice}"
         );
@@ -139,15 +163,20 @@ impl Problem {
     }
 
     pub(crate) fn request_key_reused() -> Self {
-        let why =
-            "This Idempotency-Key header came with a different request before. Give each request its own.";
+        let why = "This Idempotency-Key header came with a different request before. Give each request its own.";
         Problem::not_executed(code::IDEMPOTENCY_CONFLICT, Next::Stop, why)
     }
 
     pub(crate) fn overloaded(why: &str) -> Self {
-        let problem =
-            Problem::not_executed(code::OVERLOADED, Next::RetryLater, format!("{why} {EARLIER_TWIN}"));
-        Problem { retry_after_ms: Some(1000), ..problem }
+        let problem = Problem::not_executed(
+            code::OVERLOADED,
+            Next::RetryLater,
+            format!("{why} {EARLIER_TWIN}"),
+        );
+        Problem {
+            retry_after_ms: Some(1000),
+            ..problem
+        }
     }
 
     pub(crate) fn ledger_unavailable() -> Self {

@@ -2,7 +2,9 @@
 
 use interlock_engine::{Action, CallRequest, RunName};
 
-use crate::bench::{Bench, KEYED, Step, http, operator, pass, read, request, run_named, verdict, write};
+use crate::bench::{
+    Bench, KEYED, Step, http, operator, pass, read, request, run_named, verdict, write,
+};
 
 const KEY: &str = r#"{"key":"k"}"#;
 
@@ -21,7 +23,11 @@ async fn desk(agent: &str) -> Bench {
 async fn finish(bench: &Bench, run: &str, message: &str) -> String {
     let finish = bench
         .engine
-        .finish(&request("", "").caller, &RunName::Named(run.into()), message.into())
+        .finish(
+            &request("", "").caller,
+            &RunName::Named(run.into()),
+            message.into(),
+        )
         .await
         .unwrap();
     finish.error.map_or("accepted".into(), |error| error.code)
@@ -54,11 +60,26 @@ async fn every_call_counts_and_a_repeat_still_gets_its_replay() {
         ]
     );
     assert_eq!(
-        [bench.verdict("look", "{}").await, bench.verdict("pay", KEY).await],
+        [
+            bench.verdict("look", "{}").await,
+            bench.verdict("pay", KEY).await
+        ],
         ["refused run_required", "succeeded replayed"]
     );
-    assert_eq!(verdict(&bench.in_run("other", "look", "{}").await), "succeeded");
-    assert_eq!(bench.engine.view_run(&run_named("r")).await.unwrap().calls.len(), 5);
+    assert_eq!(
+        verdict(&bench.in_run("other", "look", "{}").await),
+        "succeeded"
+    );
+    assert_eq!(
+        bench
+            .engine
+            .view_run(&run_named("r"))
+            .await
+            .unwrap()
+            .calls
+            .len(),
+        5
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -69,17 +90,26 @@ async fn an_implicit_run_gives_way_when_it_is_finished_or_idle() {
             &bench
                 .engine
                 .call(CallRequest {
-                    run: Some(RunName::Implicit { session: session.into() }),
+                    run: Some(RunName::Implicit {
+                        session: session.into(),
+                    }),
                     ..request(tool, text)
                 })
                 .await,
         )
     };
-    assert_eq!([call("s", "look", "{}").await, call("t", "look", "{}").await], ["succeeded"; 2]);
+    assert_eq!(
+        [call("s", "look", "{}").await, call("t", "look", "{}").await],
+        ["succeeded"; 2]
+    );
     pass("9m").await;
     assert_eq!(call("s", "look", "{}").await, "refused run_budget_spent");
     pass("1m").await;
-    assert_eq!(call("s", "pay", KEY).await, "succeeded", "a refusal does not keep a run alive");
+    assert_eq!(
+        call("s", "pay", KEY).await,
+        "succeeded",
+        "a refusal does not keep a run alive"
+    );
     assert_eq!(
         [
             call("s", "finish_run", r#"{"message":"PAID: yes"}"#).await,
@@ -88,7 +118,10 @@ async fn an_implicit_run_gives_way_when_it_is_finished_or_idle() {
         ["succeeded"; 2]
     );
     assert_eq!(call("s", "look", "{}").await, "succeeded");
-    assert_eq!(call("s", "finish_run", r#"{"message":"PAID: again"}"#).await, "refused outcome_unsupported");
+    assert_eq!(
+        call("s", "finish_run", r#"{"message":"PAID: again"}"#).await,
+        "refused outcome_unsupported"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -106,7 +139,10 @@ async fn a_final_message_needs_an_outcome_that_the_ledger_bears_out() {
         assert_eq!(finish(&bench, "r", message).await, expected, "{message}");
     }
     bench.in_run("earlier", "pay", KEY).await;
-    assert_eq!(finish(&bench, "joiner", "PAID: yes").await, "outcome_unsupported");
+    assert_eq!(
+        finish(&bench, "joiner", "PAID: yes").await,
+        "outcome_unsupported"
+    );
     bench.in_run("joiner", "pay", KEY).await;
     assert_eq!(
         [
@@ -117,7 +153,9 @@ async fn a_final_message_needs_an_outcome_that_the_ledger_bears_out() {
         ["accepted", "accepted", "run_closed"]
     );
     assert_eq!(
-        bench.verdicts_in_run("joiner", &[("look", "{}"), ("pay", KEY)]).await,
+        bench
+            .verdicts_in_run("joiner", &[("look", "{}"), ("pay", KEY)])
+            .await,
         ["refused run_closed", "succeeded replayed"]
     );
 }
@@ -130,26 +168,60 @@ async fn a_failed_orchestration_halts_other_writes_until_it_succeeds_or_is_resum
         let verdicts = bench
             .verdicts_in_run(
                 "r",
-                &[("pay", KEY), ("plan", "{}"), ("ask", "{}"), ("look", "{}"), ("pay", KEY)],
+                &[
+                    ("pay", KEY),
+                    ("plan", "{}"),
+                    ("ask", "{}"),
+                    ("look", "{}"),
+                    ("pay", KEY),
+                ],
             )
             .await;
-        assert_eq!(verdicts[2..], ["refused run_halted", "succeeded", "succeeded replayed"]);
-        assert_eq!(verdict(&bench.in_run("other", "pay", r#"{"key":"o"}"#).await), "succeeded");
+        assert_eq!(
+            verdicts[2..],
+            ["refused run_halted", "succeeded", "succeeded replayed"]
+        );
+        assert_eq!(
+            verdict(&bench.in_run("other", "pay", r#"{"key":"o"}"#).await),
+            "succeeded"
+        );
         if resumed {
-            assert!(bench.engine.resume_run(&run_named("r"), operator()).await.unwrap().halted_by.is_empty());
+            assert!(
+                bench
+                    .engine
+                    .resume_run(&run_named("r"), operator())
+                    .await
+                    .unwrap()
+                    .halted_by
+                    .is_empty()
+            );
         } else {
-            assert_eq!(verdict(&bench.in_run("r", "plan", r#"{"again":1}"#).await), "succeeded");
+            assert_eq!(
+                verdict(&bench.in_run("r", "plan", r#"{"again":1}"#).await),
+                "succeeded"
+            );
         }
-        assert_eq!(verdict(&bench.in_run("r", "pay", r#"{"key":"n"}"#).await), "succeeded");
-        assert!(bench.engine.resume_run(&run_named("r"), operator()).await.is_err());
+        assert_eq!(
+            verdict(&bench.in_run("r", "pay", r#"{"key":"n"}"#).await),
+            "succeeded"
+        );
+        assert!(
+            bench
+                .engine
+                .resume_run(&run_named("r"), operator())
+                .await
+                .is_err()
+        );
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_halt_outlasts_a_success_in_another_run_and_a_denied_repeat() {
     let plan = |approval| {
-        write("plan", &format!("{KEYED}, role: orchestration, approval: {approval}"))
-            + &write("pay", "title: P")
+        write(
+            "plan",
+            &format!("{KEYED}, role: orchestration, approval: {approval}"),
+        ) + &write("pay", "title: P")
     };
     let bench = Bench::new(&plan("never")).await;
     bench.backend.script("plan", [Step::Now(http(400, ""))]);
@@ -157,15 +229,22 @@ async fn a_halt_outlasts_a_success_in_another_run_and_a_denied_repeat() {
         bench.in_run(run, "plan", KEY).await;
     }
     assert_eq!(
-        bench.verdicts_in_run("a", &[("pay", "{}"), ("plan", KEY), ("pay", "{}")]).await,
+        bench
+            .verdicts_in_run("a", &[("pay", "{}"), ("plan", KEY), ("pay", "{}")])
+            .await,
         ["refused run_halted", "succeeded replayed", "succeeded"]
     );
 
     let bench = Bench::new(&plan("always")).await;
     bench.backend.script("plan", [Step::Now(http(400, ""))]);
     for decision in [Action::Approve, Action::Deny] {
-        bench.decide(&bench.in_run("a", "plan", KEY).await.id, decision).await;
-        assert_eq!(verdict(&bench.in_run("a", "pay", "{}").await), "refused run_halted");
+        bench
+            .decide(&bench.in_run("a", "plan", KEY).await.id, decision)
+            .await;
+        assert_eq!(
+            verdict(&bench.in_run("a", "pay", "{}").await),
+            "refused run_halted"
+        );
     }
 }
 
@@ -175,5 +254,8 @@ async fn an_approval_does_not_send_a_write_into_a_halted_run() {
     let pending = bench.in_run("r", "ask", "{}").await;
     bench.backend.script("plan", [Step::Now(http(400, ""))]);
     bench.in_run("r", "plan", "{}").await;
-    assert_eq!(bench.decide(&pending.id, Action::Approve).await, "refused run_halted");
+    assert_eq!(
+        bench.decide(&pending.id, Action::Approve).await,
+        "refused run_halted"
+    );
 }

@@ -15,7 +15,10 @@ pub struct Tool {
 }
 
 fn http(status: u16, body: &str) -> Report {
-    Report::answered(Signal::HttpStatus(status), Output::from_body(body.as_bytes()))
+    Report::answered(
+        Signal::HttpStatus(status),
+        Output::from_body(body.as_bytes()),
+    )
 }
 
 #[async_trait]
@@ -23,14 +26,22 @@ impl Capability for Tool {
     async fn attempt(&self, attempt: Attempt) -> Report {
         let sim = self.node.sim.clone();
         let argument = |name| {
-            attempt.arguments.get(name).map(|value| value.to_plain_text().into_owned()).unwrap_or_default()
+            attempt
+                .arguments
+                .get(name)
+                .map(|value| value.to_plain_text().into_owned())
+                .unwrap_or_default()
         };
         self.node.step().await;
         if sim.strikes("unreachable", 12) {
-            return Report::NotSent { reason: "refused".into() };
+            return Report::NotSent {
+                reason: "refused".into(),
+            };
         }
         if sim.strikes("lost_request", 10) {
-            return Report::NoAnswer { reason: "reset".into() };
+            return Report::NoAnswer {
+                reason: "reset".into(),
+            };
         }
         if self.name == "find" {
             let found = sim.truth().has_effect(&argument("id"));
@@ -43,7 +54,11 @@ impl Capability for Tool {
 
         // The contract of `final` promises that nothing lands after the read.
         let is_late = self.name != "final" && sim.strikes("late_commit", 8);
-        let delay = Duration::from_millis(if is_late { 1000 + sim.below(15_000) } else { sim.below(50) });
+        let delay = Duration::from_millis(if is_late {
+            1000 + sim.below(15_000)
+        } else {
+            sim.below(50)
+        });
         let effect = Effect {
             tool: self.name.clone(),
             call_id: attempt.call_id.clone(),
@@ -54,7 +69,11 @@ impl Capability for Tool {
         let landing = tokio::spawn(async move {
             tokio::time::sleep(delay).await;
             let mut truth = sim.truth();
-            let place = truth.landing.iter().position(|id| *id == effect.call_id).unwrap();
+            let place = truth
+                .landing
+                .iter()
+                .position(|id| *id == effect.call_id)
+                .unwrap();
             truth.landing.remove(place);
             if effect.tool != "deduplicated" || !truth.has_effect(&effect.call_id) {
                 truth.commit(effect);

@@ -14,8 +14,9 @@ use crate::world::VirtualWorld;
 
 pub const NODES: usize = 3;
 
-static CATALOG: LazyLock<Catalog> =
-    LazyLock::new(|| Catalog::parse("catalog.yaml".as_ref(), include_str!("catalog.yaml")).unwrap());
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    Catalog::parse("catalog.yaml".as_ref(), include_str!("catalog.yaml")).unwrap()
+});
 
 type Running = (Engine, Arc<Node>);
 
@@ -41,7 +42,9 @@ impl Cluster {
 
     pub async fn any_node(&self) -> Running {
         let index = self.sim.below(NODES as u64) as usize;
-        let alive = self.nodes.lock().unwrap()[index].clone().filter(|(_, node)| !node.is_dead());
+        let alive = self.nodes.lock().unwrap()[index]
+            .clone()
+            .filter(|(_, node)| !node.is_dead());
         if let Some(alive) = alive {
             return alive;
         }
@@ -58,13 +61,22 @@ impl Cluster {
             }
             registry.register(
                 contract.clone(),
-                Arc::new(Tool { name: contract.name.clone(), node: node.clone() }),
+                Arc::new(Tool {
+                    name: contract.name.clone(),
+                    node: node.clone(),
+                }),
             );
         }
-        let engine = Engine::start(Generation::new(catalog, registry), node.clone(), self.world.clone())
-            .await
-            .unwrap();
+        let engine = Engine::start(
+            Generation::new(catalog, registry),
+            node.clone(),
+            self.world.clone(),
+        )
+        .await
+        .unwrap();
         engine.start_upkeep();
-        self.nodes.lock().unwrap()[index].insert((engine, node)).clone()
+        self.nodes.lock().unwrap()[index]
+            .insert((engine, node))
+            .clone()
     }
 }

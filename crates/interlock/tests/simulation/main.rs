@@ -22,7 +22,10 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn the_promises_hold_on_every_schedule() {
-    let (first, count) = (setting("INTERLOCK_FIRST_SEED", 0), setting("INTERLOCK_SCHEDULES", 2000));
+    let (first, count) = (
+        setting("INTERLOCK_FIRST_SEED", 0),
+        setting("INTERLOCK_SCHEDULES", 2000),
+    );
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let share = |thread: usize| {
         let mut seen = BTreeMap::<&str, u64>::new();
@@ -33,16 +36,27 @@ fn the_promises_hold_on_every_schedule() {
                 "seed {seed}: {:#?}\nRepeat it with: scripts/simulate 1 {seed}",
                 truth.broken
             );
-            truth.seen.into_iter().for_each(|(what, times)| *seen.entry(what).or_default() += times);
+            truth
+                .seen
+                .into_iter()
+                .for_each(|(what, times)| *seen.entry(what).or_default() += times);
         }
         seen
     };
     let shares: Vec<_> = std::thread::scope(|scope| {
-        let running: Vec<_> = (0..threads).map(|thread| scope.spawn(move || share(thread))).collect();
-        running.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let running: Vec<_> = (0..threads)
+            .map(|thread| scope.spawn(move || share(thread)))
+            .collect();
+        running
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     });
     let mut seen = BTreeMap::<&str, u64>::new();
-    shares.into_iter().flatten().for_each(|(what, times)| *seen.entry(what).or_default() += times);
+    shares
+        .into_iter()
+        .flatten()
+        .for_each(|(what, times)| *seen.entry(what).or_default() += times);
     println!("{count} schedules kept the promises, through: {seen:#?}");
 
     let wanted = "effect replay crash store_error stall late_commit approved denied recovering reconciled released rolled_back resolved_as_happened resolved_as_not_happened repeated";
@@ -55,12 +69,20 @@ fn the_promises_hold_on_every_schedule() {
 #[test]
 fn a_seed_repeats_its_schedule() {
     for seed in 0..20 {
-        assert_eq!(run(seed, Sabotage::None).seen, run(seed, Sabotage::None).seen);
+        assert_eq!(
+            run(seed, Sabotage::None).seen,
+            run(seed, Sabotage::None).seen
+        );
     }
 }
 
 fn first_to_catch(sabotage: Sabotage, broken_promise: &str) -> Option<u64> {
-    (0..2000).find(|seed| run(*seed, sabotage).broken.iter().any(|broken| broken.starts_with(broken_promise)))
+    (0..2000).find(|seed| {
+        run(*seed, sabotage)
+            .broken
+            .iter()
+            .any(|broken| broken.starts_with(broken_promise))
+    })
 }
 
 #[test]

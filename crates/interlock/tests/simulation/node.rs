@@ -24,7 +24,13 @@ pub struct Node {
 
 impl Node {
     pub fn new(sim: Sim, store: Arc<dyn Store>, sabotage: Sabotage) -> Arc<Self> {
-        Arc::new(Node { sim, store, sabotage, dead: AtomicBool::new(false), unwritten: Arc::default() })
+        Arc::new(Node {
+            sim,
+            store,
+            sabotage,
+            dead: AtomicBool::new(false),
+            unwritten: Arc::default(),
+        })
     }
 
     pub fn is_dead(&self) -> bool {
@@ -47,8 +53,14 @@ impl Node {
     fn write_unwritten(&self) {
         for changes in self.unwritten.lock().unwrap().drain(..) {
             let write = move |snapshot: &mut Snapshot| {
-                changes.bound.iter().for_each(|(name, id)| snapshot.bind(*name, id));
-                changes.calls.into_iter().for_each(|call| snapshot.put(call));
+                changes
+                    .bound
+                    .iter()
+                    .for_each(|(name, id)| snapshot.bind(*name, id));
+                changes
+                    .calls
+                    .into_iter()
+                    .for_each(|call| snapshot.put(call));
             };
             drop(self.store.transact(Lookup::default(), Box::new(write)));
         }
@@ -57,7 +69,11 @@ impl Node {
 
 #[async_trait]
 impl Store for Node {
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         let failure = || Err(StoreError("injected".into()));
         if self.dies() {
             return pending().boxed();
@@ -74,9 +90,15 @@ impl Store for Node {
             let before = unwritten.as_ref().map(|_| snapshot.clone());
             decide(snapshot);
             let changes = snapshot.clone().into_changes();
-            changes.calls.iter().for_each(|call| sim.truth().judge_record(call));
+            changes
+                .calls
+                .iter()
+                .for_each(|call| sim.truth().judge_record(call));
             let is_intent = !changes.bound.is_empty()
-                && changes.calls.iter().any(|call| call.status == Status::Running && call.story.len() == 1);
+                && changes
+                    .calls
+                    .iter()
+                    .any(|call| call.status == Status::Running && call.story.len() == 1);
             if let Some((unwritten, before)) = unwritten.zip(before).filter(|_| is_intent) {
                 unwritten.lock().unwrap().push(changes);
                 *snapshot = before;
@@ -86,11 +108,17 @@ impl Store for Node {
         if self.dies() {
             return pending().boxed();
         }
-        let delay = self.sim.pause(if self.sim.strikes("stall", 40) { 9000 } else { 5 });
+        let delay = self.sim.pause(if self.sim.strikes("stall", 40) {
+            9000
+        } else {
+            5
+        });
         let is_lost = self.sim.strikes("store_error", 40);
         async move {
             delay.await;
-            committed.await.and_then(|()| if is_lost { failure() } else { Ok(()) })
+            committed
+                .await
+                .and_then(|()| if is_lost { failure() } else { Ok(()) })
         }
         .boxed()
     }

@@ -20,8 +20,11 @@ pub enum Sabotage {
 }
 
 pub fn run(seed: u64, sabotage: Sabotage) -> Truth {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     runtime.block_on(async {
         let cluster = Cluster::new(seed, sabotage);
         let sim = &cluster.sim;
@@ -40,7 +43,15 @@ pub fn run(seed: u64, sabotage: Sabotage) -> Truth {
 }
 
 async fn ledger(cluster: &Cluster) -> Vec<Call> {
-    cluster.store.query(Filter { limit: usize::MAX, ..Filter::default() }).await.unwrap().calls
+    cluster
+        .store
+        .query(Filter {
+            limit: usize::MAX,
+            ..Filter::default()
+        })
+        .await
+        .unwrap()
+        .calls
 }
 
 async fn client(cluster: &Cluster, tools: [&str; 2]) {
@@ -48,16 +59,28 @@ async fn client(cluster: &Cluster, tools: [&str; 2]) {
     for _ in 0..4 {
         sim.pause([1, 100, 6000][sim.below(3) as usize]).await;
         let (order, cents) = (sim.below(2), if sim.below(6) == 0 { 200 } else { 100 });
-        let key = if sim.below(2) == 0 { order } else { 2 + sim.below(1000) };
+        let key = if sim.below(2) == 0 {
+            order
+        } else {
+            2 + sim.below(1000)
+        };
         let request = CallRequest::new(
             Caller::anonymous("acme", "default"),
             tools[sim.below(2) as usize],
             format!(r#"{{"key":{key},"order":{order},"cents":{cents}}}"#),
         );
         let (engine, node) = cluster.any_node().await;
-        let patience = Duration::from_millis(if sim.below(4) == 0 { sim.below(100) } else { 8000 });
+        let patience = Duration::from_millis(if sim.below(4) == 0 {
+            sim.below(100)
+        } else {
+            8000
+        });
         // What a dead process would have said reaches nobody.
-        if let Some(answer) = timeout(patience, engine.call(request)).await.ok().filter(|_| !node.is_dead()) {
+        if let Some(answer) = timeout(patience, engine.call(request))
+            .await
+            .ok()
+            .filter(|_| !node.is_dead())
+        {
             sim.truth().answered(answer, cents.to_string());
         }
     }
@@ -70,25 +93,39 @@ async fn operator(cluster: &Cluster) {
         sim.pause(3000).await;
         let mut calls = ledger(cluster).await;
         calls.retain(|call| {
-            call.is_write() && matches!(call.status, Status::Pending | Status::Unknown | Status::Succeeded)
+            call.is_write()
+                && matches!(
+                    call.status,
+                    Status::Pending | Status::Unknown | Status::Succeeded
+                )
         });
-        let Some(call) = calls.get(sim.below(calls.len().max(1) as u64) as usize) else { continue };
-        let ((engine, _), decision, dice) =
-            (cluster.any_node().await, Decision { by: "oncall".into(), reason: None }, sim.below(4));
+        let Some(call) = calls.get(sim.below(calls.len().max(1) as u64) as usize) else {
+            continue;
+        };
+        let ((engine, _), decision, dice) = (
+            cluster.any_node().await,
+            Decision {
+                by: "oncall".into(),
+                reason: None,
+            },
+            sim.below(4),
+        );
         let action = {
             let mut truth = sim.truth();
             match call.status {
                 Status::Pending if dice == 0 => Some(Action::Deny),
                 Status::Pending => {
-                    truth
-                        .approved
-                        .push((call.id.clone(), call.arguments.as_raw().get("cents").unwrap().text().into()));
+                    truth.approved.push((
+                        call.id.clone(),
+                        call.arguments.as_raw().get("cents").unwrap().text().into(),
+                    ));
                     Some(Action::Approve)
                 }
                 Status::Unknown if truth.may_yet_have_effect(&call.id) => continue,
-                Status::Unknown => {
-                    Some(Action::Resolve { happened: truth.has_effect(&call.id), result: None })
-                }
+                Status::Unknown => Some(Action::Resolve {
+                    happened: truth.has_effect(&call.id),
+                    result: None,
+                }),
                 _ if dice == 0 => {
                     truth.released.insert(call.id.clone());
                     Some(Action::Release)

@@ -38,7 +38,10 @@ pub struct Sim {
 
 impl Sim {
     pub fn new(seed: u64) -> Self {
-        Sim { truth: Arc::default(), dice: Arc::new(Mutex::new((fastrand::Rng::with_seed(seed), true))) }
+        Sim {
+            truth: Arc::default(),
+            dice: Arc::new(Mutex::new((fastrand::Rng::with_seed(seed), true))),
+        }
     }
 
     pub fn truth(&self) -> MutexGuard<'_, Truth> {
@@ -81,7 +84,9 @@ impl Truth {
     }
 
     fn is_undone(&self, call_id: &str) -> bool {
-        self.effects.iter().any(|effect| effect.tool == "undo" && effect.operation == call_id)
+        self.effects
+            .iter()
+            .any(|effect| effect.tool == "undo" && effect.operation == call_id)
     }
 
     fn require(&mut self, holds: bool, promise: &str, about: &dyn std::fmt::Debug) {
@@ -97,27 +102,45 @@ impl Truth {
                 && (self.released.contains(&earlier.call_id) || self.is_undone(&earlier.call_id))
         };
         let doubled = self.effects.iter().any(|earlier| {
-            (&earlier.tool, &earlier.operation) == (&effect.tool, &effect.operation) && !is_freed(earlier)
+            (&earlier.tool, &earlier.operation) == (&effect.tool, &effect.operation)
+                && !is_freed(earlier)
         });
         self.require(!doubled, "a second effect", &effect);
-        let approved = self.approved.contains(&(effect.call_id.clone(), effect.cents.clone()));
-        self.require(effect.tool != "gated" || approved, "an effect that nobody approved", &effect);
+        let approved = self
+            .approved
+            .contains(&(effect.call_id.clone(), effect.cents.clone()));
+        self.require(
+            effect.tool != "gated" || approved,
+            "an effect that nobody approved",
+            &effect,
+        );
         self.note("effect");
         self.effects.push(effect);
     }
 
     /// The ledger never says that a write which ran failed, or that one which did not run succeeded.
     pub fn judge_record(&mut self, call: &Call) {
-        let (ran, may_run) = (self.has_effect(&call.id), self.may_yet_have_effect(&call.id));
+        let (ran, may_run) = (
+            self.has_effect(&call.id),
+            self.may_yet_have_effect(&call.id),
+        );
         match call.status {
             _ if !call.is_write() => {}
-            Status::Failed | Status::Refused | Status::Pending => {
-                self.require(!ran && !may_run, "a write that ran is recorded as not run", call)
-            }
-            Status::Succeeded => self.require(ran, "a write that did not run is recorded as succeeded", call),
-            Status::RolledBack => {
-                self.require(self.is_undone(&call.id), "a write that stands is recorded as rolled back", call)
-            }
+            Status::Failed | Status::Refused | Status::Pending => self.require(
+                !ran && !may_run,
+                "a write that ran is recorded as not run",
+                call,
+            ),
+            Status::Succeeded => self.require(
+                ran,
+                "a write that did not run is recorded as succeeded",
+                call,
+            ),
+            Status::RolledBack => self.require(
+                self.is_undone(&call.id),
+                "a write that stands is recorded as rolled back",
+                call,
+            ),
             Status::Running | Status::Unknown => {}
         }
         if call.status == Status::Failed {
@@ -127,7 +150,11 @@ impl Truth {
 
     pub fn answered(&mut self, answer: Answer, cents: String) {
         let is_recorded = answer.status != Status::Failed || self.ever_failed.contains(&answer.id);
-        self.require(is_recorded, "a failure was answered before it was recorded", &answer);
+        self.require(
+            is_recorded,
+            "a failure was answered before it was recorded",
+            &answer,
+        );
         if answer.replayed {
             self.note("replay");
         }
@@ -138,9 +165,16 @@ impl Truth {
     pub fn judge_ending(&mut self, ledger: &[Call]) {
         for call in ledger {
             self.require(call.status != Status::Running, "a call runs for ever", call);
-            call.story.iter().for_each(|event| self.note(event.kind.name()));
+            call.story
+                .iter()
+                .for_each(|event| self.note(event.kind.name()));
         }
-        let status = |id: &str| ledger.iter().find(|call| call.id == id).map(|call| call.status);
+        let status = |id: &str| {
+            ledger
+                .iter()
+                .find(|call| call.id == id)
+                .map(|call| call.status)
+        };
         for effect in self.effects.clone() {
             self.require(
                 matches!(
@@ -152,16 +186,24 @@ impl Truth {
             );
         }
         for (answer, cents) in std::mem::take(&mut self.answers) {
-            let ran = self.effects.iter().any(|effect| effect.call_id == answer.id && effect.cents == cents);
+            let ran = self
+                .effects
+                .iter()
+                .any(|effect| effect.call_id == answer.id && effect.cents == cents);
             // An intent that was committed unawares and taken back lends its id to a repeat.
             let was_repeated = self.ever_failed.contains(&answer.id);
             match answer.status {
                 Status::Succeeded => self.require(
-                    ran && matches!(status(&answer.id), Some(Status::Succeeded | Status::RolledBack)),
+                    ran && matches!(
+                        status(&answer.id),
+                        Some(Status::Succeeded | Status::RolledBack)
+                    ),
                     "a success was false or lost",
                     &answer,
                 ),
-                Status::Refused if !was_repeated => self.require(!ran, "a refused call ran", &answer),
+                Status::Refused if !was_repeated => {
+                    self.require(!ran, "a refused call ran", &answer)
+                }
                 _ => {}
             }
         }

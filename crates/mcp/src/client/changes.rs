@@ -66,10 +66,14 @@ impl Client {
         let offered = ["tools", "prompts", "resources"]
             .into_iter()
             .filter(|list| self.offers(&format!("{list}.listChanged")));
-        let wanted = offered
-            .fold(ObjectWriter::new(), |wanted, list| wanted.field(&format!("{list}ListChanged"), true));
+        let wanted = offered.fold(ObjectWriter::new(), |wanted, list| {
+            wanted.field(&format!("{list}ListChanged"), true)
+        });
         if !wanted.is_empty() {
-            self.link.listen(wanted.finish(), self.inbox().closed.clone()).await.ok();
+            self.link
+                .listen(wanted.finish(), self.inbox().closed.clone())
+                .await
+                .ok();
         }
     }
 
@@ -87,8 +91,12 @@ impl Client {
                 link.leave(&watched, &uri).await;
             }
         });
-        told.await.unwrap_or_else(|_| Err(RpcError::internal("The gateway is stopping.")))?;
-        Ok(Changes { _following: Some(following), ..changes })
+        told.await
+            .unwrap_or_else(|_| Err(RpcError::internal("The gateway is stopping.")))?;
+        Ok(Changes {
+            _following: Some(following),
+            ..changes
+        })
     }
 }
 
@@ -99,12 +107,20 @@ impl Link {
             *followers += 1;
             return Ok(());
         }
-        let stream = self.version.is_modern().then(|| self.transport.inbox().closed.child_token());
+        let stream = self
+            .version
+            .is_modern()
+            .then(|| self.transport.inbox().closed.child_token());
         let guard = stream.clone().map(CancellationToken::drop_guard);
         match stream {
             Some(end) => {
-                self.listen(ObjectWriter::new().field("resourceSubscriptions", vec![uri]).finish(), end)
-                    .await?
+                self.listen(
+                    ObjectWriter::new()
+                        .field("resourceSubscriptions", vec![uri])
+                        .finish(),
+                    end,
+                )
+                .await?
             }
             None => self.tell("resources/subscribe", uri).await?,
         }
@@ -114,15 +130,23 @@ impl Link {
 
     async fn leave(&self, watched: &Watched, uri: &str) {
         let mut watched = watched.lock().await;
-        let Some((followers, _)) = watched.get_mut(uri) else { return };
+        let Some((followers, _)) = watched.get_mut(uri) else {
+            return;
+        };
         *followers -= 1;
-        if *followers == 0 && watched.remove(uri).is_some_and(|(_, stream)| stream.is_none()) {
+        if *followers == 0
+            && watched
+                .remove(uri)
+                .is_some_and(|(_, stream)| stream.is_none())
+        {
             self.tell("resources/unsubscribe", uri).await.ok();
         }
     }
 
     async fn tell(&self, method: &str, uri: &str) -> Result<(), RpcError> {
-        let asking = self.transport.request(self.own(method, ObjectWriter::new().field("uri", uri)));
+        let asking = self
+            .transport
+            .request(self.own(method, ObjectWriter::new().field("uri", uri)));
         timeout(PATIENCE, asking)
             .await
             .unwrap_or(Reply::NoAnswer("it did not answer".into()))
@@ -134,20 +158,31 @@ impl Link {
     async fn listen(&self, wanted: RawJson, end: CancellationToken) -> Result<(), RpcError> {
         let (link, mut notices) = (self.clone(), self.transport.inbox().notices.subscribe());
         let request = move |link: &Link| {
-            link.own("subscriptions/listen", ObjectWriter::new().field("notifications", &wanted))
+            link.own(
+                "subscriptions/listen",
+                ObjectWriter::new().field("notifications", &wanted),
+            )
         };
         let (first, (refuse, refused)) = (request(self), oneshot::channel());
         let id = first.id;
         tokio::spawn(end.run_until_cancelled_owned(async move {
             let mut reply = link.transport.request(first).await;
-            while matches!(reply, Reply::Result(_) | Reply::NotSent(_) | Reply::NoAnswer(_)) {
+            while matches!(
+                reply,
+                Reply::Result(_) | Reply::NotSent(_) | Reply::NoAnswer(_)
+            ) {
                 sleep(PAUSE).await;
                 reply = link.transport.request(request(&link)).await;
             }
             drop(refuse.send(reply.into_outcome().map(drop)));
         }));
-        let acknowledged =
-            async { while notices.recv().await.is_ok_and(|notice| notice.subscription != Some(id)) {} };
+        let acknowledged = async {
+            while notices
+                .recv()
+                .await
+                .is_ok_and(|notice| notice.subscription != Some(id))
+            {}
+        };
         tokio::select! {
             _ = timeout(PAUSE, acknowledged) => Ok(()),
             refusal = refused => refusal.unwrap_or(Ok(())),

@@ -15,8 +15,14 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Client {
     /// The caller bounds the time that this takes.
-    pub async fn connect(transport: Arc<dyn Transport>, profile: &Profile) -> Result<Client, String> {
-        let link = Link { transport, version: Version::MODERN };
+    pub async fn connect(
+        transport: Arc<dyn Transport>,
+        profile: &Profile,
+    ) -> Result<Client, String> {
+        let link = Link {
+            transport,
+            version: Version::MODERN,
+        };
         let client = match profile.version.is_modern() {
             true => link.modern_first(profile).await?,
             false => match link.initialize(profile).await {
@@ -59,17 +65,28 @@ impl Link {
     }
 
     async fn discover(&self) -> Reply {
-        self.transport.request(self.own("server/discover", ObjectWriter::new())).await
+        self.transport
+            .request(self.own("server/discover", ObjectWriter::new()))
+            .await
     }
 
     async fn initialize(&self, profile: &Profile) -> Result<Client, String> {
         let params = ObjectWriter::new()
-            .field("protocolVersion", profile.version.min(Version::LEGACY).as_str())
+            .field(
+                "protocolVersion",
+                profile.version.min(Version::LEGACY).as_str(),
+            )
             .field(
                 "capabilities",
-                profile.capabilities.clone().unwrap_or_else(|| ObjectWriter::new().finish()),
+                profile
+                    .capabilities
+                    .clone()
+                    .unwrap_or_else(|| ObjectWriter::new().finish()),
             )
-            .field("clientInfo", profile.info.clone().unwrap_or_else(crate::own_info));
+            .field(
+                "clientInfo",
+                profile.info.clone().unwrap_or_else(crate::own_info),
+            );
         let id = self.transport.inbox().new_id();
         let request = Outgoing {
             id,
@@ -80,38 +97,60 @@ impl Link {
             care: Care::NONE,
         };
         let result = self.transport.request(request).await.into_result()?;
-        let stated = result.as_raw().get("protocolVersion").and_then(Raw::string).unwrap_or_default();
-        let version = Version::parse(&stated)
-            .ok_or_else(|| format!("it speaks MCP {:?}, and Interlock does not", clip(&stated, 40)))?;
+        let stated = result
+            .as_raw()
+            .get("protocolVersion")
+            .and_then(Raw::string)
+            .unwrap_or_default();
+        let version = Version::parse(&stated).ok_or_else(|| {
+            format!(
+                "it speaks MCP {:?}, and Interlock does not",
+                clip(&stated, 40)
+            )
+        })?;
         let client = self.client(version, &result, result.as_raw().get("serverInfo"));
-        client.notify("notifications/initialized", ObjectWriter::new()).await;
+        client
+            .notify("notifications/initialized", ObjectWriter::new())
+            .await;
         Ok(client)
     }
 
     fn modern(&self, reply: Reply) -> Option<Client> {
         let result = reply.into_result().ok()?;
         let supported = result.as_raw().get("supportedVersions")?.items()?;
-        supported
-            .iter()
-            .find(|version| version.string().is_some_and(|text| text == Version::MODERN.as_str()))?;
-        Some(self.client(
-            Version::MODERN,
-            &result,
-            result.as_raw().get("_meta").and_then(|meta| meta.get(meta::SERVER_INFO)),
-        ))
+        supported.iter().find(|version| {
+            version
+                .string()
+                .is_some_and(|text| text == Version::MODERN.as_str())
+        })?;
+        Some(
+            self.client(
+                Version::MODERN,
+                &result,
+                result
+                    .as_raw()
+                    .get("_meta")
+                    .and_then(|meta| meta.get(meta::SERVER_INFO)),
+            ),
+        )
     }
 
     fn client(&self, version: Version, result: &RawJson, info: Option<Raw<'_>>) -> Client {
         let members = result.as_raw().members().unwrap_or_default();
         let identity = Identity {
-            info: info.filter(|info| info.is_object()).map_or_else(crate::own_info, |info| info.to_raw()),
+            info: info
+                .filter(|info| info.is_object())
+                .map_or_else(crate::own_info, |info| info.to_raw()),
             instructions: members
                 .get("instructions")
                 .filter(|text| text.is_string())
                 .map(|text| text.to_raw()),
         };
         Client {
-            link: Link { transport: self.transport.clone(), version },
+            link: Link {
+                transport: self.transport.clone(),
+                version,
+            },
             identity,
             capabilities: crate::profile::without_tasks(&members.object("capabilities")).finish(),
             mirrored: Default::default(),

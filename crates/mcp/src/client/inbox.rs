@@ -103,15 +103,29 @@ impl Inbox {
     fn peers(&self, within: Option<u64>, is_wanted: fn(&Peer) -> bool) -> Vec<Arc<Peer>> {
         let state = lock(&self.state);
         if let Some(id) = within {
-            return state.calls.get(&id).into_iter().flatten().cloned().collect();
+            return state
+                .calls
+                .get(&id)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect();
         }
-        let session_of = |peer: &Option<Arc<Peer>>| peer.as_ref()?.session.as_ref().map(Arc::as_ptr);
+        let session_of =
+            |peer: &Option<Arc<Peer>>| peer.as_ref()?.session.as_ref().map(Arc::as_ptr);
         let session = state.calls.values().next().and_then(session_of);
         let is_same = |peer| session.is_some() && session_of(peer) == session;
         // A server may go on with a request that has ended here, and another tenant's be the only one left.
-        let is_plain =
-            !state.has_many_tenants && (state.calls.len() == 1 || state.calls.values().all(is_same));
-        state.calls.values().rev().flatten().filter(|peer| is_plain && is_wanted(peer)).cloned().collect()
+        let is_plain = !state.has_many_tenants
+            && (state.calls.len() == 1 || state.calls.values().all(is_same));
+        state
+            .calls
+            .values()
+            .rev()
+            .flatten()
+            .filter(|peer| is_plain && is_wanted(peer))
+            .cloned()
+            .collect()
     }
 
     fn pass_on(&self, method: &str, params: &Members, within: Option<u64>) {
@@ -125,22 +139,43 @@ impl Inbox {
                     .for_each(|peer| peer.notify(method, params));
             }
             "cancelled" => {
-                let id = params.get("requestId").map(|id| id.text()).unwrap_or_default();
-                lock(&self.state).questions.get(id).into_iter().for_each(CancellationToken::cancel);
+                let id = params
+                    .get("requestId")
+                    .map(|id| id.text())
+                    .unwrap_or_default();
+                lock(&self.state)
+                    .questions
+                    .get(id)
+                    .into_iter()
+                    .for_each(CancellationToken::cancel);
             }
             kind if kind.ends_with("/list_changed")
                 || matches!(kind, "resources/updated" | "subscriptions/acknowledged") =>
             {
-                self.tools_changed.fetch_or(kind == "tools/list_changed", Ordering::Relaxed);
+                self.tools_changed
+                    .fetch_or(kind == "tools/list_changed", Ordering::Relaxed);
                 let their_meta = params.object("_meta");
-                let kept = Some(their_meta.without(&[meta::SUBSCRIPTION_ID])).filter(|kept| !kept.is_empty());
+                let kept = Some(their_meta.without(&[meta::SUBSCRIPTION_ID]))
+                    .filter(|kept| !kept.is_empty());
                 let params = params.without(&["_meta"]).optional("_meta", kept).finish();
                 let subscription = their_meta.count(meta::SUBSCRIPTION_ID);
-                self.notices.send(Notice { method: method.into(), params, subscription }).ok();
+                self.notices
+                    .send(Notice {
+                        method: method.into(),
+                        params,
+                        subscription,
+                    })
+                    .ok();
             }
-            _ => match (self.peers(within, |peer| peer.log_level().is_some()).first(), self.legacy_owner()) {
+            _ => match (
+                self.peers(within, |peer| peer.log_level().is_some())
+                    .first(),
+                self.legacy_owner(),
+            ) {
                 (Some(peer), _) => peer.notify(method, params),
-                (None, owner) => owner.into_iter().for_each(|owner| owner.notify(method, params)),
+                (None, owner) => owner
+                    .into_iter()
+                    .for_each(|owner| owner.notify(method, params)),
             },
         }
     }
@@ -150,13 +185,21 @@ impl Inbox {
         request: &Request,
         within: Option<u64>,
     ) -> BoxFuture<'static, Option<RawJson>> {
-        let (id, method) = (interlock_json::WriteJson::to_raw(&request.id), request.method.to_string());
-        let (params, withdrawn) = (request.params.without(&[]).finish(), self.closed.child_token());
+        let (id, method) = (
+            interlock_json::WriteJson::to_raw(&request.id),
+            request.method.to_string(),
+        );
+        let (params, withdrawn) = (
+            request.params.without(&[]).finish(),
+            self.closed.child_token(),
+        );
         let (inbox, peers) = (self.clone(), self.peers(within, |peer| peer.can_ask));
         let has_room = {
             let questions = &mut lock(&self.state).questions;
             questions.len() < MOST_OPEN_QUESTIONS
-                && questions.insert(id.to_string(), withdrawn.clone()).is_none()
+                && questions
+                    .insert(id.to_string(), withdrawn.clone())
+                    .is_none()
         };
         async move {
             let asking = async {
@@ -194,5 +237,8 @@ async fn ask_any(peers: &[Arc<Peer>], method: &str, params: &RawJson) -> Result<
             answer => return answer,
         }
     }
-    Err(RpcError::new(RpcError::CANCELLED, "the client cancelled its request"))
+    Err(RpcError::new(
+        RpcError::CANCELLED,
+        "the client cancelled its request",
+    ))
 }

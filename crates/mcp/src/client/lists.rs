@@ -18,7 +18,9 @@ impl Client {
     pub async fn list_tools(&self, peer: Option<&Arc<Peer>>) -> Result<Vec<RawJson>, RpcError> {
         let tools = self.list("tools/list", "tools", peer).await?;
         if self.version().is_modern() {
-            let marked = tools.iter().filter(|tool| tool.as_str().contains("x-mcp-header"));
+            let marked = tools
+                .iter()
+                .filter(|tool| tool.as_str().contains("x-mcp-header"));
             *lock(&self.mirrored) = marked.filter_map(mirrored_arguments).collect();
         }
         Ok(tools)
@@ -47,14 +49,24 @@ impl Client {
     ) -> Result<Vec<RawJson>, RpcError> {
         let (mut items, mut cursor, mut bytes) = (Vec::new(), None::<RawJson>, 0);
         for _ in 0..MOST_PAGES {
-            let params = ObjectWriter::new().optional("cursor", cursor.as_ref()).finish();
-            let page = match self.call(Call { peer, ..Call::new(method, &params) }).await.into_outcome() {
+            let params = ObjectWriter::new()
+                .optional("cursor", cursor.as_ref())
+                .finish();
+            let page = match self
+                .call(Call {
+                    peer,
+                    ..Call::new(method, &params)
+                })
+                .await
+                .into_outcome()
+            {
                 Err(error) if error.code == RpcError::METHOD_NOT_FOUND => return Ok(items),
                 page => page?,
             };
             let listed = page.as_raw().get(member).and_then(Raw::items);
-            let listed = listed
-                .ok_or_else(|| RpcError::internal(format!("its answer to {method} has no {member}")))?;
+            let listed = listed.ok_or_else(|| {
+                RpcError::internal(format!("its answer to {method} has no {member}"))
+            })?;
             items.extend(listed.iter().map(WriteJson::to_raw));
             let next = page
                 .as_raw()
@@ -68,11 +80,16 @@ impl Client {
                 break;
             }
         }
-        Err(RpcError::internal(format!("its answer to {method} has over {MOST_PAGES} pages or 64 MiB")))
+        Err(RpcError::internal(format!(
+            "its answer to {method} has over {MOST_PAGES} pages or 64 MiB"
+        )))
     }
 }
 
 fn mirrored_arguments(definition: &RawJson) -> Option<(String, MirroredArguments)> {
     let definition = definition.parse().ok()?;
-    Some((definition.get("name")?.as_str()?.into(), MirroredArguments::of(definition.get("inputSchema")?)))
+    Some((
+        definition.get("name")?.as_str()?.into(),
+        MirroredArguments::of(definition.get("inputSchema")?),
+    ))
 }

@@ -100,7 +100,10 @@ struct Link {
 }
 
 impl Care<'_> {
-    pub const NONE: Care<'static> = Care { sending: &|| {}, has_effect: false };
+    pub const NONE: Care<'static> = Care {
+        sending: &|| {},
+        has_effect: false,
+    };
 }
 
 impl Outgoing<'_> {
@@ -125,7 +128,9 @@ impl Client {
 
     /// Whether the server has the capability at a path such as `resources.subscribe`.
     pub fn offers(&self, path: &str) -> bool {
-        let found = path.split('.').try_fold(self.capabilities.as_raw(), Raw::get);
+        let found = path
+            .split('.')
+            .try_fold(self.capabilities.as_raw(), Raw::get);
         found.is_some_and(|value| value.is_object() || value.is_true())
     }
 
@@ -135,7 +140,10 @@ impl Client {
     }
 
     pub(crate) async fn notify(&self, method: &str, params: impl WriteJson) {
-        self.link.transport.send(Message::call(None, method, params), self.version()).await;
+        self.link
+            .transport
+            .send(Message::call(None, method, params), self.version())
+            .await;
     }
 }
 
@@ -147,7 +155,11 @@ impl Drop for Client {
 
 /// The notification that gives up on a request.
 pub fn cancellation(id: u64) -> RawJson {
-    Message::call(None, "notifications/cancelled", ObjectWriter::new().field("requestId", id))
+    Message::call(
+        None,
+        "notifications/cancelled",
+        ObjectWriter::new().field("requestId", id),
+    )
 }
 
 impl Reply {
@@ -158,7 +170,10 @@ impl Reply {
     /// The server's own error if it gave one, and ours otherwise.
     pub(crate) fn into_outcome(self) -> Result<RawJson, RpcError> {
         match self {
-            Reply::Error(error) | Reply::Http { error: Some(error), .. } => Err(error),
+            Reply::Error(error)
+            | Reply::Http {
+                error: Some(error), ..
+            } => Err(error),
             other => other
                 .into_result()
                 .map_err(|why| RpcError::internal(format!("The server gave no result: {why}."))),
@@ -168,12 +183,15 @@ impl Reply {
     fn into_result(self) -> Result<RawJson, String> {
         match self {
             Reply::Result(result) => Ok(result),
-            Reply::Error(error) => {
-                Err(format!("it answered with the error {}: {}", error.code, clip(&error.message, 300)))
-            }
-            Reply::Http { status, body, .. } => {
-                Err(format!("it answered with HTTP {status} {}", clip(body.trim(), 300)))
-            }
+            Reply::Error(error) => Err(format!(
+                "it answered with the error {}: {}",
+                error.code,
+                clip(&error.message, 300)
+            )),
+            Reply::Http { status, body, .. } => Err(format!(
+                "it answered with HTTP {status} {}",
+                clip(body.trim(), 300)
+            )),
             Reply::NotSent(reason) | Reply::NoAnswer(reason) => Err(reason),
         }
     }

@@ -48,7 +48,12 @@ impl Pipes {
             outbox.downgrade(),
             inbox.clone(),
         ));
-        Pipes { outbox, waiting, inbox, writer: writer.abort_handle() }
+        Pipes {
+            outbox,
+            waiting,
+            inbox,
+            writer: writer.abort_handle(),
+        }
     }
 
     /// Closes the server's input, which asks it to end.
@@ -67,7 +72,10 @@ impl Waiting {
     }
 
     fn answer(&self, id: Option<Raw<'_>>, reply: Reply) {
-        if let Some(waiter) = id.and_then(|id| id.text().parse().ok()).and_then(|id| self.take(id)) {
+        if let Some(waiter) = id
+            .and_then(|id| id.text().parse().ok())
+            .and_then(|id| self.take(id))
+        {
             drop(waiter.send(reply));
         }
     }
@@ -83,12 +91,20 @@ async fn read(
     while let Some(line) = lines.next().await {
         let (text, flaw) = match line {
             Line::Text(text) => (text, None),
-            Line::Unusable { outline, too_long: true } => (outline, Some("the reply is over the size limit")),
-            Line::Unusable { outline, too_long: false } => (outline, Some("the reply is not UTF-8")),
+            Line::Unusable {
+                outline,
+                too_long: true,
+            } => (outline, Some("the reply is over the size limit")),
+            Line::Unusable {
+                outline,
+                too_long: false,
+            } => (outline, Some("the reply is not UTF-8")),
         };
         match Message::parse(&text) {
-            Ok(Message::Response { id, outcome }) => waiting
-                .answer(id, flaw.map_or_else(|| Reply::of(outcome), |flaw| Reply::NoAnswer(flaw.into()))),
+            Ok(Message::Response { id, outcome }) => waiting.answer(
+                id,
+                flaw.map_or_else(|| Reply::of(outcome), |flaw| Reply::NoAnswer(flaw.into())),
+            ),
             // Never awaited here: a server that is not reading must not stop us from reading.
             Ok(message) => {
                 if let Some(answering) = inbox.take(message, None) {
@@ -113,10 +129,18 @@ async fn read(
 impl Transport for Pipes {
     async fn request(&self, request: Outgoing<'_>) -> Reply {
         let gone = || Reply::NotSent("the server has ended".into());
-        let Ok(room) = self.outbox.reserve().await else { return gone() };
+        let Ok(room) = self.outbox.reserve().await else {
+            return gone();
+        };
         let (id, (waiter, reply)) = (request.id, oneshot::channel());
         let can_be_cancelled = request.can_be_cancelled();
-        if self.waiting.lock().as_mut().map(|waiting| waiting.insert(id, waiter)).is_none() {
+        if self
+            .waiting
+            .lock()
+            .as_mut()
+            .map(|waiting| waiting.insert(id, waiter))
+            .is_none()
+        {
             return gone();
         }
         (request.care.sending)();
@@ -126,7 +150,9 @@ impl Transport for Pipes {
                 self.outbox.try_send(cancellation(id)).ok();
             }
         });
-        reply.await.unwrap_or_else(|_| Reply::NoAnswer("the server ended before it answered".into()))
+        reply
+            .await
+            .unwrap_or_else(|_| Reply::NoAnswer("the server ended before it answered".into()))
     }
 
     async fn send(&self, message: RawJson, _: Version) {

@@ -49,22 +49,33 @@ impl Client {
     /// The reply is never `input_required`: such a question is put to the client, and its answer sent on.
     pub async fn call(&self, call: Call<'_>) -> Reply {
         let params = call.params.as_raw().members().unwrap_or_default();
-        let first_answers =
-            call.peer.and_then(|peer| peer.first_answers.clone()).filter(|_| self.version().is_modern());
+        let first_answers = call
+            .peer
+            .and_then(|peer| peer.first_answers.clone())
+            .filter(|_| self.version().is_modern());
         let (mut answers, mut state, mut has_asked) = (first_answers, None::<RawJson>, false);
         for _ in 0..MOST_ROUNDS {
             let fields = params
                 .without(&[])
                 .optional("inputResponses", answers.as_ref())
                 .optional("requestState", state);
-            let reply = self.link.round(call, fields, self.headers(call.method, &params)).await;
+            let reply = self
+                .link
+                .round(call, fields, self.headers(call.method, &params))
+                .await;
             let question = match &reply {
                 Reply::Result(result) if self.version().is_modern() => {
                     result.as_raw().members().filter(is_question)
                 }
-                Reply::Error(error) | Reply::Http { error: Some(error), .. } => {
+                Reply::Error(error)
+                | Reply::Http {
+                    error: Some(error), ..
+                } => {
                     let is_for_client = error.asks_for_a_precondition() || answers.is_some();
-                    call.peer.filter(|_| is_for_client).into_iter().for_each(|peer| peer.object(error));
+                    call.peer
+                        .filter(|_| is_for_client)
+                        .into_iter()
+                        .for_each(|peer| peer.object(error));
                     None
                 }
                 _ => None,
@@ -80,16 +91,28 @@ impl Client {
                     failed => failed,
                 };
             };
-            (state, has_asked) =
-                (question.given("requestState").map(|state| interlock_json::WriteJson::to_raw(&state)), true);
-            answers = match Box::pin(answer(call.peer, question.given("inputRequests"), state.is_some()))
-                .await
+            (state, has_asked) = (
+                question
+                    .given("requestState")
+                    .map(|state| interlock_json::WriteJson::to_raw(&state)),
+                true,
+            );
+            answers = match Box::pin(answer(
+                call.peer,
+                question.given("inputRequests"),
+                state.is_some(),
+            ))
+            .await
             {
                 Ok(answers) => answers,
-                Err(why) => return Reply::NoAnswer(format!("the server asked for more input, and {why}")),
+                Err(why) => {
+                    return Reply::NoAnswer(format!("the server asked for more input, and {why}"));
+                }
             };
         }
-        Reply::NoAnswer(format!("the server asked for more input {MOST_ROUNDS} times"))
+        Reply::NoAnswer(format!(
+            "the server asked for more input {MOST_ROUNDS} times"
+        ))
     }
 
     fn headers(&self, method: &str, params: &Members) -> HeaderMap {
@@ -110,7 +133,9 @@ impl Client {
 }
 
 fn is_question(result: &Members) -> bool {
-    result.string("resultType").is_some_and(|kind| kind == "input_required")
+    result
+        .string("resultType")
+        .is_some_and(|kind| kind == "input_required")
 }
 
 async fn answer(
@@ -118,22 +143,37 @@ async fn answer(
     requests: Option<Raw<'_>>,
     has_state: bool,
 ) -> Result<Option<RawJson>, String> {
-    match (requests.filter(|all| all.members().is_some_and(|all| all.iter().next().is_some())), peer) {
+    match (
+        requests.filter(|all| all.members().is_some_and(|all| all.iter().next().is_some())),
+        peer,
+    ) {
         (None, _) if has_state => {
             sleep(PAUSE).await;
             Ok(None)
         }
         (None, _) => Err("did not say which".into()),
         (Some(_), None) => Err("only an MCP client could give it".into()),
-        (Some(requests), Some(peer)) => peer.ask_all(requests).await.map(Some).map_err(|error| error.message),
+        (Some(requests), Some(peer)) => peer
+            .ask_all(requests)
+            .await
+            .map(Some)
+            .map_err(|error| error.message),
     }
 }
 
 impl Link {
-    pub(super) async fn round(&self, call: Call<'_>, params: ObjectWriter, headers: HeaderMap) -> Reply {
+    pub(super) async fn round(
+        &self,
+        call: Call<'_>,
+        params: ObjectWriter,
+        headers: HeaderMap,
+    ) -> Reply {
         let (inbox, request) = (self.transport.inbox(), self.outgoing(call, params, headers));
-        let (id, _known) =
-            (request.id, call.tenant.map(|tenant| inbox.expect(request.id, call.peer, tenant)));
+        let (id, _known) = (
+            request.id,
+            call.tenant
+                .map(|tenant| inbox.expect(request.id, call.peer, tenant)),
+        );
         let Some(peer) = call.peer.filter(|_| call.follows_cancellation) else {
             return self.transport.request(request).await;
         };
@@ -146,8 +186,11 @@ impl Link {
             reply = &mut replying => return reply,
             () = peer.cancelled.cancelled() => {}
         }
-        let patience =
-            if self.transport.cancel(id, self.version).await { AFTER_CANCELLING } else { Duration::ZERO };
+        let patience = if self.transport.cancel(id, self.version).await {
+            AFTER_CANCELLING
+        } else {
+            Duration::ZERO
+        };
         timeout(patience, replying)
             .await
             .unwrap_or_else(|_| Reply::NoAnswer("its client cancelled it".into()))
@@ -159,11 +202,16 @@ impl Link {
         params: ObjectWriter,
         mut headers: HeaderMap,
     ) -> Outgoing<'a> {
-        let (id, extra) =
-            (self.transport.inbox().new_id(), call.meta.and_then(|extra| extra.as_raw().members()));
+        let (id, extra) = (
+            self.transport.inbox().new_id(),
+            call.meta.and_then(|extra| extra.as_raw().members()),
+        );
         // Two clients may choose the same token, and our ids are never the same.
         let token = call.peer.filter(|peer| peer.wants_progress()).map(|_| id);
-        let mut meta = extra.unwrap_or_default().without(&[]).optional(meta::PROGRESS_TOKEN, token);
+        let mut meta = extra
+            .unwrap_or_default()
+            .without(&[])
+            .optional(meta::PROGRESS_TOKEN, token);
         if self.version.is_modern() {
             let profile = call.peer.map(|peer| &peer.profile);
             let capabilities = profile.and_then(|profile| profile.capabilities.clone());
@@ -175,16 +223,31 @@ impl Link {
                 )
                 .field(
                     meta::CLIENT_INFO,
-                    profile.and_then(|profile| profile.info.clone()).unwrap_or_else(crate::own_info),
+                    profile
+                        .and_then(|profile| profile.info.clone())
+                        .unwrap_or_else(crate::own_info),
                 )
                 .optional(
                     meta::LOG_LEVEL,
-                    call.peer.and_then(|peer| peer.log_level()).map(|level| level.name()),
+                    call.peer
+                        .and_then(|peer| peer.log_level())
+                        .map(|level| level.name()),
                 );
-            headers.extend(HeaderValue::from_str(call.method).ok().map(|method| (headers::METHOD, method)));
+            headers.extend(
+                HeaderValue::from_str(call.method)
+                    .ok()
+                    .map(|method| (headers::METHOD, method)),
+            );
         }
         let params = params.optional("_meta", Some(meta).filter(|meta| !meta.is_empty()));
-        Outgoing { id, method: call.method, params, version: Some(self.version), headers, care: call.care }
+        Outgoing {
+            id,
+            method: call.method,
+            params,
+            version: Some(self.version),
+            headers,
+            care: call.care,
+        }
     }
 
     /// A request of our own.

@@ -58,34 +58,53 @@ impl Conversation {
     ) -> Result<Option<Self>, RpcError> {
         let answers = request.params.given("inputResponses");
         if answers.is_some_and(|answers| answers.members().is_none()) {
-            return Err(RpcError::invalid_params("inputResponses must be an object."));
+            return Err(RpcError::invalid_params(
+                "inputResponses must be an object.",
+            ));
         }
-        let state = request.params.given("requestState").map(|state| state.string().unwrap_or_default());
+        let state = request
+            .params
+            .given("requestState")
+            .map(|state| state.string().unwrap_or_default());
         // The ledger would make the repeat of a write wait for the first, which waits for its client.
         let may_repeat = || {
             request.method == "tools/call"
-                && request.params.string("name").is_some_and(|name| tools.is_write(&name))
+                && request
+                    .params
+                    .string("name")
+                    .is_some_and(|name| tools.is_write(&name))
         };
         if state.is_none() && (lock(&hub.parked.0).is_empty() || !may_repeat()) {
             return Ok(None);
         }
         let (subject, parked) = (subject(tools, request), lock(&hub.parked.0));
         let (found, round) = match &state {
-            None => {
-                (parked.values().find(|open| *open.subject == subject && open.peer.questions.is_open()), None)
-            }
+            None => (
+                parked
+                    .values()
+                    .find(|open| *open.subject == subject && open.peer.questions.is_open()),
+                None,
+            ),
             Some(state) => {
-                let parts =
-                    state.split_once('.').and_then(|(secret, round)| Some((secret, round.parse().ok()?)));
-                let found =
-                    parts.and_then(|(secret, _)| parked.get(secret)).filter(|open| *open.subject == subject);
-                (Some(found.ok_or_else(unknown_state)?), parts.map(|(_, round)| round))
+                let parts = state
+                    .split_once('.')
+                    .and_then(|(secret, round)| Some((secret, round.parse().ok()?)));
+                let found = parts
+                    .and_then(|(secret, _)| parked.get(secret))
+                    .filter(|open| *open.subject == subject);
+                (
+                    Some(found.ok_or_else(unknown_state)?),
+                    parts.map(|(_, round)| round),
+                )
             }
         };
         let Some(found) = found else { return Ok(None) };
         found.peer.go_on_with(request, outlet.clone());
         if let Some(answers) = answers {
-            found.peer.questions.answer(round, interlock_json::WriteJson::to_raw(&answers));
+            found
+                .peer
+                .questions
+                .answer(round, interlock_json::WriteJson::to_raw(&answers));
         }
         Ok(Some(found.clone()))
     }
@@ -105,8 +124,9 @@ impl Conversation {
         let state = format!("{}.{round}", self.secret);
         self.until = Instant::now() + ANSWER_PATIENCE;
         self.park(hub);
-        let question =
-            ObjectWriter::new().field("resultType", "input_required").field("inputRequests", requests);
+        let question = ObjectWriter::new()
+            .field("resultType", "input_required")
+            .field("inputRequests", requests);
         Ok((question.field("requestState", state).finish(), None))
     }
 
@@ -116,9 +136,14 @@ impl Conversation {
             return;
         }
         if parked.len() > MOST_PARKED {
-            let first_to_go = parked.values().min_by_key(|open| (open.work.peek().is_none(), open.until));
-            let gone = first_to_go.map(|open| open.secret.clone()).and_then(|secret| parked.remove(&secret));
-            gone.into_iter().for_each(|gone| gone.peer.cancelled.cancel());
+            let first_to_go = parked
+                .values()
+                .min_by_key(|open| (open.work.peek().is_none(), open.until));
+            let gone = first_to_go
+                .map(|open| open.secret.clone())
+                .and_then(|secret| parked.remove(&secret));
+            gone.into_iter()
+                .for_each(|gone| gone.peer.cancelled.cancel());
         }
         let hub = hub.clone();
         tokio::spawn(async move {
@@ -129,7 +154,11 @@ impl Conversation {
                     .filter(|until| *until > Instant::now())
             };
             while let Some(until) = until()
-                && hub.closing.run_until_cancelled(sleep_until(until)).await.is_some()
+                && hub
+                    .closing
+                    .run_until_cancelled(sleep_until(until))
+                    .await
+                    .is_some()
             {}
             let gone = lock(&hub.parked.0).remove(&secret);
             gone.filter(|gone| gone.peer.questions.is_open())
@@ -140,11 +169,20 @@ impl Conversation {
 }
 
 fn subject(tools: &dyn Tools, request: &Request) -> String {
-    let value =
-        |name| request.params.given(name).and_then(|value| value.parse().ok()).map(|value| value.canonical());
+    let value = |name| {
+        request
+            .params
+            .given(name)
+            .and_then(|value| value.parse().ok())
+            .map(|value| value.canonical())
+    };
     let [name, uri, arguments] =
         ["name", "uri", "arguments"].map(|name| value(name).unwrap_or_else(|| "{}".into()));
-    format!("{}\n{}\n{name}\n{uri}\n{arguments}", tools.caller(), request.method)
+    format!(
+        "{}\n{}\n{name}\n{uri}\n{arguments}",
+        tools.caller(),
+        request.method
+    )
 }
 
 fn unknown_state() -> RpcError {

@@ -11,8 +11,12 @@ pub(super) fn check_envelope(
     request: &Request,
     http: Option<&HeaderMap>,
 ) -> Result<Version, RpcError> {
-    let Some(http) = http else { return version_of(request, None) };
-    let announced = http.get(headers::PROTOCOL_VERSION).map(|value| value.to_str().unwrap_or_default());
+    let Some(http) = http else {
+        return version_of(request, None);
+    };
+    let announced = http
+        .get(headers::PROTOCOL_VERSION)
+        .map(|value| value.to_str().unwrap_or_default());
     if let Some(stated) = request.meta.string(meta::PROTOCOL_VERSION) {
         headers::verify_one(http, &headers::PROTOCOL_VERSION, Some(&stated))?;
     }
@@ -24,7 +28,9 @@ pub(super) fn check_envelope(
         {
             headers::verify_one(http, &headers::NAME, Some(&name))?;
             if request.method == "tools/call" {
-                tools.mirrored_arguments(&name).verify(request.params.get("arguments"), http)?;
+                tools
+                    .mirrored_arguments(&name)
+                    .verify(request.params.get("arguments"), http)?;
             }
         }
     }
@@ -44,10 +50,17 @@ fn version_of(request: &Request, announced: Option<&str>) -> Result<Version, Rpc
             Some((text, None)) => Err(RpcError::unsupported_version(text)),
         };
     }
-    let stated =
-        request.meta.string(meta::PROTOCOL_VERSION).ok_or_else(|| missing(meta::PROTOCOL_VERSION))?;
+    let stated = request
+        .meta
+        .string(meta::PROTOCOL_VERSION)
+        .ok_or_else(|| missing(meta::PROTOCOL_VERSION))?;
     let version = Version::parse(&stated).ok_or_else(|| RpcError::unsupported_version(&stated))?;
-    if version.is_modern() && !request.meta.get(meta::CLIENT_CAPABILITIES).is_some_and(Raw::is_object) {
+    if version.is_modern()
+        && !request
+            .meta
+            .get(meta::CLIENT_CAPABILITIES)
+            .is_some_and(Raw::is_object)
+    {
         return Err(missing(meta::CLIENT_CAPABILITIES));
     }
     Ok(version)

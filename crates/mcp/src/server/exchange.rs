@@ -60,7 +60,13 @@ impl Exchange {
                 slots.push(slot);
             }
         }
-        Exchange { hub, tools, session, text, slots }
+        Exchange {
+            hub,
+            tools,
+            session,
+            text,
+            slots,
+        }
     }
 
     /// Where the messages go that come before the response.
@@ -76,7 +82,9 @@ impl Exchange {
     ) -> Option<Response> {
         let (mut slots, http) = (std::mem::take(&mut self.slots).into_iter(), http.as_ref());
         let Some(parts) = batch(&self.text) else {
-            return self.answer_one(&self.text, outlet, http, slots.next().flatten()).await;
+            return self
+                .answer_one(&self.text, outlet, http, slots.next().flatten())
+                .await;
         };
         let (mut texts, mut receipts) = (Vec::new(), Vec::new());
         for part in parts {
@@ -87,7 +95,10 @@ impl Exchange {
                 receipts.extend(response.receipts);
             }
         }
-        (!texts.is_empty()).then(|| Response { receipts, ..Response::message(texts.to_raw()) })
+        (!texts.is_empty()).then(|| Response {
+            receipts,
+            ..Response::message(texts.to_raw())
+        })
     }
 
     async fn answer_one(
@@ -118,7 +129,9 @@ impl Exchange {
             Err(error) => return Some(Response::error(id, error, 200)),
         };
         let new_peer = || Arc::new(Peer::of(&request, profile, self.session.clone(), outlet));
-        let peer = resumed.as_ref().map_or_else(new_peer, |resumed| resumed.peer.clone());
+        let peer = resumed
+            .as_ref()
+            .map_or_else(new_peer, |resumed| resumed.peer.clone());
         let work = async {
             match resumed {
                 Some(conversation) => Box::pin(conversation.go_on(&self.hub)).await,
@@ -135,9 +148,13 @@ impl Exchange {
         };
         match outcome {
             Some(Ok((result, receipt))) => {
-                slot.into_iter().for_each(|slot| slot.answered(receipt.as_ref()));
+                slot.into_iter()
+                    .for_each(|slot| slot.answered(receipt.as_ref()));
                 let response = Response::message(Message::response(id, &Ok(result)));
-                Some(Response { receipts: receipt.into_iter().collect(), ..response })
+                Some(Response {
+                    receipts: receipt.into_iter().collect(),
+                    ..response
+                })
             }
             Some(Err(error)) => Some(match error.code {
                 RpcError::METHOD_NOT_FOUND if is_modern => Response::error(id, error, 404),
@@ -146,15 +163,23 @@ impl Exchange {
             }),
             // On stdio a cancelled request gets no response, but a POST must end with one.
             None => http.map(|_| {
-                Response::error(id, RpcError::new(RpcError::CANCELLED, "The request was cancelled."), 200)
+                Response::error(
+                    id,
+                    RpcError::new(RpcError::CANCELLED, "The request was cancelled."),
+                    200,
+                )
             }),
         }
     }
 
     /// Work that can outlive its request.
     fn converse(&self, text: &str, request: &Request, peer: &Arc<Peer>) -> Conversation {
-        let (hub, tools, text, own_peer) =
-            (self.hub.clone(), self.tools.clone(), text.to_owned(), peer.clone());
+        let (hub, tools, text, own_peer) = (
+            self.hub.clone(),
+            self.tools.clone(),
+            text.to_owned(),
+            peer.clone(),
+        );
         let work = async move {
             match Message::parse(&text) {
                 Ok(Message::Request(request)) => serve(&hub, &tools, &request, &own_peer).await,
@@ -173,20 +198,40 @@ impl Exchange {
                 .and_then(|session| lock(&session.profile).clone())
                 .filter(|known| !known.version.is_modern())
         };
-        let profile = stated.or_else(known).unwrap_or(Profile { version, ..Profile::PLAIN });
+        let profile = stated.or_else(known).unwrap_or(Profile {
+            version,
+            ..Profile::PLAIN
+        });
         // On stdio the gateway has one client, and the servers are to see that one.
         if let Some(session) = session.filter(|_| http.is_none())
             && (request.method == "initialize" || lock(&session.profile).is_none())
         {
             *lock(&session.profile) = Some(profile.clone());
-            self.tools.offer().all.iter().for_each(|upstream| upstream.introduce(session, &profile));
+            self.tools
+                .offer()
+                .all
+                .iter()
+                .for_each(|upstream| upstream.introduce(session, &profile));
         }
         Ok(profile)
     }
 }
 
-async fn serve(hub: &Hub, tools: &Arc<dyn Tools>, request: &Request<'_>, peer: &Arc<Peer>) -> Outcome {
-    Serving { tools, request, peer, offer: tools.offer(), closing: &hub.closing }.respond().await
+async fn serve(
+    hub: &Hub,
+    tools: &Arc<dyn Tools>,
+    request: &Request<'_>,
+    peer: &Arc<Peer>,
+) -> Outcome {
+    Serving {
+        tools,
+        request,
+        peer,
+        offer: tools.offer(),
+        closing: &hub.closing,
+    }
+    .respond()
+    .await
 }
 
 async fn notified(
@@ -207,18 +252,26 @@ async fn notified(
         }
         // Only a server that has this client alone, and in the old generation, can be told.
         _ if method.starts_with("notifications/") => {
-            let (offer, method, params) = (tools.offer(), method.to_owned(), params.without(&[]).finish());
+            let (offer, method, params) = (
+                tools.offer(),
+                method.to_owned(),
+                params.without(&[]).finish(),
+            );
             let told = if method == "notifications/roots/list_changed" {
                 offer.all
             } else {
                 offer.wrapped.into_iter().collect()
             };
-            let peer =
-                Peer::new(lock(&session.profile).clone().unwrap_or(Profile::PLAIN), Some(session.clone()));
+            let peer = Peer::new(
+                lock(&session.profile).clone().unwrap_or(Profile::PLAIN),
+                Some(session.clone()),
+            );
             for upstream in told {
-                let connected =
-                    tokio::time::timeout(std::time::Duration::from_millis(100), upstream.connect(&peer))
-                        .await;
+                let connected = tokio::time::timeout(
+                    std::time::Duration::from_millis(100),
+                    upstream.connect(&peer),
+                )
+                .await;
                 if let Ok(Ok(server)) = connected
                     && server.is_owned()
                     && !server.version().is_modern()
@@ -233,15 +286,26 @@ async fn notified(
 
 impl Response {
     pub(crate) fn message(text: RawJson) -> Self {
-        Response { text, status: 200, receipts: Vec::new() }
+        Response {
+            text,
+            status: 200,
+            receipts: Vec::new(),
+        }
     }
 
     pub fn error(id: Option<Raw<'_>>, error: RpcError, status: u16) -> Self {
-        Response { status, ..Response::message(Message::response(id, &Err::<bool, _>(error))) }
+        Response {
+            status,
+            ..Response::message(Message::response(id, &Err::<bool, _>(error)))
+        }
     }
 }
 
 fn batch(text: &str) -> Option<Vec<&str>> {
-    let items = Raw::new(Some(text).filter(|text| text.trim_start().starts_with('['))?).ok()?.items()?;
-    (1..=LARGEST_BATCH).contains(&items.len()).then(|| items.into_iter().map(Raw::text).collect())
+    let items = Raw::new(Some(text).filter(|text| text.trim_start().starts_with('['))?)
+        .ok()?
+        .items()?;
+    (1..=LARGEST_BATCH)
+        .contains(&items.len())
+        .then(|| items.into_iter().map(Raw::text).collect())
 }

@@ -36,7 +36,11 @@ impl InFlight {
     pub(super) fn register(&self, scope: &str, id: Raw<'_>) -> Slot {
         let (key, (canceller, cancelled)) = (key(scope, id), oneshot::channel());
         self.state().running.insert(key.clone(), canceller);
-        Slot { table: self.clone(), key, cancelled }
+        Slot {
+            table: self.clone(),
+            key,
+            cancelled,
+        }
     }
 
     /// Acts on `notifications/cancelled`. Returns once the work is dropped, so that whatever the
@@ -64,7 +68,11 @@ impl InFlight {
 
 impl Slot {
     /// `None` if the request is cancelled first.
-    pub async fn run<T>(&mut self, work: impl Future<Output = T>, on_cancel: impl FnOnce()) -> Option<T> {
+    pub async fn run<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+        on_cancel: impl FnOnce(),
+    ) -> Option<T> {
         tokio::select! {
                     biased;
                     Ok(_dropped) = &mut self.cancelled => {
@@ -81,7 +89,9 @@ impl Slot {
         if state.receipts.len() >= RECEIPTS_KEPT {
             state.receipts.pop_front();
         }
-        state.receipts.push_back((self.key.clone(), Instant::now(), receipt.clone()));
+        state
+            .receipts
+            .push_back((self.key.clone(), Instant::now(), receipt.clone()));
     }
 }
 
@@ -90,7 +100,11 @@ impl Drop for Slot {
         self.cancelled.close();
         let mut state = self.table.state();
         // A client that reused the id has put another request's canceller here.
-        if state.running.get(&self.key).is_some_and(Canceller::is_closed) {
+        if state
+            .running
+            .get(&self.key)
+            .is_some_and(Canceller::is_closed)
+        {
             state.running.remove(&self.key);
         }
     }

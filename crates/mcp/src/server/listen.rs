@@ -30,9 +30,18 @@ struct Listener {
 
 /// `subscriptions/listen`, until the client or the gateway leaves.
 pub(super) async fn to_the_end(serving: &Serving<'_>) -> Result<ToolResult, RpcError> {
-    let Serving { tools, request, peer, closing, .. } = serving;
-    let listener =
-        Listener { tools: (*tools).clone(), peer: (*peer).clone(), subscription: Some(request.id.to_raw()) };
+    let Serving {
+        tools,
+        request,
+        peer,
+        closing,
+        ..
+    } = serving;
+    let listener = Listener {
+        tools: (*tools).clone(),
+        peer: (*peer).clone(),
+        subscription: Some(request.id.to_raw()),
+    };
     let wanted = request.params.object("notifications");
     let (mut honoured, mut uris, mut followers) = (ObjectWriter::new(), Vec::new(), Vec::new());
     for list in LISTS {
@@ -44,20 +53,38 @@ pub(super) async fn to_the_end(serving: &Serving<'_>) -> Result<ToolResult, RpcE
             honoured = honoured.field(&flag, true);
         }
     }
-    let asked: Vec<_> = wanted.list("resourceSubscriptions").into_iter().filter_map(Raw::string).collect();
+    let asked: Vec<_> = wanted
+        .list("resourceSubscriptions")
+        .into_iter()
+        .filter_map(Raw::string)
+        .collect();
     for uri in asked.into_iter().take(MOST_SUBSCRIPTIONS) {
         if let Ok(follower) = listener.clone().follow_resource(uri.to_string()).await {
             followers.push(follower);
             uris.push(uri);
         }
     }
-    let honoured = honoured.optional("resourceSubscriptions", Some(uris).filter(|uris| !uris.is_empty()));
+    let honoured = honoured.optional(
+        "resourceSubscriptions",
+        Some(uris).filter(|uris| !uris.is_empty()),
+    );
     listener.tell(
         "notifications/subscriptions/acknowledged",
-        &ObjectWriter::new().field("notifications", honoured).finish(),
+        &ObjectWriter::new()
+            .field("notifications", honoured)
+            .finish(),
     );
-    let following = async { (join_all(followers).await, std::future::pending::<()>().await) };
-    peer.session.as_ref().map_or(*closing, |session| &session.ended).run_until_cancelled(following).await;
+    let following = async {
+        (
+            join_all(followers).await,
+            std::future::pending::<()>().await,
+        )
+    };
+    peer.session
+        .as_ref()
+        .map_or(*closing, |session| &session.ended)
+        .run_until_cancelled(following)
+        .await;
     Ok(ToolResult {
         meta: ObjectWriter::new().field(meta::SUBSCRIPTION_ID, request.id),
         ..ToolResult::default()
@@ -77,7 +104,9 @@ pub(super) async fn subscribe(serving: &Serving<'_>, uri: String) -> Result<Tool
         )));
     }
     let (follower, end) = (
-        Listener::of(serving.tools, session).follow_resource(uri.clone()).await?,
+        Listener::of(serving.tools, session)
+            .follow_resource(uri.clone())
+            .await?,
         session.ended.child_token(),
     );
     lock(&session.subscriptions).insert(uri, end.clone().drop_guard());
@@ -89,11 +118,17 @@ pub(super) async fn subscribe(serving: &Serving<'_>, uri: String) -> Result<Tool
 pub(super) async fn follow_lists(tools: Arc<dyn Tools>, session: Arc<Session>) {
     let listener = Listener::of(&tools, &session);
     let follow = async |list| listener.clone().follow_list(list).await.await;
-    session.ended.run_until_cancelled(join_all(LISTS.map(follow))).await;
+    session
+        .ended
+        .run_until_cancelled(join_all(LISTS.map(follow)))
+        .await;
 }
 
 /// What an old-style HTTP client gets on its GET stream. It ends with the session, or when another opens.
-pub fn session_stream(tools: Arc<dyn Tools>, session: Arc<Session>) -> impl Stream<Item = RawJson> + Send {
+pub fn session_stream(
+    tools: Arc<dyn Tools>,
+    session: Arc<Session>,
+) -> impl Stream<Item = RawJson> + Send {
     let (outlet, mut messages) = mpsc::channel(BACKLOG);
     *lock(&session.outlet) = Some(outlet.downgrade());
     let mut following = Some(Box::pin(async move {
@@ -108,8 +143,12 @@ pub fn session_stream(tools: Arc<dyn Tools>, session: Arc<Session>) -> impl Stre
                 sleep(10 * PAUSE).await;
             }
         };
-        let following =
-            async { (follow_lists(tools, session.clone()).await, session.ended.cancelled().await) };
+        let following = async {
+            (
+                follow_lists(tools, session.clone()).await,
+                session.ended.cancelled().await,
+            )
+        };
         tokio::select! {
             () = replaced => {}
             _ = following => {}
@@ -117,7 +156,9 @@ pub fn session_stream(tools: Arc<dyn Tools>, session: Arc<Session>) -> impl Stre
     }));
     stream::poll_fn(move |context| {
         following.take_if(|following| following.poll_unpin(context).is_ready());
-        messages.poll_recv(context).map(|message| Some(message?.text))
+        messages
+            .poll_recv(context)
+            .map(|message| Some(message?.text))
     })
 }
 
@@ -143,15 +184,24 @@ impl Listener {
 
     /// Differs between two generations if the catalog has changed the list.
     fn state_of(&self, list: &str) -> (Option<RawJson>, Vec<usize>) {
-        let sources: Vec<_> = self.sources(list).iter().map(|source| Arc::as_ptr(source).addr()).collect();
-        ((list == "tools" && sources.is_empty()).then(|| self.tools.list()), sources)
+        let sources: Vec<_> = self
+            .sources(list)
+            .iter()
+            .map(|source| Arc::as_ptr(source).addr())
+            .collect();
+        (
+            (list == "tools" && sources.is_empty()).then(|| self.tools.list()),
+            sources,
+        )
     }
 
     /// Begins to hear of changes, and gives the work that passes them on.
     async fn follow_list(self, list: &'static str) -> BoxFuture<'static, ()> {
         let (mut generations, mut state) = (self.tools.generations(), self.state_of(list));
-        let (method, mut followers) =
-            (format!("notifications/{list}/list_changed"), self.follow_sources(list).await);
+        let (method, mut followers) = (
+            format!("notifications/{list}/list_changed"),
+            self.follow_sources(list).await,
+        );
         Box::pin(async move {
             loop {
                 tokio::select! {
@@ -173,16 +223,29 @@ impl Listener {
             let (listener, method) = (self.clone(), format!("notifications/{list}/list_changed"));
             // A server that is still starting is not waited for.
             let connected = tokio::time::timeout(PAUSE, source.connect(&self.peer)).await;
-            let mut changes = connected.ok().and_then(Result::ok).map(|server| server.changes());
+            let mut changes = connected
+                .ok()
+                .and_then(Result::ok)
+                .map(|server| server.changes());
             let source = Arc::downgrade(&source);
             followers.push(async move {
                 loop {
-                    listener.pass_on(changes.take(), |notice, _| notice == method).await;
+                    listener
+                        .pass_on(changes.take(), |notice, _| notice == method)
+                        .await;
                     sleep(PAUSE).await;
-                    let Some(source) = source.upgrade() else { return };
-                    changes = source.connect(&listener.peer).await.ok().map(|server| server.changes());
+                    let Some(source) = source.upgrade() else {
+                        return;
+                    };
+                    changes = source
+                        .connect(&listener.peer)
+                        .await
+                        .ok()
+                        .map(|server| server.changes());
                     // It has started anew, perhaps with other things.
-                    changes.iter().for_each(|_| listener.tell(&method, &ObjectWriter::new().finish()));
+                    changes
+                        .iter()
+                        .for_each(|_| listener.tell(&method, &ObjectWriter::new().finish()));
                 }
             });
         }
@@ -221,7 +284,10 @@ impl Listener {
     }
 
     async fn subscribe(&self, uri: &str) -> Result<Changes, RpcError> {
-        owner_of_resource(&self.sources("resources"), uri, &self.peer).await?.follow_resource(uri).await
+        owner_of_resource(&self.sources("resources"), uri, &self.peer)
+            .await?
+            .follow_resource(uri)
+            .await
     }
 
     async fn pass_on(&self, changes: Option<Changes>, is_wanted: impl Fn(&str, Raw) -> bool) {
@@ -237,10 +303,19 @@ impl Listener {
         let params = params.as_raw().members().unwrap_or_default();
         match (&self.subscription, &self.peer.session) {
             (Some(id), _) => {
-                let meta = params.object("_meta").without(&[]).field(meta::SUBSCRIPTION_ID, id);
-                self.peer.send(Message::call(None, method, params.without(&["_meta"]).field("_meta", meta)));
+                let meta = params
+                    .object("_meta")
+                    .without(&[])
+                    .field(meta::SUBSCRIPTION_ID, id);
+                self.peer.send(Message::call(
+                    None,
+                    method,
+                    params.without(&["_meta"]).field("_meta", meta),
+                ));
             }
-            (None, session) => session.iter().for_each(|session| session.notify(method, &params)),
+            (None, session) => session
+                .iter()
+                .for_each(|session| session.notify(method, &params)),
         }
     }
 }

@@ -24,10 +24,21 @@ pub(super) struct List {
     key: &'static str,
 }
 
-pub(super) const RESOURCES: List = List { method: "resources/list", member: "resources", key: "uri" };
-pub(super) const TEMPLATES: List =
-    List { method: "resources/templates/list", member: "resourceTemplates", key: "uriTemplate" };
-pub(super) const PROMPTS: List = List { method: "prompts/list", member: "prompts", key: "name" };
+pub(super) const RESOURCES: List = List {
+    method: "resources/list",
+    member: "resources",
+    key: "uri",
+};
+pub(super) const TEMPLATES: List = List {
+    method: "resources/templates/list",
+    member: "resourceTemplates",
+    key: "uriTemplate",
+};
+pub(super) const PROMPTS: List = List {
+    method: "prompts/list",
+    member: "prompts",
+    key: "name",
+};
 
 struct Item {
     server: Arc<Client>,
@@ -46,8 +57,14 @@ impl Serving<'_> {
             let members = item.definition.as_raw().members().unwrap_or_default();
             members.without(&[list.key]).field(list.key, &item.name)
         };
-        let items: Vec<_> = items(upstreams, list, self.peer).await.into_iter().map(shown).collect();
-        Ok(ToolResult::of(self.uncached(ObjectWriter::new().field(list.member, items))))
+        let items: Vec<_> = items(upstreams, list, self.peer)
+            .await
+            .into_iter()
+            .map(shown)
+            .collect();
+        Ok(ToolResult::of(
+            self.uncached(ObjectWriter::new().field(list.member, items)),
+        ))
     }
 }
 
@@ -57,14 +74,23 @@ async fn items(upstreams: &[Arc<dyn Upstream>], list: List, peer: &Arc<Peer>) ->
         let listing = async {
             let server = upstream.connect(peer).await?;
             Ok((
-                server.list(list.method, list.member, Some(peer)).await.map_err(|error| error.message)?,
+                server
+                    .list(list.method, list.member, Some(peer))
+                    .await
+                    .map_err(|error| error.message)?,
                 server,
             ))
         };
-        let listed =
-            timeout(PATIENCE, listing).await.unwrap_or_else(|_| Err("it did not answer in time".to_owned()));
+        let listed = timeout(PATIENCE, listing)
+            .await
+            .unwrap_or_else(|_| Err("it did not answer in time".to_owned()));
         let left_out = |why: &String| {
-            tracing::warn!("the {} of `{}` are left out: {}", list.member, upstream.name(), printable(why))
+            tracing::warn!(
+                "the {} of `{}` are left out: {}",
+                list.member,
+                upstream.name(),
+                printable(why)
+            )
         };
         let (definitions, server) = listed.inspect_err(left_out).ok()?;
         let prefix = if upstreams.len() > 1 && list.key == "name" {
@@ -74,7 +100,11 @@ async fn items(upstreams: &[Arc<dyn Upstream>], list: List, peer: &Arc<Peer>) ->
         };
         let item = |definition: RawJson| {
             let name = format!("{prefix}{}", definition.as_raw().get(list.key)?.string()?);
-            Some(Item { server: server.clone(), name, definition })
+            Some(Item {
+                server: server.clone(),
+                name,
+                definition,
+            })
         };
         Some(definitions.into_iter().filter_map(item).collect::<Vec<_>>())
     };
@@ -105,9 +135,13 @@ pub(super) async fn owner_of_prompt(
         .iter()
         .filter_map(|upstream| Some((upstream, own_name(upstream)?)))
         .min_by_key(|(_, own)| own.len());
-    let (upstream, own) = owner
-        .ok_or_else(|| RpcError::invalid_params(format!("There is no prompt {:?}.", clip(name, 200))))?;
-    Ok((upstream.connect(peer).await.map_err(RpcError::internal)?, own.to_raw()))
+    let (upstream, own) = owner.ok_or_else(|| {
+        RpcError::invalid_params(format!("There is no prompt {:?}.", clip(name, 200)))
+    })?;
+    Ok((
+        upstream.connect(peer).await.map_err(RpcError::internal)?,
+        own.to_raw(),
+    ))
 }
 
 /// The server that lists the URI, or else the one with the most alike URI or template of its scheme.
@@ -119,20 +153,38 @@ pub(super) async fn owner_of_resource(
     if let [only] = upstreams {
         return only.connect(peer).await.map_err(RpcError::internal);
     }
-    let (listed, templates) =
-        tokio::join!(items(upstreams, RESOURCES, peer), items(upstreams, TEMPLATES, peer));
+    let (listed, templates) = tokio::join!(
+        items(upstreams, RESOURCES, peer),
+        items(upstreams, TEMPLATES, peer)
+    );
     let likeness = |item: &Item| {
-        let shared = item.name.bytes().zip(uri.bytes()).take_while(|(a, b)| a == b).count();
-        (item.name == uri, item.name.as_bytes().get(shared) == Some(&b'{'), shared)
+        let shared = item
+            .name
+            .bytes()
+            .zip(uri.bytes())
+            .take_while(|(a, b)| a == b)
+            .count();
+        (
+            item.name == uri,
+            item.name.as_bytes().get(shared) == Some(&b'{'),
+            shared,
+        )
     };
     let same_scheme = |item: &Item| item.name.split(':').next() == uri.split(':').next();
-    let best = listed.into_iter().chain(templates).rev().filter(same_scheme).max_by_key(likeness);
+    let best = listed
+        .into_iter()
+        .chain(templates)
+        .rev()
+        .filter(same_scheme)
+        .max_by_key(likeness);
     let code = if peer.profile.version.is_modern() {
         RpcError::INVALID_PARAMS
     } else {
         RpcError::RESOURCE_NOT_FOUND
     };
     let data = Some(ObjectWriter::new().field("uri", clip(uri, 2000)).finish());
-    best.map(|item| item.server)
-        .ok_or_else(|| RpcError { data, ..RpcError::new(code, "Resource not found.") })
+    best.map(|item| item.server).ok_or_else(|| RpcError {
+        data,
+        ..RpcError::new(code, "Resource not found.")
+    })
 }

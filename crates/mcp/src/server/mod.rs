@@ -152,12 +152,18 @@ impl Hub {
 
 impl ToolResult {
     fn of(fields: ObjectWriter) -> Self {
-        ToolResult { fields, ..ToolResult::default() }
+        ToolResult {
+            fields,
+            ..ToolResult::default()
+        }
     }
 }
 
 impl Default for Identity {
     fn default() -> Self {
-        Identity { info: crate::own_info(), instructions: None }
+        Identity {
+            info: crate::own_info(),
+            instructions: None,
+        }
     }
 }

@@ -31,11 +31,16 @@ impl Serving<'_> {
             }
             ("resources/unsubscribe", _) if !resources.is_empty() => {
                 let uri = text(params, "uri")?;
-                self.peer.session.iter().for_each(|session| drop(lock(&session.subscriptions).remove(&uri)));
+                self.peer
+                    .session
+                    .iter()
+                    .for_each(|session| drop(lock(&session.subscriptions).remove(&uri)));
                 Ok(ToolResult::default())
             }
             (_, Some(server)) if !method.starts_with("tasks/") => self.forward(&server, &[]).await,
-            ("resources/list", _) if !resources.is_empty() => self.merged(resources, RESOURCES).await,
+            ("resources/list", _) if !resources.is_empty() => {
+                self.merged(resources, RESOURCES).await
+            }
             ("resources/templates/list", _) if !resources.is_empty() => {
                 self.merged(resources, TEMPLATES).await
             }
@@ -56,17 +61,21 @@ impl Serving<'_> {
                 let subject = params.object("ref");
                 let (server, changed) = if text(&subject, "type")? == "ref/prompt" {
                     let (server, name) =
-                        merge::owner_of_prompt(prompts, &text(&subject, "name")?, self.peer).await?;
+                        merge::owner_of_prompt(prompts, &text(&subject, "name")?, self.peer)
+                            .await?;
                     (server, subject.without(&["name"]).field("name", name))
                 } else {
                     (
-                        merge::owner_of_resource(resources, &text(&subject, "uri")?, self.peer).await?,
+                        merge::owner_of_resource(resources, &text(&subject, "uri")?, self.peer)
+                            .await?,
                         subject.without(&[]),
                     )
                 };
                 if !server.offers("completions") {
                     let none = ObjectWriter::new().field("values", Vec::<bool>::new());
-                    return Ok(ToolResult::of(ObjectWriter::new().field("completion", none)));
+                    return Ok(ToolResult::of(
+                        ObjectWriter::new().field("completion", none),
+                    ));
                 }
                 self.forward(&server, &[("ref", changed.finish())]).await
             }
@@ -81,15 +90,23 @@ impl Serving<'_> {
         changes: &[(&str, RawJson)],
     ) -> Result<ToolResult, RpcError> {
         let Serving { request, peer, .. } = self;
-        let dropped: Vec<_> =
-            changes.iter().map(|(name, _)| *name).chain(["_meta", "inputResponses", "task"]).collect();
+        let dropped: Vec<_> = changes
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(["_meta", "inputResponses", "task"])
+            .collect();
         let params = request
             .params
             .without(&dropped)
             .fields(changes.iter().map(|(name, value)| (*name, value)))
             .finish();
         let passed_on = ObjectWriter::new()
-            .fields(request.meta.iter().filter(|(key, _)| !meta::is_per_hop(key)))
+            .fields(
+                request
+                    .meta
+                    .iter()
+                    .filter(|(key, _)| !meta::is_per_hop(key)),
+            )
             .finish();
         let call = Call {
             meta: Some(&passed_on),
@@ -98,7 +115,10 @@ impl Serving<'_> {
             ..Call::new(&request.method, &params)
         };
         let late = |_| RpcError::internal("The server did not answer within an hour.");
-        let result = timeout(PATIENCE, server.call(call)).await.map_err(late)?.into_outcome();
+        let result = timeout(PATIENCE, server.call(call))
+            .await
+            .map_err(late)?
+            .into_outcome();
         let result = result.map_err(|error| self.in_clients_generation(error))?;
 
         let members = result
@@ -114,16 +134,25 @@ impl Serving<'_> {
             true => self.uncached(members.without(&["resultType", "_meta", "ttlMs", "cacheScope"])),
             false => members.without(&["resultType", "_meta"]),
         };
-        let meta = ObjectWriter::new()
-            .fields(members.object("_meta").iter().filter(|(key, _)| !meta::is_per_hop(key)));
-        Ok(ToolResult { fields, meta, receipt: None })
+        let meta = ObjectWriter::new().fields(
+            members
+                .object("_meta")
+                .iter()
+                .filter(|(key, _)| !meta::is_per_hop(key)),
+        );
+        Ok(ToolResult {
+            fields,
+            meta,
+            receipt: None,
+        })
     }
 
     fn in_clients_generation(&self, error: RpcError) -> RpcError {
         match error.code {
-            RpcError::RESOURCE_NOT_FOUND if self.peer.profile.version.is_modern() => {
-                RpcError { code: RpcError::INVALID_PARAMS, ..error }
-            }
+            RpcError::RESOURCE_NOT_FOUND if self.peer.profile.version.is_modern() => RpcError {
+                code: RpcError::INVALID_PARAMS,
+                ..error
+            },
             _ => error,
         }
     }

@@ -11,8 +11,13 @@ use crate::session::LogLevel;
 use crate::{Peer, Request, RpcError, Version, lock, meta};
 
 /// The methods that only the old generation has.
-const REMOVED: [&str; 5] =
-    ["initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
+const REMOVED: [&str; 5] = [
+    "initialize",
+    "ping",
+    "logging/setLevel",
+    "resources/subscribe",
+    "resources/unsubscribe",
+];
 
 /// One request, while it is worked on.
 pub(super) struct Serving<'a> {
@@ -30,7 +35,9 @@ pub(super) type Outcome = Result<(RawJson, Option<String>), RpcError>;
 impl Serving<'_> {
     pub async fn respond(mut self) -> Outcome {
         let (method, is_modern) = (&*self.request.method, self.peer.profile.version.is_modern());
-        if (is_modern && REMOVED.contains(&method)) || (!is_modern && method == "subscriptions/listen") {
+        if (is_modern && REMOVED.contains(&method))
+            || (!is_modern && method == "subscriptions/listen")
+        {
             return Err(RpcError::method_not_found(method));
         }
         let mut info = None;
@@ -42,41 +49,69 @@ impl Serving<'_> {
             }
             _ => {
                 let wrapped = self.wrapped().await;
-                info = wrapped.as_ref().ok().and_then(|client| Some(client.as_ref()?.identity.info.clone()));
+                info = wrapped
+                    .as_ref()
+                    .ok()
+                    .and_then(|client| Some(client.as_ref()?.identity.info.clone()));
                 self.result(wrapped).await?
             }
         };
         if is_modern {
             result.fields = result.fields.field("resultType", "complete");
-            result.meta = result.meta.field(meta::SERVER_INFO, info.unwrap_or_else(crate::own_info));
+            result.meta = result
+                .meta
+                .field(meta::SERVER_INFO, info.unwrap_or_else(crate::own_info));
         }
         Ok((
-            result.fields.optional("_meta", Some(result.meta).filter(|meta| !meta.is_empty())).finish(),
+            result
+                .fields
+                .optional("_meta", Some(result.meta).filter(|meta| !meta.is_empty()))
+                .finish(),
             result.receipt,
         ))
     }
 
     async fn wrapped(&self) -> Result<Option<Arc<Client>>, RpcError> {
         match &self.offer.wrapped {
-            Some(server) => server.connect(self.peer).await.map(Some).map_err(RpcError::internal),
+            Some(server) => server
+                .connect(self.peer)
+                .await
+                .map(Some)
+                .map_err(RpcError::internal),
             None => Ok(None),
         }
     }
 
-    async fn result(&self, wrapped: Result<Option<Arc<Client>>, RpcError>) -> Result<ToolResult, RpcError> {
-        let Serving { request, peer, tools, .. } = self;
+    async fn result(
+        &self,
+        wrapped: Result<Option<Arc<Client>>, RpcError>,
+    ) -> Result<ToolResult, RpcError> {
+        let Serving {
+            request,
+            peer,
+            tools,
+            ..
+        } = self;
         let fields = match &*request.method {
             "tools/call" => {
                 let name = request.params.string("name");
-                let name =
-                    name.ok_or_else(|| RpcError::invalid_params("params.name must be the tool's name."))?;
+                let name = name.ok_or_else(|| {
+                    RpcError::invalid_params("params.name must be the tool's name.")
+                })?;
                 if let Ok(Some(server)) = wrapped.as_ref()
                     && server.take_tools_changed()
                 {
                     self.adopt(server).await.ok();
                 }
                 let arguments = request.params.given("arguments");
-                return tools.call(ToolCall { name: &name, arguments, meta: &request.meta, peer }).await;
+                return tools
+                    .call(ToolCall {
+                        name: &name,
+                        arguments,
+                        meta: &request.meta,
+                        peer,
+                    })
+                    .await;
             }
             "tools/list" => {
                 let list = match wrapped? {
@@ -86,15 +121,17 @@ impl Serving<'_> {
                 self.uncached(ObjectWriter::new().field("tools", list))
             }
             "server/discover" => {
-                let versions =
-                    ObjectWriter::new().field("supportedVersions", &Version::ALL.map(Version::as_str)[..]);
+                let versions = ObjectWriter::new()
+                    .field("supportedVersions", &Version::ALL.map(Version::as_str)[..]);
                 self.uncached(self.introduce(versions, wrapped?.as_deref()))
             }
             "initialize" => {
                 let server = wrapped?;
-                let info =
-                    server.as_ref().map_or_else(crate::own_info, |server| server.identity.info.clone());
-                let agreed = ObjectWriter::new().field("protocolVersion", peer.profile.version.as_str());
+                let info = server
+                    .as_ref()
+                    .map_or_else(crate::own_info, |server| server.identity.info.clone());
+                let agreed =
+                    ObjectWriter::new().field("protocolVersion", peer.profile.version.as_str());
                 self.introduce(agreed.field("serverInfo", info), server.as_deref())
             }
             "logging/setLevel" => {
@@ -102,7 +139,9 @@ impl Serving<'_> {
                 let level = level.ok_or_else(|| {
                     RpcError::invalid_params("params.level must be a log level, such as info.")
                 })?;
-                peer.session.iter().for_each(|session| *lock(&session.log_level) = Some(level));
+                peer.session
+                    .iter()
+                    .for_each(|session| *lock(&session.log_level) = Some(level));
                 if let Some(server) =
                     wrapped?.filter(|server| server.is_owned() && !server.version().is_modern())
                 {
@@ -116,25 +155,55 @@ impl Serving<'_> {
     }
 
     async fn adopt(&self, server: &Arc<Client>) -> Result<RawJson, RpcError> {
-        Ok(self.tools.adopt(server, Box::pin(server.list_tools(Some(self.peer))).await?).await)
+        Ok(self
+            .tools
+            .adopt(server, Box::pin(server.list_tools(Some(self.peer))).await?)
+            .await)
     }
 
     fn introduce(&self, fields: ObjectWriter, wrapped: Option<&Client>) -> ObjectWriter {
         let changing = || ObjectWriter::new().field("listChanged", true);
-        let Some(Client { capabilities, identity: Identity { instructions, .. }, .. }) = wrapped else {
-            let Offer { resources, prompts, all, .. } = &self.offer;
+        let Some(Client {
+            capabilities,
+            identity: Identity { instructions, .. },
+            ..
+        }) = wrapped
+        else {
+            let Offer {
+                resources,
+                prompts,
+                all,
+                ..
+            } = &self.offer;
             let capabilities = ObjectWriter::new()
                 .field("tools", changing())
-                .optional("resources", resources.first().map(|_| changing().field("subscribe", true)))
+                .optional(
+                    "resources",
+                    resources
+                        .first()
+                        .map(|_| changing().field("subscribe", true)),
+                )
                 .optional("prompts", prompts.first().map(|_| changing()))
-                .optional("completions", resources.first().or(prompts.first()).map(|_| ObjectWriter::new()))
+                .optional(
+                    "completions",
+                    resources
+                        .first()
+                        .or(prompts.first())
+                        .map(|_| ObjectWriter::new()),
+                )
                 .optional("logging", all.first().map(|_| ObjectWriter::new()));
             return fields.field("capabilities", capabilities);
         };
         let has_tools = Raw::get(capabilities.as_raw(), "tools").is_some();
-        let capabilities = capabilities.as_raw().members().unwrap_or_default().without(&[]);
+        let capabilities = capabilities
+            .as_raw()
+            .members()
+            .unwrap_or_default()
+            .without(&[]);
         let capabilities = capabilities.optional("tools", (!has_tools).then(ObjectWriter::new));
-        fields.field("capabilities", capabilities.to_raw()).optional("instructions", instructions.as_ref())
+        fields
+            .field("capabilities", capabilities.to_raw())
+            .optional("instructions", instructions.as_ref())
     }
 
     /// What a caller is shown depends on who asks, and on a catalog that can change.

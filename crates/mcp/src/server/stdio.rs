@@ -29,14 +29,20 @@ impl StdioClient {
     /// Looks at the client's first message, so that a server can be started for that very client.
     pub async fn meet(input: impl AsyncRead + Unpin + Send + 'static) -> Self {
         let mut lines = Lines::new(Box::new(input) as Box<dyn AsyncRead + Unpin + Send>, 0);
-        let first = timeout(FIRST_WORD_PATIENCE, lines.peek()).await.unwrap_or_default();
+        let first = timeout(FIRST_WORD_PATIENCE, lines.peek())
+            .await
+            .unwrap_or_default();
         let profile = match Message::parse(&first) {
             Ok(Message::Request(request)) => Profile::stated_in(&request),
             _ => None,
         };
         let session = Session::new("stdio".into(), &CancellationToken::new());
         lock(&session.profile).clone_from(&profile);
-        StdioClient { session, profile, lines }
+        StdioClient {
+            session,
+            profile,
+            lines,
+        }
     }
 
     /// Serves until the input ends or the hub closes, and then until all that was read is answered.
@@ -56,7 +62,9 @@ impl StdioClient {
         };
         let reading = async {
             tokio::join!(session.ended.run_until_cancelled(following), async {
-                hub.closing.run_until_cancelled(self.read(&hub, &tools, outlet)).await;
+                hub.closing
+                    .run_until_cancelled(self.read(&hub, &tools, outlet))
+                    .await;
                 session.ended.cancel();
                 hub.closing.cancel();
                 input_ended();
@@ -65,14 +73,22 @@ impl StdioClient {
         let writing = async {
             while let Some(response) = queued.recv().await {
                 if write_line(&mut output, response.text).await.is_err() {
-                    response.receipts.iter().for_each(|receipt| tools.undelivered(receipt));
+                    response
+                        .receipts
+                        .iter()
+                        .for_each(|receipt| tools.undelivered(receipt));
                 }
             }
         };
         tokio::join!(reading, writing);
     }
 
-    async fn read(mut self, hub: &Arc<Hub>, tools: &Arc<dyn Tools>, outlet: mpsc::Sender<Response>) {
+    async fn read(
+        mut self,
+        hub: &Arc<Hub>,
+        tools: &Arc<dyn Tools>,
+        outlet: mpsc::Sender<Response>,
+    ) {
         let room = Arc::new(Semaphore::new(UNANSWERED));
         loop {
             self.lines.max_bytes = tools.max_message_bytes();
@@ -85,11 +101,14 @@ impl StdioClient {
                             "arguments_too_large: Not executed. The message is over {} bytes.",
                             self.lines.max_bytes
                         )),
-                        false => {
-                            RpcError::new(RpcError::PARSE_ERROR, "Not executed. The message is not UTF-8.")
-                        }
+                        false => RpcError::new(
+                            RpcError::PARSE_ERROR,
+                            "Not executed. The message is not UTF-8.",
+                        ),
                     };
-                    let id = Raw::new(&outline).ok().and_then(|outline| outline.get("id"));
+                    let id = Raw::new(&outline)
+                        .ok()
+                        .and_then(|outline| outline.get("id"));
                     outlet.send(Response::error(id, error, 400)).await.ok();
                     continue;
                 }

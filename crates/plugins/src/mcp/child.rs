@@ -45,11 +45,15 @@ impl Child {
             ended,
             stderr: Arc::default(),
         };
-        let (stop, draining) =
-            (child.stop.clone(), drain(settings.clone(), inbox, stderr, child.stderr.clone()));
-        tokio::spawn(
-            async move { tokio::join!(draining, async { exit.send(see_out(group, stop).await).ok() }) },
+        let (stop, draining) = (
+            child.stop.clone(),
+            drain(settings.clone(), inbox, stderr, child.stderr.clone()),
         );
+        tokio::spawn(async move {
+            tokio::join!(draining, async {
+                exit.send(see_out(group, stop).await).ok()
+            })
+        });
         Ok(child)
     }
 
@@ -62,17 +66,33 @@ impl Child {
     /// How the process ended, if it has, and the end of its stderr.
     pub async fn last_words(&self) -> String {
         self.await_end(GRACE / 4).await;
-        let exit = self.ended.borrow().map(|status| format!(" It ended with {status}.")).unwrap_or_default();
-        let lines = Vec::from(self.stderr.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let exit = self
+            .ended
+            .borrow()
+            .map(|status| format!(" It ended with {status}."))
+            .unwrap_or_default();
+        let lines = Vec::from(
+            self.stderr
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone(),
+        );
         let said = lines.join(" | ");
-        match &said[said.ceil_char_boundary(said.len().saturating_sub(LONGEST_STDERR_LINE as usize))..] {
+        match &said
+            [said.ceil_char_boundary(said.len().saturating_sub(LONGEST_STDERR_LINE as usize))..]
+        {
             "" => exit,
-            end => format!("{exit} The end of its stderr: {}.", end.trim_end_matches('.')),
+            end => format!(
+                "{exit} The end of its stderr: {}.",
+                end.trim_end_matches('.')
+            ),
         }
     }
 
     async fn await_end(&self, patience: Duration) {
-        timeout(patience, self.ended.clone().wait_for(|_| false)).await.ok();
+        timeout(patience, self.ended.clone().wait_for(|_| false))
+            .await
+            .ok();
     }
 }
 
@@ -97,7 +117,9 @@ async fn see_out(mut group: Group, stop: CancellationToken) -> Option<ExitStatus
 
 /// A server whose stderr fills up would stop.
 async fn drain(
-    Settings { label, is_wrapped, .. }: Settings,
+    Settings {
+        label, is_wrapped, ..
+    }: Settings,
     inbox: Arc<Inbox>,
     stderr: ChildStderr,
     kept: Arc<Mutex<VecDeque<String>>>,

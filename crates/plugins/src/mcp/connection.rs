@@ -51,15 +51,32 @@ impl Connection {
             // The server may first ask its client something, which cannot answer before we have started.
             let may_wait_for_client =
                 settings.is_wrapped && guest.session.is_some() && guest.profile.can_be_asked();
-            let patience = if may_wait_for_client { FIRST_LIST_PATIENCE } else { Duration::MAX };
-            let tools = timeout(patience, client.list_tools(None)).await.unwrap_or(Ok(Vec::new()));
+            let patience = if may_wait_for_client {
+                FIRST_LIST_PATIENCE
+            } else {
+                Duration::MAX
+            };
+            let tools = timeout(patience, client.list_tools(None))
+                .await
+                .unwrap_or(Ok(Vec::new()));
             Ok((tools.map_err(|error| error.message)?, Arc::new(client)))
         };
-        let late = || format!("it did not answer within {}", format_duration(settings.start_timeout));
-        match timeout(settings.start_timeout, greeting).await.unwrap_or_else(|_| Err(late())) {
-            Ok((tools, client)) => {
-                Ok(Connection { listing: Listing::of(&tools).into(), client, tools, link })
-            }
+        let late = || {
+            format!(
+                "it did not answer within {}",
+                format_duration(settings.start_timeout)
+            )
+        };
+        match timeout(settings.start_timeout, greeting)
+            .await
+            .unwrap_or_else(|_| Err(late()))
+        {
+            Ok((tools, client)) => Ok(Connection {
+                listing: Listing::of(&tools).into(),
+                client,
+                tools,
+                link,
+            }),
             Err(reason) => Err(link.explain(&settings, &reason).await),
         }
     }
@@ -69,7 +86,13 @@ impl Connection {
         let mut listing = self.listing.lock().await;
         if self.client.take_tools_changed() {
             let unless_listed = scopeguard::guard((), |()| self.client.doubt_tools());
-            *listing = Listing::of(&self.client.list_tools(None).await.map_err(|error| error.message)?);
+            *listing = Listing::of(
+                &self
+                    .client
+                    .list_tools(None)
+                    .await
+                    .map_err(|error| error.message)?,
+            );
             scopeguard::ScopeGuard::into_inner(unless_listed);
         }
         Ok(listing.clone())
@@ -100,7 +123,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let (Link::Http(transport), Ok(runtime)) = (&self.link, tokio::runtime::Handle::try_current()) {
+        if let (Link::Http(transport), Ok(runtime)) =
+            (&self.link, tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(transport.end_session());
         }
     }
@@ -112,7 +137,11 @@ impl Link {
         let launch = match &settings.place {
             Place::Program(launch) => launch,
             Place::Url(origin) => {
-                let transport = Arc::new(Streamable::new(origin.clone(), settings.max_reply_bytes, inbox()));
+                let transport = Arc::new(Streamable::new(
+                    origin.clone(),
+                    settings.max_reply_bytes,
+                    inbox(),
+                ));
                 *self = Link::Http(transport.clone());
                 return Client::connect(transport, profile).await;
             }
@@ -127,8 +156,14 @@ impl Link {
         match Client::connect(spawn(first.clone())?, profile).await {
             // Some old servers die of a first request that is not `initialize`.
             Err(_) if first.closed.is_cancelled() && profile.version.is_modern() => {
-                Client::connect(spawn(inbox())?, &Profile { version: Version::LEGACY, ..profile.clone() })
-                    .await
+                Client::connect(
+                    spawn(inbox())?,
+                    &Profile {
+                        version: Version::LEGACY,
+                        ..profile.clone()
+                    },
+                )
+                .await
             }
             connected => connected,
         }

@@ -23,9 +23,14 @@ pub(super) struct Pin {
 impl Listing {
     pub(super) fn of(definitions: &[RawJson]) -> Arc<Self> {
         let named = |definition: &RawJson| {
-            Some((definition.as_raw().get("name")?.string()?.into(), definition.clone()))
+            Some((
+                definition.as_raw().get("name")?.string()?.into(),
+                definition.clone(),
+            ))
         };
-        Arc::new(Listing(definitions.iter().rev().filter_map(named).collect()))
+        Arc::new(Listing(
+            definitions.iter().rev().filter_map(named).collect(),
+        ))
     }
 }
 
@@ -55,7 +60,10 @@ impl Pin {
                 self.tool
             ),
             (None, Some(what)) => {
-                tracing::warn!("the upstream of {} has changed, compatibly. {what}", self.tool)
+                tracing::warn!(
+                    "the upstream of {} has changed, compatibly. {what}",
+                    self.tool
+                )
             }
             (None, None) => {}
         }

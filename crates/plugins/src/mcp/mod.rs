@@ -78,7 +78,10 @@ enum Key {
 
 impl OnlyClient {
     pub fn set(&self, session: &Arc<Session>, profile: &Profile) {
-        *lock(&self.0) = Some(Guest { profile: profile.clone(), session: Some(session.clone()) });
+        *lock(&self.0) = Some(Guest {
+            profile: profile.clone(),
+            session: Some(session.clone()),
+        });
     }
 }
 
@@ -95,8 +98,14 @@ impl McpServer {
     }
 
     /// `None` unless the tool's `run` is by MCP.
-    pub fn capability(self: &Arc<Self>, tool: &Tool, pinned: Option<&Json>) -> Option<Arc<dyn Capability>> {
-        let Some(Run::Mcp { tool: name, .. }) = &tool.run else { return None };
+    pub fn capability(
+        self: &Arc<Self>,
+        tool: &Tool,
+        pinned: Option<&Json>,
+    ) -> Option<Arc<dyn Capability>> {
+        let Some(Run::Mcp { tool: name, .. }) = &tool.run else {
+            return None;
+        };
         let pin = pinned.map(|definition| {
             Arc::new(Pin {
                 tool: tool.name.clone(),
@@ -119,12 +128,18 @@ impl McpServer {
     async fn compare(server: &Weak<Self>, is_due: bool) -> Option<()> {
         let server = server.upgrade()?;
         lock(&server.pins).retain(|pin| pin.strong_count() > 0);
-        let pins: Vec<_> = lock(&server.pins).iter().filter_map(Weak::upgrade).collect();
+        let pins: Vec<_> = lock(&server.pins)
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
         let connection = server.main_connection().filter(|_| !pins.is_empty())?;
         if is_due {
             connection.client.doubt_tools();
         }
-        let listing = timeout(server.settings.start_timeout, connection.listing()).await.ok()?.ok()?;
+        let listing = timeout(server.settings.start_timeout, connection.listing())
+            .await
+            .ok()?
+            .ok()?;
         pins.iter().for_each(|pin| drop(pin.judge(&listing)));
         Some(())
     }
@@ -175,23 +190,44 @@ impl McpServer {
             return Err(format!("{label} has been stopped."));
         }
         let key = peer.map_or(Key::Main, |peer| self.key(peer, &slots));
-        let most = if matches!(self.settings.place, Place::Url(_)) { MOST_SESSIONS } else { MOST_PROCESSES };
+        let most = if matches!(self.settings.place, Place::Url(_)) {
+            MOST_SESSIONS
+        } else {
+            MOST_PROCESSES
+        };
         if key != Key::Main && !slots.contains_key(&key) && slots.len() > most {
-            let spare = slots.iter().filter(|(key, slot)| **key != Key::Main && !slot.is_in_use());
-            let full = || format!("{label} already serves {most} other clients. Close one, and try again.");
-            let least_used = spare.min_by_key(|(_, slot)| slot.used).ok_or_else(full)?.0.clone();
+            let spare = slots
+                .iter()
+                .filter(|(key, slot)| **key != Key::Main && !slot.is_in_use());
+            let full = || {
+                format!("{label} already serves {most} other clients. Close one, and try again.")
+            };
+            let least_used = spare
+                .min_by_key(|(_, slot)| slot.used)
+                .ok_or_else(full)?
+                .0
+                .clone();
             slots.remove(&least_used);
         }
         let new = |key: &Key| Slot::new(&self.settings, self.guest(key, peer));
-        Ok(slots.entry(key).or_insert_with_key(new).current(&self.settings))
+        Ok(slots
+            .entry(key)
+            .or_insert_with_key(new)
+            .current(&self.settings))
     }
 
     /// An old-style server learns a client's capabilities once, and a dual one keeps to one generation.
     /// A catalog's program runs only once all the same: its state is what the contracts speak of.
     fn key(&self, peer: &Peer, slots: &HashMap<Key, Slot>) -> Key {
-        let (profile, is_url, is_wrapped) =
-            (&peer.profile, matches!(self.settings.place, Place::Url(_)), self.settings.is_wrapped);
-        let session = peer.session.as_ref().filter(|_| !profile.version.is_modern());
+        let (profile, is_url, is_wrapped) = (
+            &peer.profile,
+            matches!(self.settings.place, Place::Url(_)),
+            self.settings.is_wrapped,
+        );
+        let session = peer
+            .session
+            .as_ref()
+            .filter(|_| !profile.version.is_modern());
         if lock(&self.only_client.0).is_some()
             || !(is_wrapped || (is_url && session.is_some() && profile.can_be_asked()))
         {
@@ -201,9 +237,19 @@ impl McpServer {
             .get(&Key::Main)
             .and_then(Slot::connection)
             .is_some_and(|main| !main.client.version().is_modern());
-        let alike = || Key::Alike(profile.capabilities.as_ref().map(ToString::to_string).unwrap_or_default());
+        let alike = || {
+            Key::Alike(
+                profile
+                    .capabilities
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default(),
+            )
+        };
         match session {
-            Some(session) if is_url || profile.can_answer("roots/list") => Key::Own(session.name.clone()),
+            Some(session) if is_url || profile.can_answer("roots/list") => {
+                Key::Own(session.name.clone())
+            }
             Some(_) if !is_old => alike(),
             _ if is_old && profile.can_be_asked() => alike(),
             _ => Key::Main,
@@ -212,18 +258,30 @@ impl McpServer {
 
     fn guest(&self, key: &Key, peer: Option<&Peer>) -> Guest {
         let Some(peer) = peer.filter(|_| *key != Key::Main) else {
-            let profile = if self.settings.is_wrapped { Profile::PLAIN } else { Profile::of_many() };
-            return lock(&self.only_client.0).clone().unwrap_or(Guest { profile, session: None });
+            let profile = if self.settings.is_wrapped {
+                Profile::PLAIN
+            } else {
+                Profile::of_many()
+            };
+            return lock(&self.only_client.0).clone().unwrap_or(Guest {
+                profile,
+                session: None,
+            });
         };
         let session = peer.session.clone().filter(|_| matches!(key, Key::Own(_)));
         if let Some(ended) = session.as_ref().map(|session| session.ended.clone()) {
             let (server, key) = (self.me.clone(), key.clone());
             tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
                 ended.cancelled().await;
-                server.upgrade().map(|server| lock(&server.slots).remove(&key).is_some())
+                server
+                    .upgrade()
+                    .map(|server| lock(&server.slots).remove(&key).is_some())
             }));
         }
-        Guest { profile: peer.profile.clone(), session }
+        Guest {
+            profile: peer.profile.clone(),
+            session,
+        }
     }
 }
 
@@ -240,8 +298,11 @@ impl Upstream for McpServer {
     fn introduce(&self, session: &Arc<Session>, profile: &Profile) {
         self.only_client.set(session, profile);
         let fits = |slot: &Slot| {
-            let (met, speaks) =
-                (&slot.guest.profile, slot.connection().map(|connection| connection.client.version()));
+            let (met, speaks) = (
+                &slot.guest.profile,
+                slot.connection()
+                    .map(|connection| connection.client.version()),
+            );
             match speaks.unwrap_or(met.version).is_modern() {
                 true => profile.version.is_modern() || !met.version.is_modern(),
                 false => met.capabilities == profile.capabilities,

@@ -43,7 +43,11 @@ impl Slot {
         self.used = Instant::now();
         match self.start.peek().cloned() {
             Some(Ok(lost)) if !lost.client.is_open() => {
-                let failures = if self.since.elapsed() < STEADY_AFTER { self.failures + 1 } else { 0 };
+                let failures = if self.since.elapsed() < STEADY_AFTER {
+                    self.failures + 1
+                } else {
+                    0
+                };
                 let keeps_ending = (failures > FREE_RESTARTS).then_some(lost);
                 *self = Slot::after(settings, self.guest.clone(), failures, keeps_ending);
             }
@@ -82,10 +86,16 @@ impl Slot {
         failures: u32,
         keeps_ending: Option<Arc<Connection>>,
     ) -> Self {
-        let longest =
-            if matches!(settings.place, Place::Url(_)) { LONGEST_PAUSE_FOR_A_URL } else { LONGEST_PAUSE };
-        let (pause, settings, for_guest) =
-            (longest.min(FIRST_PAUSE * (1 << failures.min(8))), settings.clone(), guest.clone());
+        let longest = if matches!(settings.place, Place::Url(_)) {
+            LONGEST_PAUSE_FOR_A_URL
+        } else {
+            LONGEST_PAUSE
+        };
+        let (pause, settings, for_guest) = (
+            longest.min(FIRST_PAUSE * (1 << failures.min(8))),
+            settings.clone(),
+            guest.clone(),
+        );
         let task = tokio::spawn(async move {
             let opened = match keeps_ending {
                 Some(lost) => Err(format!(
@@ -95,12 +105,25 @@ impl Slot {
                 )),
                 None => Connection::open(settings, for_guest).await,
             };
-            opened.map(Arc::new).map_err(|reason| (reason, Instant::now() + pause))
+            opened
+                .map(Arc::new)
+                .map_err(|reason| (reason, Instant::now() + pause))
         });
-        let (abort, interrupted) =
-            (task.abort_handle(), |_| Err(("Its start was interrupted.".into(), Instant::now())));
-        let start = task.map(move |joined| joined.unwrap_or_else(interrupted)).boxed().shared();
-        Slot { guest, used: Instant::now(), start, task: abort, since: Instant::now(), failures }
+        let (abort, interrupted) = (task.abort_handle(), |_| {
+            Err(("Its start was interrupted.".into(), Instant::now()))
+        });
+        let start = task
+            .map(move |joined| joined.unwrap_or_else(interrupted))
+            .boxed()
+            .shared();
+        Slot {
+            guest,
+            used: Instant::now(),
+            start,
+            task: abort,
+            since: Instant::now(),
+            failures,
+        }
     }
 }
 

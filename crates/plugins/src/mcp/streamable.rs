@@ -42,12 +42,18 @@ pub(super) struct Streamable {
 
 impl Streamable {
     pub fn new(origin: Arc<Origin>, max_reply_bytes: usize, inbox: Arc<Inbox>) -> Self {
-        Streamable { origin, max_reply_bytes, inbox, session: Arc::default() }
+        Streamable {
+            origin,
+            max_reply_bytes,
+            inbox,
+            session: Arc::default(),
+        }
     }
 
     pub fn end_session(&self) -> impl Future<Output = ()> + use<> {
         self.inbox.closed.cancel();
-        let is_due = self.session.0.get().is_some() && !self.session.1.swap(true, Ordering::Relaxed);
+        let is_due =
+            self.session.0.get().is_some() && !self.session.1.swap(true, Ordering::Relaxed);
         let ending = is_due.then(|| self.courtesy("DELETE", None, None));
         async move {
             if let Some(ending) = ending {
@@ -63,16 +69,30 @@ impl Streamable {
         version: Option<Version>,
         extra: HeaderMap,
     ) -> Result<Request<Bytes>, String> {
-        let mut request =
-            self.origin.request(method, "", message.map(RawJson::into_string).unwrap_or_default().into())?;
+        let mut request = self.origin.request(
+            method,
+            "",
+            message.map(RawJson::into_string).unwrap_or_default().into(),
+        )?;
         let sent = request.headers_mut();
         sent.reserve(6);
         sent.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        sent.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        sent.extend(
-            version.map(|version| (headers::PROTOCOL_VERSION, HeaderValue::from_static(version.as_str()))),
+        sent.insert(
+            ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
         );
-        sent.extend(self.session.0.get().map(|session| (headers::SESSION_ID, session.clone())));
+        sent.extend(version.map(|version| {
+            (
+                headers::PROTOCOL_VERSION,
+                HeaderValue::from_static(version.as_str()),
+            )
+        }));
+        sent.extend(
+            self.session
+                .0
+                .get()
+                .map(|session| (headers::SESSION_ID, session.clone())),
+        );
         sent.extend(extra);
         Ok(request)
     }
@@ -83,20 +103,45 @@ impl Streamable {
         message: Option<RawJson>,
         version: Option<Version>,
     ) -> impl Future<Output = ()> + use<> {
-        let (origin, request) =
-            (self.origin.clone(), self.http_request(method, message, version, HeaderMap::new()));
+        let (origin, request) = (
+            self.origin.clone(),
+            self.http_request(method, message, version, HeaderMap::new()),
+        );
         let sending = async move {
-            origin.send(request.ok()?, false, &|| {}).await.ok()?.body_mut().collect(LONGEST_ERROR).await.ok()
+            origin
+                .send(request.ok()?, false, &|| {})
+                .await
+                .ok()?
+                .body_mut()
+                .collect(LONGEST_ERROR)
+                .await
+                .ok()
         };
         async move { drop(timeout(COURTESY_WAIT, sending).await) }
     }
 
     async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, Failure> {
-        let Outgoing { id, method, params, version, headers: extra, care } = outgoing;
+        let Outgoing {
+            id,
+            method,
+            params,
+            version,
+            headers: extra,
+            care,
+        } = outgoing;
         let request = self
-            .http_request("POST", Some(Message::call(Some(id), method, params)), version, extra)
+            .http_request(
+                "POST",
+                Some(Message::call(Some(id), method, params)),
+                version,
+                extra,
+            )
             .map_err(Failure::NotSent)?;
-        let (head, mut body) = self.origin.send(request, care.has_effect, care.sending).await?.into_parts();
+        let (head, mut body) = self
+            .origin
+            .send(request, care.has_effect, care.sending)
+            .await?
+            .into_parts();
         if head.status == StatusCode::NOT_FOUND && self.session.0.get().is_some() {
             self.inbox.closed.cancel();
             return Ok(Reply::NotSent(
@@ -105,7 +150,8 @@ impl Streamable {
         }
         if !head.status.is_success() {
             let body =
-                String::from_utf8_lossy(&body.collect(LONGEST_ERROR).await?.unwrap_or_default()).into_owned();
+                String::from_utf8_lossy(&body.collect(LONGEST_ERROR).await?.unwrap_or_default())
+                    .into_owned();
             let error = if let Ok(Message::Response { outcome, .. }) = Message::parse(&body) {
                 outcome.err()
             } else {
@@ -118,7 +164,11 @@ impl Streamable {
                 retry_after: retry_after(&head.headers),
             });
         }
-        if let Some(session) = head.headers.get(headers::SESSION_ID).filter(|_| method == "initialize") {
+        if let Some(session) = head
+            .headers
+            .get(headers::SESSION_ID)
+            .filter(|_| method == "initialize")
+        {
             self.session.0.get_or_init(|| session.clone());
         }
         if head
@@ -128,7 +178,10 @@ impl Streamable {
         {
             return Box::pin(self.read_to_response(id, body, version)).await;
         }
-        let whole = body.collect(self.max_reply_bytes).await?.ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
+        let whole = body
+            .collect(self.max_reply_bytes)
+            .await?
+            .ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
         self.take(Some(id), &String::from_utf8_lossy(&whole), version)
             .ok_or(Failure::NoAnswer("the reply is not an MCP response".into()))
     }
@@ -143,7 +196,12 @@ impl Streamable {
         let (mut mark, mut stream, mut failures) = (Mark::default(), Ok(body), 0);
         loop {
             failures = if stream.is_ok() { 0 } else { failures + 1 };
-            let broken = match async { self.read_stream(Some(id), stream?, version, &mut mark).await }.await {
+            let broken = match async {
+                self.read_stream(Some(id), stream?, version, &mut mark)
+                    .await
+            }
+            .await
+            {
                 Ok(reply) => return Ok(reply),
                 Err(Failure::NotSent(why) | Failure::NoAnswer(why)) => why,
             };
@@ -152,7 +210,10 @@ impl Streamable {
                 return Err(Failure::NoAnswer(broken));
             };
             tokio::time::sleep(mark.pause.unwrap_or(RESUME_PAUSE).max(RESUME_PAUSE / 10)).await;
-            stream = self.open_stream(version, mark.event.clone()).await.ok_or(Failure::NoAnswer(broken))?;
+            stream = self
+                .open_stream(version, mark.event.clone())
+                .await
+                .ok_or(Failure::NoAnswer(broken))?;
         }
     }
 
@@ -166,10 +227,18 @@ impl Streamable {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
             // A stream that belongs to no request never ends, and would never give its room back.
-            body.room.grow_to(id.map_or(0, |_| events.buffered_bytes())).await;
+            body.room
+                .grow_to(id.map_or(0, |_| events.buffered_bytes()))
+                .await;
             events.push(&chunk);
-            while let Some(event) = events.next_event().map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))? {
-                mark.event = event.field("id").and_then(|id| id.parse().ok()).or(mark.event.take());
+            while let Some(event) = events
+                .next_event()
+                .map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))?
+            {
+                mark.event = event
+                    .field("id")
+                    .and_then(|id| id.parse().ok())
+                    .or(mark.event.take());
                 mark.pause = event
                     .field("retry")
                     .and_then(|ms| ms.parse().ok())
@@ -178,21 +247,29 @@ impl Streamable {
                 if let Some(reply) = self.take(id, &event.data().unwrap_or_default(), version) {
                     // Read to its end, so that the connection can be used again.
                     tokio::spawn(async move {
-                        timeout(Duration::from_secs(1), body.collect(LONGEST_ERROR)).await.is_ok()
+                        timeout(Duration::from_secs(1), body.collect(LONGEST_ERROR))
+                            .await
+                            .is_ok()
                     });
                     return Ok(reply);
                 }
                 body.room.give_back();
             }
         }
-        Err(Failure::NoAnswer("the stream ended before the response".into()))
+        Err(Failure::NoAnswer(
+            "the stream ended before the response".into(),
+        ))
     }
 
     /// The reply, if `text` is the response to request `id`.
     fn take(&self, id: Option<u64>, text: &str, version: Option<Version>) -> Option<Reply> {
         match Message::parse(text).ok()? {
-            Message::Response { id: answered, outcome } => {
-                let is_ours = |id: u64| answered.is_none_or(|answered| answered.text() == id.to_string());
+            Message::Response {
+                id: answered,
+                outcome,
+            } => {
+                let is_ours =
+                    |id: u64| answered.is_none_or(|answered| answered.text() == id.to_string());
                 id.is_some_and(is_ours).then(|| Reply::of(outcome))
             }
             message => {
@@ -214,7 +291,9 @@ impl Streamable {
         after: Option<HeaderValue>,
     ) -> Option<Result<Body, Failure>> {
         let resuming = after.map(|event| (HeaderName::from_static("last-event-id"), event));
-        let request = self.http_request("GET", None, Some(version), resuming.into_iter().collect()).ok()?;
+        let request = self
+            .http_request("GET", None, Some(version), resuming.into_iter().collect())
+            .ok()?;
         match self.origin.send(request, false, &|| {}).await {
             Ok(response) if !response.status().is_success() => None,
             opened => Some(opened.map(http::Response::into_body)),
@@ -226,7 +305,10 @@ impl Streamable {
 impl Transport for Streamable {
     async fn request(&self, outgoing: Outgoing<'_>) -> Reply {
         // A modern server takes a closed stream as the cancellation. An old one must be told.
-        let (id, told_as) = (outgoing.id, outgoing.version.filter(|version| !version.is_modern()));
+        let (id, told_as) = (
+            outgoing.id,
+            outgoing.version.filter(|version| !version.is_modern()),
+        );
         let unanswered = scopeguard::guard((), |()| {
             if let (Some(version), Ok(runtime)) = (told_as, tokio::runtime::Handle::try_current()) {
                 runtime.spawn(self.courtesy("POST", Some(cancellation(id)), Some(version)));
@@ -253,21 +335,29 @@ impl Transport for Streamable {
 
     async fn listen(&self, version: Version) {
         let (transport, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
-        tokio::spawn(self.inbox.closed.clone().run_until_cancelled_owned(async move {
-            let (mut opened, mut has_been_open) = (Some(opened), false);
-            while let Some(stream) = transport.open_stream(version, None).await {
-                drop(opened.take());
-                if let Ok(body) = stream {
-                    has_been_open = true;
-                    transport.read_stream(None, body, Some(version), &mut Mark::default()).await.ok();
-                }
-                tokio::time::sleep(Duration::from_secs(1)).await;
-            }
-            // A stream that is now refused means a server that has restarted.
-            if has_been_open && transport.session.0.get().is_some() {
-                transport.inbox.closed.cancel();
-            }
-        }));
+        tokio::spawn(
+            self.inbox
+                .closed
+                .clone()
+                .run_until_cancelled_owned(async move {
+                    let (mut opened, mut has_been_open) = (Some(opened), false);
+                    while let Some(stream) = transport.open_stream(version, None).await {
+                        drop(opened.take());
+                        if let Ok(body) = stream {
+                            has_been_open = true;
+                            transport
+                                .read_stream(None, body, Some(version), &mut Mark::default())
+                                .await
+                                .ok();
+                        }
+                        tokio::time::sleep(Duration::from_secs(1)).await;
+                    }
+                    // A stream that is now refused means a server that has restarted.
+                    if has_been_open && transport.session.0.get().is_some() {
+                        transport.inbox.closed.cancel();
+                    }
+                }),
+        );
         timeout(Duration::from_millis(250), is_open).await.ok();
     }
 

@@ -30,18 +30,26 @@ impl Capability for McpTool {
     }
 
     fn quarantine(&self) -> Option<String> {
-        self.pin.as_ref()?.judge(&*self.server.main_connection()?.known_listing()?)
+        self.pin
+            .as_ref()?
+            .judge(&*self.server.main_connection()?.known_listing()?)
     }
 
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
-        let peer = attempt.context.clone().and_then(|context| context.downcast::<Peer>().ok());
+        let peer = attempt
+            .context
+            .clone()
+            .and_then(|context| context.downcast::<Peer>().ok());
         let connection = match self.server.connection(peer.as_deref()).await {
             Ok(connection) => connection,
             Err(reason) => return Report::NotSent { reason },
         };
         if let Some(pin) = &self.pin {
-            match Box::pin(connection.listing()).await.map(|listing| pin.judge(&listing)) {
+            match Box::pin(connection.listing())
+                .await
+                .map(|listing| pin.judge(&listing))
+            {
                 Ok(Some(reason)) => return Report::Quarantined { reason },
                 Err(why) => {
                     return Report::NotSent {
@@ -53,25 +61,32 @@ impl Capability for McpTool {
         }
         if let Some(peer) = peer.clone().filter(|peer| peer.profile.can_be_asked()) {
             let before = peer.waited();
-            attempt.wire.excuse(move || peer.waited().saturating_sub(before));
+            attempt
+                .wire
+                .excuse(move || peer.waited().saturating_sub(before));
         }
         if self.is_sensitive {
             connection.client.inbox().be_discreet();
         }
-        let params =
-            ObjectWriter::new().field("name", &self.name).field("arguments", &attempt.arguments).finish();
+        let params = ObjectWriter::new()
+            .field("name", &self.name)
+            .field("arguments", &attempt.arguments)
+            .finish();
         let call = Call {
             meta: attempt.meta.as_ref(),
             peer: peer.as_ref(),
             tenant: Some(&attempt.caller.tenant),
-            care: Care { sending: &|| attempt.wire.sending(), has_effect: self.is_write },
+            care: Care {
+                sending: &|| attempt.wire.sending(),
+                has_effect: self.is_write,
+            },
             follows_cancellation: self.server.settings.is_wrapped,
             ..Call::new("tools/call", &params)
         };
         match report(connection.client.call(call).await) {
-            Report::NoAnswer { reason } => {
-                Report::NoAnswer { reason: format!("{reason}.{}", Box::pin(connection.last_words()).await) }
-            }
+            Report::NoAnswer { reason } => Report::NoAnswer {
+                reason: format!("{reason}.{}", Box::pin(connection.last_words()).await),
+            },
             report => report,
         }
     }
@@ -79,21 +94,33 @@ impl Capability for McpTool {
 
 fn report(reply: Reply) -> Report {
     let rpc_error = |error: RpcError| {
-        let with_data =
-            |data| ObjectWriter::new().field("message", &error.message).field("data", data).finish();
-        let said = error.data.as_ref().map_or_else(|| error.message.to_raw(), with_data);
+        let with_data = |data| {
+            ObjectWriter::new()
+                .field("message", &error.message)
+                .field("data", data)
+                .finish()
+        };
+        let said = error
+            .data
+            .as_ref()
+            .map_or_else(|| error.message.to_raw(), with_data);
         Report::answered(Signal::RpcError(error.code), Output::Value(said))
     };
     match reply {
         Reply::Result(result) => result_report(result),
         Reply::Error(error) => rpc_error(error),
         // The status alone would call an error from inside the tool a refusal.
-        Reply::Http { status: 400 | 404 | 500.., error: Some(error), .. }
-            if !error.is_about_the_envelope() || error.asks_for_a_precondition() =>
-        {
-            rpc_error(error)
-        }
-        Reply::Http { status, body, retry_after, .. } => Report::Answered(interlock_engine::Reply {
+        Reply::Http {
+            status: 400 | 404 | 500..,
+            error: Some(error),
+            ..
+        } if !error.is_about_the_envelope() || error.asks_for_a_precondition() => rpc_error(error),
+        Reply::Http {
+            status,
+            body,
+            retry_after,
+            ..
+        } => Report::Answered(interlock_engine::Reply {
             signal: Signal::HttpStatus(status),
             output: Some(Output::from_body(body.as_bytes())),
             retry_after,
@@ -105,12 +132,22 @@ fn report(reply: Reply) -> Report {
 
 fn result_report(result: RawJson) -> Report {
     let Some(fields) = result.as_raw().members() else {
-        return Report::NoAnswer { reason: "the result is not a JSON object".into() };
+        return Report::NoAnswer {
+            reason: "the result is not a JSON object".into(),
+        };
     };
-    if fields.string("resultType").is_some_and(|kind| kind != "complete") {
-        return Report::NoAnswer { reason: "the server began a task, and Interlock follows none".into() };
+    if fields
+        .string("resultType")
+        .is_some_and(|kind| kind != "complete")
+    {
+        return Report::NoAnswer {
+            reason: "the server began a task, and Interlock follows none".into(),
+        };
     }
-    let signal =
-        if fields.get("isError").is_some_and(Raw::is_true) { Signal::ToolError } else { Signal::Success };
+    let signal = if fields.get("isError").is_some_and(Raw::is_true) {
+        Signal::ToolError
+    } else {
+        Signal::Success
+    };
     Report::answered(signal, Output::Mcp(result))
 }

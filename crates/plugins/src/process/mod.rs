@@ -29,7 +29,9 @@ impl Launch {
     /// Where it is, for an approval to cover. The environment is left out: secrets change.
     pub(crate) fn destination(&self) -> String {
         let words = self.command.iter().map(|word| word.to_string_lossy());
-        let words: Vec<_> = words.chain(self.cwd.iter().map(|cwd| cwd.to_string_lossy())).collect();
+        let words: Vec<_> = words
+            .chain(self.cwd.iter().map(|cwd| cwd.to_string_lossy()))
+            .collect();
         interlock_json::WriteJson::to_raw(&words).into_string()
     }
 
@@ -39,7 +41,11 @@ impl Launch {
             return Err(format!("its folder {} does not exist", cwd.display()));
         }
         let mut command = CommandWrap::with_new(program, |command| {
-            command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            command
+                .args(arguments)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
             if let Some(cwd) = &self.cwd {
                 command.current_dir(cwd);
             }
@@ -53,16 +59,23 @@ impl Launch {
             command.wrap(process_wrap::tokio::ProcessGroup::leader());
         }
         #[cfg(windows)]
-        command.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
-        let child =
-            command.spawn().map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
+        command
+            .wrap(process_wrap::tokio::KillOnDrop)
+            .wrap(process_wrap::tokio::JobObject);
+        let child = command
+            .spawn()
+            .map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
         let mut group = Group {
             #[cfg(unix)]
             id: child.id().inspect(|id| watchdog::tell(true, *id)),
             child,
         };
-        let streams =
-            group.child.stdin().take().zip(group.child.stdout().take()).zip(group.child.stderr().take());
+        let streams = group
+            .child
+            .stdin()
+            .take()
+            .zip(group.child.stdout().take())
+            .zip(group.child.stderr().take());
         let ((stdin, stdout), stderr) = streams.ok_or("its pipes could not be opened")?;
         Ok((group, stdin, stdout, stderr))
     }

@@ -51,6 +51,8 @@ pub(super) fn prepare() {
 
 pub(super) fn tell(is_alive: bool, group: u32) {
     if let Some(input) = &mut *INPUT.lock().unwrap_or_else(PoisonError::into_inner) {
-        input.write_all(format!("{} {group}\n", if is_alive { '+' } else { '-' }).as_bytes()).ok();
+        input
+            .write_all(format!("{} {group}\n", if is_alive { '+' } else { '-' }).as_bytes())
+            .ok();
     }
 }

@@ -38,15 +38,34 @@ impl Search {
                 Status::ALL.map(Status::name).join(", ")
             ))
         };
-        let status = status.map(|name| Status::from_name(&name).ok_or_else(unknown)).transpose()?;
-        let (limit, ledger) = (self.limit.unwrap_or(100).clamp(1, 1000), doors.engine().ledger().await);
+        let status = status
+            .map(|name| Status::from_name(&name).ok_or_else(unknown))
+            .transpose()?;
+        let (limit, ledger) = (
+            self.limit.unwrap_or(100).clamp(1, 1000),
+            doors.engine().ledger().await,
+        );
         if let Some(cursor) = &before {
             let lost = || {
-                Rejection::bad_request("The cursor is not the `next` of a list, or its call has been pruned.")
+                Rejection::bad_request(
+                    "The cursor is not the `next` of a list, or its call has been pruned.",
+                )
             };
-            ledger.find(cursor).await.map_err(Rejection::store)?.ok_or_else(lost)?;
+            ledger
+                .find(cursor)
+                .await
+                .map_err(Rejection::store)?
+                .ok_or_else(lost)?;
         }
-        let filter = Filter { status, tool, tenant, run, before, limit: limit + 1, ..Filter::default() };
+        let filter = Filter {
+            status,
+            tool,
+            tenant,
+            run,
+            before,
+            limit: limit + 1,
+            ..Filter::default()
+        };
         let mut calls = ledger.list(filter).await.map_err(Rejection::store)?;
         let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
         calls.truncate(limit);
@@ -77,8 +96,14 @@ pub(crate) async fn export(
     let ((calls, mut next), generation) = (search.find(&doors).await?, doors.engine().generation());
     let (mut lines, mut bytes, ledger) = (Vec::new(), 0, doors.engine().ledger().await);
     for listed in calls {
-        let Some(call) = ledger.find(&listed.id).await.map_err(Rejection::store)? else { continue };
-        let line = call.veiled(&generation, Veil::Whole).in_full().field("version", EXPORT_VERSION).finish();
+        let Some(call) = ledger.find(&listed.id).await.map_err(Rejection::store)? else {
+            continue;
+        };
+        let line = call
+            .veiled(&generation, Veil::Whole)
+            .in_full()
+            .field("version", EXPORT_VERSION)
+            .finish();
         bytes += line.as_str().len();
         lines.push(line);
         if bytes > EXPORT_PAGE_BYTES {
@@ -86,13 +111,34 @@ pub(crate) async fn export(
             break;
         }
     }
-    Ok(json(ObjectWriter::new().field("calls", lines).field("next", next).finish()))
+    Ok(json(
+        ObjectWriter::new()
+            .field("calls", lines)
+            .field("next", next)
+            .finish(),
+    ))
 }
 
-pub(crate) async fn show(_: Operator, State(doors): State<Doors>, InPath(id): InPath<String>) -> Handled {
+pub(crate) async fn show(
+    _: Operator,
+    State(doors): State<Doors>,
+    InPath(id): InPath<String>,
+) -> Handled {
     let call = doors.engine().find(&id).await?;
-    let contract = doors.engine().ledger().await.contract_of(&call).await.map_err(Rejection::store)?;
-    Ok(json(doors.shown(&call).in_full().field("definition", contract.map(|kept| kept.text)).finish()))
+    let contract = doors
+        .engine()
+        .ledger()
+        .await
+        .contract_of(&call)
+        .await
+        .map_err(Rejection::store)?;
+    Ok(json(
+        doors
+            .shown(&call)
+            .in_full()
+            .field("definition", contract.map(|kept| kept.text))
+            .finish(),
+    ))
 }
 
 pub(crate) async fn act(
@@ -104,7 +150,11 @@ pub(crate) async fn act(
     let body = read(&doors, body).await?;
     let fields = Fields::parse(
         &body,
-        if action == "resolve" { &["happened", "result", "reason"] } else { &["reason"] },
+        if action == "resolve" {
+            &["happened", "result", "reason"]
+        } else {
+            &["reason"]
+        },
     )?;
     let (engine, decision) = (doors.engine().clone(), operator.decision(&fields)?);
     let action = match action.as_str() {
@@ -115,10 +165,19 @@ pub(crate) async fn act(
         "rollback" => {
             let (call, compensation) =
                 to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
-            let recorded =
-                doors.engine().find(&compensation.id).await.map(|call| Answer::of(&doors.shown(&call)));
+            let recorded = doors
+                .engine()
+                .find(&compensation.id)
+                .await
+                .map(|call| Answer::of(&doors.shown(&call)));
             let compensation = recorded.unwrap_or(compensation).to_json();
-            return Ok(json(doors.shown(&call).in_full().field("compensation", compensation).finish()));
+            return Ok(json(
+                doors
+                    .shown(&call)
+                    .in_full()
+                    .field("compensation", compensation)
+                    .finish(),
+            ));
         }
         _ => {
             return Err(Rejection::not_found(
@@ -126,16 +185,30 @@ pub(crate) async fn act(
             ));
         }
     };
-    Ok(json(doors.shown(&engine.decide(&id, action, decision).await?).in_full().finish()))
+    Ok(json(
+        doors
+            .shown(&engine.decide(&id, action, decision).await?)
+            .in_full()
+            .finish(),
+    ))
 }
 
 fn resolution(fields: &Fields) -> Result<Action, Rejection> {
-    match (fields.0.get("happened").map(|happened| happened.text()), fields.0.given("result")) {
-        (Some("true"), result) => {
-            Ok(Action::Resolve { happened: true, result: result.map(|result| result.to_raw()) })
-        }
-        (Some("false"), None) => Ok(Action::Resolve { happened: false, result: None }),
-        (Some("false"), Some(_)) => Err(Rejection::bad_request("A call that did not happen has no result.")),
+    match (
+        fields.0.get("happened").map(|happened| happened.text()),
+        fields.0.given("result"),
+    ) {
+        (Some("true"), result) => Ok(Action::Resolve {
+            happened: true,
+            result: result.map(|result| result.to_raw()),
+        }),
+        (Some("false"), None) => Ok(Action::Resolve {
+            happened: false,
+            result: None,
+        }),
+        (Some("false"), Some(_)) => Err(Rejection::bad_request(
+            "A call that did not happen has no result.",
+        )),
         _ => Err(Rejection::bad_request("happened must be true or false.")),
     }
 }

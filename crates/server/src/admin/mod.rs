@@ -20,15 +20,20 @@ pub(crate) struct Operator(pub String);
 
 impl Operator {
     fn decision(self, fields: &Fields) -> Result<Decision, Rejection> {
-        Ok(Decision { by: self.0, reason: fields.string("reason")? })
+        Ok(Decision {
+            by: self.0,
+            reason: fields.string("reason")?,
+        })
     }
 
     pub async fn of(doors: &Doors, token: Option<&str>) -> Result<Self, Rejection> {
-        let wanted =
-            "an operator's token, as Authorization: Bearer TOKEN; the gateway logs at its start where it is";
+        let wanted = "an operator's token, as Authorization: Bearer TOKEN; the gateway logs at its start where it is";
         match doors.identify(&doors.access(), token, wanted).await? {
             Credential::Operator(name) => Ok(Operator(name)),
-            _ => Err(Rejection::new(StatusCode::FORBIDDEN, "This credential is no operator's.")),
+            _ => Err(Rejection::new(
+                StatusCode::FORBIDDEN,
+                "This credential is no operator's.",
+            )),
         }
     }
 }
@@ -50,11 +55,22 @@ impl Doors {
 
 /// `/v1/admin/reload`.
 pub(crate) async fn reload(_: Operator, State(doors): State<Doors>) -> Handled {
-    let no_file = || Rejection::new(StatusCode::CONFLICT, "This gateway has no catalog file to read again.");
+    let no_file = || {
+        Rejection::new(
+            StatusCode::CONFLICT,
+            "This gateway has no catalog file to read again.",
+        )
+    };
     let reloading = doors.0.host.reload.as_ref().ok_or_else(no_file)?();
-    let refused =
-        |why| Rejection::new(StatusCode::UNPROCESSABLE_ENTITY, format!("The old catalog stays. {why}"));
-    to_the_end(async { Ok(reloading.await) }).await?.map_err(refused)?;
+    let refused = |why| {
+        Rejection::new(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            format!("The old catalog stays. {why}"),
+        )
+    };
+    to_the_end(async { Ok(reloading.await) })
+        .await?
+        .map_err(refused)?;
     Ok(json(
         ObjectWriter::new()
             .field("reloaded", true)

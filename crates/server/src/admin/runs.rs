@@ -33,13 +33,21 @@ impl Owner {
                 limit: 1000,
                 ..Filter::default()
             };
-            let calls = doors.engine().ledger().await.list(filter).await.map_err(Rejection::store)?;
+            let calls = doors
+                .engine()
+                .ledger()
+                .await
+                .list(filter)
+                .await
+                .map_err(Rejection::store)?;
             subjects.extend(calls.into_iter().map(|call| call.subject));
         }
         if subjects.len() > 1 {
             return Err(Rejection::new(
                 StatusCode::CONFLICT,
-                format!("Several callers have a run of this name. Choose one with subject: {subjects:?}."),
+                format!(
+                    "Several callers have a run of this name. Choose one with subject: {subjects:?}."
+                ),
             ));
         }
         Ok(RunLookup {
@@ -58,7 +66,13 @@ pub(crate) async fn show(
     InPath(id): InPath<String>,
     InQuery(owner): InQuery<Owner>,
 ) -> Handled {
-    Ok(json(timeline(&doors, &doors.engine().view_run(&owner.run(&doors, id).await?).await?)))
+    Ok(json(timeline(
+        &doors,
+        &doors
+            .engine()
+            .view_run(&owner.run(&doors, id).await?)
+            .await?,
+    )))
 }
 
 pub(crate) async fn act(
@@ -71,9 +85,13 @@ pub(crate) async fn act(
     let decision = operator.decision(&Fields::parse(&read(&doors, body).await?, &["reason"])?)?;
     let (engine, run) = (doors.engine().clone(), owner.run(&doors, id.clone()).await?);
     match action.as_str() {
-        "resume" => Ok(json(timeline(&doors, &engine.resume_run(&run, decision).await?))),
+        "resume" => Ok(json(timeline(
+            &doors,
+            &engine.resume_run(&run, decision).await?,
+        ))),
         "rollback" => {
-            let undone = to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
+            let undone =
+                to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
             let report = ObjectWriter::new()
                 .field("run", id)
                 .field("complete", undone.standing.is_empty())
@@ -85,12 +103,21 @@ pub(crate) async fn act(
                     .finish(),
             ))
         }
-        _ => Err(Rejection::not_found("The actions on a run are rollback and resume.")),
+        _ => Err(Rejection::not_found(
+            "The actions on a run are rollback and resume.",
+        )),
     }
 }
 
 fn timeline(doors: &Doors, view: &RunView) -> RawJson {
-    let (RunView { run, calls, halted_by }, state) = (view, view.state());
+    let (
+        RunView {
+            run,
+            calls,
+            halted_by,
+        },
+        state,
+    ) = (view, view.state());
     ObjectWriter::new()
         .field("run", &run.id)
         .field("tenant", &run.tenant)
@@ -112,5 +139,8 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
 }
 
 pub(super) fn overviews(doors: &Doors, calls: &[Call]) -> Vec<ObjectWriter> {
-    calls.iter().map(|call| doors.shown(call).overview()).collect()
+    calls
+        .iter()
+        .map(|call| doors.shown(call).overview())
+        .collect()
 }

@@ -37,13 +37,19 @@ pub(crate) async fn make(
         stop_reason: fields.string("stop_reason")?,
         run: named_run(fields.string("run")?, label(&head.headers, RUN_HEADER)?)
             .map_err(Rejection::bad_request)?,
-        request_key: key.map(|key| RequestKey { key: key.into(), content: content_of(&body), part: None }),
+        request_key: key.map(|key| RequestKey {
+            key: key.into(),
+            content: content_of(&body),
+            part: None,
+        }),
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
     doors.follow_trace(&mut request, traceparent(&head.headers));
     let generation = doors.engine().generation();
     Exports::of(&generation).restore(&generation, &mut request, false);
-    Ok(json(doors.engine().call_on(&generation, request).await.to_json()))
+    Ok(json(
+        doors.engine().call_on(&generation, request).await.to_json(),
+    ))
 }
 
 #[derive(Deserialize)]
@@ -65,7 +71,10 @@ pub(crate) async fn show(
         .wait
         .map_or(Some(Duration::ZERO), |wait| parse_duration(&wait))
         .ok_or_else(|| Rejection::bad_request("wait must be a duration such as 10s."))?;
-    let answer = doors.engine().result(&caller, &id, wait.min(LONGEST_WAIT), query.offset).await;
+    let answer = doors
+        .engine()
+        .result(&caller, &id, wait.min(LONGEST_WAIT), query.offset)
+        .await;
     let missing = |why| match why {
         NoResult::NoSuchCall => Rejection::not_found("You have made no call with this id."),
         NoResult::BadOffset(why) => Rejection::bad_request(format!("offset {why}.")),
@@ -77,11 +86,10 @@ pub(crate) async fn show(
 /// A string is the model's own text. Anything else is judged as the JSON that it is.
 fn argument_text(arguments: Option<Raw<'_>>) -> ArgumentText {
     match arguments {
-        Some(text) if text.is_string() => {
-            text.string().map_or(ArgumentText::Unreadable("the text holds a lone surrogate"), |text| {
-                ArgumentText::Text(text.into())
-            })
-        }
+        Some(text) if text.is_string() => text.string().map_or(
+            ArgumentText::Unreadable("the text holds a lone surrogate"),
+            |text| ArgumentText::Text(text.into()),
+        ),
         other => ArgumentText::Text(other.map(Raw::text).unwrap_or_default().into()),
     }
 }

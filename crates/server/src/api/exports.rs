@@ -18,15 +18,26 @@ pub(super) struct Exports {
 impl Exports {
     pub fn of(generation: &Generation) -> Arc<Self> {
         generation.derived(|Generation { catalog, .. }| {
-            let variants = Format::ALL.into_iter().flat_map(|format| [(format, false), (format, true)]);
+            let variants = Format::ALL
+                .into_iter()
+                .flat_map(|format| [(format, false), (format, true)]);
             let lists = catalog.agents.keys().flat_map(|agent| {
-                variants.clone().map(|(format, strict)| ((agent.clone(), format, strict), OnceLock::new()))
+                variants
+                    .clone()
+                    .map(|(format, strict)| ((agent.clone(), format, strict), OnceLock::new()))
             });
-            let names = catalog.tools.keys().map(|name| (legal_tool_name(name).into_owned(), name.clone()));
+            let names = catalog
+                .tools
+                .keys()
+                .map(|name| (legal_tool_name(name).into_owned(), name.clone()));
             Exports {
                 lists: lists.collect(),
                 renamed: names.filter(|(legal, name)| legal != name).collect(),
-                restorers: catalog.tools.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
+                restorers: catalog
+                    .tools
+                    .keys()
+                    .map(|name| (name.clone(), OnceLock::new()))
+                    .collect(),
             }
         })
     }
@@ -38,28 +49,41 @@ impl Exports {
         format: Format,
         strict: bool,
     ) -> Option<RawJson> {
-        let (kept, definitions) =
-            (self.lists.get(&(agent.into(), format, strict))?, generation.mcp_tools(agent)?);
-        Some(kept.get_or_init(|| Export::new(definitions.as_raw(), format, strict).to_json()).clone())
+        let (kept, definitions) = (
+            self.lists.get(&(agent.into(), format, strict))?,
+            generation.mcp_tools(agent)?,
+        );
+        Some(
+            kept.get_or_init(|| Export::new(definitions.as_raw(), format, strict).to_json())
+                .clone(),
+        )
     }
 
     /// The catalog's name for a tool that a model named. Another agent's tool keeps the name that was sent.
     pub fn tool_name<'a>(&'a self, generation: &Generation, agent: &str, sent: &'a str) -> &'a str {
         let is_own = |name: &str| generation.contract(agent, name).is_some();
-        self.renamed.get(sent).filter(|name| !is_own(sent) && is_own(name)).map_or(sent, String::as_str)
+        self.renamed
+            .get(sent)
+            .filter(|name| !is_own(sent) && is_own(name))
+            .map_or(sent, String::as_str)
     }
 
     /// Gives a call that follows an exported list the catalog's names. See [`Restorer::restore`].
     pub fn restore(&self, generation: &Generation, request: &mut CallRequest, strict: bool) {
         if self.renamed.contains_key(&request.tool) {
-            request.tool = self.tool_name(generation, &request.caller.agent, &request.tool).into();
+            request.tool = self
+                .tool_name(generation, &request.caller.agent, &request.tool)
+                .into();
         }
         let tool = generation.contract(&request.caller.agent, &request.tool);
-        if let (Some(tool), Some(restorer), ArgumentText::Text(text)) =
-            (tool, self.restorers.get(&request.tool), &mut request.arguments)
-            && text.len() <= generation.catalog.limits.argument_bytes
-            && let Some(restored) =
-                restorer.get_or_init(|| Restorer::new(tool.input.json())).restore(text, strict)
+        if let (Some(tool), Some(restorer), ArgumentText::Text(text)) = (
+            tool,
+            self.restorers.get(&request.tool),
+            &mut request.arguments,
+        ) && text.len() <= generation.catalog.limits.argument_bytes
+            && let Some(restored) = restorer
+                .get_or_init(|| Restorer::new(tool.input.json()))
+                .restore(text, strict)
         {
             *text = restored;
         }

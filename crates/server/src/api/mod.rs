@@ -36,7 +36,10 @@ pub(crate) async fn openapi(State(doors): State<Doors>, headers: HeaderMap) -> H
 
 /// Clients write a query's booleans in their own language.
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    match String::deserialize(deserializer)?.to_ascii_lowercase().as_str() {
+    match String::deserialize(deserializer)?
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),
         _ => Err(serde::de::Error::custom("write true or false")),
@@ -52,6 +55,7 @@ fn no_such_format(others: &str) -> Rejection {
 
 /// Names a request's body. A client may write the same JSON differently when it retries.
 fn content_of(body: &str) -> Digest {
-    let canonical = interlock_json::parse(body, interlock_json::MAX_DEPTH).map(|value| value.canonical());
+    let canonical =
+        interlock_json::parse(body, interlock_json::MAX_DEPTH).map(|value| value.canonical());
     Digest::of(&[canonical.as_deref().unwrap_or(body)])
 }

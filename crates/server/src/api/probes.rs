@@ -13,10 +13,11 @@ pub(crate) async fn health() -> Response {
 }
 
 pub(crate) async fn readiness(State(doors): State<Doors>) -> Handled {
-    doors
-        .engine()
-        .readiness()
-        .await
-        .map_err(|reason| Rejection::new(StatusCode::SERVICE_UNAVAILABLE, format!("Not ready: {reason}.")))?;
+    doors.engine().readiness().await.map_err(|reason| {
+        Rejection::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("Not ready: {reason}."),
+        )
+    })?;
     Ok(health().await)
 }

@@ -16,7 +16,17 @@ pub(crate) async fn finish(
     body: Body,
 ) -> Handled {
     let run = RunName::Named(run_id(run).map_err(Rejection::bad_request)?);
-    let message = Fields::parse(&body::text(body, doors.max_message_bytes()).await?, &["message"])?
-        .required_string("message")?;
-    Ok(json(doors.engine().finish(&caller, &run, message).await.map_err(Rejection::store)?.to_json()))
+    let message = Fields::parse(
+        &body::text(body, doors.max_message_bytes()).await?,
+        &["message"],
+    )?
+    .required_string("message")?;
+    Ok(json(
+        doors
+            .engine()
+            .finish(&caller, &run, message)
+            .await
+            .map_err(Rejection::store)?
+            .to_json(),
+    ))
 }

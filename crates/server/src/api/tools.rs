@@ -32,19 +32,32 @@ pub(crate) async fn list(
         .transpose()?;
     let found = options.q.as_ref().map(|query| {
         let found = generation.search(&caller.agent, query, options.limit.unwrap_or(5));
-        found.iter().map(|tool| tool.mcp_definition()).collect::<Vec<_>>().to_raw()
+        found
+            .iter()
+            .map(|tool| tool.mcp_definition())
+            .collect::<Vec<_>>()
+            .to_raw()
     });
     Ok(json(match (format, found) {
         (_, None) if options.limit.is_some() => {
             return Err(Rejection::bad_request("limit goes with a query, in q."));
         }
         (None, _) if options.strict => {
-            return Err(Rejection::bad_request("MCP has no strict mode. Name a provider's format."));
+            return Err(Rejection::bad_request(
+                "MCP has no strict mode. Name a provider's format.",
+            ));
         }
         (None, found) => ObjectWriter::new()
-            .field("tools", found.as_ref().or_else(|| generation.mcp_tools(&caller.agent)))
+            .field(
+                "tools",
+                found
+                    .as_ref()
+                    .or_else(|| generation.mcp_tools(&caller.agent)),
+            )
             .finish(),
-        (Some(format), Some(found)) => Export::new(found.as_raw(), format, options.strict).to_json(),
+        (Some(format), Some(found)) => {
+            Export::new(found.as_raw(), format, options.strict).to_json()
+        }
         (Some(format), None) => Exports::of(&generation)
             .list(&generation, &caller.agent, format, options.strict)
             .unwrap_or_default(),

@@ -31,44 +31,76 @@ pub(crate) async fn take(
 ) -> Handled {
     let ((head, body), generation) = (request.into_parts(), doors.engine().generation());
     let key = label(&head.headers, "Idempotency-Key")?;
-    let format =
-        options.format.as_deref().and_then(Format::from_name).ok_or_else(|| super::no_such_format(""))?;
-    let run = named_run(options.run, label(&head.headers, RUN_HEADER)?).map_err(Rejection::bad_request)?;
+    let format = options
+        .format
+        .as_deref()
+        .and_then(Format::from_name)
+        .ok_or_else(|| super::no_such_format(""))?;
+    let run = named_run(options.run, label(&head.headers, RUN_HEADER)?)
+        .map_err(Rejection::bad_request)?;
     // A stream is many times as long as the arguments in it.
-    let body =
-        body::stream_text(body, generation.catalog.limits.reply_bytes.max(doors.max_message_bytes())).await?;
+    let body = body::stream_text(
+        body,
+        generation
+            .catalog
+            .limits
+            .reply_bytes
+            .max(doors.max_message_bytes()),
+    )
+    .await?;
 
     let exports = Exports::of(&generation);
     let takes_arguments = |sent: &str| {
         let name = exports.tool_name(&generation, &caller.agent, sent);
-        generation.contract(&caller.agent, name).is_some_and(|tool| tool.input.requires_any())
+        generation
+            .contract(&caller.agent, name)
+            .is_some_and(|tool| tool.input.requires_any())
     };
     let turn = Turn::read(format, &body, options.max_tokens, &takes_arguments).map_err(|why| {
         Rejection::bad_request(format!("Nothing was run. The body is not one turn: {why}."))
     })?;
 
-    let key = key.map(|key| RequestKey { key: key.into(), content: content_of(&body), part: None });
+    let key = key.map(|key| RequestKey {
+        key: key.into(),
+        content: content_of(&body),
+        part: None,
+    });
     let cut = turn.cut.map(|flaw| flaw.to_string());
     let requests = turn.calls.iter().enumerate().map(|(position, call)| {
         let mut request = CallRequest {
             arguments: call
                 .arguments()
-                .map_or_else(ArgumentText::Unreadable, |text| ArgumentText::Text(text.into())),
+                .map_or_else(ArgumentText::Unreadable, |text| {
+                    ArgumentText::Text(text.into())
+                }),
             // No flaw reads as a clean stop.
             stop_reason: Some(cut.clone().unwrap_or_else(|| "stop".into())),
             run: run.clone(),
-            request_key: key.clone().map(|key| RequestKey { part: Some(position), ..key }),
+            request_key: key.clone().map(|key| RequestKey {
+                part: Some(position),
+                ..key
+            }),
             ..CallRequest::new(caller.clone(), &call.name, "")
         };
         doors.follow_trace(&mut request, traceparent(&head.headers));
         exports.restore(&generation, &mut request, options.strict);
         request
     });
-    let answers = doors.engine().call_in_turn(&generation, requests.collect()).await;
+    let answers = doors
+        .engine()
+        .call_in_turn(&generation, requests.collect())
+        .await;
 
-    let results: Vec<_> = turn.calls.into_iter().zip(answers.iter().map(outcome)).collect();
+    let results: Vec<_> = turn
+        .calls
+        .into_iter()
+        .zip(answers.iter().map(outcome))
+        .collect();
     let reply = ObjectWriter::new()
-        .field("calls", answers.iter().map(Answer::with_result).collect::<Vec<_>>())
+        .field(
+            "calls",
+            answers.iter().map(Answer::with_result).collect::<Vec<_>>(),
+        )
         .field("messages", result_messages(format, &results))
         .optional("cut", cut.filter(|_| !answers.is_empty()));
     Ok(json(reply.finish()))
@@ -80,7 +112,11 @@ fn outcome(answer: &Answer) -> ToolOutcome {
         (Some(error), _) => lines.push(format!("{}: {}", error.code, error.message)),
         (None, Some(output)) => {
             lines.push(text_of(output));
-            for block in output.blocks().into_iter().filter_map(|block| block.members()) {
+            for block in output
+                .blocks()
+                .into_iter()
+                .filter_map(|block| block.members())
+            {
                 match image(&block) {
                     Some(image) => images.push(image),
                     None => lines.extend(in_words(&block)),
@@ -92,21 +128,35 @@ fn outcome(answer: &Answer) -> ToolOutcome {
     lines.retain(|line| !line.is_empty());
     lines.extend(lines.is_empty().then(|| "Done.".into()));
     lines.extend(answer.notes());
-    ToolOutcome { text: lines.join("\n"), images, is_error: answer.error.is_some() }
+    ToolOutcome {
+        text: lines.join("\n"),
+        images,
+        is_error: answer.error.is_some(),
+    }
 }
 
 /// An MCP tool may give only `structuredContent`.
 fn text_of(output: &Output) -> String {
     match output.text() {
-        text if text.is_empty() && !output.result().as_raw().is_string() => output.result().into_string(),
+        text if text.is_empty() && !output.result().as_raw().is_string() => {
+            output.result().into_string()
+        }
         text => text.into(),
     }
 }
 
 fn image(block: &Members) -> Option<Image> {
-    let is_common = |kind: &str| matches!(kind, "image/png" | "image/jpeg" | "image/gif" | "image/webp");
+    let is_common = |kind: &str| {
+        matches!(
+            kind,
+            "image/png" | "image/jpeg" | "image/gif" | "image/webp"
+        )
+    };
     let media_type = block.string("mimeType").filter(|kind| is_common(kind))?;
-    Some(Image { media_type: media_type.into(), base64: block.string("data")?.into() })
+    Some(Image {
+        media_type: media_type.into(),
+        base64: block.string("data")?.into(),
+    })
 }
 
 /// What a model can be told of a block that is neither text nor an image.
@@ -114,5 +164,6 @@ fn in_words(block: &Members) -> Option<String> {
     let kind = block.string("type").filter(|kind| kind != "text")?;
     let text = block.object("resource").string("text").map(String::from);
     let link = block.string("uri").map(|uri| format!("[A link: {uri}]"));
-    text.or(link).or_else(|| Some(format!("[A block of the type {kind} is left out.]")))
+    text.or(link)
+        .or_else(|| Some(format!("[A block of the type {kind} is left out.]")))
 }

@@ -45,11 +45,19 @@ impl KeySet {
         static IN_USE: RwLock<Vec<Weak<KeySet>>> = RwLock::new(Vec::new());
         let mut in_use = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
         in_use.retain(|set| set.strong_count() > 0);
-        in_use.iter().filter_map(Weak::upgrade).find(|set| set.origin == origin).unwrap_or_else(|| {
-            let set = Arc::new(KeySet { origin, known: RwLock::default(), last_fetch: Arc::default() });
-            in_use.push(Arc::downgrade(&set));
-            set
-        })
+        in_use
+            .iter()
+            .filter_map(Weak::upgrade)
+            .find(|set| set.origin == origin)
+            .unwrap_or_else(|| {
+                let set = Arc::new(KeySet {
+                    origin,
+                    known: RwLock::default(),
+                    last_fetch: Arc::default(),
+                });
+                in_use.push(Arc::downgrade(&set));
+                set
+            })
     }
 
     /// The keys that a token with this id may mean. `None` if the provider cannot be asked.
@@ -58,7 +66,10 @@ impl KeySet {
         if let Some(keys) = self.cached(id, FRESH_FOR) {
             return Some(keys);
         }
-        let turn = match (self.last_fetch.clone().try_lock_owned(), self.cached(id, USABLE_FOR)) {
+        let turn = match (
+            self.last_fetch.clone().try_lock_owned(),
+            self.cached(id, USABLE_FOR),
+        ) {
             (Ok(turn), _) => turn,
             (Err(_), Some(stale)) => return Some(stale),
             (Err(_), None) => self.last_fetch.clone().lock_owned().await,
@@ -68,36 +79,50 @@ impl KeySet {
             // A task, so that a caller who hangs up neither ends the fetch nor skips the pause.
             None => tokio::spawn(self.clone().refresh(turn)).await.ok()?,
         };
-        self.cached(id, USABLE_FOR).or_else(|| gave_keys.then(Vec::new))
+        self.cached(id, USABLE_FOR)
+            .or_else(|| gave_keys.then(Vec::new))
     }
 
     async fn refresh(self: Arc<Self>, mut last_fetch: OwnedMutexGuard<Option<Fetch>>) -> bool {
         if let Some(last) = *last_fetch {
             sleep_until(last.ended + PAUSE).await;
         }
-        let fetched =
-            timeout(PATIENCE, self.fetch()).await.unwrap_or_else(|_| Err("it did not answer".into()));
+        let fetched = timeout(PATIENCE, self.fetch())
+            .await
+            .unwrap_or_else(|_| Err("it did not answer".into()));
         let (ended, gave_keys) = (Instant::now(), fetched.is_ok());
         *last_fetch = Some(Fetch { ended, gave_keys });
         match fetched {
-            Ok(keys) => *self.known.write().unwrap_or_else(PoisonError::into_inner) = Some((ended, keys)),
-            Err(why) => tracing::error!("the keys at auth.jwt.jwks_url could not be fetched: {why}"),
+            Ok(keys) => {
+                *self.known.write().unwrap_or_else(PoisonError::into_inner) = Some((ended, keys))
+            }
+            Err(why) => {
+                tracing::error!("the keys at auth.jwt.jwks_url could not be fetched: {why}")
+            }
         }
         gave_keys
     }
 
     fn cached(&self, id: Option<&str>, oldest: Duration) -> Option<Vec<Arc<PublicKey>>> {
         let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
-        let (_, keys) = known.as_ref().filter(|(fetched, _)| fetched.elapsed() < oldest)?;
-        let meant: Vec<_> =
-            keys.iter().filter(|key| id.is_none() || key.id.as_deref() == id).cloned().collect();
+        let (_, keys) = known
+            .as_ref()
+            .filter(|(fetched, _)| fetched.elapsed() < oldest)?;
+        let meant: Vec<_> = keys
+            .iter()
+            .filter(|key| id.is_none() || key.id.as_deref() == id)
+            .cloned()
+            .collect();
         (!meant.is_empty()).then_some(meant)
     }
 
     async fn fetch(&self) -> Result<Vec<Arc<PublicKey>>, String> {
         let request = self.origin.request("GET", "", Bytes::new())?;
-        let mut reply =
-            self.origin.send(request, true, &|| {}).await.map_err(|failure| failure.to_string())?;
+        let mut reply = self
+            .origin
+            .send(request, true, &|| {})
+            .await
+            .map_err(|failure| failure.to_string())?;
         let body = reply
             .body_mut()
             .collect(LARGEST)
@@ -109,19 +134,39 @@ impl KeySet {
             .ok()
             .filter(|_| reply.status().is_success())
             .and_then(|set| set.get("keys")?.items());
-        let keys =
-            keys.ok_or_else(|| format!("it answered HTTP {} and no key set", reply.status().as_u16()))?;
-        Ok(keys.into_iter().filter_map(public_key).map(Arc::new).collect())
+        let keys = keys.ok_or_else(|| {
+            format!(
+                "it answered HTTP {} and no key set",
+                reply.status().as_u16()
+            )
+        })?;
+        Ok(keys
+            .into_iter()
+            .filter_map(public_key)
+            .map(Arc::new)
+            .collect())
     }
 }
 
 /// A shared secret that is published would let anyone sign.
 fn public_key(text: Raw<'_>) -> Option<PublicKey> {
     let jwk: Jwk = serde_json::from_str(text.text()).ok()?;
-    let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+    let signs = matches!(
+        jwk.common.public_key_use,
+        None | Some(PublicKeyUse::Signature)
+    );
     let key = DecodingKey::from_jwk(&jwk)
         .ok()
         .filter(|_| signs && !matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_)))?;
-    let algorithm = text.get("alg").and_then(Raw::string).map(|name| name.parse()).transpose().ok()?;
-    Some(PublicKey { id: jwk.common.key_id, algorithm, key })
+    let algorithm = text
+        .get("alg")
+        .and_then(Raw::string)
+        .map(|name| name.parse())
+        .transpose()
+        .ok()?;
+    Some(PublicKey {
+        id: jwk.common.key_id,
+        algorithm,
+        key,
+    })
 }

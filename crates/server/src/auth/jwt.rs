@@ -32,8 +32,13 @@ impl Verifier {
             )
         };
         let text = |setting: &interlock_contract::Template| {
-            let empty =
-                || Fault::new(&setting.at, "This is empty.", "Set the environment variable that it reads.");
+            let empty = || {
+                Fault::new(
+                    &setting.at,
+                    "This is empty.",
+                    "Set the environment variable that it reads.",
+                )
+            };
             Some(setting.resolve(environment)?.trim().to_owned())
                 .filter(|text| !text.is_empty())
                 .ok_or_else(empty)
@@ -43,13 +48,19 @@ impl Verifier {
             audience: text(&settings.audience)?,
             tenant_claim: settings.tenant_claim.clone(),
             agents_claim: settings.agents_claim.clone(),
-            keys: KeySet::at(Origin::new(&text(&settings.jwks_url)?, HeaderMap::new()).map_err(unusable)?),
+            keys: KeySet::at(
+                Origin::new(&text(&settings.jwks_url)?, HeaderMap::new()).map_err(unusable)?,
+            ),
         })
     }
 
     pub async fn verify(&self, token: &str) -> Result<Grant, Rejection> {
-        let refused =
-            |why: &str| Rejection::new(StatusCode::UNAUTHORIZED, format!("The token {why}. Get a new one."));
+        let refused = |why: &str| {
+            Rejection::new(
+                StatusCode::UNAUTHORIZED,
+                format!("The token {why}. Get a new one."),
+            )
+        };
         let header = decode_header(token).map_err(|_| refused("is not a signed JWT"))?;
         let unreachable = || {
             Rejection::new(
@@ -57,11 +68,18 @@ impl Verifier {
                 "The identity provider's keys cannot be fetched. Try again shortly.",
             )
         };
-        let keys = self.keys.find(header.kid.as_deref()).await.ok_or_else(unreachable)?;
+        let keys = self
+            .keys
+            .find(header.kid.as_deref())
+            .await
+            .ok_or_else(unreachable)?;
         // Only the signature: the crate cannot read a time with a fraction while numbers are kept exact.
         let mut rules = Validation::new(header.alg);
-        (rules.validate_exp, rules.validate_aud, rules.required_spec_claims) =
-            (false, false, Default::default());
+        (
+            rules.validate_exp,
+            rules.validate_aud,
+            rules.required_spec_claims,
+        ) = (false, false, Default::default());
         let mut fitting = keys.iter().filter(|key| {
             key.algorithm.is_none_or(|only| only == header.alg)
                 && key.key.family().algorithms().contains(&header.alg)
@@ -77,26 +95,49 @@ impl Verifier {
     }
 
     fn flaw(&self, claims: &Json) -> Option<&'static str> {
-        let time = |name| if let Json::Number(seconds) = claims.get(name)? { seconds.as_f64() } else { None };
-        let (now, audience) = (RealWorld.now() as f64 / 1000.0, Json::from(self.audience.as_str()));
+        let time = |name| {
+            if let Json::Number(seconds) = claims.get(name)? {
+                seconds.as_f64()
+            } else {
+                None
+            }
+        };
+        let (now, audience) = (
+            RealWorld.now() as f64 / 1000.0,
+            Json::from(self.audience.as_str()),
+        );
         let rules = [
-            (claims.text("iss") == Some(&self.issuer), "is from another issuer"),
+            (
+                claims.text("iss") == Some(&self.issuer),
+                "is from another issuer",
+            ),
             (
                 claims.get("aud") == Some(&audience) || claims.list("aud").contains(&audience),
                 "is for another audience",
             ),
-            (time("exp").is_some_and(|end| now < end + LEEWAY_SECONDS), "has expired, or has no exp"),
             (
-                claims.get("nbf").is_none() || time("nbf").is_some_and(|start| start - LEEWAY_SECONDS <= now),
+                time("exp").is_some_and(|end| now < end + LEEWAY_SECONDS),
+                "has expired, or has no exp",
+            ),
+            (
+                claims.get("nbf").is_none()
+                    || time("nbf").is_some_and(|start| start - LEEWAY_SECONDS <= now),
                 "is not valid yet",
             ),
         ];
-        rules.into_iter().find(|(holds, _)| !holds).map(|(_, why)| why)
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map(|(_, why)| why)
     }
 
     fn grant(&self, claims: Json) -> Result<Grant, String> {
         // A name with dots is a claim of its own, as in a URL, or else a path.
-        let claim = |name: &str| claims.get(name).or_else(|| name.split('.').try_fold(&claims, Json::get));
+        let claim = |name: &str| {
+            claims
+                .get(name)
+                .or_else(|| name.split('.').try_fold(&claims, Json::get))
+        };
         let label = |name: &str| {
             let text = claim(name)
                 .filter(|value| matches!(value, Json::String(_) | Json::Number(_)))
@@ -116,7 +157,10 @@ impl Verifier {
                 .collect(),
         };
         Ok(Grant {
-            tenant: self.tenant_claim.as_deref().map_or(Ok(Caller::DEFAULT_TENANT.into()), label)?,
+            tenant: self
+                .tenant_claim
+                .as_deref()
+                .map_or(Ok(Caller::DEFAULT_TENANT.into()), label)?,
             subject: label("sub").or_else(|why| label("client_id").map_err(|_| why))?,
             agents: self.agents_claim.as_deref().map(agents),
             claims: claims.as_object().cloned().unwrap_or_default(),

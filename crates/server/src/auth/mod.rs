@@ -55,18 +55,30 @@ pub struct OperatorToken {
 
 impl OperatorToken {
     pub fn new(name: &str, token: &str) -> Self {
-        OperatorToken { name: name.into(), hash: Digest::of_key(token), is_fallback: false }
+        OperatorToken {
+            name: name.into(),
+            hash: Digest::of_key(token),
+            is_fallback: false,
+        }
     }
 
     pub fn fallback(token: &str) -> Self {
-        OperatorToken { is_fallback: true, ..OperatorToken::new("operator", token) }
+        OperatorToken {
+            is_fallback: true,
+            ..OperatorToken::new("operator", token)
+        }
     }
 }
 
 impl Access {
     pub fn new(catalog: &Catalog, environment: Environment) -> Result<Self, Fault> {
-        let Some(auth) = &catalog.auth else { return Ok(Access::default()) };
-        let mut access = Access { is_on: true, ..Access::default() };
+        let Some(auth) = &catalog.auth else {
+            return Ok(Access::default());
+        };
+        let mut access = Access {
+            is_on: true,
+            ..Access::default()
+        };
         for key in &auth.keys {
             let fault = |message, cure| Fault::new(&key.sha256.at, message, cure);
             let hash = Digest::from_hex(&key.sha256.resolve(environment)?)
@@ -77,14 +89,22 @@ impl Access {
                     "Write the 64 hex digits that `interlock keys new` prints.",
                 )
             })?;
-            if access.keys.insert(hash, credential(key, environment)?).is_some() {
+            if access
+                .keys
+                .insert(hash, credential(key, environment)?)
+                .is_some()
+            {
                 return Err(fault(
                     "This key is listed twice.",
                     "Give each caller and each operator a key of its own.",
                 ));
             }
         }
-        access.jwt = auth.jwt.as_ref().map(|settings| Verifier::new(settings, environment)).transpose()?;
+        access.jwt = auth
+            .jwt
+            .as_ref()
+            .map(|settings| Verifier::new(settings, environment))
+            .transpose()?;
         let url = |setting: &Template| {
             let unusable = || {
                 Fault::new(
@@ -93,7 +113,9 @@ impl Access {
                     "Write one with no path, such as https://interlock.example.",
                 )
             };
-            web_url(&setting.resolve(environment)?).filter(|url| url.path() == "/").ok_or_else(unusable)
+            web_url(&setting.resolve(environment)?)
+                .filter(|url| url.path() == "/")
+                .ok_or_else(unusable)
         };
         access.public_urls = auth.public_urls.iter().map(url).collect::<Result<_, _>>()?;
         Ok(access)
@@ -101,12 +123,16 @@ impl Access {
 
     /// A generation that was given none admits no caller, if its catalog has `auth`.
     pub(crate) fn of(generation: &Generation) -> Arc<Self> {
-        generation
-            .derived(|generation| Access { is_on: generation.catalog.auth.is_some(), ..Access::default() })
+        generation.derived(|generation| Access {
+            is_on: generation.catalog.auth.is_some(),
+            ..Access::default()
+        })
     }
 
     pub fn has_operators(&self) -> bool {
-        self.keys.values().any(|holder| matches!(holder, Credential::Operator(_)))
+        self.keys
+            .values()
+            .any(|holder| matches!(holder, Credential::Operator(_)))
     }
 }
 
@@ -122,7 +148,9 @@ fn credential(key: &Key, environment: Environment) -> Result<Credential, Fault> 
             .map_err(|rule| Fault::new(&setting.at, format!("A tenant {rule}."), "Correct it."))?;
         Ok::<_, Fault>(tenant)
     };
-    let tenant = tenant.as_ref().map_or(Ok(Caller::DEFAULT_TENANT.into()), named)?;
+    let tenant = tenant
+        .as_ref()
+        .map_or(Ok(Caller::DEFAULT_TENANT.into()), named)?;
     Ok(Credential::Caller(Arc::new(Grant {
         tenant,
         subject: key.name.clone(),
@@ -132,14 +160,23 @@ fn credential(key: &Key, environment: Environment) -> Result<Credential, Fault> 
 }
 
 fn web_url(text: &str) -> Option<Uri> {
-    text.trim().parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")))
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")))
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
     let mut values = headers.get_all(AUTHORIZATION).iter();
-    let (scheme, token) =
-        values.next().filter(|_| values.next().is_none())?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+    let (scheme, token) = values
+        .next()
+        .filter(|_| values.next().is_none())?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then_some(token.trim())
 }
 
 impl Doors {
@@ -154,8 +191,12 @@ impl Doors {
         token: Option<&str>,
         wanted: &str,
     ) -> Result<Credential, Rejection> {
-        let unknown =
-            |what| Rejection::new(StatusCode::UNAUTHORIZED, format!("{what} This route needs {wanted}."));
+        let unknown = |what| {
+            Rejection::new(
+                StatusCode::UNAUTHORIZED,
+                format!("{what} This route needs {wanted}."),
+            )
+        };
         let token = token.ok_or_else(|| unknown("There is no credential."))?;
         let hash = Digest::of_key(token);
         let own = || {
@@ -166,7 +207,11 @@ impl Doors {
                 .filter(|own| own.hash == hash && !(own.is_fallback && access.has_operators()))
         };
         match (
-            access.keys.get(&hash).cloned().or_else(|| Some(Credential::Operator(own()?.name.clone()))),
+            access
+                .keys
+                .get(&hash)
+                .cloned()
+                .or_else(|| Some(Credential::Operator(own()?.name.clone()))),
             &access.jwt,
         ) {
             (Some(credential), _) => Ok(credential),
@@ -174,9 +219,9 @@ impl Doors {
                 let grant = Box::pin(verifier.verify(token)).await?;
                 let is_a_key = |known: &Credential| matches!(known, Credential::Caller(key) if (&key.tenant, &key.subject) == (&grant.tenant, &grant.subject));
                 match access.keys.values().any(is_a_key) {
-                    true => {
-                        Err(unknown("The token's subject is the name of a key, whose calls it would see."))
-                    }
+                    true => Err(unknown(
+                        "The token's subject is the name of a key, whose calls it would see.",
+                    )),
                     false => Ok(Credential::Caller(Arc::new(grant))),
                 }
             }

@@ -25,7 +25,10 @@ pub(super) async fn on_call(
 ) -> Page {
     let (form, engine) = (session.form(&head, body).await?, doors.engine().clone());
     let (mut seen, decision) = (engine.find(&id).await?, decision(session, &form));
-    seen.admitted_at = form.get("admitted_at").and_then(|time| time.parse().ok()).unwrap_or_default();
+    seen.admitted_at = form
+        .get("admitted_at")
+        .and_then(|time| time.parse().ok())
+        .unwrap_or_default();
     let not_json = |why| {
         Rejection::bad_request(format!(
             "Nothing was done: the result is not JSON: {why}. Go back and correct it."
@@ -40,8 +43,14 @@ pub(super) async fn on_call(
         Some("approve") => Action::Approve,
         Some("deny") => Action::Deny,
         Some("release") => Action::Release,
-        Some("happened") => Action::Resolve { happened: true, result },
-        Some("not_happened") if result.is_none() => Action::Resolve { happened: false, result },
+        Some("happened") => Action::Resolve {
+            happened: true,
+            result,
+        },
+        Some("not_happened") if result.is_none() => Action::Resolve {
+            happened: false,
+            result,
+        },
         Some("not_happened") => {
             return Err(Rejection::bad_request(
                 "Nothing was done: a call that did not happen has no result.",
@@ -52,14 +61,22 @@ pub(super) async fn on_call(
             let (call, compensation) =
                 to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
             // If it failed, its own page says why.
-            let shown = if call.status == Status::RolledBack { call.id } else { compensation.id };
+            let shown = if call.status == Status::RolledBack {
+                call.id
+            } else {
+                compensation.id
+            };
             return Ok(Redirect::to(&call_url(&shown)).into_response());
         }
         _ => return Err(no_action()),
     };
     let id = engine.decide_on(&seen, action, decision).await?.id;
-    Ok(Redirect::to(&form.get("from").map_or_else(|| call_url(&id), |_| format!("/console?decided={id}")))
-        .into_response())
+    Ok(Redirect::to(
+        &form
+            .get("from")
+            .map_or_else(|| call_url(&id), |_| format!("/console?decided={id}")),
+    )
+    .into_response())
 }
 
 pub(super) async fn on_run(
@@ -75,7 +92,8 @@ pub(super) async fn on_run(
     match form.get("action") {
         Some("resume") => drop(engine.resume_run(&run, decision).await?),
         Some("rollback") => {
-            let undone = to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
+            let undone =
+                to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
             if let Some(call) = undone.standing.first() {
                 let why = undone.stopped_because.unwrap_or_default();
                 let (undone, standing) = (undone.rolled_back.len(), undone.standing.len());
@@ -92,7 +110,10 @@ pub(super) async fn on_run(
 }
 
 fn decision(session: Session, form: &Form) -> Decision {
-    Decision { by: session.operator, reason: form.get("reason").map(String::from) }
+    Decision {
+        by: session.operator,
+        reason: form.get("reason").map(String::from),
+    }
 }
 
 fn no_action() -> Trouble {

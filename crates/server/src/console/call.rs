@@ -10,9 +10,22 @@ use super::{Page, inbox, layout};
 use crate::Doors;
 use crate::rejection::{InPath, Rejection};
 
-pub(super) async fn show(session: Session, State(doors): State<Doors>, InPath(id): InPath<String>) -> Page {
-    let (call, generation) = (doors.shown(&doors.engine().find(&id).await?), doors.engine().generation());
-    let contract = doors.engine().ledger().await.contract_of(&call).await.map_err(Rejection::store)?;
+pub(super) async fn show(
+    session: Session,
+    State(doors): State<Doors>,
+    InPath(id): InPath<String>,
+) -> Page {
+    let (call, generation) = (
+        doors.shown(&doors.engine().find(&id).await?),
+        doors.engine().generation(),
+    );
+    let contract = doors
+        .engine()
+        .ledger()
+        .await
+        .contract_of(&call)
+        .await
+        .map_err(Rejection::store)?;
     let undo = generation
         .catalog
         .tools
@@ -54,5 +67,10 @@ pub(super) async fn show(session: Session, State(doors): State<Doors>, InPath(id
             @if let Some(contract) = contract { details { summary { "The contract that it ran under" } (parts::json(contract.text.as_raw())) } }
         }
     };
-    Ok(layout::page(&session, "/console/calls", &text(&call.tool), content))
+    Ok(layout::page(
+        &session,
+        "/console/calls",
+        &text(&call.tool),
+        content,
+    ))
 }

@@ -19,13 +19,25 @@ pub(super) async fn show(
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
 ) -> Page {
-    let (calls, _) = Search { limit: Some(CHARTED), ..search.clone() }.find(&doors).await?;
+    let (calls, _) = Search {
+        limit: Some(CHARTED),
+        ..search.clone()
+    }
+    .find(&doors)
+    .await?;
     let given = |value: &Option<String>| value.clone().unwrap_or_default();
-    let [status, tool, tenant, run] = [&search.status, &search.tool, &search.tenant, &search.run].map(given);
+    let [status, tool, tenant, run] =
+        [&search.status, &search.tool, &search.tenant, &search.run].map(given);
     let older = |cursor| {
         parts::url(
             "/console/calls",
-            &[("status", &status), ("tool", &tool), ("tenant", &tenant), ("run", &run), ("cursor", cursor)],
+            &[
+                ("status", &status),
+                ("tool", &tool),
+                ("tenant", &tenant),
+                ("run", &run),
+                ("cursor", cursor),
+            ],
         )
     };
     let content = html! {

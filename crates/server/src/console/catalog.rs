@@ -29,9 +29,16 @@ pub(super) async fn show(
         .agent
         .map_or(agents.first(), |name| agents.get_key_value(&name))
         .ok_or_else(|| Rejection::not_found("There is no such agent."))?;
-    let tools = generation.mcp_tools(name).and_then(|list| list.as_raw().items()).unwrap_or_default();
-    let said =
-        |tool: &Raw<'_>, member| tool.get(member).and_then(Raw::string).unwrap_or_default().into_owned();
+    let tools = generation
+        .mcp_tools(name)
+        .and_then(|list| list.as_raw().items())
+        .unwrap_or_default();
+    let said = |tool: &Raw<'_>, member| {
+        tool.get(member)
+            .and_then(Raw::string)
+            .unwrap_or_default()
+            .into_owned()
+    };
     let content = html! {
         h1 { "Catalog" }
         nav.agents aria-label="Agents" {
@@ -52,5 +59,10 @@ pub(super) async fn show(
         }
         @if tools.len() > SHOWN { p { "There are " (tools.len()) " in all. " code { "interlock tools" } " prints them." } }
     };
-    Ok(layout::page(&session, "/console/catalog", "Catalog", content))
+    Ok(layout::page(
+        &session,
+        "/console/catalog",
+        "Catalog",
+        content,
+    ))
 }

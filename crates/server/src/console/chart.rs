@@ -10,13 +10,20 @@ const HEIGHT: f64 = 100.0;
 
 pub(super) fn of(calls: &[Call]) -> Markup {
     let times = || calls.iter().map(|call| call.created_at);
-    let (first, last) = (times().min().unwrap_or_default(), times().max().unwrap_or_default());
+    let (first, last) = (
+        times().min().unwrap_or_default(),
+        times().max().unwrap_or_default(),
+    );
     let mut bars = [[0_u32; Status::ALL.len()]; BARS];
     for call in calls {
         let bar = (call.created_at - first) as usize * BARS / (last - first + 1) as usize;
         bars[bar][call.status as usize] += 1;
     }
-    let tallest = bars.iter().map(|bar| bar.iter().sum()).max().unwrap_or(1_u32);
+    let tallest = bars
+        .iter()
+        .map(|bar| bar.iter().sum())
+        .max()
+        .unwrap_or(1_u32);
     let height = |calls: u32| f64::from(calls) * HEIGHT / f64::from(tallest);
     let total = |status: Status| calls.iter().filter(|call| call.status == status).count();
     html! {

@@ -26,11 +26,19 @@ pub(super) async fn show(
 ) -> Page {
     let (ledger, mut cards, mut crowded) = (doors.engine().ledger().await, Vec::new(), Vec::new());
     for status in [Status::Pending, Status::Unknown] {
-        let filter = Filter { status: Some(status), unsettled: true, limit: SHOWN + 1, ..Filter::default() };
+        let filter = Filter {
+            status: Some(status),
+            unsettled: true,
+            limit: SHOWN + 1,
+            ..Filter::default()
+        };
         let calls = ledger.list(filter).await.map_err(Rejection::store)?;
         crowded.extend((calls.len() > SHOWN).then_some(status.name()));
-        for call in
-            calls.iter().take(SHOWN).rev().filter(|call| call.needs_person() || status == Status::Unknown)
+        for call in calls
+            .iter()
+            .take(SHOWN)
+            .rev()
+            .filter(|call| call.needs_person() || status == Status::Unknown)
         {
             cards.push(card(&doors, &session, &doors.shown(call), true).await?);
         }
@@ -62,11 +70,17 @@ pub(super) async fn card(
     in_inbox: bool,
 ) -> Result<Markup, Rejection> {
     let (generation, is_gated) = (doors.engine().generation(), call.status == Status::Pending);
-    let tool = generation.catalog.tools.get(generation.catalog.name_of(&call.tool));
+    let tool = generation
+        .catalog
+        .tools
+        .get(generation.catalog.name_of(&call.tool));
     let mut earlier = Vec::new();
     if call.run.is_some() {
-        let (tenant, subject, before) =
-            (Some(call.tenant.clone()), Some(call.subject.clone()), Some(call.id.clone()));
+        let (tenant, subject, before) = (
+            Some(call.tenant.clone()),
+            Some(call.subject.clone()),
+            Some(call.id.clone()),
+        );
         let filter = Filter {
             tenant,
             subject,
@@ -75,7 +89,13 @@ pub(super) async fn card(
             limit: EARLIER_CALLS,
             ..Filter::default()
         };
-        earlier = doors.engine().ledger().await.list(filter).await.map_err(Rejection::store)?;
+        earlier = doors
+            .engine()
+            .ledger()
+            .await
+            .list(filter)
+            .await
+            .map_err(Rejection::store)?;
     }
     Ok(html! {
         article.card data-key={ (call.id) "-" (call.admitted_at) "-" (call.status.name()) } {

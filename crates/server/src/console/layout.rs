@@ -6,8 +6,11 @@ use maud::{DOCTYPE, Markup, html};
 use super::session::Session;
 use crate::rejection::Rejection;
 
-const TABS: [(&str, &str); 3] =
-    [("Needs you", "/console"), ("Calls", "/console/calls"), ("Catalog", "/console/catalog")];
+const TABS: [(&str, &str); 3] = [
+    ("Needs you", "/console"),
+    ("Calls", "/console/calls"),
+    ("Catalog", "/console/catalog"),
+];
 
 fn document(title: &str, header: Markup, content: Markup) -> Response {
     let page = html! {

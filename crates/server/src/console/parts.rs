@@ -18,14 +18,22 @@ pub(super) fn text(text: &str) -> String {
         )
     };
     let mut shown = String::new();
-    printable(text)
-        .chars()
-        .for_each(|c| if is_invisible(c) { shown.extend(c.escape_default()) } else { shown.push(c) });
+    printable(text).chars().for_each(|c| {
+        if is_invisible(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    });
     shown
 }
 
 pub(super) fn lines(many: &str) -> String {
-    many.trim_end().split('\n').map(text).collect::<Vec<_>>().join("\n")
+    many.trim_end()
+        .split('\n')
+        .map(text)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub(super) fn json(value: Raw<'_>) -> Markup {
@@ -65,11 +73,19 @@ pub(super) fn call_url(id: &str) -> String {
 }
 
 pub(super) fn url(path: &str, query: &[(&str, &str)]) -> String {
-    format!("{path}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+    format!(
+        "{path}?{}",
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(query)
+            .finish()
+    )
 }
 
 pub(super) fn run_url(tenant: &str, subject: &str, run: &str) -> String {
-    url("/console/run", &[("tenant", tenant), ("subject", subject), ("id", run)])
+    url(
+        "/console/run",
+        &[("tenant", tenant), ("subject", subject), ("id", run)],
+    )
 }
 
 pub(super) fn run_link(call: &Call) -> Markup {

@@ -23,7 +23,12 @@ pub(super) struct Named {
 
 impl Named {
     pub async fn lookup(self, doors: &Doors) -> Result<RunLookup, Rejection> {
-        Owner { tenant: self.tenant, subject: self.subject }.run(doors, self.id).await
+        Owner {
+            tenant: self.tenant,
+            subject: self.subject,
+        }
+        .run(doors, self.id)
+        .await
     }
 }
 
@@ -32,9 +37,16 @@ pub(super) async fn show(
     State(doors): State<Doors>,
     InQuery(named): InQuery<Named>,
 ) -> Page {
-    let view = doors.engine().view_run(&named.lookup(&doors).await?).await?;
+    let view = doors
+        .engine()
+        .view_run(&named.lookup(&doors).await?)
+        .await?;
     let (run, generation, mut steps) = (&view.run, doors.engine().generation(), Vec::new());
-    for call in view.calls.iter().map(|call| call.veiled(&generation, interlock_engine::Veil::Whole)) {
+    for call in view
+        .calls
+        .iter()
+        .map(|call| call.veiled(&generation, interlock_engine::Veil::Whole))
+    {
         steps.push((
             call.created_at,
             html! {
@@ -44,19 +56,30 @@ pub(super) async fn show(
             },
         ));
         let decisions = call.story.iter().filter(|event| event.by.is_some());
-        steps.extend(
-            decisions.map(|event| (event.at, html! { (text(&call.tool)) ": " (parts::event(event)) })),
-        );
+        steps.extend(decisions.map(|event| {
+            (
+                event.at,
+                html! { (text(&call.tool)) ": " (parts::event(event)) },
+            )
+        }));
     }
-    steps.extend(run.story.iter().map(|event| (event.at, parts::event(event))));
+    steps.extend(
+        run.story
+            .iter()
+            .map(|event| (event.at, parts::event(event))),
+    );
     steps.sort_by_key(|(at, _)| *at);
-    let has_writes = view
-        .calls
-        .iter()
-        .any(|call| call.is_write() && call.status == Status::Succeeded && call.compensates.is_none());
+    let has_writes = view.calls.iter().any(|call| {
+        call.is_write() && call.status == Status::Succeeded && call.compensates.is_none()
+    });
     let form = |action, label| {
         let button = html! { button.primary name="action" value=(action) { (label) } };
-        parts::form(&session, &parts::run_url(&run.tenant, &run.subject, &run.id), html! {}, button)
+        parts::form(
+            &session,
+            &parts::run_url(&run.tenant, &run.subject, &run.id),
+            html! {},
+            button,
+        )
     };
     let content = html! {
         article.card {
@@ -73,5 +96,10 @@ pub(super) async fn show(
             }
         }
     };
-    Ok(layout::page(&session, "/console/calls", &format!("Run {}", text(&run.id)), content))
+    Ok(layout::page(
+        &session,
+        "/console/calls",
+        &format!("Run {}", text(&run.id)),
+        content,
+    ))
 }

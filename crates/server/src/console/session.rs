@@ -36,21 +36,27 @@ impl FromRequestParts<Doors> for Session {
             .iter()
             .filter_map(|all| all.to_str().ok())
             .flat_map(|all| all.split(';'));
-        let cookie =
-            cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')).next();
+        let cookie = cookies
+            .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('='))
+            .next();
         let token = bearer(&head.headers)
             .map(Into::into)
             .or(cookie.map(|token| percent_decode_str(token).decode_utf8_lossy()));
-        let wanted = head.uri.path_and_query().map_or("", |target| target.as_str());
+        let wanted = head
+            .uri
+            .path_and_query()
+            .map_or("", |target| target.as_str());
         match Operator::of(doors, token.as_deref()).await {
             Ok(Operator(operator)) => Ok(Session {
                 operator,
                 proof: Digest::of(&["console", &token.unwrap_or_default()]).to_string(),
             }),
-            Err(refusal) => {
-                Err((refusal.status, [(WWW_AUTHENTICATE, "Bearer")], layout::sign_in(wanted, false))
-                    .into_response())
-            }
+            Err(refusal) => Err((
+                refusal.status,
+                [(WWW_AUTHENTICATE, "Bearer")],
+                layout::sign_in(wanted, false),
+            )
+                .into_response()),
         }
     }
 }
@@ -58,7 +64,8 @@ impl FromRequestParts<Doors> for Session {
 impl Session {
     pub async fn form(&self, head: &Parts, body: Body) -> Result<Form, Trouble> {
         let form = Form::read(head, body).await?;
-        let is_ours = Digest::of_key(form.get("proof").unwrap_or_default()) == Digest::of_key(&self.proof);
+        let is_ours =
+            Digest::of_key(form.get("proof").unwrap_or_default()) == Digest::of_key(&self.proof);
         if is_ours { Ok(form) } else { Err(cross_site()) }
     }
 }
@@ -66,16 +73,26 @@ impl Session {
 impl Form {
     /// Another port of this machine is another site too.
     async fn read(head: &Parts, body: Body) -> Result<Self, Trouble> {
-        let header = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let header = |name| {
+            head.headers
+                .get(name)
+                .map(|value| value.to_str().unwrap_or_default())
+        };
         let is_own = match (header("sec-fetch-site"), header(ORIGIN.as_str())) {
             (Some(site), _) => site == "same-origin",
-            (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) == header(HOST.as_str()),
+            (None, Some(origin)) => {
+                origin.split_once("://").map(|(_, host)| host) == header(HOST.as_str())
+            }
             (None, None) => true,
         };
         if !is_own {
             return Err(cross_site());
         }
-        Ok(Form(form_urlencoded::parse(body::text(body, 1 << 20).await?.as_bytes()).into_owned().collect()))
+        Ok(Form(
+            form_urlencoded::parse(body::text(body, 1 << 20).await?.as_bytes())
+                .into_owned()
+                .collect(),
+        ))
     }
 
     /// A field that was left blank is absent.
@@ -102,12 +119,19 @@ pub(super) async fn sign_in(State(doors): State<Doors>, head: Parts, body: Body)
             && !target.contains("/sign-")
             && target.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    let (token, wanted) = (form.get("token"), form.get("wanted").filter(is_page).unwrap_or("/console"));
+    let (token, wanted) = (
+        form.get("token"),
+        form.get("wanted").filter(is_page).unwrap_or("/console"),
+    );
     if let Err(refusal) = Operator::of(&doors, token).await {
         return Ok((refusal.status, layout::sign_in(wanted, true)).into_response());
     }
-    let is_secure = head.headers.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = cookie(token.unwrap_or_default(), SESSION_SECONDS) + if is_secure { "; Secure" } else { "" };
+    let is_secure = head
+        .headers
+        .get(ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let cookie = cookie(token.unwrap_or_default(), SESSION_SECONDS)
+        + if is_secure { "; Secure" } else { "" };
     Ok(([(SET_COOKIE, cookie)], Redirect::to(wanted)).into_response())
 }
 

@@ -15,10 +15,21 @@ pub(super) type Chunks = BoxStream<'static, io::Result<Bytes>>;
 
 /// `None` for an encoding that we cannot read.
 pub(super) fn decoded(headers: &HeaderMap, chunks: Chunks) -> Option<Chunks> {
-    let listed = headers.get_all(CONTENT_ENCODING).iter().map(|value| value.to_str().ok());
-    let listed = listed.collect::<Option<Vec<_>>>()?.join(",").to_ascii_lowercase();
-    let mut encodings = listed.split(',').map(str::trim).filter(|name| !matches!(*name, "" | "identity"));
-    let Some(encoding) = encodings.next() else { return Some(chunks) };
+    let listed = headers
+        .get_all(CONTENT_ENCODING)
+        .iter()
+        .map(|value| value.to_str().ok());
+    let listed = listed
+        .collect::<Option<Vec<_>>>()?
+        .join(",")
+        .to_ascii_lowercase();
+    let mut encodings = listed
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !matches!(*name, "" | "identity"));
+    let Some(encoding) = encodings.next() else {
+        return Some(chunks);
+    };
     let compressed = StreamReader::new(chunks);
     Some(match (encoding, encodings.next()) {
         ("gzip" | "x-gzip", None) => {

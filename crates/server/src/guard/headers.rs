@@ -17,7 +17,9 @@ const ONE_HOP: [&str; 10] = [
 ];
 
 pub(super) fn of_request(headers: &HeaderMap) -> HeaderMap {
-    without(headers, |name| matches!(name, "host" | "content-length") || name.starts_with("interlock-"))
+    without(headers, |name| {
+        matches!(name, "host" | "content-length") || name.starts_with("interlock-")
+    })
 }
 
 pub(super) fn of_reply(headers: &HeaderMap) -> HeaderMap {
@@ -26,15 +28,26 @@ pub(super) fn of_reply(headers: &HeaderMap) -> HeaderMap {
 
 /// The body may be rewritten, and is no longer compressed.
 pub(super) fn of_guarded_reply(headers: &HeaderMap) -> HeaderMap {
-    without(headers, |name| matches!(name, "content-length" | "content-encoding" | "content-digest" | "etag"))
+    without(headers, |name| {
+        matches!(
+            name,
+            "content-length" | "content-encoding" | "content-digest" | "etag"
+        )
+    })
 }
 
 fn without(headers: &HeaderMap, is_dropped: fn(&str) -> bool) -> HeaderMap {
-    let named = headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
-    let named: Vec<_> =
-        named.flat_map(|list| list.split(',')).map(|name| name.trim().to_ascii_lowercase()).collect();
-    let passes =
-        |name: &str| !ONE_HOP.contains(&name) && !is_dropped(name) && named.iter().all(|hop| hop != name);
+    let named = headers
+        .get_all(CONNECTION)
+        .iter()
+        .filter_map(|value| value.to_str().ok());
+    let named: Vec<_> = named
+        .flat_map(|list| list.split(','))
+        .map(|name| name.trim().to_ascii_lowercase())
+        .collect();
+    let passes = |name: &str| {
+        !ONE_HOP.contains(&name) && !is_dropped(name) && named.iter().all(|hop| hop != name)
+    };
     headers
         .iter()
         .filter(|(name, _)| passes(name.as_str()))

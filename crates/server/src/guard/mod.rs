@@ -46,7 +46,10 @@ struct Passage {
 }
 
 impl Models {
-    pub fn of(catalog: &Catalog, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, Faults> {
+    pub fn of(
+        catalog: &Catalog,
+        environment: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, Faults> {
         let (mut models, mut faults) = (Models::default(), Vec::new());
         for (name, url) in &catalog.models {
             let unusable = |why| {
@@ -64,7 +67,11 @@ impl Models {
                 Err(fault) => faults.push(fault),
             }
         }
-        if faults.is_empty() { Ok(models) } else { Err(Faults(faults)) }
+        if faults.is_empty() {
+            Ok(models)
+        } else {
+            Err(Faults(faults))
+        }
     }
 }
 
@@ -80,10 +87,18 @@ pub fn guard_alone(origin: Arc<Origin>) -> Front {
     let router = Router::new()
         .route("/healthz", get(api::probes::health))
         .route("/readyz", get(api::probes::health))
-        .route("/metrics", get(async |State(passage): State<Passage>| passage.metrics.page()))
-        .fallback(async |State(passage): State<Passage>, request: Request| passage.forward(request, 0).await)
+        .route(
+            "/metrics",
+            get(async |State(passage): State<Passage>| passage.metrics.page()),
+        )
+        .fallback(async |State(passage): State<Passage>, request: Request| {
+            passage.forward(request, 0).await
+        })
         .with_state(passage);
-    Front { doors: None, router }
+    Front {
+        doors: None,
+        router,
+    }
 }
 
 /// `/models/{name}/…`.
@@ -95,27 +110,48 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
         .and_then(|key| key.to_str().ok())
         .map(|key| key.trim_start_matches("Bearer ").trim());
     let is_known = doors
-        .grant(&doors.access(), key, "a caller's key or token, in the header Interlock-Key")
+        .grant(
+            &doors.access(),
+            key,
+            "a caller's key or token, in the header Interlock-Key",
+        )
         .await?
         .is_some();
-    let mut passed_on = request.headers().iter().filter(|(name, _)| !name.as_str().starts_with("interlock-"));
+    let mut passed_on = request
+        .headers()
+        .iter()
+        .filter(|(name, _)| !name.as_str().starts_with("interlock-"));
     if key.is_some_and(|key| {
         is_known
-            && passed_on
-                .any(|(_, value)| value.to_str().is_ok_and(|value| value.split(' ').any(|word| word == key)))
+            && passed_on.any(|(_, value)| {
+                value
+                    .to_str()
+                    .is_ok_and(|value| value.split(' ').any(|word| word == key))
+            })
     }) {
         return Err(Rejection::bad_request(
             "The gateway's credential is also in a header that would go to the model's API. Put your provider's key there.",
         ));
     }
-    let name = request.uri().path().trim_start_matches(PREFIX).split('/').next().unwrap_or_default();
+    let name = request
+        .uri()
+        .path()
+        .trim_start_matches(PREFIX)
+        .split('/')
+        .next()
+        .unwrap_or_default();
     let generation = doors.engine().generation();
-    let origin = generation.derived(|_| Models::default()).0.get(name).cloned().ok_or_else(|| {
-        Rejection::not_found(format!(
-            "There is no model {:?}. Add it to the catalog's `models`.",
-            clip(name, 128)
-        ))
-    })?;
+    let origin = generation
+        .derived(|_| Models::default())
+        .0
+        .get(name)
+        .cloned()
+        .ok_or_else(|| {
+            Rejection::not_found(format!(
+                "There is no model {:?}. Add it to the catalog's `models`.",
+                clip(name, 128)
+            ))
+        })?;
     let passage = Passage {
         name: name.into(),
         origin,
@@ -132,38 +168,55 @@ impl Passage {
     /// The first `own_bytes` of the path are the gateway's, and the rest is appended to the model's URL.
     async fn forward(self, request: Request, own_bytes: usize) -> Handled {
         let (head, body) = request.into_parts();
-        let target =
-            head.uri.path_and_query().and_then(|target| target.as_str().get(own_bytes..)).unwrap_or_default();
+        let target = head
+            .uri
+            .path_and_query()
+            .and_then(|target| target.as_str().get(own_bytes..))
+            .unwrap_or_default();
         check_target(target)?;
-        let busy =
-            || Rejection::new(StatusCode::SERVICE_UNAVAILABLE, "The model guard is full. Try again shortly.");
-        let mut share = self.room.enter(self.limits.calls_in_flight).ok_or_else(busy)?;
+        let busy = || {
+            Rejection::new(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The model guard is full. Try again shortly.",
+            )
+        };
+        let mut share = self
+            .room
+            .enter(self.limits.calls_in_flight)
+            .ok_or_else(busy)?;
         let make_room = |length| share.hold(length).then_some(()).ok_or_else(busy);
-        let body = Bytes::from(body::bytes(body, self.limits.reply_bytes, "reply_bytes", make_room).await?);
+        let body = Bytes::from(
+            body::bytes(body, self.limits.reply_bytes, "reply_bytes", make_room).await?,
+        );
 
         let mut outgoing = self
             .origin
             .request(head.method.as_str(), target, body.clone())
             .map_err(Rejection::bad_request)?;
         let format = Format::of_path(outgoing.uri().path()).filter(|_| head.method == Method::POST);
-        outgoing.headers_mut().extend(headers::of_request(&head.headers));
+        outgoing
+            .headers_mut()
+            .extend(headers::of_request(&head.headers));
         if format.is_some() {
             // A compressor would hold text back.
-            outgoing.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+            outgoing
+                .headers_mut()
+                .insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         let silent = |_| Err(Failure::NoAnswer("it was silent for 30 minutes".into()));
         let reply = tokio::time::timeout(PATIENCE, self.origin.send(outgoing, false, &|| {}))
             .await
             .unwrap_or_else(silent);
-        let reply =
-            reply.map_err(|failure| bad_gateway(&format!("gave no answer: {failure}. Check its URL")))?;
+        let reply = reply
+            .map_err(|failure| bad_gateway(&format!("gave no answer: {failure}. Check its URL")))?;
         match format {
             Some(_) if reply.status().is_redirection() => Err(Rejection::new(
                 reply.status(),
                 "The model's API redirects. A client that followed would go round the guard: give the guard the final URL.",
             )),
             Some(format) if reply.status().is_success() => {
-                let asked = decode::request_reader(&head.headers, body, self.limits.reply_bytes).await;
+                let asked =
+                    decode::request_reader(&head.headers, body, self.limits.reply_bytes).await;
                 relay::guarded(self, format, asked, reply, share).await
             }
             _ => Ok(relay::untouched(reply, share)),
@@ -175,13 +228,20 @@ impl Passage {
 fn check_target(target: &str) -> Result<(), Rejection> {
     let path = target.split('?').next().unwrap_or_default();
     let decoded = percent_decode_str(path).decode_utf8_lossy();
-    let climbs = decoded.split(['/', '\\']).any(|step| step.split(';').next() == Some(".."));
+    let climbs = decoded
+        .split(['/', '\\'])
+        .any(|step| step.split(';').next() == Some(".."));
     if climbs || !(path.is_empty() || path.starts_with('/')) {
-        return Err(Rejection::bad_request("The path leads out of the model's URL."));
+        return Err(Rejection::bad_request(
+            "The path leads out of the model's URL.",
+        ));
     }
     Ok(())
 }
 
 fn bad_gateway(what: &str) -> Rejection {
-    Rejection::new(StatusCode::BAD_GATEWAY, format!("Interlock's guard: the model's API {what}."))
+    Rejection::new(
+        StatusCode::BAD_GATEWAY,
+        format!("Interlock's guard: the model's API {what}."),
+    )
 }

@@ -34,7 +34,11 @@ pub(super) fn untouched(reply: http::Response<interlock_web::Body>, mut share: S
     let chunks = chunks(body).inspect(move |_| {
         share.hold(0);
     });
-    response(head.status, headers::of_reply(&head.headers), Body::from_stream(chunks))
+    response(
+        head.status,
+        headers::of_reply(&head.headers),
+        Body::from_stream(chunks),
+    )
 }
 
 pub(super) async fn guarded(
@@ -45,13 +49,30 @@ pub(super) async fn guarded(
     share: Share,
 ) -> Handled {
     let (head, body) = reply.into_parts();
-    let chunks = decoded(&head.headers, chunks(body))
-        .ok_or_else(|| bad_gateway("answered in an encoding other than gzip, deflate, br and zstd"))?;
-    passage.metrics.guarded_replies.get_or_create(&[("model", passage.name.to_string())]).inc();
+    let chunks = decoded(&head.headers, chunks(body)).ok_or_else(|| {
+        bad_gateway("answered in an encoding other than gzip, deflate, br and zstd")
+    })?;
+    passage
+        .metrics
+        .guarded_replies
+        .get_or_create(&[("model", passage.name.to_string())])
+        .inc();
     let guard = Guard::new(format, passage.limits.reply_bytes, asked);
-    let mut relay = Relay { passage, chunks, guard, request_bytes: share.bytes(), share, end: None };
+    let mut relay = Relay {
+        passage,
+        chunks,
+        guard,
+        request_bytes: share.bytes(),
+        share,
+        end: None,
+    };
     // Until the first bytes go, a reply that is no use can still be told as an error.
-    let first = relay.next().await.transpose().map_err(|why| bad_gateway(explain(why)))?.unwrap_or_default();
+    let first = relay
+        .next()
+        .await
+        .transpose()
+        .map_err(|why| bad_gateway(explain(why)))?
+        .unwrap_or_default();
     let body = match relay.end {
         Some(Ok(())) => Body::from(first),
         _ => {
@@ -60,7 +81,11 @@ pub(super) async fn guarded(
             Body::from_stream(all.map(|chunk| chunk.map_err(|why| io::Error::other(explain(why)))))
         }
     };
-    Ok(response(head.status, headers::of_guarded_reply(&head.headers), body))
+    Ok(response(
+        head.status,
+        headers::of_guarded_reply(&head.headers),
+        body,
+    ))
 }
 
 impl Relay {
@@ -80,7 +105,9 @@ impl Relay {
             let ending = match timeout_at(deadline, self.chunks.next()).await {
                 Ok(Some(Ok(chunk))) => {
                     self.guard.push(&chunk);
-                    let fits = self.share.hold(self.request_bytes + self.guard.held_bytes());
+                    let fits = self
+                        .share
+                        .hold(self.request_bytes + self.guard.held_bytes());
                     (!fits || self.guard.is_full()).then_some(Ending::TooLarge)
                 }
                 Ok(Some(Err(_))) => Some(Ending::Broken),
@@ -98,18 +125,32 @@ impl Relay {
 
     fn count_withheld(&mut self) {
         for withheld in self.guard.take_withheld() {
-            let (model, reason, calls) =
-                (&self.passage.name, withheld.flaw.name(), withheld.tools.len().max(1));
+            let (model, reason, calls) = (
+                &self.passage.name,
+                withheld.flaw.name(),
+                withheld.tools.len().max(1),
+            );
             let labels = [("model", model.to_string()), ("reason", reason.into())];
-            self.passage.metrics.withheld_calls.get_or_create(&labels).inc_by(calls as u64);
-            tracing::warn!(model = &**model, calls, reason, "the guard withheld a turn's tool calls");
+            self.passage
+                .metrics
+                .withheld_calls
+                .get_or_create(&labels)
+                .inc_by(calls as u64);
+            tracing::warn!(
+                model = &**model,
+                calls,
+                reason,
+                "the guard withheld a turn's tool calls"
+            );
         }
     }
 }
 
 fn chunks(body: interlock_web::Body) -> Chunks {
     let next = async |mut body: interlock_web::Body| {
-        let chunk = timeout(PATIENCE, body.chunk()).await?.map_err(io::Error::other)?;
+        let chunk = timeout(PATIENCE, body.chunk())
+            .await?
+            .map_err(io::Error::other)?;
         Ok(chunk.map(|chunk| (chunk, body)))
     };
     stream::try_unfold(body, next).boxed()

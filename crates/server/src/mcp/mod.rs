@@ -30,10 +30,23 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 impl Doors {
     /// Serves one caller on this process's stdin and stdout. See [`StdioClient::serve`].
-    pub async fn serve_stdio(self, client: StdioClient, caller: Caller, input_ended: impl FnOnce()) {
+    pub async fn serve_stdio(
+        self,
+        client: StdioClient,
+        caller: Caller,
+        input_ended: impl FnOnce(),
+    ) {
         let (hub, session) = (self.0.hub.clone(), Some(self.engine().new_secret()));
-        let tools = Arc::new(AgentTools { doors: self, caller, session, run_header: None, trace: None });
-        client.serve(hub, tools, tokio::io::stdout(), input_ended).await;
+        let tools = Arc::new(AgentTools {
+            doors: self,
+            caller,
+            session,
+            run_header: None,
+            trace: None,
+        });
+        client
+            .serve(hub, tools, tokio::io::stdout(), input_ended)
+            .await;
     }
 }
 
@@ -48,14 +61,27 @@ impl FromRequestParts<Doors> for Visitor {
 
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
         let Known(caller) = Known::from_request_parts(parts, doors).await?;
-        let (run_header, trace) =
-            (label(&parts.headers, RUN_HEADER)?.map(String::from), traceparent(&parts.headers));
-        let mut tools = AgentTools { doors: doors.clone(), caller, session: None, run_header, trace };
+        let (run_header, trace) = (
+            label(&parts.headers, RUN_HEADER)?.map(String::from),
+            traceparent(&parts.headers),
+        );
+        let mut tools = AgentTools {
+            doors: doors.clone(),
+            caller,
+            session: None,
+            run_header,
+            trace,
+        };
         let closing = &doors.0.hub.closing;
         let session = label(&parts.headers, "Mcp-Session-Id")?
             .map(|id| doors.0.sessions.find(&tools.caller(), id, closing));
-        if session.as_ref().is_some_and(|session| session.ended.is_cancelled() && !closing.is_cancelled()) {
-            return Err(Rejection::not_found("This session has ended. Begin another with initialize."));
+        if session
+            .as_ref()
+            .is_some_and(|session| session.ended.is_cancelled() && !closing.is_cancelled())
+        {
+            return Err(Rejection::not_found(
+                "This session has ended. Begin another with initialize.",
+            ));
         }
         tools.session = session.as_ref().map(|session| session.name.clone());
         Ok(Visitor { tools, session })
@@ -69,15 +95,25 @@ pub(crate) async fn post(
 ) -> Handled {
     let (head, body) = request.into_parts();
     let text = body::text(body, doors.max_message_bytes()).await?;
-    let (begun, id) = doors.0.sessions.begin(&tools.caller(), &text, &doors.0.hub).unzip();
-    let exchange = Exchange::begin(doors.0.hub.clone(), Arc::new(tools), begun.or(session), text).await;
+    let (begun, id) = doors
+        .0
+        .sessions
+        .begin(&tools.caller(), &text, &doors.0.hub)
+        .unzip();
+    let exchange = Exchange::begin(
+        doors.0.hub.clone(),
+        Arc::new(tools),
+        begun.or(session),
+        text,
+    )
+    .await;
 
     let (outlet, mut early) = Exchange::channel();
-    let takes_stream = head
-        .headers
-        .get_all(ACCEPT)
-        .iter()
-        .any(|kinds| kinds.to_str().is_ok_and(|kinds| kinds.contains("text/event-stream")));
+    let takes_stream = head.headers.get_all(ACCEPT).iter().any(|kinds| {
+        kinds
+            .to_str()
+            .is_ok_and(|kinds| kinds.contains("text/event-stream"))
+    });
     let mut answering = Box::pin(exchange.answer(outlet.downgrade(), Some(head.headers)));
     let outlet = takes_stream.then_some(outlet);
     // The reply is plain JSON, unless something must reach the client before it.
@@ -101,24 +137,32 @@ pub(crate) async fn post(
             events(stream::iter([first.text]).chain(rest))
         }
     };
-    response.headers_mut().extend(id.map(|id| (SESSION_ID, interlock_mcp::headers::encode(&id))));
+    response
+        .headers_mut()
+        .extend(id.map(|id| (SESSION_ID, interlock_mcp::headers::encode(&id))));
     Ok(response)
 }
 
 /// The stream on which an old-style session is told what belongs to no request.
 pub(crate) async fn get(Visitor { tools, session }: Visitor) -> Response {
-    session.map_or_else(no_session, |session| events(session_stream(Arc::new(tools), session)))
+    session.map_or_else(no_session, |session| {
+        events(session_stream(Arc::new(tools), session))
+    })
 }
 
 pub(crate) async fn delete(visitor: Visitor) -> Response {
-    visitor
-        .session
-        .map_or_else(no_session, |session| (session.ended.cancel(), StatusCode::OK.into_response()).1)
+    visitor.session.map_or_else(no_session, |session| {
+        (session.ended.cancel(), StatusCode::OK.into_response()).1
+    })
 }
 
 fn no_session() -> Response {
     let detail = "Without an Mcp-Session-Id, this route takes only POST.";
-    ([(ALLOW, "POST")], Rejection::new(StatusCode::METHOD_NOT_ALLOWED, detail)).into_response()
+    (
+        [(ALLOW, "POST")],
+        Rejection::new(StatusCode::METHOD_NOT_ALLOWED, detail),
+    )
+        .into_response()
 }
 
 fn events(messages: impl Stream<Item = RawJson> + Send + 'static) -> Response {
@@ -129,6 +173,12 @@ fn events(messages: impl Stream<Item = RawJson> + Send + 'static) -> Response {
         };
         Some((Ok::<_, Infallible>(frame), messages))
     });
-    ([(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")], Body::from_stream(frames))
+    (
+        [
+            (CONTENT_TYPE, "text/event-stream"),
+            (CACHE_CONTROL, "no-cache"),
+        ],
+        Body::from_stream(frames),
+    )
         .into_response()
 }

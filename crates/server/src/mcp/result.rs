@@ -16,15 +16,27 @@ pub(super) fn render(answer: &Answer, tool: Option<&Tool>, version: Version) -> 
             relay(upstream, notes, version)
         }
         (_, Some(error)) => with_content(
-            [text_block(&format!("{}: {}", error.code, error.message))].into_iter().chain(notes),
+            [text_block(&format!("{}: {}", error.code, error.message))]
+                .into_iter()
+                .chain(notes),
             |fields| fields.field("isError", true),
         ),
         (output, None) => {
-            let text = output.as_ref().map(Output::text).filter(|text| !text.is_empty());
-            let structured = output.as_ref().map(Output::result).filter(|result| result.as_raw().is_object());
-            let blocks = [text_block(text.as_deref().unwrap_or("Done."))].into_iter().chain(notes);
+            let text = output
+                .as_ref()
+                .map(Output::text)
+                .filter(|text| !text.is_empty());
+            let structured = output
+                .as_ref()
+                .map(Output::result)
+                .filter(|result| result.as_raw().is_object());
+            let blocks = [text_block(text.as_deref().unwrap_or("Done."))]
+                .into_iter()
+                .chain(notes);
             with_content(blocks, |fields| {
-                fields.optional("structuredContent", structured).field("isError", false)
+                fields
+                    .optional("structuredContent", structured)
+                    .field("isError", false)
             })
         }
     };
@@ -47,23 +59,36 @@ fn with_content(
 /// The upstream's result, less what belongs to its own hop.
 fn relay(upstream: &RawJson, notes: impl Iterator<Item = RawJson>, version: Version) -> ToolResult {
     let members = upstream.as_raw().members().unwrap_or_default();
-    let blocks = members.get("content").and_then(Raw::items).unwrap_or_default();
+    let blocks = members
+        .get("content")
+        .and_then(Raw::items)
+        .unwrap_or_default();
     let passes = |(name, value): &(&str, Raw)| match *name {
         "content" | "resultType" | "_meta" => false,
         // An older client rejects any other.
         "structuredContent" => version.is_modern() || value.is_object(),
         _ => true,
     };
-    let their_meta = members.get("_meta").and_then(Raw::members).unwrap_or_default();
+    let their_meta = members
+        .get("_meta")
+        .and_then(Raw::members)
+        .unwrap_or_default();
     ToolResult {
-        meta: ObjectWriter::new()
-            .fields(their_meta.iter().filter(|(key, _)| !meta::is_per_hop(key) && *key != ANSWER_KEY)),
-        ..with_content(blocks.iter().map(WriteJson::to_raw).chain(notes), |fields| {
-            fields.fields(members.iter().filter(passes))
-        })
+        meta: ObjectWriter::new().fields(
+            their_meta
+                .iter()
+                .filter(|(key, _)| !meta::is_per_hop(key) && *key != ANSWER_KEY),
+        ),
+        ..with_content(
+            blocks.iter().map(WriteJson::to_raw).chain(notes),
+            |fields| fields.fields(members.iter().filter(passes)),
+        )
     }
 }
 
 fn text_block(text: &str) -> RawJson {
-    ObjectWriter::new().field("type", "text").field("text", text).finish()
+    ObjectWriter::new()
+        .field("type", "text")
+        .field("text", text)
+        .finish()
 }

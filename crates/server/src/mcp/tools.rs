@@ -54,12 +54,21 @@ impl Tools for AgentTools {
     }
 
     fn caller(&self) -> String {
-        let Caller { tenant, subject, agent, .. } = &self.caller;
+        let Caller {
+            tenant,
+            subject,
+            agent,
+            ..
+        } = &self.caller;
         format!("{tenant}\n{subject}\n{agent}")
     }
 
     fn is_write(&self, tool: &str) -> bool {
-        self.doors.engine().generation().contract(&self.caller.agent, tool).is_none_or(|tool| tool.is_write())
+        self.doors
+            .engine()
+            .generation()
+            .contract(&self.caller.agent, tool)
+            .is_none_or(|tool| tool.is_write())
     }
 
     fn max_message_bytes(&self) -> usize {
@@ -77,7 +86,9 @@ impl Tools for AgentTools {
 
     async fn call(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError> {
         let passed_on = ObjectWriter::new().fields(
-            call.meta.iter().filter(|(key, _)| !meta::is_per_hop(key) && !key.starts_with("dev.interlock/")),
+            call.meta
+                .iter()
+                .filter(|(key, _)| !meta::is_per_hop(key) && !key.starts_with("dev.interlock/")),
         );
         let not_text = || RpcError::invalid_params(format!("_meta[{RUN_KEY:?}] must be a string."));
         let in_meta = call
@@ -85,21 +96,36 @@ impl Tools for AgentTools {
             .given(RUN_KEY)
             .map(|run| run.string().map(String::from).ok_or_else(not_text))
             .transpose()?;
-        let named = named_run(in_meta, self.run_header.as_deref()).map_err(RpcError::invalid_params)?;
+        let named =
+            named_run(in_meta, self.run_header.as_deref()).map_err(RpcError::invalid_params)?;
         let mut request = CallRequest {
-            run: named.or_else(|| Some(RunName::Implicit { session: self.session.clone()? })),
+            run: named.or_else(|| {
+                Some(RunName::Implicit {
+                    session: self.session.clone()?,
+                })
+            }),
             meta: (!passed_on.is_empty()).then(|| passed_on.finish()),
             context: Some(call.peer.clone()),
             // MCP carries parsed arguments, so absent ones are no sign of a cut.
-            ..CallRequest::new(self.caller.clone(), call.name, call.arguments.map_or("{}", Raw::text))
+            ..CallRequest::new(
+                self.caller.clone(),
+                call.name,
+                call.arguments.map_or("{}", Raw::text),
+            )
         };
-        let in_meta = call.meta.string("traceparent").and_then(|text| Trace::parse(&text));
-        self.doors.follow_trace(&mut request, in_meta.or(self.trace));
+        let in_meta = call
+            .meta
+            .string("traceparent")
+            .and_then(|text| Trace::parse(&text));
+        self.doors
+            .follow_trace(&mut request, in_meta.or(self.trace));
         let generation = self.doors.engine().generation();
         let answer = self.doors.engine().call_on(&generation, request).await;
         match (&answer.error, generation.catalog.tools.get(&answer.tool)) {
             (Some(error), _) if error.code == code::UNKNOWN_TOOL => {
-                let data = ObjectWriter::new().field(ANSWER_KEY, answer.summary()).finish();
+                let data = ObjectWriter::new()
+                    .field(ANSWER_KEY, answer.summary())
+                    .finish();
                 Err(RpcError {
                     data: Some(data),
                     ..RpcError::invalid_params(format!("{}: {}", error.code, error.message))
@@ -108,10 +134,17 @@ impl Tools for AgentTools {
             (Some(error), _) if let Some(objection) = call.peer.take_objection() => {
                 Err(match answer.status {
                     Status::Failed => objection,
-                    _ => RpcError { message: format!("{}: {}", error.code, error.message), ..objection },
+                    _ => RpcError {
+                        message: format!("{}: {}", error.code, error.message),
+                        ..objection
+                    },
                 })
             }
-            (_, tool) => Ok(render(&answer, tool.map(|tool| &**tool), call.peer.profile.version)),
+            (_, tool) => Ok(render(
+                &answer,
+                tool.map(|tool| &**tool),
+                call.peer.profile.version,
+            )),
         }
     }
 

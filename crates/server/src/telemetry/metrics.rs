@@ -33,10 +33,21 @@ impl Default for Metrics {
             metric
         }
         let mut registry = Registry::with_prefix("interlock");
-        let durations = Family::new_with_constructor((|| Histogram::new(SECONDS)) as fn() -> Histogram);
+        let durations =
+            Family::new_with_constructor((|| Histogram::new(SECONDS)) as fn() -> Histogram);
         Metrics {
-            calls: add(&mut registry, "calls", "Answers that were given", Family::default()),
-            replays: add(&mut registry, "replays", "Answers that were an earlier call's", Family::default()),
+            calls: add(
+                &mut registry,
+                "calls",
+                "Answers that were given",
+                Family::default(),
+            ),
+            replays: add(
+                &mut registry,
+                "replays",
+                "Answers that were an earlier call's",
+                Family::default(),
+            ),
             durations: add(
                 &mut registry,
                 "call_duration_seconds",
@@ -55,7 +66,12 @@ impl Default for Metrics {
                 "Calls that this process holds",
                 Gauge::default(),
             ),
-            ledger_up: add(&mut registry, "ledger_up", "Whether the ledger could be read", Gauge::default()),
+            ledger_up: add(
+                &mut registry,
+                "ledger_up",
+                "Whether the ledger could be read",
+                Gauge::default(),
+            ),
             guarded_replies: add(
                 &mut registry,
                 "guard_replies",
@@ -74,11 +90,29 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn count(&self, Observation { answer, tool, agent, took, .. }: &Observation<'_>) {
+    pub fn count(
+        &self,
+        Observation {
+            answer,
+            tool,
+            agent,
+            took,
+            ..
+        }: &Observation<'_>,
+    ) {
         // A wrapped server may name its tools anything, and the encoder escapes nothing.
-        let tool = [("tool", tool.unwrap_or_default().replace(['"', '\\', '\n'], "_"))];
-        let code = answer.error.as_ref().map(|error| error.code.clone()).unwrap_or_default();
-        self.durations.get_or_create(&tool).observe(took.as_secs_f64());
+        let tool = [(
+            "tool",
+            tool.unwrap_or_default().replace(['"', '\\', '\n'], "_"),
+        )];
+        let code = answer
+            .error
+            .as_ref()
+            .map(|error| error.code.clone())
+            .unwrap_or_default();
+        self.durations
+            .get_or_create(&tool)
+            .observe(took.as_secs_f64());
         if answer.replayed {
             self.replays.get_or_create(&tool).inc();
         }
@@ -96,6 +130,13 @@ impl Metrics {
     pub fn page(&self) -> Response {
         let mut text = String::new();
         encode(&mut text, &self.registry).ok();
-        ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()
+        (
+            [(
+                CONTENT_TYPE,
+                "application/openmetrics-text; version=1.0.0; charset=utf-8",
+            )],
+            text,
+        )
+            .into_response()
     }
 }

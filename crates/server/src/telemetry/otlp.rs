@@ -37,15 +37,25 @@ struct Collector {
 impl Exporter {
     /// `None` unless an endpoint is set. Fails with what is wrong with a setting.
     pub fn start(environment: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
-        let set = |name: &str| environment(&format!("OTEL_{name}")).filter(|value| !value.trim().is_empty());
-        let setting = |name: &str| {
-            set(&format!("EXPORTER_OTLP_TRACES_{name}")).or_else(|| set(&format!("EXPORTER_OTLP_{name}")))
+        let set = |name: &str| {
+            environment(&format!("OTEL_{name}")).filter(|value| !value.trim().is_empty())
         };
-        let general =
-            || Some(format!("{}/v1/traces", set("EXPORTER_OTLP_ENDPOINT")?.trim().trim_end_matches('/')));
+        let setting = |name: &str| {
+            set(&format!("EXPORTER_OTLP_TRACES_{name}"))
+                .or_else(|| set(&format!("EXPORTER_OTLP_{name}")))
+        };
+        let general = || {
+            Some(format!(
+                "{}/v1/traces",
+                set("EXPORTER_OTLP_ENDPOINT")?.trim().trim_end_matches('/')
+            ))
+        };
         let is_off = set("SDK_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true"))
             || set("TRACES_EXPORTER").is_some_and(|kind| kind == "none");
-        let Some(url) = set("EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general).filter(|_| !is_off) else {
+        let Some(url) = set("EXPORTER_OTLP_TRACES_ENDPOINT")
+            .or_else(general)
+            .filter(|_| !is_off)
+        else {
             return Ok(None);
         };
         let (takes_json, kind) = match setting("PROTOCOL").as_deref() {
@@ -57,23 +67,42 @@ impl Exporter {
             ),
         };
         let header = |(name, value): (String, String)| name.parse().ok().zip(value.parse().ok());
-        let headers: Option<HeaderMap> = pairs(setting("HEADERS")).into_iter().map(header).collect();
-        let mut headers = headers.ok_or("OTEL_EXPORTER_OTLP_HEADERS is not a list of NAME=VALUE.")?;
+        let headers: Option<HeaderMap> =
+            pairs(setting("HEADERS")).into_iter().map(header).collect();
+        let mut headers =
+            headers.ok_or("OTEL_EXPORTER_OTLP_HEADERS is not a list of NAME=VALUE.")?;
         headers.insert(CONTENT_TYPE, HeaderValue::from_static(kind));
         let origin = Origin::new(url.trim(), headers)
             .map_err(|why| format!("OTEL_EXPORTER_OTLP_ENDPOINT cannot be used: {why}."))?;
         let mut resource = pairs(set("RESOURCE_ATTRIBUTES"));
-        let named = resource.extract_if(.., |(key, _)| key == "service.name").last().map(|(_, name)| name);
-        resource.push(("service.name".into(), set("SERVICE_NAME").or(named).unwrap_or("interlock".into())));
+        let named = resource
+            .extract_if(.., |(key, _)| key == "service.name")
+            .last()
+            .map(|(_, name)| name);
+        resource.push((
+            "service.name".into(),
+            set("SERVICE_NAME").or(named).unwrap_or("interlock".into()),
+        ));
         let (queue, entries) = mpsc::channel(QUEUE);
-        tokio::spawn(Collector { origin, takes_json, resource }.serve(entries));
+        tokio::spawn(
+            Collector {
+                origin,
+                takes_json,
+                resource,
+            }
+            .serve(entries),
+        );
         Ok(Some(Exporter(queue)))
     }
 
     pub(super) fn add(&self, seen: &Observation<'_>) {
-        let trace = seen.trace.unwrap_or_else(|| Trace::below(None, RealWorld.random()));
+        let trace = seen
+            .trace
+            .unwrap_or_else(|| Trace::below(None, RealWorld.random()));
         if trace.is_sampled {
-            self.0.try_send(Entry::Span(Box::new(Span::new(seen, trace)))).ok();
+            self.0
+                .try_send(Entry::Span(Box::new(Span::new(seen, trace))))
+                .ok();
         }
     }
 
@@ -94,11 +123,18 @@ impl Collector {
                 Entry::Span(span) => spans.push(*span),
                 Entry::Flushed(flushed) => flushes.push(flushed),
             });
-            let pause = if spans.len() < BATCH { GATHER } else { Duration::ZERO };
-            let sent =
-                timeout(PATIENCE, self.send(spans)).await.unwrap_or_else(|_| Err("it did not answer".into()));
+            let pause = if spans.len() < BATCH {
+                GATHER
+            } else {
+                Duration::ZERO
+            };
+            let sent = timeout(PATIENCE, self.send(spans))
+                .await
+                .unwrap_or_else(|_| Err("it did not answer".into()));
             if let (false, Err(why)) = (std::mem::replace(&mut was_failing, sent.is_err()), sent) {
-                tracing::warn!("spans are being dropped, since the collector does not take them: {why}");
+                tracing::warn!(
+                    "spans are being dropped, since the collector does not take them: {why}"
+                );
             }
             drop(flushes);
             sleep(pause).await;
@@ -132,7 +168,13 @@ impl Collector {
 fn pairs(list: Option<String>) -> Vec<(String, String)> {
     let pair = |text: &str| {
         let (name, value) = text.split_once('=').unwrap_or_default();
-        (name.trim().into(), percent_decode_str(value.trim()).decode_utf8_lossy().into())
+        (
+            name.trim().into(),
+            percent_decode_str(value.trim()).decode_utf8_lossy().into(),
+        )
     };
-    list.iter().flat_map(|list| list.split_terminator(',')).map(pair).collect()
+    list.iter()
+        .flat_map(|list| list.split_terminator(','))
+        .map(pair)
+        .collect()
 }

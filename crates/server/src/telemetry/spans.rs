@@ -86,19 +86,38 @@ struct Text {
 
 impl Export {
     pub fn new(resource: &[(String, String)], spans: Vec<Span>) -> Self {
-        let resource =
-            Resource { attributes: resource.iter().map(|(key, value)| attribute(key, value)).collect() };
-        Export { resource_spans: vec![ResourceSpans { resource, scope_spans: vec![ScopeSpans { spans }] }] }
+        let resource = Resource {
+            attributes: resource
+                .iter()
+                .map(|(key, value)| attribute(key, value))
+                .collect(),
+        };
+        Export {
+            resource_spans: vec![ResourceSpans {
+                resource,
+                scope_spans: vec![ScopeSpans { spans }],
+            }],
+        }
     }
 }
 
 impl Span {
     /// Named by OpenTelemetry's conventions for a tool's execution.
     pub fn new(
-        Observation { answer, tool, agent, tenant, took, .. }: &Observation<'_>,
+        Observation {
+            answer,
+            tool,
+            agent,
+            tenant,
+            took,
+            ..
+        }: &Observation<'_>,
         trace: Trace,
     ) -> Self {
-        let (tool, end) = (tool.unwrap_or_default(), RealWorld.now().unsigned_abs() * 1_000_000);
+        let (tool, end) = (
+            tool.unwrap_or_default(),
+            RealWorld.now().unsigned_abs() * 1_000_000,
+        );
         let facts = [
             ("gen_ai.operation.name", "execute_tool"),
             ("gen_ai.tool.name", tool),
@@ -108,13 +127,22 @@ impl Span {
             ("interlock.status", answer.status.name()),
             ("interlock.replayed", &answer.replayed.to_string()),
             ("interlock.attempts", &answer.attempts.to_string()),
-            ("error.type", answer.error.as_ref().map_or("", |error| &error.code)),
+            (
+                "error.type",
+                answer.error.as_ref().map_or("", |error| &error.code),
+            ),
         ];
-        let is_error = matches!(answer.status, Status::Refused | Status::Failed | Status::Unknown);
+        let is_error = matches!(
+            answer.status,
+            Status::Refused | Status::Failed | Status::Unknown
+        );
         Span {
             trace_id: trace.id.to_be_bytes().into(),
             span_id: trace.span.to_be_bytes().into(),
-            parent_span_id: trace.parent.map(|parent| parent.to_be_bytes().into()).unwrap_or_default(),
+            parent_span_id: trace
+                .parent
+                .map(|parent| parent.to_be_bytes().into())
+                .unwrap_or_default(),
             name: format!("execute_tool {tool}").trim().into(),
             kind: KIND_SERVER,
             start_time_unix_nano: end.saturating_sub(took.as_nanos() as u64),
@@ -124,17 +152,29 @@ impl Span {
                 .filter(|(_, value)| !value.is_empty())
                 .map(|(key, value)| attribute(key, value))
                 .collect(),
-            status: SpanStatus { code: if is_error { STATUS_ERROR } else { 0 } },
+            status: SpanStatus {
+                code: if is_error { STATUS_ERROR } else { 0 },
+            },
         }
     }
 }
 
 fn attribute(key: &str, value: &str) -> Attribute {
-    Attribute { key: key.into(), value: Text { string_value: value.into() } }
+    Attribute {
+        key: key.into(),
+        value: Text {
+            string_value: value.into(),
+        },
+    }
 }
 
 fn hex<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    serializer.serialize_str(
+        &bytes
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>(),
+    )
 }
 
 fn digits<S: Serializer>(number: &u64, serializer: S) -> Result<S::Ok, S::Error> {

@@ -31,8 +31,7 @@ const LOAD_CALLS: &str = "SELECT id, record, output FROM interlock_calls
     WHERE id = ANY($2::text[] || ARRAY(SELECT call FROM interlock_bindings WHERE name = ANY($1))) ORDER BY seq FOR UPDATE";
 const LOAD_METERS: &str = "SELECT name, record FROM interlock_meters WHERE name = ANY($1)";
 const UNBIND: &str = "DELETE FROM interlock_bindings WHERE name = ANY($1) AND (name, call) IN (SELECT * FROM unnest($1::bytea[], $2::text[]))";
-const BIND: &str =
-    "INSERT INTO interlock_bindings SELECT * FROM unnest($1::bytea[], $2::text[]) ON CONFLICT DO NOTHING";
+const BIND: &str = "INSERT INTO interlock_bindings SELECT * FROM unnest($1::bytea[], $2::text[]) ON CONFLICT DO NOTHING";
 const SAVE_RUNS: &str = "INSERT INTO interlock_runs (name, tenant, subject, id, updated_at, record)
     SELECT * FROM unnest($1::bytea[], $2::text[], $3::text[], $4::text[], $5::bigint[], $6::text[])
     ON CONFLICT (name) DO UPDATE SET updated_at = excluded.updated_at, record = excluded.record";
@@ -55,18 +54,42 @@ pub(super) struct Batch {
 
 impl Batch {
     pub async fn begin(client: &Object, lookups: &[Lookup]) -> Outcome<Self> {
-        let runs: Vec<_> = lookups.iter().filter_map(|lookup| lookup.run.as_ref()).collect();
-        let mut names: Vec<_> = lookups.iter().flat_map(|lookup| lookup.names.iter().copied()).collect();
-        let meters: Vec<_> = lookups.iter().flat_map(|lookup| lookup.meters.iter().copied()).collect();
-        let locked = names.iter().chain(&meters).copied().chain(runs.iter().map(|run| run.family()));
-        let keys: BTreeSet<_> =
-            locked.map(|name| name.0.iter().fold(0_i64, |key, byte| key << 8 | i64::from(*byte))).collect();
+        let runs: Vec<_> = lookups
+            .iter()
+            .filter_map(|lookup| lookup.run.as_ref())
+            .collect();
+        let mut names: Vec<_> = lookups
+            .iter()
+            .flat_map(|lookup| lookup.names.iter().copied())
+            .collect();
+        let meters: Vec<_> = lookups
+            .iter()
+            .flat_map(|lookup| lookup.meters.iter().copied())
+            .collect();
+        let locked = names
+            .iter()
+            .chain(&meters)
+            .copied()
+            .chain(runs.iter().map(|run| run.family()));
+        let keys: BTreeSet<_> = locked
+            .map(|name| {
+                name.0
+                    .iter()
+                    .fold(0_i64, |key, byte| key << 8 | i64::from(*byte))
+            })
+            .collect();
 
         let mut first = vec![Bound::new(LOCK, vec![Box::new(Vec::from_iter(keys))])];
         // In a series, digits follow the id, and a colon sorts just after them.
         let last: Vec<_> = runs
             .iter()
-            .map(|run| format!("{}{}", column(&run.id), if run.is_series { ":" } else { "" }))
+            .map(|run| {
+                format!(
+                    "{}{}",
+                    column(&run.id),
+                    if run.is_series { ":" } else { "" }
+                )
+            })
             .collect();
         let wanted = Bound::new(
             LOAD_RUNS,
@@ -94,7 +117,11 @@ impl Batch {
             batch.tables.runs.dedup();
         }
 
-        let ids: Vec<_> = lookups.iter().flat_map(|lookup| &lookup.calls).map(|id| column(id)).collect();
+        let ids: Vec<_> = lookups
+            .iter()
+            .flat_map(|lookup| &lookup.calls)
+            .map(|id| column(id))
+            .collect();
         first.extend([
             Bound::new(LOAD_CALLS, vec![bytes(&names), Box::new(ids)]),
             Bound::new(LOAD_BINDINGS, vec![bytes(&names)]).unless(names.is_empty()),
@@ -110,8 +137,11 @@ impl Batch {
     }
 
     fn take_in(&mut self, calls: &[Row], bindings: &[Row], meters: &[Row]) -> Outcome<()> {
-        let name =
-            |row: &Row| Outcome::Ok(Digest(row.try_get::<_, &[u8]>(0)?.try_into().unwrap_or_default()));
+        let name = |row: &Row| {
+            Outcome::Ok(Digest(
+                row.try_get::<_, &[u8]>(0)?.try_into().unwrap_or_default(),
+            ))
+        };
         for row in calls {
             match decode_call(row.try_get(1)?, row.try_get(2)?) {
                 Ok(call) => self.tables.put(call),
@@ -120,11 +150,15 @@ impl Batch {
         }
         for row in bindings {
             let binding = (name(row)?, row.try_get(1)?);
-            self.damaged.1.extend(self.damaged.0.contains(&binding.1).then_some(binding.0));
+            self.damaged
+                .1
+                .extend(self.damaged.0.contains(&binding.1).then_some(binding.0));
             self.tables.bindings.extend(self.tables.binding(&binding));
         }
         for row in meters {
-            self.tables.meters.insert(name(row)?, decode(row.try_get(1)?)?);
+            self.tables
+                .meters
+                .insert(name(row)?, decode(row.try_get(1)?)?);
         }
         Ok(())
     }
@@ -135,35 +169,62 @@ impl Batch {
             || lookup.names.iter().any(|name| names.contains(name));
         let mut snapshot = self.tables.load(lookup, self.now);
         if needs_damaged
-            || (!names.is_empty() && snapshot.run().is_some_and(|run| names.contains(&run.name())))
+            || (!names.is_empty()
+                && snapshot
+                    .run()
+                    .is_some_and(|run| names.contains(&run.name())))
         {
             return Err(StoreError("a record in the ledger is damaged".into()));
         }
         decide(&mut snapshot);
         let changes = snapshot.into_changes();
         let ids: Vec<_> = changes.calls.iter().map(|call| call.id.clone()).collect();
-        self.changed_bindings.extend(changes.unbound.iter().map(|binding| (binding.clone(), false)));
-        self.changed_bindings.extend(changes.bound.iter().map(|binding| (binding.clone(), true)));
-        self.changed_runs.extend(changes.run.as_ref().map(Run::name));
-        self.changed_meters.extend(changes.meters.iter().map(|(name, _)| *name));
+        self.changed_bindings.extend(
+            changes
+                .unbound
+                .iter()
+                .map(|binding| (binding.clone(), false)),
+        );
+        self.changed_bindings
+            .extend(changes.bound.iter().map(|binding| (binding.clone(), true)));
+        self.changed_runs
+            .extend(changes.run.as_ref().map(Run::name));
+        self.changed_meters
+            .extend(changes.meters.iter().map(|(name, _)| *name));
         self.tables.save(changes);
-        self.changed_calls.extend(ids.iter().filter_map(|id| self.tables.places.get(id)));
+        self.changed_calls
+            .extend(ids.iter().filter_map(|id| self.tables.places.get(id)));
         Ok(())
     }
 
     pub async fn commit(&self, client: &Object) -> Outcome<()> {
-        let calls: Vec<_> =
-            self.changed_calls.iter().filter_map(|place| self.tables.calls.get(place)).collect();
-        let runs: Vec<_> =
-            self.tables.runs.iter().filter(|run| self.changed_runs.contains(&run.name())).collect();
-        let meters: Vec<_> =
-            self.changed_meters.iter().filter_map(|name| self.tables.meters.get_key_value(name)).collect();
+        let calls: Vec<_> = self
+            .changed_calls
+            .iter()
+            .filter_map(|place| self.tables.calls.get(place))
+            .collect();
+        let runs: Vec<_> = self
+            .tables
+            .runs
+            .iter()
+            .filter(|run| self.changed_runs.contains(&run.name()))
+            .collect();
+        let meters: Vec<_> = self
+            .changed_meters
+            .iter()
+            .filter_map(|name| self.tables.meters.get_key_value(name))
+            .collect();
         let mut writes = vec![write_calls(&calls, true)?];
         for (statement, is_bound) in [(UNBIND, false), (BIND, true)] {
-            let pairs = self.changed_bindings.iter().filter(|(_, now)| **now == is_bound);
-            let (names, ids): (Vec<_>, Vec<_>) = pairs.map(|((name, id), _)| (&name.0[..], id)).unzip();
+            let pairs = self
+                .changed_bindings
+                .iter()
+                .filter(|(_, now)| **now == is_bound);
+            let (names, ids): (Vec<_>, Vec<_>) =
+                pairs.map(|((name, id), _)| (&name.0[..], id)).unzip();
             let is_empty = ids.is_empty();
-            writes.push(Bound::new(statement, vec![Box::new(names), Box::new(ids)]).unless(is_empty));
+            writes
+                .push(Bound::new(statement, vec![Box::new(names), Box::new(ids)]).unless(is_empty));
         }
         let records = runs.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
         writes.push(
@@ -180,7 +241,10 @@ impl Batch {
             )
             .unless(runs.is_empty()),
         );
-        let records = meters.iter().map(|(_, meter)| encode(meter)).collect::<Result<Vec<_>, _>>()?;
+        let records = meters
+            .iter()
+            .map(|(_, meter)| encode(meter))
+            .collect::<Result<Vec<_>, _>>()?;
         writes.push(
             Bound::new(
                 SAVE_METERS,
@@ -193,7 +257,9 @@ impl Batch {
             .unless(meters.is_empty()),
         );
         // If a write fails, the commit behind it is a rollback.
-        in_order(client, None, writes, Some("COMMIT")).await.map(drop)
+        in_order(client, None, writes, Some("COMMIT"))
+            .await
+            .map(drop)
     }
 }
 

@@ -36,8 +36,14 @@ impl PostgresStore {
     /// Connects, and brings the tables up to date.
     pub async fn open(url: &str) -> Result<Self, StoreError> {
         let pool = open::pool(url)?;
-        on_connection(&pool, MIGRATION_PATIENCE, async |client| open::migrate(client).await).await?;
-        Ok(PostgresStore { writer: Writer::start(pool.clone()), pool })
+        on_connection(&pool, MIGRATION_PATIENCE, async |client| {
+            open::migrate(client).await
+        })
+        .await?;
+        Ok(PostgresStore {
+            writer: Writer::start(pool.clone()),
+            pool,
+        })
     }
 }
 
@@ -48,45 +54,69 @@ async fn on_connection<T>(
     work: impl AsyncFnOnce(&Object) -> Outcome<T>,
 ) -> Result<T, StoreError> {
     let silent = |_| StoreError("the database does not answer".into());
-    let client = timeout(PATIENCE, pool.get()).await.map_err(silent)?.map_err(|error| match error {
-        deadpool_postgres::PoolError::Backend(error) => Failure::from(error).0,
-        other => StoreError(other.to_string()),
-    })?;
+    let client = timeout(PATIENCE, pool.get())
+        .await
+        .map_err(silent)?
+        .map_err(|error| match error {
+            deadpool_postgres::PoolError::Backend(error) => Failure::from(error).0,
+            other => StoreError(other.to_string()),
+        })?;
     let client = guard(client, |client| {
         drop(Object::take(client));
         // The idle ones went the same way, if it is the server that has gone.
         pool.retain(|_, _| false);
     });
-    let done = timeout(patience, work(&client)).await.map_err(silent)?.map_err(|failure| failure.0)?;
+    let done = timeout(patience, work(&client))
+        .await
+        .map_err(silent)?
+        .map_err(|failure| failure.0)?;
     drop(ScopeGuard::into_inner(client));
     Ok(done)
 }
 
 #[async_trait]
 impl Store for PostgresStore {
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         self.writer.submit(lookup, decide)
     }
 
     async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| rows::append(client, &calls).await).await
+        on_connection(&self.pool, PATIENCE, async |client| {
+            rows::append(client, &calls).await
+        })
+        .await
     }
 
     async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| rows::query(client, &filter).await).await
+        on_connection(&self.pool, PATIENCE, async |client| {
+            rows::query(client, &filter).await
+        })
+        .await
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| rows::keep_contracts(client, &contracts).await)
-            .await
+        on_connection(&self.pool, PATIENCE, async |client| {
+            rows::keep_contracts(client, &contracts).await
+        })
+        .await
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| rows::contract(client, digest).await).await
+        on_connection(&self.pool, PATIENCE, async |client| {
+            rows::contract(client, digest).await
+        })
+        .await
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| rows::prune(client, age, limit).await).await
+        on_connection(&self.pool, PATIENCE, async |client| {
+            rows::prune(client, age, limit).await
+        })
+        .await
     }
 }
 
@@ -110,5 +140,9 @@ impl From<StoreError> for Failure {
 
 /// PostgreSQL's text has no NUL, and one in a tool's name must not fail a whole batch.
 fn column(text: &str) -> Cow<'_, str> {
-    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
+    if text.contains('\0') {
+        text.replace('\0', "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }

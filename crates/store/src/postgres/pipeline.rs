@@ -66,5 +66,10 @@ pub(super) async fn in_order(
             None => request,
         });
     }
-    Ok(try_join_all(sent).await?.into_iter().skip(before.iter().len()).take(statements.len()).collect())
+    Ok(try_join_all(sent)
+        .await?
+        .into_iter()
+        .skip(before.iter().len())
+        .take(statements.len())
+        .collect())
 }

@@ -28,8 +28,12 @@ impl Writer {
                 let results = commit(&pool, work).await;
                 for (caller, place) in callers.into_iter().zip(0..) {
                     drop(
-                        caller
-                            .send(results.as_ref().map_err(Clone::clone).and_then(|all| all[place].clone())),
+                        caller.send(
+                            results
+                                .as_ref()
+                                .map_err(Clone::clone)
+                                .and_then(|all| all[place].clone()),
+                        ),
                     );
                 }
             }
@@ -37,28 +41,46 @@ impl Writer {
         Writer(queue)
     }
 
-    pub fn submit(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    pub fn submit(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         let (done, committed) = oneshot::channel();
         let queued = self.0.try_send(((lookup, decide), done)).is_ok();
         let failed = move |_| {
             Err(StoreError(
-                if queued { "the ledger's writer has stopped" } else { "too many writes are waiting" }.into(),
+                if queued {
+                    "the ledger's writer has stopped"
+                } else {
+                    "too many writes are waiting"
+                }
+                .into(),
             ))
         };
-        committed.map(move |result| result.unwrap_or_else(failed)).boxed()
+        committed
+            .map(move |result| result.unwrap_or_else(failed))
+            .boxed()
     }
 }
 
 /// Each job's own result, or the error of them all.
-async fn commit(pool: &Pool, work: Vec<(Lookup, Decide)>) -> Result<Vec<Result<(), StoreError>>, StoreError> {
+async fn commit(
+    pool: &Pool,
+    work: Vec<(Lookup, Decide)>,
+) -> Result<Vec<Result<(), StoreError>>, StoreError> {
     let (lookups, decisions): (Vec<_>, Vec<_>) = work.into_iter().unzip();
     on_connection(pool, PATIENCE, async move |client| {
         let mut batch = Batch::begin(client, &lookups).await?;
         let apply = || {
-            lookups.into_iter().zip(decisions).map(|(lookup, decide)| batch.apply(lookup, decide)).collect()
+            lookups
+                .into_iter()
+                .zip(decisions)
+                .map(|(lookup, decide)| batch.apply(lookup, decide))
+                .collect()
         };
-        let results =
-            catch_unwind(AssertUnwindSafe(apply)).map_err(|_| StoreError("a transaction crashed".into()))?;
+        let results = catch_unwind(AssertUnwindSafe(apply))
+            .map_err(|_| StoreError("a transaction crashed".into()))?;
         batch.commit(client).await?;
         Ok(results)
     })

@@ -12,7 +12,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use interlock_engine::{Call, Decide, Filter, Found, KeptContract, Lookup, Store, StoreError, World};
+use interlock_engine::{
+    Call, Decide, Filter, Found, KeptContract, Lookup, Store, StoreError, World,
+};
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
@@ -40,9 +42,16 @@ impl SqliteStore {
     pub fn open(path: &Path, world: Arc<dyn World>) -> Result<Self, OpenError> {
         let writer = Writer::start(open::for_writing(path)?, path, world.clone())
             .map_err(|error| OpenError::io(path, &error))?;
-        let readers =
-            Readers { path: path.into(), idle: Mutex::default(), room: Arc::new(Semaphore::new(READERS)) };
-        Ok(SqliteStore { writer, readers: Arc::new(readers), world })
+        let readers = Readers {
+            path: path.into(),
+            idle: Mutex::default(),
+            room: Arc::new(Semaphore::new(READERS)),
+        };
+        Ok(SqliteStore {
+            writer,
+            readers: Arc::new(readers),
+            world,
+        })
     }
 
     async fn read<T: Send + 'static>(
@@ -60,13 +69,20 @@ impl SqliteStore {
             drop(room);
             found
         });
-        reading.await.map_err(|error| StoreError(error.to_string()))?.map_err(StoreError::from)
+        reading
+            .await
+            .map_err(|error| StoreError(error.to_string()))?
+            .map_err(StoreError::from)
     }
 }
 
 #[async_trait]
 impl Store for SqliteStore {
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         self.writer.submit(move |connection, names, now| {
             let mut snapshot = rows::load(connection, names, &lookup, now)?;
             decide(&mut snapshot);
@@ -79,22 +95,33 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        self.writer.submit(move |connection, _, _| rows::append(connection, &calls)).await
+        self.writer
+            .submit(move |connection, _, _| rows::append(connection, &calls))
+            .await
     }
 
     async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
         // Taken before the rows are read: a lease that was renewed meanwhile must not look lapsed.
         let now = self.world.now();
-        self.read(move |connection| Ok(Found { now, calls: rows::query(connection, &filter, now)? })).await
+        self.read(move |connection| {
+            Ok(Found {
+                now,
+                calls: rows::query(connection, &filter, now)?,
+            })
+        })
+        .await
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        self.writer.submit(move |connection, _, _| rows::keep_contracts(connection, &contracts)).await
+        self.writer
+            .submit(move |connection, _, _| rows::keep_contracts(connection, &contracts))
+            .await
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
         let digest = digest.to_owned();
-        self.read(move |connection| rows::contract(connection, digest)).await
+        self.read(move |connection| rows::contract(connection, digest))
+            .await
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
@@ -102,7 +129,10 @@ impl Store for SqliteStore {
         let now = self.world.now();
         let cutoff = crate::time_before(now, age);
         let search = move |connection: &Connection| {
-            Ok((rows::prunable(connection, cutoff, now, limit)?, runs::prunable(connection, cutoff, limit)?))
+            Ok((
+                rows::prunable(connection, cutoff, now, limit)?,
+                runs::prunable(connection, cutoff, limit)?,
+            ))
         };
         let (calls, runs) = self.read(search).await?;
         if calls.is_empty() && runs.is_empty() {

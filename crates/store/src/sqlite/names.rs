@@ -30,12 +30,16 @@ fn prefix(name: &Digest) -> Prefix {
 impl Names {
     /// Takes in what other processes have added.
     pub fn catch_up(&mut self, connection: &Connection) -> Result<()> {
-        let mut select =
-            connection.prepare_cached("SELECT prefix, seq FROM fresh_names WHERE seq > ?1 ORDER BY seq")?;
+        let mut select = connection
+            .prepare_cached("SELECT prefix, seq FROM fresh_names WHERE seq > ?1 ORDER BY seq")?;
         for row in select.query_map([self.last_seen], |row| row.try_into())? {
             self.note(row?);
         }
-        if self.fresh.len() >= MERGE_AT { self.merge(connection) } else { Ok(()) }
+        if self.fresh.len() >= MERGE_AT {
+            self.merge(connection)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn merge(&mut self, connection: &Connection) -> Result<()> {
@@ -45,10 +49,16 @@ impl Names {
 
     /// The calls that may be bound to `name`, oldest first.
     pub fn candidates(&mut self, connection: &Connection, name: &Digest) -> Result<BTreeSet<i64>> {
-        let mut select = connection.prepare_cached("SELECT call FROM name_index WHERE prefix = ?1")?;
-        let mut calls: BTreeSet<i64> =
-            select.query_map([prefix(name)], |row| row.get(0))?.collect::<Result<_>>()?;
-        calls.extend(self.fresh_rows(connection, name)?.into_iter().map(|(_, call)| call));
+        let mut select =
+            connection.prepare_cached("SELECT call FROM name_index WHERE prefix = ?1")?;
+        let mut calls: BTreeSet<i64> = select
+            .query_map([prefix(name)], |row| row.get(0))?
+            .collect::<Result<_>>()?;
+        calls.extend(
+            self.fresh_rows(connection, name)?
+                .into_iter()
+                .map(|(_, call)| call),
+        );
         Ok(calls)
     }
 
@@ -58,8 +68,8 @@ impl Names {
             .execute(params![call, name.0])?
             > 0
         {
-            let mut insert =
-                connection.prepare_cached("INSERT INTO fresh_names (prefix, call) VALUES (?1, ?2)")?;
+            let mut insert = connection
+                .prepare_cached("INSERT INTO fresh_names (prefix, call) VALUES (?1, ?2)")?;
             self.note((prefix(name), insert.insert(params![prefix(name), call])?));
         }
         Ok(())
@@ -76,9 +86,17 @@ impl Names {
         {
             return Ok(());
         }
-        connection.prepare_cached("DELETE FROM name_index WHERE call = ?1 AND prefix = ?2")?.execute(key)?;
-        for (row, _) in self.fresh_rows(connection, name)?.into_iter().filter(|(_, bound)| *bound == call) {
-            connection.prepare_cached("DELETE FROM fresh_names WHERE seq = ?1")?.execute([row])?;
+        connection
+            .prepare_cached("DELETE FROM name_index WHERE call = ?1 AND prefix = ?2")?
+            .execute(key)?;
+        for (row, _) in self
+            .fresh_rows(connection, name)?
+            .into_iter()
+            .filter(|(_, bound)| *bound == call)
+        {
+            connection
+                .prepare_cached("DELETE FROM fresh_names WHERE seq = ?1")?
+                .execute([row])?;
         }
         Ok(())
     }
@@ -91,7 +109,8 @@ impl Names {
     /// Each row with its call. Rows that have been merged or deleted are forgotten.
     fn fresh_rows(&mut self, connection: &Connection, name: &Digest) -> Result<Vec<(i64, i64)>> {
         let (prefix, mut found) = (prefix(name), Vec::new());
-        for (_, row) in Vec::from_iter(self.fresh.range((prefix, 0)..=(prefix, i64::MAX)).copied()) {
+        for (_, row) in Vec::from_iter(self.fresh.range((prefix, 0)..=(prefix, i64::MAX)).copied())
+        {
             match connection
                 .prepare_cached("SELECT call FROM fresh_names WHERE seq = ?1")?
                 .query_row([row], |row| row.get(0))

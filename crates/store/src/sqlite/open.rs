@@ -53,9 +53,10 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, OpenError> {
             cure: "Another program holds its lock. End that program, or try again.",
             ..OpenError::io(path, &error)
         },
-        Some(ErrorCode::DatabaseCorrupt) => {
-            OpenError { cure: "Restore it from a backup.", ..OpenError::io(path, &error) }
-        }
+        Some(ErrorCode::DatabaseCorrupt) => OpenError {
+            cure: "Restore it from a backup.",
+            ..OpenError::io(path, &error)
+        },
         _ => OpenError::io(path, &error),
     };
     let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(explain)?;
@@ -66,7 +67,11 @@ pub(super) fn for_writing(path: &Path) -> Result<Connection, OpenError> {
                 "its format is version {version}, and this Interlock reads up to {}",
                 MIGRATIONS.len()
             );
-            return Err(OpenError { path: path.into(), cause, cure: "Upgrade Interlock." });
+            return Err(OpenError {
+                path: path.into(),
+                cause,
+                cure: "Upgrade Interlock.",
+            });
         }
         Some(version) => {
             enable_wal(&connection).map_err(explain)?;
@@ -89,7 +94,8 @@ pub(super) fn for_reading(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
-    let mut connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let mut connection =
+        Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.set_prepared_statement_cache_capacity(64);
     connection.busy_handler(Some(|tries| {
         std::thread::sleep(Duration::from_millis(1));
@@ -119,8 +125,10 @@ fn version(connection: &Connection) -> rusqlite::Result<Option<usize>> {
     let facts = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
     let (application, version, tables): (i32, u32, i64) =
         connection.query_row(facts, [], |row| row.try_into())?;
-    Ok((application == APPLICATION_ID || (application, version, tables) == (0, 0, 0))
-        .then_some(version as usize))
+    Ok(
+        (application == APPLICATION_ID || (application, version, tables) == (0, 0, 0))
+            .then_some(version as usize),
+    )
 }
 
 /// Changing the journal ignores the busy handler when two processes start together.
@@ -128,7 +136,9 @@ fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
     let mut tries = 0;
     loop {
         match connection.pragma_update(None, "journal_mode", "WAL") {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && tries < 8 => {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && tries < 8 =>
+            {
                 tries += 1
             }
             result => return result,
@@ -140,7 +150,10 @@ fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
 /// All in one transaction, which reads the version again: another process may have got there first.
 fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (migration, number) in MIGRATIONS.iter().zip(1_u32..).skip(version(&transaction)?.unwrap_or_default())
+    for (migration, number) in MIGRATIONS
+        .iter()
+        .zip(1_u32..)
+        .skip(version(&transaction)?.unwrap_or_default())
     {
         transaction.execute_batch(migration)?;
         transaction.pragma_update(None, "user_version", number)?;

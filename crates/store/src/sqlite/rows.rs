@@ -1,6 +1,8 @@
 //! The SQL.
 
-use interlock_engine::{Call, Changes, Filter, KeptContract, Lookup, Millis, Snapshot, Status, StoreError};
+use interlock_engine::{
+    Call, Changes, Filter, KeptContract, Lookup, Millis, Snapshot, Status, StoreError,
+};
 use interlock_json::{Raw, WriteJson};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
@@ -50,13 +52,29 @@ macro_rules! changing_columns {
 fn write_call(connection: &Connection, statement: &str, call: &Call) -> Outcome<bool> {
     let mut statement = connection.prepare_cached(statement)?;
     let (record, output) = record::encode_call(call).map_err(Failure::Database)?;
-    let Call { id, tenant, subject, tool, status, updated_at, run, .. } = call;
-    let (is_write, status, kept_until, due_at) =
-        (call.is_write(), status.name(), call.kept_until(), call.due_at());
+    let Call {
+        id,
+        tenant,
+        subject,
+        tool,
+        status,
+        updated_at,
+        run,
+        ..
+    } = call;
+    let (is_write, status, kept_until, due_at) = (
+        call.is_write(),
+        status.name(),
+        call.kept_until(),
+        call.due_at(),
+    );
     let values = params![
-        id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record, output, run
+        id, tenant, subject, tool, is_write, status, updated_at, kept_until, due_at, record,
+        output, run
     ];
-    (1_usize..).zip(values).try_for_each(|(place, value)| statement.raw_bind_parameter(place, value))?;
+    (1_usize..)
+        .zip(values)
+        .try_for_each(|(place, value)| statement.raw_bind_parameter(place, value))?;
     // SQLite has its own copy, and is about to make another.
     drop((record, output));
     Ok(statement.raw_execute()? > 0)
@@ -68,7 +86,10 @@ fn read_calls(connection: &Connection, statement: &str, values: impl Params) -> 
     let mut rows = statement.query(values)?;
     let mut calls = Vec::new();
     while let Some(row) = rows.next()? {
-        let (record, output) = (row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_str().ok());
+        let (record, output) = (
+            row.get_ref(0)?.as_str().unwrap_or_default(),
+            row.get_ref(1)?.as_str().ok(),
+        );
         calls.push(record::decode_call(record, output).map_err(Failure::Unreadable)?);
     }
     Ok(calls)
@@ -82,14 +103,17 @@ pub(super) fn load(
 ) -> Outcome<Snapshot> {
     let mut snapshot = Snapshot::new(now);
     for id in &lookup.calls {
-        let found = read_calls(connection, "SELECT record, output FROM calls WHERE id = ?1", [id])?;
+        let found = read_calls(
+            connection,
+            "SELECT record, output FROM calls WHERE id = ?1",
+            [id],
+        )?;
         found.into_iter().for_each(|call| snapshot.load(None, call));
     }
     let run = runs::load(connection, lookup, &mut snapshot)?;
     for name in lookup.names.iter().chain(&run) {
         for call in names.candidates(connection, name)? {
-            let select =
-                "SELECT record, output FROM names JOIN calls ON seq = call WHERE call = ?1 AND name = ?2";
+            let select = "SELECT record, output FROM names JOIN calls ON seq = call WHERE call = ?1 AND name = ?2";
             read_calls(connection, select, params![call, name.0])?
                 .into_iter()
                 .for_each(|call| snapshot.load(Some(*name), call));
@@ -103,7 +127,11 @@ pub(super) fn save(connection: &Connection, names: &mut Names, changes: &Changes
         // One with an output is nearly always there, and an upsert would assemble its row twice.
         let update = concat!("UPDATE calls SET ", changing_columns!(), " WHERE id = ?1");
         if call.output.is_none() || !write_call(connection, update, call)? {
-            write_call(connection, insert_call!(concat!("UPDATE SET ", changing_columns!())), call)?;
+            write_call(
+                connection,
+                insert_call!(concat!("UPDATE SET ", changing_columns!())),
+                call,
+            )?;
         }
     }
     let place = |id| {
@@ -116,14 +144,20 @@ pub(super) fn save(connection: &Connection, names: &mut Names, changes: &Changes
         place(id)?.map_or(Ok(()), |call| names.unbind(connection, name, call))?;
     }
     for of_call in changes.bound.chunk_by(|a, b| a.1 == b.1) {
-        let Some(call) = place(&of_call[0].1)? else { continue };
-        of_call.iter().try_for_each(|(name, _)| names.bind(connection, name, call))?;
+        let Some(call) = place(&of_call[0].1)? else {
+            continue;
+        };
+        of_call
+            .iter()
+            .try_for_each(|(name, _)| names.bind(connection, name, call))?;
     }
     runs::save(connection, changes)
 }
 
 pub(super) fn append(connection: &Connection, calls: &[Call]) -> Outcome<()> {
-    calls.iter().try_for_each(|call| write_call(connection, insert_call!("NOTHING"), call).map(drop))
+    calls
+        .iter()
+        .try_for_each(|call| write_call(connection, insert_call!("NOTHING"), call).map(drop))
 }
 
 pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Outcome<Vec<Call>> {
@@ -134,28 +168,52 @@ pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Ou
         ("subject = ?", text(&filter.subject)),
         ("tool = ?", text(&filter.tool)),
         ("run = ?", text(&filter.run)),
-        ("status = ?", filter.status.map(|status| Value::Text(status.name().into()))),
+        (
+            "status = ?",
+            filter
+                .status
+                .map(|status| Value::Text(status.name().into())),
+        ),
         (
             "is_write AND status != ?",
-            filter.admitted_writes.then(|| Value::Text(Status::Refused.name().into())),
+            filter
+                .admitted_writes
+                .then(|| Value::Text(Status::Refused.name().into())),
         ),
-        ("kept_until = ?", filter.unsettled.then_some(Value::Integer(Millis::MAX))),
+        (
+            "kept_until = ?",
+            filter.unsettled.then_some(Value::Integer(Millis::MAX)),
+        ),
         ("due_at <= ?", filter.due.then_some(Value::Integer(now))),
-        ("seq > (SELECT seq FROM calls WHERE id = ?)", text(&filter.after)),
-        ("seq < (SELECT seq FROM calls WHERE id = ?)", text(&filter.before)),
+        (
+            "seq > (SELECT seq FROM calls WHERE id = ?)",
+            text(&filter.after),
+        ),
+        (
+            "seq < (SELECT seq FROM calls WHERE id = ?)",
+            text(&filter.before),
+        ),
     ];
-    let (mut clauses, mut values): (Vec<_>, Vec<_>) =
-        conditions.into_iter().filter_map(|(clause, value)| Some((clause, value?))).unzip();
+    let (mut clauses, mut values): (Vec<_>, Vec<_>) = conditions
+        .into_iter()
+        .filter_map(|(clause, value)| Some((clause, value?)))
+        .unzip();
     // The index that is likeliest to be narrow. A partial one is used only by a query that repeats its condition.
     let (index, repeated) = match filter {
         Filter { id: Some(_), .. } => ("", "TRUE"),
-        Filter { due: true, .. } | Filter { status: Some(Status::Running), .. } => {
-            ("INDEXED BY calls_due", "due_at IS NOT NULL")
-        }
+        Filter { due: true, .. }
+        | Filter {
+            status: Some(Status::Running),
+            ..
+        } => ("INDEXED BY calls_due", "due_at IS NOT NULL"),
         Filter { run: Some(_), .. } => ("INDEXED BY calls_of_run", "TRUE"),
-        Filter { status: Some(status), .. } if *status != Status::Succeeded => {
-            ("INDEXED BY calls_unusual", "status != 'succeeded' AND status != 'running'")
-        }
+        Filter {
+            status: Some(status),
+            ..
+        } if *status != Status::Succeeded => (
+            "INDEXED BY calls_unusual",
+            "status != 'succeeded' AND status != 'running'",
+        ),
         Filter { tool: Some(_), .. } => ("INDEXED BY calls_of_tool", "TRUE"),
         _ => ("", "TRUE"),
     };
@@ -171,8 +229,9 @@ pub(super) fn query(connection: &Connection, filter: &Filter, now: Millis) -> Ou
 }
 
 pub(super) fn keep_contracts(connection: &Connection, contracts: &[KeptContract]) -> Outcome<()> {
-    let mut insert = connection
-        .prepare_cached("INSERT OR IGNORE INTO contracts (digest, tool, text) VALUES (?1, ?2, ?3)")?;
+    let mut insert = connection.prepare_cached(
+        "INSERT OR IGNORE INTO contracts (digest, tool, text) VALUES (?1, ?2, ?3)",
+    )?;
     for contract in contracts {
         insert.execute([&contract.digest, &contract.tool, contract.text.as_str()])?;
     }
@@ -180,16 +239,24 @@ pub(super) fn keep_contracts(connection: &Connection, contracts: &[KeptContract]
 }
 
 pub(super) fn contract(connection: &Connection, digest: String) -> Outcome<Option<KeptContract>> {
-    let mut select = connection.prepare_cached("SELECT tool, text FROM contracts WHERE digest = ?1")?;
-    let Some((tool, text)): Option<(String, String)> =
-        select.query_row([&digest], |row| row.try_into()).optional()?
+    let mut select =
+        connection.prepare_cached("SELECT tool, text FROM contracts WHERE digest = ?1")?;
+    let Some((tool, text)): Option<(String, String)> = select
+        .query_row([&digest], |row| row.try_into())
+        .optional()?
     else {
         return Ok(None);
     };
     let text = Raw::new(&text).map_err(|error| {
-        Failure::Unreadable(StoreError(format!("a contract in the ledger is damaged: {error}")))
+        Failure::Unreadable(StoreError(format!(
+            "a contract in the ledger is damaged: {error}"
+        )))
     })?;
-    Ok(Some(KeptContract { digest, tool, text: text.to_raw() }))
+    Ok(Some(KeptContract {
+        digest,
+        tool,
+        text: text.to_raw(),
+    }))
 }
 
 pub(super) fn prunable(
@@ -202,25 +269,39 @@ pub(super) fn prunable(
     let mut select = connection.prepare_cached(
         "SELECT seq FROM calls WHERE id < ?1 AND updated_at <= ?2 AND kept_until <= ?3 LIMIT ?4",
     )?;
-    let found = select
-        .query_map(params![first_young_id, cutoff, now, i64::try_from(limit).unwrap_or(i64::MAX)], |row| {
-            row.get(0)
-        })?;
+    let found = select.query_map(
+        params![
+            first_young_id,
+            cutoff,
+            now,
+            i64::try_from(limit).unwrap_or(i64::MAX)
+        ],
+        |row| row.get(0),
+    )?;
     Ok(found.collect::<Result<_, _>>()?)
 }
 
 /// Checks each call again: it may have been replayed since it was found.
-pub(super) fn prune(connection: &Connection, calls: &[i64], cutoff: Millis, now: Millis) -> Outcome<usize> {
+pub(super) fn prune(
+    connection: &Connection,
+    calls: &[i64],
+    cutoff: Millis,
+    now: Millis,
+) -> Outcome<usize> {
     let mut pruned = 0;
     for seq in calls {
         if connection
-            .prepare_cached("DELETE FROM calls WHERE seq = ?1 AND updated_at <= ?2 AND kept_until <= ?3")?
+            .prepare_cached(
+                "DELETE FROM calls WHERE seq = ?1 AND updated_at <= ?2 AND kept_until <= ?3",
+            )?
             .execute([seq, &cutoff, &now])?
             > 0
         {
             let unindex = "DELETE FROM name_index WHERE call = ?1 AND prefix IN (SELECT substr(name, 1, 8) FROM names WHERE call = ?1)";
             connection.prepare_cached(unindex)?.execute([seq])?;
-            connection.prepare_cached("DELETE FROM names WHERE call = ?1")?.execute([seq])?;
+            connection
+                .prepare_cached("DELETE FROM names WHERE call = ?1")?
+                .execute([seq])?;
             pruned += 1;
         }
     }

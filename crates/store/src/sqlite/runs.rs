@@ -13,9 +13,13 @@ fn read<T: DeserializeOwned>(
     statement: &str,
     values: impl Params,
 ) -> Outcome<Option<T>> {
-    let text: Option<String> =
-        connection.prepare_cached(statement)?.query_row(values, |row| row.get(0)).optional()?;
-    text.map(|text| decode(&text)).transpose().map_err(Failure::Unreadable)
+    let text: Option<String> = connection
+        .prepare_cached(statement)?
+        .query_row(values, |row| row.get(0))
+        .optional()?;
+    text.map(|text| decode(&text))
+        .transpose()
+        .map_err(Failure::Unreadable)
 }
 
 /// Gives the run's name, if its calls are wanted too.
@@ -25,13 +29,30 @@ pub(super) fn load(
     snapshot: &mut Snapshot,
 ) -> Outcome<Option<Digest>> {
     for name in &lookup.meters {
-        read(connection, "SELECT record FROM meters WHERE name = ?1", [name.0])?
-            .into_iter()
-            .for_each(|meter| snapshot.load_meter(*name, meter));
+        read(
+            connection,
+            "SELECT record FROM meters WHERE name = ?1",
+            [name.0],
+        )?
+        .into_iter()
+        .for_each(|meter| snapshot.load_meter(*name, meter));
     }
-    let Some(RunLookup { tenant, subject, id, is_series, with_calls }) = &lookup.run else { return Ok(None) };
+    let Some(RunLookup {
+        tenant,
+        subject,
+        id,
+        is_series,
+        with_calls,
+    }) = &lookup.run
+    else {
+        return Ok(None);
+    };
     // In a series, digits follow the id, and a colon sorts just after them.
-    let last = if *is_series { format!("{id}:") } else { id.clone() };
+    let last = if *is_series {
+        format!("{id}:")
+    } else {
+        id.clone()
+    };
     let select = "SELECT record FROM runs WHERE tenant = ?1 AND subject = ?2 AND id BETWEEN ?3 AND ?4 ORDER BY +seq DESC LIMIT 1";
     let run: Option<Run> = read(connection, select, [tenant, subject, id, &last])?;
     let name = run.as_ref().filter(|_| *with_calls).map(Run::name);
@@ -72,15 +93,33 @@ macro_rules! is_spent {
 }
 
 pub(super) fn prunable(connection: &Connection, cutoff: Millis, limit: usize) -> Outcome<Vec<i64>> {
-    let mut select =
-        connection.prepare_cached(concat!("SELECT seq FROM runs WHERE ", is_spent!(), " LIMIT ?2"))?;
-    let found = select.query_map([cutoff, i64::try_from(limit).unwrap_or(i64::MAX)], |row| row.get(0))?;
+    let mut select = connection.prepare_cached(concat!(
+        "SELECT seq FROM runs WHERE ",
+        is_spent!(),
+        " LIMIT ?2"
+    ))?;
+    let found = select.query_map([cutoff, i64::try_from(limit).unwrap_or(i64::MAX)], |row| {
+        row.get(0)
+    })?;
     Ok(found.collect::<Result<_, _>>()?)
 }
 
-pub(super) fn prune(connection: &Connection, runs: &[i64], cutoff: Millis, now: Millis) -> Outcome<usize> {
-    connection.prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?.execute([now])?;
-    let mut delete =
-        connection.prepare_cached(concat!("DELETE FROM runs WHERE ", is_spent!(), " AND seq = ?2"))?;
-    Ok(runs.iter().map(|seq| delete.execute([cutoff, *seq])).sum::<Result<_, _>>()?)
+pub(super) fn prune(
+    connection: &Connection,
+    runs: &[i64],
+    cutoff: Millis,
+    now: Millis,
+) -> Outcome<usize> {
+    connection
+        .prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?
+        .execute([now])?;
+    let mut delete = connection.prepare_cached(concat!(
+        "DELETE FROM runs WHERE ",
+        is_spent!(),
+        " AND seq = ?2"
+    ))?;
+    Ok(runs
+        .iter()
+        .map(|seq| delete.execute([cutoff, *seq]))
+        .sum::<Result<_, _>>()?)
 }

@@ -24,12 +24,18 @@ pub(super) struct Writer(SyncSender<(Work, Done)>);
 
 impl Writer {
     /// The thread ends when the writer is dropped and the queue is empty.
-    pub fn start(connection: Connection, path: &Path, world: Arc<dyn World>) -> std::io::Result<Self> {
+    pub fn start(
+        connection: Connection,
+        path: &Path,
+        world: Arc<dyn World>,
+    ) -> std::io::Result<Self> {
         let (queue, jobs) = sync_channel(QUEUE);
         let (path, opened) = (path.to_owned(), file_identity(path));
         // Once the file is gone, other processes keep their keys in a new one, and neither would see the other's.
         let is_in_place = move || file_identity(&path) == opened;
-        let thread = std::thread::Builder::new().name("ledger".into()).stack_size(8 << 20);
+        let thread = std::thread::Builder::new()
+            .name("ledger".into())
+            .stack_size(8 << 20);
         thread.spawn(move || serve(&connection, &jobs, &*world, is_in_place))?;
         Ok(Writer(queue))
     }
@@ -43,11 +49,18 @@ impl Writer {
         let work: Work = Box::new(move |connection, names, now| {
             work(connection, names, now).map(|result| drop(computed.send(result)))
         });
-        let queued = self.0.try_send((work, done)).map_err(|error| matches!(error, TrySendError::Full(_)));
+        let queued = self
+            .0
+            .try_send((work, done))
+            .map_err(|error| matches!(error, TrySendError::Full(_)));
         let stopped = || StoreError("the ledger's writer has stopped".into());
         async move {
             queued.map_err(|full| {
-                if full { StoreError("too many writes are waiting".into()) } else { stopped() }
+                if full {
+                    StoreError("too many writes are waiting".into())
+                } else {
+                    stopped()
+                }
             })?;
             committed.await.map_err(|_| stopped())??;
             value.try_recv().map_err(|_| stopped())
@@ -65,23 +78,33 @@ fn serve(
     let mut names = Names::default();
     while let Ok(first) = jobs.recv() {
         let moved = || {
-            Err(StoreError("its file has been moved or deleted; put it back, or restart the gateway".into()))
+            Err(StoreError(
+                "its file has been moved or deleted; put it back, or restart the gateway".into(),
+            ))
         };
-        let locked = if is_in_place() { run(connection, "BEGIN IMMEDIATE") } else { moved() };
+        let locked = if is_in_place() {
+            run(connection, "BEGIN IMMEDIATE")
+        } else {
+            moved()
+        };
         // Gathered after the lock is had, so that all who waited for it share its fate.
-        let (work, waiting): (Vec<_>, Vec<_>) =
-            std::iter::once(first).chain(jobs.try_iter().take(BATCH)).unzip();
+        let (work, waiting): (Vec<_>, Vec<_>) = std::iter::once(first)
+            .chain(jobs.try_iter().take(BATCH))
+            .unzip();
         let committed = locked.and_then(|()| commit(connection, &mut names, work, world));
         if !connection.is_autocommit() {
             run(connection, "ROLLBACK").ok();
         }
         match committed {
-            Ok(results) => {
-                waiting.into_iter().zip(results).for_each(|(done, result)| drop(done.send(result)))
-            }
+            Ok(results) => waiting
+                .into_iter()
+                .zip(results)
+                .for_each(|(done, result)| drop(done.send(result))),
             Err(error) => {
                 names = Names::default();
-                waiting.into_iter().for_each(|done| drop(done.send(Err(error.clone()))));
+                waiting
+                    .into_iter()
+                    .for_each(|done| drop(done.send(Err(error.clone()))));
             }
         }
     }
@@ -118,7 +141,10 @@ fn run(connection: &Connection, statement: &str) -> Result<(), StoreError> {
 
 fn file_identity(path: &Path) -> Option<u64> {
     #[cfg(unix)]
-    return path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::ino(&file));
+    return path
+        .metadata()
+        .ok()
+        .map(|file| std::os::unix::fs::MetadataExt::ino(&file));
     // Elsewhere an open file cannot be moved.
     #[cfg(not(unix))]
     path.exists().then_some(0)

@@ -37,13 +37,18 @@ enum Format {
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     let path = common.catalog_path();
-    let loaded = common.load().and_then(|catalog| Ok((Lock::of(&catalog)?, catalog)));
+    let loaded = common
+        .load()
+        .and_then(|catalog| Ok((Lock::of(&catalog)?, catalog)));
     let mut findings: Vec<_> = match &loaded {
         Err(faults) if !path.is_file() => return Err(faults.clone().into()),
         Err(faults) => faults
             .0
             .iter()
-            .map(|fault| Finding { rule: &lint::INVALID_CATALOG, fault: fault.clone() })
+            .map(|fault| Finding {
+                rule: &lint::INVALID_CATALOG,
+                fault: fault.clone(),
+            })
             .collect(),
         Ok((lock, catalog)) => lint::check(catalog, lock, now()),
     };
@@ -54,14 +59,29 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let sizes = |catalog: &Catalog| {
         let size = |(name, agent): (&String, _)| {
             let list = catalog.mcp_tools(agent);
-            (name.clone(), list.as_raw().items().unwrap_or_default().len(), list.as_str().len())
+            (
+                name.clone(),
+                list.as_raw().items().unwrap_or_default().len(),
+                list.as_str().len(),
+            )
         };
         catalog.agents.iter().map(size).collect::<Vec<_>>()
     };
-    let sizes = loaded.as_ref().map(|(_, catalog)| sizes(catalog)).unwrap_or_default();
-    let is_fine =
-        findings.iter().all(|finding| finding.rule.severity == Severity::Warning && !options.strict);
-    match (options.format.unwrap_or(if common.json { Format::Json } else { Format::Text }), loaded) {
+    let sizes = loaded
+        .as_ref()
+        .map(|(_, catalog)| sizes(catalog))
+        .unwrap_or_default();
+    let is_fine = findings
+        .iter()
+        .all(|finding| finding.rule.severity == Severity::Warning && !options.strict);
+    match (
+        options.format.unwrap_or(if common.json {
+            Format::Json
+        } else {
+            Format::Text
+        }),
+        loaded,
+    ) {
         (Format::Sarif, _) => screen::emit(&sarif::log(&findings)),
         (Format::Json, _) => {
             let size = |(agent, tools, bytes): &(String, usize, usize)| {
@@ -71,16 +91,34 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
                     .field("bytes", bytes)
                     .field("estimated_tokens", bytes / BYTES_A_TOKEN)
             };
-            let report =
-                ObjectWriter::new().field("findings", findings.iter().map(to_json).collect::<Vec<_>>());
-            screen::emit(&report.field("context", sizes.iter().map(size).collect::<Vec<_>>()).finish());
+            let report = ObjectWriter::new()
+                .field("findings", findings.iter().map(to_json).collect::<Vec<_>>());
+            screen::emit(
+                &report
+                    .field("context", sizes.iter().map(size).collect::<Vec<_>>())
+                    .finish(),
+            );
         }
         (Format::Text, Err(faults)) => screen::say(Faults::render(&faults, true)),
         (Format::Text, Ok((_, catalog))) => {
             findings.iter().for_each(show);
-            let (style, verdict) = if is_fine { (GOOD, "ok") } else { (BAD, "failed") };
-            let writes = count(catalog.tools.values().filter(|tool| tool.is_write()).count(), "write");
-            let (tools, findings) = (count(catalog.tools.len(), "tool"), count(findings.len(), "finding"));
+            let (style, verdict) = if is_fine {
+                (GOOD, "ok")
+            } else {
+                (BAD, "failed")
+            };
+            let writes = count(
+                catalog
+                    .tools
+                    .values()
+                    .filter(|tool| tool.is_write())
+                    .count(),
+                "write",
+            );
+            let (tools, findings) = (
+                count(catalog.tools.len(), "tool"),
+                count(findings.len(), "finding"),
+            );
             screen::say(format!(
                 "{style}{verdict}{style:#}  {}: {tools} ({writes}), {findings}",
                 path.display()
@@ -98,11 +136,18 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
 }
 
 async fn drift(catalog: &Catalog, lock: &Lock) -> Vec<Finding> {
-    let (listings, mut findings, mut unreachable) =
-        (upstreams::list(catalog, |_, _| true).await, Vec::new(), Vec::new());
+    let (listings, mut findings, mut unreachable) = (
+        upstreams::list(catalog, |_, _| true).await,
+        Vec::new(),
+        Vec::new(),
+    );
     for (tool, key) in catalog.upstream_tools() {
         let mut note = |rule: &'static lint::Rule, message: &str| {
-            findings.extend(rule.on(catalog, tool, format!("The upstream of `{}`: {message}", tool.name)))
+            findings.extend(rule.on(
+                catalog,
+                tool,
+                format!("The upstream of `{}`: {message}", tool.name),
+            ))
         };
         match (listings.get(&key.0), lock.pins.get(&key)) {
             (Some(Ok(listed)), Some(pinned)) => {
@@ -115,7 +160,11 @@ async fn drift(catalog: &Catalog, lock: &Lock) -> Vec<Finding> {
                     .collect();
                 if !said.is_empty() {
                     note(
-                        if is_breaking { &lint::UPSTREAM_DRIFT } else { &lint::UPSTREAM_CHANGE },
+                        if is_breaking {
+                            &lint::UPSTREAM_DRIFT
+                        } else {
+                            &lint::UPSTREAM_CHANGE
+                        },
                         &said.join(" "),
                     );
                 }
@@ -135,7 +184,11 @@ async fn drift(catalog: &Catalog, lock: &Lock) -> Vec<Finding> {
 }
 
 fn show(Finding { rule, fault }: &Finding) {
-    let style = if rule.severity == Severity::Error { BAD } else { UNSURE };
+    let style = if rule.severity == Severity::Error {
+        BAD
+    } else {
+        UNSURE
+    };
     screen::say(format!(
         "{style}{}[{}]{style:#} {FAINT}{}{FAINT:#}\n  {}\n  {}\n",
         rule.severity.name(),

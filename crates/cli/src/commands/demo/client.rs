@@ -24,10 +24,22 @@ impl Client {
     ) -> Result<(u16, Value), Failure> {
         let request = self
             .0
-            .request(method, target, body.map(Value::to_string).unwrap_or_default().into())
+            .request(
+                method,
+                target,
+                body.map(Value::to_string).unwrap_or_default().into(),
+            )
             .map_err(broken)?;
         let mut response = self.0.send(request, true, &|| {}).await.map_err(broken)?;
-        let body = response.body_mut().collect(1 << 20).await.map_err(broken)?.unwrap_or_default();
-        Ok((response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
+        let body = response
+            .body_mut()
+            .collect(1 << 20)
+            .await
+            .map_err(broken)?
+            .unwrap_or_default();
+        Ok((
+            response.status().as_u16(),
+            serde_json::from_slice(&body).unwrap_or_default(),
+        ))
     }
 }

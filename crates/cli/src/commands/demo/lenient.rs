@@ -20,18 +20,47 @@ async fn attempt(shop: &Client, tool: &str, text: &str) -> Result<String, Failur
     let mended = ["", "}", "\"}"]
         .iter()
         .find_map(|ending| serde_json::from_str::<Value>(&format!("{text}{ending}")).ok());
-    let Some(mut arguments) = mended else { return Ok("gave up".into()) };
+    let Some(mut arguments) = mended else {
+        return Ok("gave up".into());
+    };
     arguments["tenant_id"] = json!("default");
-    let field = |name: &str| arguments[name].as_str().unwrap_or_default().replace(' ', "+");
+    let field = |name: &str| {
+        arguments[name]
+            .as_str()
+            .unwrap_or_default()
+            .replace(' ', "+")
+    };
     let order = field("order_id");
     let (status, body) = match tool {
-        "lookup_order" => shop.send("GET", &format!("/orders/{order}?tenant_id=default"), None).await?,
-        "check_refund" => {
-            shop.send("GET", &format!("/orders/{order}/refund-eligibility?tenant_id=default"), None).await?
+        "lookup_order" => {
+            shop.send("GET", &format!("/orders/{order}?tenant_id=default"), None)
+                .await?
         }
-        "search_articles" => shop.send("GET", &format!("/articles?query={}", field("query")), None).await?,
+        "check_refund" => {
+            shop.send(
+                "GET",
+                &format!("/orders/{order}/refund-eligibility?tenant_id=default"),
+                None,
+            )
+            .await?
+        }
+        "search_articles" => {
+            shop.send("GET", &format!("/articles?query={}", field("query")), None)
+                .await?
+        }
         "send_email" => shop.send("POST", "/emails", Some(&arguments)).await?,
-        _ => shop.send("POST", &format!("/orders/{order}/refunds"), Some(&arguments)).await?,
+        _ => {
+            shop.send(
+                "POST",
+                &format!("/orders/{order}/refunds"),
+                Some(&arguments),
+            )
+            .await?
+        }
     };
-    Ok(if status < 300 { super::stage::gist(&body) } else { format!("HTTP {status}") })
+    Ok(if status < 300 {
+        super::stage::gist(&body)
+    } else {
+        format!("HTTP {status}")
+    })
 }

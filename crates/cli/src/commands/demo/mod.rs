@@ -38,9 +38,17 @@ pub struct Options {
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("demo")?;
-    let listener = Listener::bind(if options.serve { &options.listen } else { ANY_PORT }).await?;
+    let listener = Listener::bind(if options.serve {
+        &options.listen
+    } else {
+        ANY_PORT
+    })
+    .await?;
     let gateway_url = format!("http://{}", listener.address());
-    let folder = tempfile::Builder::new().prefix("interlock-demo-").tempdir().map_err(broken)?;
+    let folder = tempfile::Builder::new()
+        .prefix("interlock-demo-")
+        .tempdir()
+        .map_err(broken)?;
     let (shop, shop_url) = open_shop(&folder.path().join("shop.db")).await?;
     let catalog = folder.path().join("interlock.yaml");
     // With the address written in, so that other commands can use the file as it is.
@@ -48,9 +56,14 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|_| None).await?;
 
     let token = assembly.engine.new_secret();
-    let host = Host { operator: Some(OperatorToken::new("operator", &token)), ..Host::default() };
+    let host = Host {
+        operator: Some(OperatorToken::new("operator", &token)),
+        ..Host::default()
+    };
     if options.serve {
-        waiting::leave_work(&assembly.engine, &shop).await.map_err(broken)?;
+        waiting::leave_work(&assembly.engine, &shop)
+            .await
+            .map_err(broken)?;
         let console = format!("{gateway_url}/console#token={token}");
         screen::say(invitation(&console, &gateway_url, &shop_url, &catalog));
         open_browser(&console);
@@ -85,7 +98,9 @@ fn broken(cause: impl Display) -> Failure {
 /// Only for a person at a terminal. The link is printed in any case.
 fn open_browser(url: &str) {
     let has_screen = !cfg!(target_os = "linux")
-        || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+        || ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some());
     if std::io::IsTerminal::is_terminal(&std::io::stdout()) && has_screen {
         let opener = if cfg!(target_os = "macos") {
             "open"

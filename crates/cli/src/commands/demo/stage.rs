@@ -58,23 +58,46 @@ impl Stage {
 
     /// Has the operator act on the last call.
     pub async fn operate(&mut self, action: &str, what: &str) -> Result<(), Failure> {
-        let id = self.rows.iter().rev().find_map(|row| row.answer["id"].as_str()).unwrap_or_default();
-        let (_, call) = self.gateway.send("POST", &format!("/v1/admin/calls/{id}/{action}"), None).await?;
-        self.note(format!("an operator {what}"), "", [describe(&call), String::new()], call)
+        let id = self
+            .rows
+            .iter()
+            .rev()
+            .find_map(|row| row.answer["id"].as_str())
+            .unwrap_or_default();
+        let (_, call) = self
+            .gateway
+            .send("POST", &format!("/v1/admin/calls/{id}/{action}"), None)
+            .await?;
+        self.note(
+            format!("an operator {what}"),
+            "",
+            [describe(&call), String::new()],
+            call,
+        )
     }
 
     pub async fn finish(&mut self, message: &str) -> Result<(), Failure> {
         let route = format!("/v1/agents/support/runs/{}/finish", self.run);
-        let (_, mut verdict) =
-            self.gateway.send("POST", &route, Some(&json!({ "message": message }))).await?;
+        let (_, mut verdict) = self
+            .gateway
+            .send("POST", &route, Some(&json!({ "message": message })))
+            .await?;
         let accepted = verdict["accepted"] == true;
         let said = if accepted {
             "accepted".into()
         } else {
-            format!("refused    {}", verdict["error"]["code"].as_str().unwrap_or_default())
+            format!(
+                "refused    {}",
+                verdict["error"]["code"].as_str().unwrap_or_default()
+            )
         };
         verdict["status"] = json!(if accepted { "succeeded" } else { "refused" });
-        self.note(format!("\"{message}\""), "", [said, "not checked".into()], verdict)
+        self.note(
+            format!("\"{message}\""),
+            "",
+            [said, "not checked".into()],
+            verdict,
+        )
     }
 
     fn note(
@@ -84,8 +107,18 @@ impl Stage {
         said: [String; 2],
         answer: Value,
     ) -> Result<(), Failure> {
-        let refunds = [self.paid(&self.guarded_shop)?.0, self.paid(&self.lenient_shop)?.0];
-        self.rows.push(Row { run: self.run, call, arguments: arguments.into(), answer, said, refunds });
+        let refunds = [
+            self.paid(&self.guarded_shop)?.0,
+            self.paid(&self.lenient_shop)?.0,
+        ];
+        self.rows.push(Row {
+            run: self.run,
+            call,
+            arguments: arguments.into(),
+            answer,
+            said,
+            refunds,
+        });
         Ok(())
     }
 
@@ -101,18 +134,26 @@ impl Stage {
         arguments: &str,
     ) -> Result<(), Failure> {
         let request = json!({ "tool": tool, "arguments": arguments, "run": self.run.to_string() });
-        let mut answers = try_join_all(
-            (0..times).map(|_| self.gateway.send("POST", "/v1/agents/support/calls", Some(&request))),
-        )
+        let mut answers = try_join_all((0..times).map(|_| {
+            self.gateway
+                .send("POST", "/v1/agents/support/calls", Some(&request))
+        }))
         .await?;
         let handled =
-            try_join_all((0..times).map(|_| lenient::handle(&self.lenient, tool, arguments))).await?;
+            try_join_all((0..times).map(|_| lenient::handle(&self.lenient, tool, arguments)))
+                .await?;
         answers.sort_by_key(|(_, answer)| answer["replayed"] == true);
-        let replays = answers.iter().filter(|(_, answer)| answer["replayed"] == true).count();
+        let replays = answers
+            .iter()
+            .filter(|(_, answer)| answer["replayed"] == true)
+            .count();
         let answer = answers.swap_remove(0).1;
         let said = match times {
             1 => [describe(&answer), handled.concat()],
-            _ => [format!("{} sent, {replays} replayed", times - replays), format!("{} sent", handled.len())],
+            _ => [
+                format!("{} sent, {replays} replayed", times - replays),
+                format!("{} sent", handled.len()),
+            ],
         };
         self.note(format!("{tool} {what}"), arguments, said, answer)
     }
@@ -120,34 +161,64 @@ impl Stage {
     /// How many refunds the shop has made, and their sum.
     fn paid(&self, shop: &Shop) -> Result<(usize, i64), Failure> {
         let refunds = shop.refunds().map_err(broken)?;
-        Ok((refunds.len(), refunds.iter().map(|refund| refund.cents).sum()))
+        Ok((
+            refunds.len(),
+            refunds.iter().map(|refund| refund.cents).sum(),
+        ))
     }
 
     pub fn show(&self, as_json: bool) -> Result<(), Failure> {
         if as_json {
             let row = |row: &Row| json!({ "call": row.call, "arguments": row.arguments, "answer": row.answer, "refunds": row.refunds[0], "lenient": { "did": row.said[1], "refunds": row.refunds[1] } });
             screen::emit(
-                &Raw::new(&json!({ "steps": self.rows.iter().map(row).collect::<Vec<_>>() }).to_string())
-                    .map_err(broken)?
-                    .to_raw(),
+                &Raw::new(
+                    &json!({ "steps": self.rows.iter().map(row).collect::<Vec<_>>() }).to_string(),
+                )
+                .map_err(broken)?
+                .to_raw(),
             );
             return Ok(());
         }
         screen::say(format!(
             "{STRONG}The same calls, to two copies of a shop.{STRONG:#} {FAINT}# is the number of refunds in each shop's own database.{FAINT:#}\n"
         ));
-        let mut rows = vec![headings(&["RUN", "CALL", "THROUGH INTERLOCK", " #", "LENIENT HANDLER", " #"])];
+        let mut rows = vec![headings(&[
+            "RUN",
+            "CALL",
+            "THROUGH INTERLOCK",
+            " #",
+            "LENIENT HANDLER",
+            " #",
+        ])];
         let (mut before, mut last_run) = ([0, 0], 0);
-        for Row { run, call, answer, said, refunds, .. } in &self.rows {
-            let style =
-                answer["status"].as_str().and_then(Status::from_name).map(style_of).unwrap_or_default();
+        for Row {
+            run,
+            call,
+            answer,
+            said,
+            refunds,
+            ..
+        } in &self.rows
+        {
+            let style = answer["status"]
+                .as_str()
+                .and_then(Status::from_name)
+                .map(style_of)
+                .unwrap_or_default();
             let harm = if refunds[1] - before[1] > refunds[0].saturating_sub(before[0]) {
                 BAD
             } else {
                 Default::default()
             };
             rows.push(vec![
-                cell(if *run == last_run { String::new() } else { run.to_string() }, FAINT),
+                cell(
+                    if *run == last_run {
+                        String::new()
+                    } else {
+                        run.to_string()
+                    },
+                    FAINT,
+                ),
                 plain(call),
                 cell(&said[0], style),
                 plain(format!("{:2}", refunds[0])),
@@ -158,8 +229,9 @@ impl Stage {
         }
         screen::table(rows);
         let total = |shop| {
-            self.paid(shop)
-                .map(|(refunds, cents)| format!("{} for {}", count(refunds, "refund"), euros(cents)))
+            self.paid(shop).map(|(refunds, cents)| {
+                format!("{} for {}", count(refunds, "refund"), euros(cents))
+            })
         };
         screen::say(format!(
             "\nThrough Interlock: {STRONG}{}{STRONG:#}. With the lenient handler: {BAD}{}{BAD:#}.",
@@ -189,7 +261,11 @@ fn describe(answer: &Value) -> String {
 /// One of the shop's results in a few words.
 pub fn gist(result: &Value) -> String {
     let cents = |name: &str| euros(result[name].as_i64().unwrap_or_default());
-    match (result["refund_id"].as_str(), result["eligible"].as_bool(), result["articles"].as_array()) {
+    match (
+        result["refund_id"].as_str(),
+        result["eligible"].as_bool(),
+        result["articles"].as_array(),
+    ) {
         (Some(refund), ..) => format!("{refund}, {}", cents("amount_cents")),
         (_, Some(true), _) => format!("up to {}", cents("max_amount_cents")),
         (_, Some(false), _) => "not eligible".into(),

@@ -5,8 +5,17 @@ use interlock_support_desk::Shop;
 
 pub async fn leave_work(engine: &Engine, shop: &Shop) -> Result<(), Refusal> {
     let call = async |run: &str, tool, arguments: &str| {
-        let request = CallRequest::new(Caller::anonymous(Caller::DEFAULT_TENANT, "support"), tool, arguments);
-        engine.call(CallRequest { run: Some(RunName::Named(run.into())), ..request }).await
+        let request = CallRequest::new(
+            Caller::anonymous(Caller::DEFAULT_TENANT, "support"),
+            tool,
+            arguments,
+        );
+        engine
+            .call(CallRequest {
+                run: Some(RunName::Named(run.into())),
+                ..request
+            })
+            .await
     };
     engine.start_upkeep();
     call("ticket-40", "search_articles", r#"{"query":"damaged"}"#).await;
@@ -28,7 +37,14 @@ pub async fn leave_work(engine: &Engine, shop: &Shop) -> Result<(), Refusal> {
     let pending = call("ticket-43", "send_email", email).await;
     shop.lose_next_reply();
     engine
-        .decide(&pending.id, Action::Approve, Decision { by: "operator".into(), reason: None })
+        .decide(
+            &pending.id,
+            Action::Approve,
+            Decision {
+                by: "operator".into(),
+                reason: None,
+            },
+        )
         .await
         .map(drop)
 }

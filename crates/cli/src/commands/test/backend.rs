@@ -19,11 +19,19 @@ pub(super) struct Backend {
 
 impl Backend {
     pub fn new(script: Vec<Reply>, real: Option<Arc<dyn Capability>>) -> Self {
-        Backend { script, real, sends: AtomicUsize::new(0), landed: Mutex::default() }
+        Backend {
+            script,
+            real,
+            sends: AtomicUsize::new(0),
+            landed: Mutex::default(),
+        }
     }
 
     pub fn landed(&self) -> Vec<(String, Json)> {
-        self.landed.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.landed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// Whether it was called, and had nothing to answer with.
@@ -35,18 +43,43 @@ impl Backend {
 #[async_trait]
 impl Capability for Backend {
     async fn attempt(&self, attempt: Attempt) -> Report {
-        let effect = (attempt.call_id.clone(), Json::from(attempt.arguments.clone()));
-        let land = || self.landed.lock().unwrap_or_else(PoisonError::into_inner).push(effect.clone());
-        let reply = self.script.get(self.sends.fetch_add(1, Ordering::Relaxed)).or(self.script.last());
+        let effect = (
+            attempt.call_id.clone(),
+            Json::from(attempt.arguments.clone()),
+        );
+        let land = || {
+            self.landed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(effect.clone())
+        };
+        let reply = self
+            .script
+            .get(self.sends.fetch_add(1, Ordering::Relaxed))
+            .or(self.script.last());
         let report = match (reply, &self.real) {
             (None, Some(real)) => real.attempt(attempt).await,
-            (None | Some(Reply::Unreachable), _) => {
-                Report::NotSent { reason: "the scenario has it so".into() }
-            }
-            (Some(Reply::Answer { http_status, exit_code, is_error, body }), _) => {
-                let signal = http_status.map(Signal::HttpStatus).or(exit_code.map(Signal::Exit));
+            (None | Some(Reply::Unreachable), _) => Report::NotSent {
+                reason: "the scenario has it so".into(),
+            },
+            (
+                Some(Reply::Answer {
+                    http_status,
+                    exit_code,
+                    is_error,
+                    body,
+                }),
+                _,
+            ) => {
+                let signal = http_status
+                    .map(Signal::HttpStatus)
+                    .or(exit_code.map(Signal::Exit));
                 Report::answered(
-                    signal.unwrap_or(if *is_error { Signal::ToolError } else { Signal::Success }),
+                    signal.unwrap_or(if *is_error {
+                        Signal::ToolError
+                    } else {
+                        Signal::Success
+                    }),
                     Output::Value(body.to_raw()),
                 )
             }
@@ -55,7 +88,9 @@ impl Capability for Backend {
                 if *hangs {
                     std::future::pending::<()>().await;
                 }
-                Report::NoAnswer { reason: "the scenario has it so".into() }
+                Report::NoAnswer {
+                    reason: "the scenario has it so".into(),
+                }
             }
         };
         matches!(&report, Report::Answered(reply) if reply.signal.is_success()).then(land);

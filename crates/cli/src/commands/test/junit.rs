@@ -9,12 +9,18 @@ pub(super) fn report(played: &[Played]) -> String {
             .map(|why| format!("<failure message=\"{}\"/>", escaped(why)))
             .unwrap_or_default();
         let file = escaped(&case.at.path().to_string_lossy());
-        format!("    <testcase classname=\"{file}\" name=\"{}\">{failure}</testcase>\n", escaped(&case.name))
+        format!(
+            "    <testcase classname=\"{file}\" name=\"{}\">{failure}</testcase>\n",
+            escaped(&case.name)
+        )
     };
     let counts = format!(
         "tests=\"{}\" failures=\"{}\"",
         played.len(),
-        played.iter().filter(|(_, failure)| failure.is_some()).count()
+        played
+            .iter()
+            .filter(|(_, failure)| failure.is_some())
+            .count()
     );
     let cases: String = played.iter().map(case).collect();
     format!(

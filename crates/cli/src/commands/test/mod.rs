@@ -31,12 +31,25 @@ pub struct Options {
 /// A case, and where and why it failed if it did.
 type Played = (Case, Option<String>);
 
-pub async fn run(common: &Common, Options { mut files, live, junit }: Options) -> Outcome {
-    let (catalog, folder) = (common.load()?, common.catalog_path().with_file_name("scenarios"));
+pub async fn run(
+    common: &Common,
+    Options {
+        mut files,
+        live,
+        junit,
+    }: Options,
+) -> Outcome {
+    let (catalog, folder) = (
+        common.load()?,
+        common.catalog_path().with_file_name("scenarios"),
+    );
     if files.is_empty() {
         let is_scenario = |path: &PathBuf| {
-            path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
-                && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+            path.extension()
+                .is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
+                && path
+                    .file_name()
+                    .is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
         };
         files = folder
             .read_dir()
@@ -58,33 +71,54 @@ pub async fn run(common: &Common, Options { mut files, live, junit }: Options) -
     let play_all = move || {
         cases
             .into_iter()
-            .map(|case| Ok((play::play(&catalog, &case, live)?, case)).map(|(failure, case)| (case, failure)))
+            .map(|case| {
+                Ok((play::play(&catalog, &case, live)?, case))
+                    .map(|(failure, case)| (case, failure))
+            })
             .collect()
     };
-    let played: Result<Vec<Played>, Failure> =
-        tokio::task::spawn_blocking(play_all).await.map_err(|error| Failure::new(error.to_string()))?;
+    let played: Result<Vec<Played>, Failure> = tokio::task::spawn_blocking(play_all)
+        .await
+        .map_err(|error| Failure::new(error.to_string()))?;
     let played = played?;
-    junit.iter().try_for_each(|path| files::save(path, &junit::report(&played)))?;
-    let failed = played.iter().filter(|(_, failure)| failure.is_some()).count();
+    junit
+        .iter()
+        .try_for_each(|path| files::save(path, &junit::report(&played)))?;
+    let failed = played
+        .iter()
+        .filter(|(_, failure)| failure.is_some())
+        .count();
     if common.json {
         let case = |(case, failure): &Played| {
-            let named =
-                ObjectWriter::new().field("name", &case.name).field("file", case.at.path().to_string_lossy());
-            named.field("passed", failure.is_none()).optional("failure", failure.as_ref())
+            let named = ObjectWriter::new()
+                .field("name", &case.name)
+                .field("file", case.at.path().to_string_lossy());
+            named
+                .field("passed", failure.is_none())
+                .optional("failure", failure.as_ref())
         };
         screen::emit(
-            &ObjectWriter::new().field("cases", played.iter().map(case).collect::<Vec<_>>()).finish(),
+            &ObjectWriter::new()
+                .field("cases", played.iter().map(case).collect::<Vec<_>>())
+                .finish(),
         );
     } else {
         for (case, failure) in &played {
             screen::say(match failure {
                 None => format!("{GOOD}ok{GOOD:#}      {}", printable(&case.name)),
                 Some(why) => {
-                    format!("{BAD}failed{BAD:#}  {}\n        {}", printable(&case.name), printable(why))
+                    format!(
+                        "{BAD}failed{BAD:#}  {}\n        {}",
+                        printable(&case.name),
+                        printable(why)
+                    )
                 }
             });
         }
-        screen::say(format!("\n{}, {failed} failed.", count(played.len(), "case")));
+        screen::say(format!(
+            "\n{}, {failed} failed.",
+            count(played.len(), "case")
+        ));
     }
     exit(failed == 0)
 }
@@ -97,5 +131,9 @@ fn load(files: &[PathBuf], catalog: &Catalog) -> Result<Vec<Case>, Faults> {
             Err(more) => faults.extend(more.0),
         }
     }
-    if faults.is_empty() { Ok(cases) } else { Err(Faults(faults)) }
+    if faults.is_empty() {
+        Ok(cases)
+    } else {
+        Err(Faults(faults))
+    }
 }

@@ -8,8 +8,8 @@ use interlock::internal::environment;
 use interlock_contract::scenario::{Action, Case, Step};
 use interlock_contract::{Catalog, Lock};
 use interlock_engine::{
-    self as engine, CallRequest, Caller, Decision, Engine, Generation, Millis, RealWorld, Registry, RunName,
-    Status, World,
+    self as engine, CallRequest, Caller, Decision, Engine, Generation, Millis, RealWorld, Registry,
+    RunName, Status, World,
 };
 use interlock_json::{Json, RawJson, WriteJson, clip};
 use interlock_plugins::Plugins;
@@ -46,66 +46,98 @@ impl World for Clock {
 
 /// Gives where and why the case failed, if it did.
 pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<String>, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(!live).build();
-    runtime.map_err(|error| Failure::new(error.to_string()))?.block_on(async {
-        let real = catalog
-            .tools
-            .values()
-            .filter(|tool| live && tool.run.is_some() && !case.replies.contains_key(&tool.name));
-        let (plugins, real) =
-            Plugins::default().next((catalog, &Lock::of(catalog)?), real, false, &environment)?;
-        let (mut registry, mut backends) = (Registry::default(), Vec::new());
-        for tool in catalog.tools.values() {
-            let script = case.replies.get(&tool.name).cloned().unwrap_or_default();
-            let backend =
-                Arc::new(Backend::new(script, real.get(&tool.name).map(|real| real.capability.clone())));
-            registry.register(tool.clone(), backend.clone());
-            backends.push((tool, backend));
-        }
-        let clock = Arc::new(Clock(RealWorld.now(), Instant::now()));
-        let engine = Engine::start(
-            Generation::new(catalog.clone(), registry),
-            Arc::new(MemoryStore::new(clock.clone())),
-            clock,
-        )
-        .await;
-        let engine = engine.map_err(|error| Failure::new(error.0))?;
-        engine.start_upkeep();
-        let caller = Caller::anonymous(case.tenant.as_deref().unwrap_or(Caller::DEFAULT_TENANT), &case.agent);
-        let (mut player, mut failure) =
-            (Player { engine, caller, catalog, live, latest: HashMap::new() }, None);
-        for step in &case.steps {
-            failure = player.take(step).await.err().map(|why| format!("{}: {why}", step.at));
-            if failure.is_some() {
-                break;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .start_paused(!live)
+        .build();
+    runtime
+        .map_err(|error| Failure::new(error.to_string()))?
+        .block_on(async {
+            let real = catalog.tools.values().filter(|tool| {
+                live && tool.run.is_some() && !case.replies.contains_key(&tool.name)
+            });
+            let (plugins, real) = Plugins::default().next(
+                (catalog, &Lock::of(catalog)?),
+                real,
+                false,
+                &environment,
+            )?;
+            let (mut registry, mut backends) = (Registry::default(), Vec::new());
+            for tool in catalog.tools.values() {
+                let script = case.replies.get(&tool.name).cloned().unwrap_or_default();
+                let backend = Arc::new(Backend::new(
+                    script,
+                    real.get(&tool.name).map(|real| real.capability.clone()),
+                ));
+                registry.register(tool.clone(), backend.clone());
+                backends.push((tool, backend));
             }
-        }
-        if let Some((tool, _)) = backends.iter().find(|(_, backend)| backend.lacks_script()) {
-            failure = Some(format!(
-                "{}: {} was called, and has no reply. Add one under `replies`, or use --live.",
-                case.at, tool.name
-            ));
-        }
-        for (tool, backend) in backends.iter().filter(|(tool, _)| tool.is_write()) {
-            let Some(effects) = case.effects.as_ref().filter(|_| failure.is_none()) else { break };
-            let (expected, landed) =
-                (effects.get(&tool.name).cloned().unwrap_or_default(), player.effects(tool, backend).await);
-            if !has(&landed.clone().into(), &expected.clone().into()) {
-                let (found, wanted) = (clip(landed.to_raw().as_str(), 600).into_owned(), expected.to_raw());
+            let clock = Arc::new(Clock(RealWorld.now(), Instant::now()));
+            let engine = Engine::start(
+                Generation::new(catalog.clone(), registry),
+                Arc::new(MemoryStore::new(clock.clone())),
+                clock,
+            )
+            .await;
+            let engine = engine.map_err(|error| Failure::new(error.0))?;
+            engine.start_upkeep();
+            let caller = Caller::anonymous(
+                case.tenant.as_deref().unwrap_or(Caller::DEFAULT_TENANT),
+                &case.agent,
+            );
+            let (mut player, mut failure) = (
+                Player {
+                    engine,
+                    caller,
+                    catalog,
+                    live,
+                    latest: HashMap::new(),
+                },
+                None,
+            );
+            for step in &case.steps {
+                failure = player
+                    .take(step)
+                    .await
+                    .err()
+                    .map(|why| format!("{}: {why}", step.at));
+                if failure.is_some() {
+                    break;
+                }
+            }
+            if let Some((tool, _)) = backends.iter().find(|(_, backend)| backend.lacks_script()) {
                 failure = Some(format!(
-                    "{}: {} should have the {} effects {wanted}, and has {}: {found}",
-                    case.at,
-                    tool.name,
-                    expected.len(),
-                    landed.len()
+                    "{}: {} was called, and has no reply. Add one under `replies`, or use --live.",
+                    case.at, tool.name
                 ));
             }
-        }
-        for server in plugins.servers() {
-            server.stop().await;
-        }
-        Ok(failure)
-    })
+            for (tool, backend) in backends.iter().filter(|(tool, _)| tool.is_write()) {
+                let Some(effects) = case.effects.as_ref().filter(|_| failure.is_none()) else {
+                    break;
+                };
+                let (expected, landed) = (
+                    effects.get(&tool.name).cloned().unwrap_or_default(),
+                    player.effects(tool, backend).await,
+                );
+                if !has(&landed.clone().into(), &expected.clone().into()) {
+                    let (found, wanted) = (
+                        clip(landed.to_raw().as_str(), 600).into_owned(),
+                        expected.to_raw(),
+                    );
+                    failure = Some(format!(
+                        "{}: {} should have the {} effects {wanted}, and has {}: {found}",
+                        case.at,
+                        tool.name,
+                        expected.len(),
+                        landed.len()
+                    ));
+                }
+            }
+            for server in plugins.servers() {
+                server.stop().await;
+            }
+            Ok(failure)
+        })
 }
 
 impl Player<'_> {
@@ -116,9 +148,17 @@ impl Player<'_> {
             .map(|message| format!(" ({})", message.to_plain_text()))
             .unwrap_or_default();
         let code = answer.pointer("/error/code").cloned().unwrap_or_default();
-        answer.as_object_mut().into_iter().for_each(|answer| answer.insert("error", code.clone()));
+        answer
+            .as_object_mut()
+            .into_iter()
+            .for_each(|answer| answer.insert("error", code.clone()));
         let found = |key: &str| answer.get(key).unwrap_or(&Json::Null);
-        match step.expect.members().iter().find(|(key, wanted)| !has(found(key), wanted)) {
+        match step
+            .expect
+            .members()
+            .iter()
+            .find(|(key, wanted)| !has(found(key), wanted))
+        {
             Some((key, wanted)) => Err(format!(
                 "{key} should be {}, and is {}{said}",
                 wanted.to_raw(),
@@ -131,13 +171,22 @@ impl Player<'_> {
     async fn act(&mut self, action: &Action) -> Result<RawJson, String> {
         let (engine, run) = (&self.engine, RunName::Named("scenario".into()));
         match action {
-            Action::Call { tool, arguments, stop_reason } => {
+            Action::Call {
+                tool,
+                arguments,
+                stop_reason,
+            } => {
                 let request = CallRequest::new(self.caller.clone(), tool, arguments);
                 let answer = engine
-                    .call(CallRequest { run: Some(run), stop_reason: stop_reason.clone(), ..request })
+                    .call(CallRequest {
+                        run: Some(run),
+                        stop_reason: stop_reason.clone(),
+                        ..request
+                    })
                     .await;
                 self.latest.extend(
-                    (answer.status != Status::Refused).then(|| (answer.tool.clone(), answer.id.clone())),
+                    (answer.status != Status::Refused)
+                        .then(|| (answer.tool.clone(), answer.id.clone())),
                 );
                 Ok(answer.to_json())
             }
@@ -153,12 +202,19 @@ impl Player<'_> {
                 }
                 Ok(RawJson::default())
             }
-            Action::Decide { verb, tool, happened } => {
+            Action::Decide {
+                verb,
+                tool,
+                happened,
+            } => {
                 let id = self
                     .latest
                     .get(self.catalog.name_of(tool))
                     .ok_or_else(|| format!("no call of {tool} stands to be decided on"))?;
-                let decision = Decision { by: "scenario".into(), reason: None };
+                let decision = Decision {
+                    by: "scenario".into(),
+                    reason: None,
+                };
                 let decided = match *verb {
                     "approve" => engine.decide(id, engine::Action::Approve, decision).await,
                     "deny" => engine.decide(id, engine::Action::Deny, decision).await,
@@ -167,7 +223,10 @@ impl Player<'_> {
                         engine
                             .decide(
                                 id,
-                                engine::Action::Resolve { happened: *happened, result: None },
+                                engine::Action::Resolve {
+                                    happened: *happened,
+                                    result: None,
+                                },
                                 decision,
                             )
                             .await
@@ -177,7 +236,10 @@ impl Player<'_> {
                 let mut call = decided.map_err(|refusal| refusal.to_string())?;
                 while call.is_underway() {
                     tokio::time::sleep(Duration::from_millis(100)).await;
-                    call = engine.find(id).await.map_err(|refusal| refusal.to_string())?;
+                    call = engine
+                        .find(id)
+                        .await
+                        .map_err(|refusal| refusal.to_string())?;
                 }
                 Ok(engine::Answer::of(&call).to_json())
             }
@@ -189,7 +251,8 @@ impl Player<'_> {
         let (mut effects, mut calls) = (Vec::new(), Vec::new());
         for (id, arguments) in backend.landed() {
             let is_declared = |call: engine::Call| {
-                call.error.is_some_and(|error| tool.errors.iter().any(|own| own.code == error.code))
+                call.error
+                    .is_some_and(|error| tool.errors.iter().any(|own| own.code == error.code))
             };
             let is_deduplicated = tool.idempotency.makes_resending_safe() && calls.contains(&id);
             if !is_deduplicated && !self.engine.find(&id).await.is_ok_and(is_declared) {
@@ -209,7 +272,11 @@ fn has(found: &Json, wanted: &Json) -> bool {
             .iter()
             .all(|(name, wanted)| found.get(name).is_some_and(|found| has(found, wanted))),
         (Json::Array(found), Json::Array(wanted)) => {
-            found.len() == wanted.len() && found.iter().zip(wanted).all(|(found, wanted)| has(found, wanted))
+            found.len() == wanted.len()
+                && found
+                    .iter()
+                    .zip(wanted)
+                    .all(|(found, wanted)| has(found, wanted))
         }
         _ => found.canonical() == wanted.canonical(),
     }

@@ -33,7 +33,11 @@ struct List {
 
 impl Adoption {
     pub fn new(server: Arc<McpServer>, max_output: Option<usize>) -> Self {
-        Adoption { server, max_output, lists: Mutex::default() }
+        Adoption {
+            server,
+            max_output,
+            lists: Mutex::default(),
+        }
     }
 
     pub async fn first(&self, Connection { client, tools, .. }: &Connection) -> Generation {
@@ -53,26 +57,53 @@ impl Adoption {
         })
     }
 
-    async fn adopt(&self, engine: &Engine, client: &Arc<Client>, definitions: Vec<RawJson>) -> RawJson {
+    async fn adopt(
+        &self,
+        engine: &Engine,
+        client: &Arc<Client>,
+        definitions: Vec<RawJson>,
+    ) -> RawJson {
         let (mut lists, connection) = (self.lists.lock().await, Arc::downgrade(client));
-        let known = lists.iter().find(|list| list.definitions == definitions).map(|list| list.tools.clone());
-        let (tools, mut next) = (known.unwrap_or_else(|| self.contracts(&definitions)), lists.clone());
-        next.retain(|list| list.connection.strong_count() > 0 && !list.connection.ptr_eq(&connection));
-        next.push(List { connection, definitions, tools: tools.clone() });
+        let known = lists
+            .iter()
+            .find(|list| list.definitions == definitions)
+            .map(|list| list.tools.clone());
+        let (tools, mut next) = (
+            known.unwrap_or_else(|| self.contracts(&definitions)),
+            lists.clone(),
+        );
+        next.retain(|list| {
+            list.connection.strong_count() > 0 && !list.connection.ptr_eq(&connection)
+        });
+        next.push(List {
+            connection,
+            definitions,
+            tools: tools.clone(),
+        });
 
         let (serving, after) = (engine.generation(), self.generation(&next));
         let digests = |of: &Generation| {
-            of.catalog.tools.values().map(|tool| tool.digest.clone()).collect::<HashSet<_>>()
+            of.catalog
+                .tools
+                .values()
+                .map(|tool| tool.digest.clone())
+                .collect::<HashSet<_>>()
         };
         if digests(&serving) != digests(&after)
             && let Err(error) = engine.swap(after).await
         {
-            tracing::error!("the server's new tools cannot be recorded, so the old ones stay: {error}");
+            tracing::error!(
+                "the server's new tools cannot be recorded, so the old ones stay: {error}"
+            );
             return serving.mcp_tools("default").cloned().unwrap_or_default();
         }
         *lists = next;
         let own = Catalog::of_tools(tools, RETENTION);
-        own.agents.values().next().map(|agent| own.mcp_tools(agent)).unwrap_or_default()
+        own.agents
+            .values()
+            .next()
+            .map(|agent| own.mcp_tools(agent))
+            .unwrap_or_default()
     }
 
     /// Of two tools with one name, the one that was listed last stands.
@@ -81,8 +112,10 @@ impl Adoption {
             Catalog::of_tools(lists.iter().flat_map(|list| list.tools.clone()), RETENTION),
             Registry::default(),
         );
-        for (tool, capability) in
-            catalog.tools.values().filter_map(|tool| Some((tool, self.server.capability(tool, None)?)))
+        for (tool, capability) in catalog
+            .tools
+            .values()
+            .filter_map(|tool| Some((tool, self.server.capability(tool, None)?)))
         {
             registry.register(tool.clone(), capability);
         }
@@ -91,8 +124,11 @@ impl Adoption {
 
     /// A tool that cannot be guarded is left out and named.
     fn contracts(&self, definitions: &[RawJson]) -> Vec<Arc<Tool>> {
-        let mut names: HashSet<_> =
-            self.max_output.iter().map(|_| BuiltIn::GetResult.name().to_owned()).collect();
+        let mut names: HashSet<_> = self
+            .max_output
+            .iter()
+            .map(|_| BuiltIn::GetResult.name().to_owned())
+            .collect();
         let contract = |definition: &RawJson| {
             let unique = |tool: Tool| {
                 names
@@ -101,14 +137,25 @@ impl Adoption {
                     .ok_or_else(|| "another tool has its name".to_owned())
             };
             let left_out = |reason: &String| {
-                let name = definition.as_raw().get("name").map_or("with no name", Raw::text);
-                tracing::warn!("the tool {} is left out: {}", printable(name), printable(reason));
+                let name = definition
+                    .as_raw()
+                    .get("name")
+                    .map_or("with no name", Raw::text);
+                tracing::warn!(
+                    "the tool {} is left out: {}",
+                    printable(name),
+                    printable(reason)
+                );
             };
             Tool::wrapping(PLUGIN, definition.as_raw(), self.max_output)
                 .and_then(unique)
                 .inspect_err(left_out)
                 .ok()
         };
-        definitions.iter().filter_map(contract).map(Arc::new).collect()
+        definitions
+            .iter()
+            .filter_map(contract)
+            .map(Arc::new)
+            .collect()
     }
 }

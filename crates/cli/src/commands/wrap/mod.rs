@@ -38,18 +38,27 @@ pub struct Options {
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("wrap")?;
-    let store = options.store.clone().map_or_else(|| options.usual_store().map(StorePlace::File), Ok)?;
+    let store = options
+        .store
+        .clone()
+        .map_or_else(|| options.usual_store().map(StorePlace::File), Ok)?;
     let settings = options.server.settings()?;
     let door = match &options.listen {
         Some(address) => Door::Http(Listener::bind(address).await?),
         None => Door::stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")).await,
     };
-    let (server, mut signals) = (McpServer::new(settings, door.only_client()), Signals::catch());
+    let (server, mut signals) = (
+        McpServer::new(settings, door.only_client()),
+        Signals::catch(),
+    );
     let connection = tokio::select! {
         connection = server.connection(None) => connection.map_err(Failure::new)?,
         () = signals.next() => return exit(true),
     };
-    let adoption = Arc::new(Adoption::new(server.clone(), options.max_output.map(|bytes| bytes as usize)));
+    let adoption = Arc::new(Adoption::new(
+        server.clone(),
+        options.max_output.map(|bytes| bytes as usize),
+    ));
     let generation = adoption.first(&connection).await;
     drop(connection);
     let tools = count(generation.catalog.tools.len(), "tool");
@@ -58,7 +67,10 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         "guarding {tools}; see the calls with: interlock calls list --store {:?}",
         store.to_string()
     );
-    let host = Host { adopt: Some(adoption.hook(assembly.engine.clone())), ..Host::default() };
+    let host = Host {
+        adopt: Some(adoption.hook(assembly.engine.clone())),
+        ..Host::default()
+    };
     lifetime::serve(&assembly, host, door, signals).await
 }
 
@@ -69,7 +81,11 @@ impl Options {
             Failure::new("There is no home folder for the store. Name one with --store FILE.")
         })?;
         let words: Vec<_> = match &self.server.url {
-            Some(url) => [url].into_iter().chain(&self.server.header).cloned().collect(),
+            Some(url) => [url]
+                .into_iter()
+                .chain(&self.server.header)
+                .cloned()
+                .collect(),
             None => self
                 .server
                 .command

@@ -12,23 +12,40 @@ use percent_encoding::percent_decode_str;
 use super::{Source, plugin_name, variable_name};
 use crate::{Fault, Faults, Location, source};
 
-const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const METHODS: [&str; 8] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace",
+];
 
 /// `base_url` stands in for the document's first server.
-pub fn from_openapi(path: &Path, plugin: Option<String>, base_url: Option<String>) -> Result<Source, Faults> {
+pub fn from_openapi(
+    path: &Path,
+    plugin: Option<String>,
+    base_url: Option<String>,
+) -> Result<Source, Faults> {
     let document = source::load_value(path)?;
-    if !document.get("openapi").is_some_and(|version| version.to_plain_text().starts_with('3')) {
+    if !document
+        .get("openapi")
+        .is_some_and(|version| version.to_plain_text().starts_with('3'))
+    {
         let cure = if document.get("swagger").is_some() {
             "Convert it from Swagger 2.0 first."
         } else {
             "It must have `openapi: 3.0` or `3.1`."
         };
-        return Err(
-            Fault::new(&Location::whole_file(path), "This is not an OpenAPI 3 document.", cure).into()
-        );
+        return Err(Fault::new(
+            &Location::whole_file(path),
+            "This is not an OpenAPI 3 document.",
+            cure,
+        )
+        .into());
     }
     let plugin = plugin.unwrap_or_else(|| {
-        plugin_name(document.get("info").and_then(|info| info.text("title")).unwrap_or_default())
+        plugin_name(
+            document
+                .get("info")
+                .and_then(|info| info.text("title"))
+                .unwrap_or_default(),
+        )
     });
     let items = document
         .entries("paths")
@@ -37,11 +54,17 @@ pub fn from_openapi(path: &Path, plugin: Option<String>, base_url: Option<String
         .map(|(path, item)| (path, resolved(&document, item)));
     let operations: Vec<_> = items
         .flat_map(|(path, item)| {
-            METHODS.iter().filter_map(move |method| Some((path, item, *method, item.get(method)?)))
+            METHODS
+                .iter()
+                .filter_map(move |method| Some((path, item, *method, item.get(method)?)))
         })
         .collect();
 
-    let credentials = security::of(&document, operations.iter().map(|(.., operation)| *operation), &plugin);
+    let credentials = security::of(
+        &document,
+        operations.iter().map(|(.., operation)| *operation),
+        &plugin,
+    );
     let fallback = base_url
         .or_else(|| server(&document))
         .filter(|url| url.starts_with("http") && !url.contains(['{', '}']));
@@ -70,7 +93,9 @@ pub fn from_openapi(path: &Path, plugin: Option<String>, base_url: Option<String
     for (path, item, method, definition) in operations {
         match operation::draft(&document, (path, item), (method, definition), &credentials) {
             Ok(draft) => source.add(draft),
-            Err(why) => source.left_out.push((format!("{} {path}", method.to_uppercase()), why)),
+            Err(why) => source
+                .left_out
+                .push((format!("{} {path}", method.to_uppercase()), why)),
         }
     }
     Ok(source)
@@ -79,19 +104,28 @@ pub fn from_openapi(path: &Path, plugin: Option<String>, base_url: Option<String
 fn server(document: &Json) -> Option<String> {
     let server = document.list("servers").first()?;
     let fill = |url: String, (name, variable): &(String, Json)| {
-        variable
-            .get("default")
-            .map_or(url.clone(), |value| url.replace(&format!("{{{name}}}"), &value.to_plain_text()))
+        variable.get("default").map_or(url.clone(), |value| {
+            url.replace(&format!("{{{name}}}"), &value.to_plain_text())
+        })
     };
-    Some(server.entries("variables").iter().fold(server.text("url")?.into(), fill))
+    Some(
+        server
+            .entries("variables")
+            .iter()
+            .fold(server.text("url")?.into(), fill),
+    )
 }
 
 /// `None` for a reference to another file, which is never fetched.
 fn target<'a>(document: &'a Json, reference: &str) -> Option<&'a Json> {
     document.pointer(
-        &percent_decode_str(reference.strip_prefix('#').filter(|pointer| pointer.starts_with('/'))?)
-            .decode_utf8()
-            .ok()?,
+        &percent_decode_str(
+            reference
+                .strip_prefix('#')
+                .filter(|pointer| pointer.starts_with('/'))?,
+        )
+        .decode_utf8()
+        .ok()?,
     )
 }
 

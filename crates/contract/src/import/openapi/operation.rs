@@ -20,8 +20,9 @@ const NOT_ARGUMENTS: [&str; 8] = [
     "upgrade",
     "host",
 ];
-const CHANGING: [&str; 10] =
-    ["login", "logout", "delete", "remove", "cancel", "send", "reset", "trigger", "create", "update"];
+const CHANGING: [&str; 10] = [
+    "login", "logout", "delete", "remove", "cancel", "send", "reset", "trigger", "create", "update",
+];
 static ANYTHING: Json = Json::Bool(true);
 
 struct Builder<'a> {
@@ -45,41 +46,65 @@ pub(super) fn draft(
     (method, operation): (&str, &Json),
     credentials: &Credentials,
 ) -> Result<Draft, String> {
-    let (method, is_read) = (method.to_uppercase(), matches!(method, "get" | "head" | "options"));
+    let (method, is_read) = (
+        method.to_uppercase(),
+        matches!(method, "get" | "head" | "options"),
+    );
     if method == "TRACE" {
         return Err("TRACE cannot be sent".into());
     }
     let build = |keeps_patterns| {
         let mut builder = Builder::new(document, path, keeps_patterns);
         builder.add_parameters(operation, item, credentials, is_read)?;
-        builder.add_body(operation.get("requestBody").map(|body| resolved(document, body)))?;
+        builder.add_body(
+            operation
+                .get("requestBody")
+                .map(|body| resolved(document, body)),
+        )?;
         let input = builder.input();
         Schema::compile(input.clone())
             .map_err(|fault| format!("its schema is unusable: {}", fault.message))?;
         Ok::<_, String>((builder, input))
     };
     let (builder, input) = build(true).or_else(|_| build(false))?;
-    let own = Some(operation.list("servers")).filter(|own| !own.is_empty()).unwrap_or(item.list("servers"));
-    let usual = document.list("servers").first().and_then(|server| server.get("url"));
+    let own = Some(operation.list("servers"))
+        .filter(|own| !own.is_empty())
+        .unwrap_or(item.list("servers"));
+    let usual = document
+        .list("servers")
+        .first()
+        .and_then(|server| server.get("url"));
     if !own.is_empty() && own.iter().all(|server| server.get("url") != usual) {
         return Err("it has a server of its own; write its contract, on a plugin for that".into());
     }
     // One in another script would become a row of underscores.
-    let is_legible =
-        |id: &&str| 2 * id.matches(|c: char| c.is_ascii_alphanumeric()).count() > id.chars().count();
+    let is_legible = |id: &&str| {
+        2 * id.matches(|c: char| c.is_ascii_alphanumeric()).count() > id.chars().count()
+    };
     let name = operation.text("operationId").filter(is_legible);
-    let name = name
-        .map_or_else(|| words_of(&format!("{method} {}", path.replace('{', "by "))).join("_"), String::from);
+    let name = name.map_or_else(
+        || words_of(&format!("{method} {}", path.replace('{', "by "))).join("_"),
+        String::from,
+    );
     let [summary, more] =
         ["summary", "description"].map(|key| brief(operation.text(key).unwrap_or_default()));
     let gap = if summary.ends_with('.') { " " } else { ". " };
-    let summary =
-        if summary.is_empty() || more.starts_with(&summary) { more } else { format!("{summary}{gap}{more}") };
-    let looks_changing =
-        is_read && words_of(&name).first().is_some_and(|word| CHANGING.contains(&word.as_str()));
+    let summary = if summary.is_empty() || more.starts_with(&summary) {
+        more
+    } else {
+        format!("{summary}{gap}{more}")
+    };
+    let looks_changing = is_read
+        && words_of(&name)
+            .first()
+            .is_some_and(|word| CHANGING.contains(&word.as_str()));
     let why = format!(
         "by its method, {method}{}",
-        if looks_changing { "; its name says that it changes something" } else { "" }
+        if looks_changing {
+            "; its name says that it changes something"
+        } else {
+            ""
+        }
     );
     let repeats = (!is_read).then(|| Repeats {
         is_harmless: matches!(&*method, "PUT" | "DELETE"),
@@ -94,8 +119,14 @@ pub(super) fn draft(
         why,
         Object::default().with("http", builder.route(&method)),
     );
-    let tags = operation.list("tags").iter().filter_map(Json::as_str).map(String::from);
-    draft.labels = tags.chain([format!("{method} {path}"), path.into()]).collect();
+    let tags = operation
+        .list("tags")
+        .iter()
+        .filter_map(Json::as_str)
+        .map(String::from);
+    draft.labels = tags
+        .chain([format!("{method} {path}"), path.into()])
+        .collect();
     draft
         .fields
         .iter_mut()
@@ -143,25 +174,35 @@ impl<'a> Builder<'a> {
             parameter
                 .text("name")
                 .ok_or("one of its parameters is in another file; bundle the document first")?;
-            if !parameters
-                .iter()
-                .any(|known| ["name", "in"].iter().all(|key| known.get(key) == parameter.get(key)))
-            {
+            if !parameters.iter().any(|known| {
+                ["name", "in"]
+                    .iter()
+                    .all(|key| known.get(key) == parameter.get(key))
+            }) {
                 parameters.push(parameter);
             }
         }
         // Only a query's names are fixed, so they are taken first.
         parameters.sort_by_key(|parameter| parameter.text("in") != Some("query"));
         let template = self.path.clone();
-        let mut unbound: Vec<_> =
-            template.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
+        let mut unbound: Vec<_> = template
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once('}')?.0))
+            .collect();
         for parameter in parameters {
-            let (name, place) =
-                (parameter.text("name").unwrap_or_default(), parameter.text("in").unwrap_or_default());
+            let (name, place) = (
+                parameter.text("name").unwrap_or_default(),
+                parameter.text("in").unwrap_or_default(),
+            );
             let is_ours = credentials.names.contains(&name.to_lowercase())
                 || (place == "header" && NOT_ARGUMENTS.contains(&&*name.to_lowercase()));
             let (mut schema, is_required) = (self.schema_of(parameter), parameter.is("required"));
-            let kind = kind_of(self.document, parameter.get("schema").unwrap_or(&ANYTHING), 0);
+            let kind = kind_of(
+                self.document,
+                parameter.get("schema").unwrap_or(&ANYTHING),
+                0,
+            );
             let style = style_of(parameter, kind);
             // What no style of ours writes is given as the text that is sent.
             let form = match (place, kind) {
@@ -188,7 +229,9 @@ impl<'a> Builder<'a> {
                         Some("label") => ".".into(),
                         _ => String::new(),
                     };
-                    self.path = self.path.replace(&format!("{{{name}}}"), &format!("{mark}{{{name}}}"));
+                    self.path = self
+                        .path
+                        .replace(&format!("{{{name}}}"), &format!("{mark}{{{name}}}"));
                     self.add_to_path(name, schema);
                 }
                 "header" if is_key_name(name) && !is_read => self.key_header = Some(name.into()),
@@ -205,32 +248,47 @@ impl<'a> Builder<'a> {
                     let argument = self.add(name, schema, is_required);
                     self.query.push(argument);
                 }
-                _ => self.notes.push(format!("the {place} parameter {name} is not sent")),
+                _ => self
+                    .notes
+                    .push(format!("the {place} parameter {name} is not sent")),
             }
         }
         unbound.dedup();
-        unbound.into_iter().for_each(|name| self.add_to_path(name, Object::default().with("type", "string")));
+        unbound
+            .into_iter()
+            .for_each(|name| self.add_to_path(name, Object::default().with("type", "string")));
         Ok(())
     }
 
     fn add_to_path(&mut self, name: &str, schema: Object) {
         let argument = self.add(name, schema, true);
-        self.path = self.path.replace(&format!("{{{name}}}"), &format!("{{{argument}}}"));
+        self.path = self
+            .path
+            .replace(&format!("{{{name}}}"), &format!("{{{argument}}}"));
     }
 
     fn schema_of(&mut self, parameter: &'a Json) -> Object {
         let in_content = || parameter.entries("content").first()?.1.get("schema");
-        let mut schema =
-            self.converter.whole(parameter.get("schema").or_else(in_content).unwrap_or(&ANYTHING));
-        parameter.text("description").into_iter().for_each(|text| schema.insert("description", brief(text)));
+        let mut schema = self.converter.whole(
+            parameter
+                .get("schema")
+                .or_else(in_content)
+                .unwrap_or(&ANYTHING),
+        );
+        parameter
+            .text("description")
+            .into_iter()
+            .for_each(|text| schema.insert("description", brief(text)));
         schema
     }
 
     /// Gives the name that the argument gets.
     fn add(&mut self, wanted: &str, schema: Object, is_required: bool) -> String {
-        let mut names =
-            std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}_{number}")));
-        let name = names.find(|name| self.properties.get(name).is_none()).unwrap_or_default();
+        let mut names = std::iter::once(wanted.to_owned())
+            .chain((2..).map(|number| format!("{wanted}_{number}")));
+        let name = names
+            .find(|name| self.properties.get(name).is_none())
+            .unwrap_or_default();
         self.properties.insert(&name, schema);
         self.required.extend(is_required.then(|| name.clone()));
         name
@@ -248,7 +306,10 @@ impl<'a> Builder<'a> {
             "multipart/form-data" => (3, "multipart"),
             _ => (4, "text"),
         };
-        let Some((kind, media)) = body.entries("content").iter().min_by_key(|(kind, _)| format_of(kind))
+        let Some((kind, media)) = body
+            .entries("content")
+            .iter()
+            .min_by_key(|(kind, _)| format_of(kind))
         else {
             return Ok(());
         };
@@ -257,43 +318,67 @@ impl<'a> Builder<'a> {
         if matches!(rank, 1 | 4) && !kind.contains('*') {
             self.headers.insert("Content-Type", kind.as_str());
         }
-        self.notes.extend((rank >= 3).then(|| "only text can be sent in this body, and no file".into()));
+        self.notes
+            .extend((rank >= 3).then(|| "only text can be sent in this body, and no file".into()));
         let schema = Json::from(match format {
-            "text" => {
-                Object::default().with("type", "string").with("description", format!("The body, as {kind}."))
-            }
-            _ => self.converter.whole(media.get("schema").unwrap_or(&ANYTHING)),
+            "text" => Object::default()
+                .with("type", "string")
+                .with("description", format!("The body, as {kind}.")),
+            _ => self
+                .converter
+                .whole(media.get("schema").unwrap_or(&ANYTHING)),
         });
         let members = schema.entries("properties");
-        for (name, encoding) in media.entries("encoding").iter().filter(|_| format == "form") {
-            let member = members.iter().find(|(known, _)| known == name).map(|(_, member)| member);
+        for (name, encoding) in media
+            .entries("encoding")
+            .iter()
+            .filter(|_| format == "form")
+        {
+            let member = members
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, member)| member);
             member
                 .and_then(|member| style_of(encoding, kind_of(self.document, member, 0)))
                 .into_iter()
                 .for_each(|style| self.styles.insert(name, style));
         }
         let is_flat = !members.is_empty()
-            && ["anyOf", "allOf"].iter().all(|keyword| schema.get(keyword).is_none())
-            && schema.get("additionalProperties").is_none_or(|others| *others == Json::Bool(false))
-            && members.iter().all(|(name, _)| self.properties.get(name).is_none());
+            && ["anyOf", "allOf"]
+                .iter()
+                .all(|keyword| schema.get(keyword).is_none())
+            && schema
+                .get("additionalProperties")
+                .is_none_or(|others| *others == Json::Bool(false))
+            && members
+                .iter()
+                .all(|(name, _)| self.properties.get(name).is_none());
         if is_flat {
-            members.iter().for_each(|(name, member)| self.properties.insert(name, member.clone()));
+            members
+                .iter()
+                .for_each(|(name, member)| self.properties.insert(name, member.clone()));
             let required = schema
                 .list("required")
                 .iter()
                 .filter_map(Json::as_str)
                 .filter(|name| !self.required.iter().any(|known| known == name));
-            self.required.extend(required.map(String::from).collect::<Vec<_>>());
+            self.required
+                .extend(required.map(String::from).collect::<Vec<_>>());
         } else {
-            self.body_from =
-                Some(self.add("body", schema.as_object().cloned().unwrap_or_default(), body.is("required")));
+            self.body_from = Some(self.add(
+                "body",
+                schema.as_object().cloned().unwrap_or_default(),
+                body.is("required"),
+            ));
         }
         Ok(())
     }
 
     fn input(&mut self) -> Json {
-        let (mut input, definitions) =
-            (Object::default().with("type", "object"), self.converter.definitions());
+        let (mut input, definitions) = (
+            Object::default().with("type", "object"),
+            self.converter.definitions(),
+        );
         self.notes.extend(
             self.converter
                 .has_unresolved
@@ -303,7 +388,11 @@ impl<'a> Builder<'a> {
             input.insert("required", self.required.clone());
         }
         input.insert("properties", self.properties.clone());
-        if definitions.is_empty() { input.into() } else { input.with("$defs", definitions).into() }
+        if definitions.is_empty() {
+            input.into()
+        } else {
+            input.with("$defs", definitions).into()
+        }
     }
 
     /// The short form, where that says it all.
@@ -311,11 +400,20 @@ impl<'a> Builder<'a> {
         let usual = matches!(method, "POST" | "PUT" | "PATCH").then_some("json");
         let lists_query = self.body.is_some() && self.body_from.is_none() && !self.query.is_empty();
         let details: Object = [
-            ("headers", (!self.headers.is_empty()).then(|| self.headers.clone().into())),
+            (
+                "headers",
+                (!self.headers.is_empty()).then(|| self.headers.clone().into()),
+            ),
             ("query", lists_query.then(|| self.query.clone().into())),
-            ("body", (self.body != usual).then(|| self.body.unwrap_or("none").into())),
+            (
+                "body",
+                (self.body != usual).then(|| self.body.unwrap_or("none").into()),
+            ),
             ("body_from", self.body_from.as_deref().map(Json::from)),
-            ("styles", (!self.styles.is_empty()).then(|| self.styles.clone().into())),
+            (
+                "styles",
+                (!self.styles.is_empty()).then(|| self.styles.clone().into()),
+            ),
         ]
         .into_iter()
         .filter_map(|(key, value)| Some((key.to_owned(), value?)))
@@ -323,17 +421,30 @@ impl<'a> Builder<'a> {
         if details.is_empty() {
             return format!("{method} {}", self.path).into();
         }
-        let start = Object::default().with("method", method).with("path", self.path.as_str());
-        start.members().iter().chain(details.members()).cloned().collect::<Object>().into()
+        let start = Object::default()
+            .with("method", method)
+            .with("path", self.path.as_str());
+        start
+            .members()
+            .iter()
+            .chain(details.members())
+            .cloned()
+            .collect::<Object>()
+            .into()
     }
 }
 
 /// The type of its values, less null.
 fn kind_of<'a>(document: &'a Json, schema: &'a Json, depth: usize) -> Option<&'a str> {
     let schema = resolved(document, schema);
-    let own = schema.text("type").into_iter().chain(schema.list("type").iter().filter_map(Json::as_str));
-    let parts =
-        ["allOf", "anyOf", "oneOf"].iter().flat_map(|keyword| schema.list(keyword)).filter(|_| depth < 3);
+    let own = schema
+        .text("type")
+        .into_iter()
+        .chain(schema.list("type").iter().filter_map(Json::as_str));
+    let parts = ["allOf", "anyOf", "oneOf"]
+        .iter()
+        .flat_map(|keyword| schema.list(keyword))
+        .filter(|_| depth < 3);
     let mut kinds = own
         .chain(schema.get("properties").map(|_| "object"))
         .chain(parts.filter_map(|part| kind_of(document, part, depth + 1)));

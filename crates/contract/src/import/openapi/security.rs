@@ -22,10 +22,16 @@ pub(super) fn of<'a>(
     plugin: &str,
 ) -> Credentials {
     let scheme = |name: &str| {
-        document.pointer("/components/securitySchemes")?.get(name).map(|scheme| resolved(document, scheme))
+        document
+            .pointer("/components/securitySchemes")?
+            .get(name)
+            .map(|scheme| resolved(document, scheme))
     };
-    let is_basic =
-        |scheme: &Json| scheme.text("scheme").is_some_and(|kind| kind.eq_ignore_ascii_case("basic"));
+    let is_basic = |scheme: &Json| {
+        scheme
+            .text("scheme")
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("basic"))
+    };
     let mut chosen: Vec<&str> = Vec::new();
     for operation in operations {
         let alternatives = operation
@@ -44,34 +50,55 @@ pub(super) fn of<'a>(
             .filter_map(Json::as_object)
             .filter(|all| !all.is_empty())
             .min_by_key(|all| all.names().map(cost).sum::<u32>());
-        let new: Vec<_> =
-            best.into_iter().flat_map(Object::names).filter(|name| !chosen.contains(name)).collect();
+        let new: Vec<_> = best
+            .into_iter()
+            .flat_map(Object::names)
+            .filter(|name| !chosen.contains(name))
+            .collect();
         chosen.extend(new);
     }
     let mut credentials = Credentials::default();
-    for (name, scheme) in chosen.into_iter().filter_map(|name| Some((name, scheme(name)?))) {
-        let (variable, key) = (variable_name(plugin, name), scheme.text("name").unwrap_or_default());
+    for (name, scheme) in chosen
+        .into_iter()
+        .filter_map(|name| Some((name, scheme(name)?)))
+    {
+        let (variable, key) = (
+            variable_name(plugin, name),
+            scheme.text("name").unwrap_or_default(),
+        );
         let (header, value) = match (scheme.text("type"), scheme.text("in")) {
             (Some("apiKey"), Some("query")) => {
-                credentials.query +=
-                    &format!("{}{key}=${{{variable}}}", if credentials.query.is_empty() { '?' } else { '&' });
+                credentials.query += &format!(
+                    "{}{key}=${{{variable}}}",
+                    if credentials.query.is_empty() {
+                        '?'
+                    } else {
+                        '&'
+                    }
+                );
                 credentials.names.push(key.to_lowercase());
                 continue;
             }
             (Some("apiKey"), Some("cookie")) => ("Cookie", format!("{key}=${{{variable}}}")),
             (Some("apiKey"), _) => (key, format!("${{{variable}}}")),
             (Some("mutualTLS"), _) => {
-                credentials.notes.push("client certificates cannot be sent".into());
+                credentials
+                    .notes
+                    .push("client certificates cannot be sent".into());
                 continue;
             }
             _ if is_basic(scheme) => {
-                credentials.notes.push(format!("{variable} is USER:PASSWORD in base64"));
+                credentials
+                    .notes
+                    .push(format!("{variable} is USER:PASSWORD in base64"));
                 ("Authorization", format!("Basic ${{{variable}}}"))
             }
             _ => ("Authorization", format!("Bearer ${{{variable}}}")),
         };
         if credentials.names.contains(&header.to_lowercase()) {
-            credentials.notes.push(format!("some operations want {name} in {header} instead"));
+            credentials
+                .notes
+                .push(format!("some operations want {name} in {header} instead"));
         } else {
             credentials.names.push(header.to_lowercase());
             credentials.headers.insert(header, value);

@@ -56,8 +56,10 @@ impl Dialect for Chat {
         };
         for entry in &choices {
             let delta = delta(entry)?;
-            self.have_role.extend(is_said(&delta, "role").then(|| index(entry)));
-            self.have_text.extend(is_said(&delta, "content").then(|| index(entry)));
+            self.have_role
+                .extend(is_said(&delta, "role").then(|| index(entry)));
+            self.have_text
+                .extend(is_said(&delta, "content").then(|| index(entry)));
         }
         Some(handling)
     }
@@ -66,7 +68,12 @@ impl Dialect for Chat {
         rewrite::whole(body, verdicts)
     }
 
-    fn events_without_calls(&self, held: Vec<Event>, seen: &Seen, verdicts: &Verdicts) -> Vec<Event> {
+    fn events_without_calls(
+        &self,
+        held: Vec<Event>,
+        seen: &Seen,
+        verdicts: &Verdicts,
+    ) -> Vec<Event> {
         rewrite::events(self, held, seen, verdicts)
     }
 }
@@ -93,7 +100,15 @@ fn read_calls(
     for entry in objects(message.get("tool_calls"))? {
         let is_custom = entry.given("custom").is_some();
         let body = object(entry.get(if is_custom { "custom" } else { "function" }))?;
-        pieces.push((entry, body, if is_custom { Kind::Custom } else { Kind::Function }));
+        pieces.push((
+            entry,
+            body,
+            if is_custom {
+                Kind::Custom
+            } else {
+                Kind::Function
+            },
+        ));
     }
     // Some servers repeat a call in the deprecated field.
     let old = object(message.get("function_call"))?;
@@ -103,8 +118,10 @@ fn read_calls(
     for (entry, body, kind) in &pieces {
         let earlier = place(choice, entry, body);
         fragments::add(choice, earlier, entry, body, *kind);
-        choice.has_ended &=
-            earlier.is_some() && !["arguments", "input"].iter().any(|name| is_said(body, name));
+        choice.has_ended &= earlier.is_some()
+            && !["arguments", "input"]
+                .iter()
+                .any(|name| is_said(body, name));
     }
     Some(!pieces.is_empty())
 }
@@ -124,7 +141,9 @@ fn index(entry: &Members) -> u64 {
 }
 
 fn is_said(members: &Members, name: &str) -> bool {
-    members.given(name).is_some_and(|value| !matches!(value.text(), "\"\"" | "[]"))
+    members
+        .given(name)
+        .is_some_and(|value| !matches!(value.text(), "\"\"" | "[]"))
 }
 
 fn envelope(chunk: &Members) -> ObjectWriter {

@@ -14,11 +14,18 @@ const STOPS: [&str; 2] = ["length", "stop"];
 pub(super) fn split(chunk: &Members, entry: &Members) -> Handling {
     let delta = delta(entry).unwrap_or_default();
     let goes_now = |name: &str| name == "role" || TEXTS.contains(&name);
-    let part = |now: bool| ObjectWriter::new().fields(delta.iter().filter(|(name, _)| goes_now(name) == now));
+    let part = |now: bool| {
+        ObjectWriter::new().fields(delta.iter().filter(|(name, _)| goes_now(name) == now))
+    };
     let rest = entry.without(&["delta"]).field("delta", part(false));
     Handling::Split {
-        now: envelope(chunk).field("choices", vec![choice(index(entry), part(true), None)]).finish(),
-        later: chunk.without(&["choices"]).field("choices", vec![rest]).finish(),
+        now: envelope(chunk)
+            .field("choices", vec![choice(index(entry), part(true), None)])
+            .finish(),
+        later: chunk
+            .without(&["choices"])
+            .field("choices", vec![rest])
+            .finish(),
     }
 }
 
@@ -31,19 +38,37 @@ pub(super) fn whole(body: &Members, verdicts: &Verdicts) -> RawJson {
         let rest = message.without(&[CALLS[0], CALLS[1], "content"]);
         entry
             .without(&["message", "finish_reason"])
-            .field("message", rest.field("content", content_with(&message, withheld)))
+            .field(
+                "message",
+                rest.field("content", content_with(&message, withheld)),
+            )
             .field("finish_reason", withheld.stop(STOPS))
             .finish()
     };
-    let choices: Vec<_> = body.list("choices").into_iter().zip(0..).map(rewrite).collect();
-    body.without(&["choices"]).field("choices", choices).finish()
+    let choices: Vec<_> = body
+        .list("choices")
+        .into_iter()
+        .zip(0..)
+        .map(rewrite)
+        .collect();
+    body.without(&["choices"])
+        .field("choices", choices)
+        .finish()
 }
 
 fn content_with(message: &Members, withheld: &Withheld) -> RawJson {
     let (parts, notice) = (message.list("content"), withheld.notice());
     if !parts.is_empty() {
-        let notice = ObjectWriter::new().field("type", "text").field("text", notice).finish();
-        return parts.iter().map(WriteJson::to_raw).chain([notice]).collect::<Vec<_>>().to_raw();
+        let notice = ObjectWriter::new()
+            .field("type", "text")
+            .field("text", notice)
+            .finish();
+        return parts
+            .iter()
+            .map(WriteJson::to_raw)
+            .chain([notice])
+            .collect::<Vec<_>>()
+            .to_raw();
     }
     match message.string("content").filter(|text| !text.is_empty()) {
         Some(text) => format!("{text}\n\n{notice}").to_raw(),
@@ -51,13 +76,26 @@ fn content_with(message: &Members, withheld: &Withheld) -> RawJson {
     }
 }
 
-pub(super) fn events(chat: &Chat, held: Vec<Event>, seen: &Seen, verdicts: &Verdicts) -> Vec<Event> {
-    let known = chat.envelope.as_ref().and_then(|envelope| envelope.as_raw().members());
+pub(super) fn events(
+    chat: &Chat,
+    held: Vec<Event>,
+    seen: &Seen,
+    verdicts: &Verdicts,
+) -> Vec<Event> {
+    let known = chat
+        .envelope
+        .as_ref()
+        .and_then(|envelope| envelope.as_raw().members());
     let made = |choices: Vec<RawJson>, more: &Option<RawJson>| {
-        let chunk = match (more.as_ref().and_then(|more| more.as_raw().members()), &known) {
+        let chunk = match (
+            more.as_ref().and_then(|more| more.as_raw().members()),
+            &known,
+        ) {
             (Some(more), _) => more.without(&[]),
             (None, Some(known)) => known.without(&[]),
-            (None, None) => ObjectWriter::new().field("id", "").field("object", "chat.completion.chunk"),
+            (None, None) => ObjectWriter::new()
+                .field("id", "")
+                .field("object", "chat.completion.chunk"),
         };
         Event::made(None, chunk.field("choices", choices).finish())
     };
@@ -65,11 +103,14 @@ pub(super) fn events(chat: &Chat, held: Vec<Event>, seen: &Seen, verdicts: &Verd
     let (mut events, mut tail, mut closing, mut is_done) = (Vec::new(), Vec::new(), None, false);
     each_event(held, |event, chunk| {
         is_done |= event.data().is_some_and(|data| data.starts_with("[DONE]"));
-        let Some(chunk) = chunk.filter(|chunk| !chunk.list("choices").is_empty() || is_error(chunk)) else {
+        let Some(chunk) =
+            chunk.filter(|chunk| !chunk.list("choices").is_empty() || is_error(chunk))
+        else {
             return tail.push(event.clone());
         };
         if is_error(&chunk) {
-            let has_call = crate::Format::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
+            let has_call =
+                crate::Format::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
             let alone = || Event::made(None, chunk.without(&["choices"]).finish());
             return tail.push(if has_call { alone() } else { event.clone() });
         }
@@ -81,18 +122,31 @@ pub(super) fn events(chat: &Chat, held: Vec<Event>, seen: &Seen, verdicts: &Verd
             let delta = delta(&entry)?;
             have_role.extend(is_said(&delta, "role").then(|| index(&entry)));
             have_text.extend(is_said(&delta, "content").then(|| index(&entry)));
-            let has_more = delta.iter().any(|(name, _)| !CALLS.contains(&name) && is_said(&delta, name));
+            let has_more = delta
+                .iter()
+                .any(|(name, _)| !CALLS.contains(&name) && is_said(&delta, name));
             has_more.then(|| choice(index(&entry), delta.without(&CALLS), None))
         };
-        let choices: Vec<_> = chunk.list("choices").into_iter().filter_map(&mut keep).collect();
+        let choices: Vec<_> = chunk
+            .list("choices")
+            .into_iter()
+            .filter_map(&mut keep)
+            .collect();
         events.extend((!choices.is_empty()).then(|| made(choices, &None)));
         // The closing chunk keeps the usage, and whatever else came with it.
-        if ["usage", "timings"].iter().any(|name| chunk.given(name).is_some()) {
+        if ["usage", "timings"]
+            .iter()
+            .any(|name| chunk.given(name).is_some())
+        {
             closing = Some(chunk.without(&["choices"]).finish());
         }
     });
     for (&index, withheld) in verdicts {
-        let gap = if have_text.contains(&index) { "\n\n" } else { "" };
+        let gap = if have_text.contains(&index) {
+            "\n\n"
+        } else {
+            ""
+        };
         let notice = ObjectWriter::new()
             .optional("role", (!have_role.contains(&index)).then_some("assistant"))
             .field("content", format!("{gap}{}", withheld.notice()));
@@ -109,5 +163,9 @@ pub(super) fn events(chat: &Chat, held: Vec<Event>, seen: &Seen, verdicts: &Verd
 }
 
 fn choice(index: u64, delta: ObjectWriter, stop: Option<&str>) -> RawJson {
-    ObjectWriter::new().field("index", index).field("delta", delta).field("finish_reason", stop).finish()
+    ObjectWriter::new()
+        .field("index", index)
+        .field("delta", delta)
+        .field("finish_reason", stop)
+        .finish()
 }

@@ -19,25 +19,49 @@ pub(super) struct Pieces {
 impl Pieces {
     /// Adds a part's pieces to `call`. Gives itself back if more are to come.
     pub fn add(mut self, part: &Members, call: &mut ToolCall) -> Option<Self> {
-        for piece in either(part, "partialArgs", "partial_args").and_then(Raw::items).unwrap_or_default() {
-            self.is_garbled |= piece.members().and_then(|piece| self.add_piece(&piece)).is_none();
+        for piece in either(part, "partialArgs", "partial_args")
+            .and_then(Raw::items)
+            .unwrap_or_default()
+        {
+            self.is_garbled |= piece
+                .members()
+                .and_then(|piece| self.add_piece(&piece))
+                .is_none();
         }
         let goes_on = will_continue(part);
         call.is_unfinished = goes_on || self.is_garbled || !self.open.is_empty();
         if !goes_on {
-            call.state(self.arguments.as_ref().map(WriteJson::to_raw).as_ref().map(|whole| whole.as_raw()));
+            call.state(
+                self.arguments
+                    .as_ref()
+                    .map(WriteJson::to_raw)
+                    .as_ref()
+                    .map(|whole| whole.as_raw()),
+            );
         }
         goes_on.then_some(self)
     }
 
     fn add_piece(&mut self, piece: &Members) -> Option<()> {
         let path = either(piece, "jsonPath", "json_path")?.string()?;
-        let values =
-            [("stringValue", "string_value"), ("numberValue", "number_value"), ("boolValue", "bool_value")];
-        let value = values.iter().find_map(|(camel, snake)| either(piece, camel, snake));
-        let is_null = piece.get("nullValue").or(piece.given("null_value")).is_some();
+        let values = [
+            ("stringValue", "string_value"),
+            ("numberValue", "number_value"),
+            ("boolValue", "bool_value"),
+        ];
+        let value = values
+            .iter()
+            .find_map(|(camel, snake)| either(piece, camel, snake));
+        let is_null = piece
+            .get("nullValue")
+            .or(piece.given("null_value"))
+            .is_some();
         let continues = self.open.remove(path.as_ref());
-        let slot = slot(self.arguments.get_or_insert_with(|| Object::default().into()), &path)?;
+        let slot = slot(
+            self.arguments
+                .get_or_insert_with(|| Object::default().into()),
+            &path,
+        )?;
         match (value.map(Raw::parse).transpose().ok()?, slot) {
             (Some(Json::String(more)), Json::String(so_far)) if continues => *so_far += &more,
             (Some(value), slot @ Json::Null) => *slot = value,
@@ -60,8 +84,12 @@ fn slot<'a>(mut value: &'a mut Json, path: &str) -> Option<&'a mut Json> {
         let (name, after) = match rest.as_bytes() {
             [] => return Some(value),
             [b'.', ..] => rest[1..].split_at(rest[1..].find(['.', '[']).unwrap_or(rest.len() - 1)),
-            [b'[', b'\'', ..] => rest[2..].split_once("']").filter(|(name, _)| !name.contains('\\'))?,
-            [b'[', b'"', ..] => rest[2..].split_once("\"]").filter(|(name, _)| !name.contains('\\'))?,
+            [b'[', b'\'', ..] => rest[2..]
+                .split_once("']")
+                .filter(|(name, _)| !name.contains('\\'))?,
+            [b'[', b'"', ..] => rest[2..]
+                .split_once("\"]")
+                .filter(|(name, _)| !name.contains('\\'))?,
             _ => {
                 let (index, after) = rest.strip_prefix('[')?.split_once(']')?;
                 (value, rest) = (item(value, index.parse().ok()?)?, after);
@@ -84,7 +112,9 @@ fn item(value: &mut Json, index: usize) -> Option<&mut Json> {
     if *value == Json::Null {
         *value = Json::Array(Vec::new());
     }
-    let Json::Array(items) = value else { return None };
+    let Json::Array(items) = value else {
+        return None;
+    };
     if index == items.len() {
         items.push(Json::Null);
     }

@@ -36,9 +36,13 @@ impl Dialect for Responses {
     }
 
     fn read_event(&mut self, kind: &str, event: &Members, seen: &mut Seen) -> Option<Handling> {
-        let Some(kind) = kind.strip_prefix("response.") else { return Some(Handling::InOrder) };
+        let Some(kind) = kind.strip_prefix("response.") else {
+            return Some(Handling::InOrder);
+        };
         let index = self.place(event, seen);
-        self.length = self.length.max(index.map_or(0, |index| index.saturating_add(1)));
+        self.length = self
+            .length
+            .max(index.map_or(0, |index| index.saturating_add(1)));
         let choice = seen.choice(0);
         match kind {
             "output_item.added" | "output_item.done" => {
@@ -53,7 +57,9 @@ impl Dialect for Responses {
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 choice.call_at(index).append(event.given("delta"));
             }
-            "function_call_arguments.done" => choice.call_at(index).restate(event.given("arguments")),
+            "function_call_arguments.done" => {
+                choice.call_at(index).restate(event.given("arguments"))
+            }
             "completed" | "incomplete" | "failed" | "cancelled" => {
                 choice.stop_with(kind, Format::OpenAiResponses);
                 self.read_end(&object(event.get("response"))?, seen)?;
@@ -70,7 +76,10 @@ impl Dialect for Responses {
             _ => {}
         }
         if !seen.has_calls() {
-            self.next_number = event.count("sequence_number").unwrap_or(self.next_number).saturating_add(1);
+            self.next_number = event
+                .count("sequence_number")
+                .unwrap_or(self.next_number)
+                .saturating_add(1);
         }
         Some(Handling::InOrder)
     }
@@ -79,7 +88,12 @@ impl Dialect for Responses {
         rewrite::whole(body, verdicts)
     }
 
-    fn events_without_calls(&self, held: Vec<Event>, seen: &Seen, verdicts: &Verdicts) -> Vec<Event> {
+    fn events_without_calls(
+        &self,
+        held: Vec<Event>,
+        seen: &Seen,
+        verdicts: &Verdicts,
+    ) -> Vec<Event> {
         rewrite::events(self, held, seen, verdicts)
     }
 }
@@ -87,10 +101,19 @@ impl Dialect for Responses {
 impl Responses {
     fn place(&mut self, event: &Members, seen: &mut Seen) -> Option<u64> {
         let item = event.object("item");
-        let ids = [text(event, "item_id"), text(&item, "id"), text(&item, "call_id")];
+        let ids = [
+            text(event, "item_id"),
+            text(&item, "id"),
+            text(&item, "call_id"),
+        ];
         let ids: Vec<_> = ids.into_iter().flatten().collect();
-        let known = ids.iter().find_map(|id| self.places.get(id.as_ref()).copied());
-        let place = event.count("output_index").or(known).or(event.given("item").map(|_| self.length))?;
+        let known = ids
+            .iter()
+            .find_map(|id| self.places.get(id.as_ref()).copied());
+        let place = event
+            .count("output_index")
+            .or(known)
+            .or(event.given("item").map(|_| self.length))?;
         for id in ids.into_iter().filter(|_| known.is_none()) {
             seen.kept_bytes += id.len();
             self.places.insert(id.into(), place);
@@ -98,7 +121,13 @@ impl Responses {
         Some(place)
     }
 
-    fn read_item(&mut self, item: &Members, index: Option<u64>, is_done: bool, choice: &mut Choice) {
+    fn read_item(
+        &mut self,
+        item: &Members,
+        index: Option<u64>,
+        is_done: bool,
+        choice: &mut Choice,
+    ) {
         if let Some(answered) = answered_call(item) {
             return choice
                 .calls
@@ -106,7 +135,9 @@ impl Responses {
         }
         let Some(kind) = call_kind(item) else { return };
         let id = text(item, "call_id");
-        let is_it = |call: &ToolCall| call.index == index && (is_done || call.id.as_deref() == id.as_deref());
+        let is_it = |call: &ToolCall| {
+            call.index == index && (is_done || call.id.as_deref() == id.as_deref())
+        };
         let found = choice.calls.iter().rposition(is_it);
         let position = found.unwrap_or_else(|| choice.add(ToolCall::default(), index));
         restate(&mut choice.calls[position], item, kind, is_done);
@@ -118,10 +149,16 @@ impl Responses {
         seen.cap = response.count("max_output_tokens");
         let choice = seen.choice(0);
         choice.end_with(text(response, "status"), Format::OpenAiResponses);
-        choice.end_with(text(&response.object("incomplete_details"), "reason"), Format::OpenAiResponses);
+        choice.end_with(
+            text(&response.object("incomplete_details"), "reason"),
+            Format::OpenAiResponses,
+        );
         let output = objects(response.get("output"))?;
-        let calls: Vec<_> =
-            output.iter().zip(open_calls(&output)).filter_map(|(item, kind)| Some((item, kind?))).collect();
+        let calls: Vec<_> = output
+            .iter()
+            .zip(open_calls(&output))
+            .filter_map(|(item, kind)| Some((item, kind?)))
+            .collect();
         // By order, since some servers give the same calls new ids here.
         for (position, (item, kind)) in calls.iter().enumerate() {
             if position == choice.calls.len() {
@@ -132,7 +169,8 @@ impl Responses {
             call.is_unfinished |= !is_complete(item);
         }
         for call in choice.calls.iter_mut().skip(calls.len()) {
-            call.is_unfinished |= !calls.is_empty() || self.is_complete.get(&call.index) != Some(&true);
+            call.is_unfinished |=
+                !calls.is_empty() || self.is_complete.get(&call.index) != Some(&true);
         }
         Some(())
     }
@@ -146,17 +184,24 @@ fn restate(call: &mut ToolCall, item: &Members, kind: Kind, is_final: bool) {
         call.is_unfinished |= !call.name.is_empty() && call.name != name;
         call.name = name.into();
     }
-    let arguments = item.given(if kind == Kind::Custom { "input" } else { "arguments" });
+    let arguments = item.given(if kind == Kind::Custom {
+        "input"
+    } else {
+        "arguments"
+    });
     if is_final {
         call.restate(arguments);
-        call.is_unfinished |= item.string("status").is_some_and(|status| status == "incomplete");
+        call.is_unfinished |= item
+            .string("status")
+            .is_some_and(|status| status == "incomplete");
     } else {
         call.state(arguments);
     }
 }
 
 fn is_complete(item: &Members) -> bool {
-    item.string("status").is_none_or(|status| status == "completed")
+    item.string("status")
+        .is_none_or(|status| status == "completed")
 }
 
 /// `None` for an item that the client is not asked to answer.
@@ -164,13 +209,16 @@ fn call_kind(item: &Members) -> Option<Kind> {
     match item.string("type")?.as_ref() {
         "function_call" => Some(Kind::Function),
         "custom_tool_call" => Some(Kind::Custom),
-        other => (other.ends_with("_call") && item.given("call_id").is_some()).then_some(Kind::Native),
+        other => {
+            (other.ends_with("_call") && item.given("call_id").is_some()).then_some(Kind::Native)
+        }
     }
 }
 
 /// The provider may run one of its own tools itself, and then the output follows the call.
 fn answered_call(item: &Members) -> Option<String> {
-    item.string("type").filter(|kind| kind.ends_with("_output"))?;
+    item.string("type")
+        .filter(|kind| kind.ends_with("_output"))?;
     text(item, "call_id").map(String::from)
 }
 

@@ -36,13 +36,21 @@ pub struct Backend {
 }
 
 pub fn http(status: u16, body: &str) -> Report {
-    Report::answered(Signal::HttpStatus(status), Output::from_body(body.as_bytes()))
+    Report::answered(
+        Signal::HttpStatus(status),
+        Output::from_body(body.as_bytes()),
+    )
 }
 
 impl Backend {
     /// Once its script is used up, a tool answers `{"n": NUMBER_OF_THE_SEND}`.
     pub fn script(&self, tool: &str, steps: impl IntoIterator<Item = Step>) {
-        self.scripts.lock().unwrap().entry(tool.into()).or_default().extend(steps);
+        self.scripts
+            .lock()
+            .unwrap()
+            .entry(tool.into())
+            .or_default()
+            .extend(steps);
     }
 
     pub fn sent(&self) -> Vec<Sent> {
@@ -55,11 +63,18 @@ impl Backend {
 
     /// The milliseconds from each send to the next.
     pub fn gaps(&self) -> Vec<u128> {
-        self.sent().windows(2).map(|pair| (pair[1].at - pair[0].at).as_millis()).collect()
+        self.sent()
+            .windows(2)
+            .map(|pair| (pair[1].at - pair[0].at).as_millis())
+            .collect()
     }
 
     pub fn capability(self: &Arc<Self>, tool: &str, node: Arc<NodeStore>) -> Arc<dyn Capability> {
-        Arc::new(Scripted { backend: self.clone(), tool: tool.into(), node })
+        Arc::new(Scripted {
+            backend: self.clone(),
+            tool: tool.into(),
+            node,
+        })
     }
 }
 
@@ -72,7 +87,13 @@ struct Scripted {
 #[async_trait]
 impl Capability for Scripted {
     async fn attempt(&self, attempt: Attempt) -> Report {
-        let step = self.backend.scripts.lock().unwrap().get_mut(&self.tool).and_then(VecDeque::pop_front);
+        let step = self
+            .backend
+            .scripts
+            .lock()
+            .unwrap()
+            .get_mut(&self.tool)
+            .and_then(VecDeque::pop_front);
         if self.node.link() == Link::Dead || matches!(step, Some(Step::Connecting)) {
             attempt.wire.connecting();
             std::future::pending::<()>().await;
@@ -80,11 +101,17 @@ impl Capability for Scripted {
         let stored = self
             .node
             .sibling()
-            .query(Filter { id: Some(attempt.call_id.clone()), limit: 1, ..Filter::default() })
+            .query(Filter {
+                id: Some(attempt.call_id.clone()),
+                limit: 1,
+                ..Filter::default()
+            })
             .await
             .unwrap();
-        let (arguments, recorded) =
-            (attempt.arguments.to_raw().into_string(), stored.calls.first().map(|call| call.status));
+        let (arguments, recorded) = (
+            attempt.arguments.to_raw().into_string(),
+            stored.calls.first().map(|call| call.status),
+        );
         self.backend.sent.lock().unwrap().push(Sent {
             tool: self.tool.clone(),
             call_id: attempt.call_id,
@@ -100,7 +127,10 @@ impl Capability for Scripted {
                 report
             }
             Some(_) => panic!("the script says so"),
-            None => http(200, &format!(r#"{{"n":{}}}"#, self.backend.sends(&self.tool))),
+            None => http(
+                200,
+                &format!(r#"{{"n":{}}}"#, self.backend.sends(&self.tool)),
+            ),
         }
     }
 }

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use interlock_contract::Catalog;
 use interlock_engine::{
-    Action, Answer, CallRequest, Caller, Decision, Engine, Generation, Registry, RunLookup, RunName, Status,
+    Action, Answer, CallRequest, Caller, Decision, Engine, Generation, Registry, RunLookup,
+    RunName, Status,
 };
 use interlock_store::MemoryStore;
 
@@ -31,7 +32,9 @@ pub fn write(name: &str, fields: &str) -> String {
 }
 
 pub fn read(name: &str, fields: &str) -> String {
-    format!("  {name}: {{ <<: {{ effect: read, description: R., input: {{ type: object }} }}, {fields} }}\n")
+    format!(
+        "  {name}: {{ <<: {{ effect: read, description: R., input: {{ type: object }} }}, {fields} }}\n"
+    )
 }
 
 pub const KEYED: &str = "input: { required: [key] }, idempotency: { key: key }";
@@ -46,7 +49,11 @@ pub fn verdict(answer: &Answer) -> String {
     format!(
         "{}{replayed}{}",
         answer.status.name(),
-        answer.error.as_ref().map(|error| format!(" {}", error.code)).unwrap_or_default()
+        answer
+            .error
+            .as_ref()
+            .map(|error| format!(" {}", error.code))
+            .unwrap_or_default()
     )
 }
 
@@ -60,13 +67,24 @@ impl Bench {
 
     /// Another process on the same store and backend.
     pub async fn another_node(&self) -> Bench {
-        Bench::start(self.catalog.clone(), self.backend.clone(), self.store.sibling(), self.world.clone())
-            .await
+        Bench::start(
+            self.catalog.clone(),
+            self.backend.clone(),
+            self.store.sibling(),
+            self.world.clone(),
+        )
+        .await
     }
 
     /// Another process, with a changed catalog.
     pub async fn with_catalog(&self, tools: &str) -> Bench {
-        Bench::start(catalog(tools), self.backend.clone(), self.store.sibling(), self.world.clone()).await
+        Bench::start(
+            catalog(tools),
+            self.backend.clone(),
+            self.store.sibling(),
+            self.world.clone(),
+        )
+        .await
     }
 
     async fn start(
@@ -76,15 +94,24 @@ impl Bench {
         world: Arc<VirtualWorld>,
     ) -> Bench {
         let mut registry = Registry::default();
-        catalog
-            .tools
-            .values()
-            .for_each(|tool| registry.register(tool.clone(), backend.capability(&tool.name, store.clone())));
-        let engine = Engine::start(Generation::new(catalog.clone(), registry), store.clone(), world.clone())
-            .await
-            .unwrap();
+        catalog.tools.values().for_each(|tool| {
+            registry.register(tool.clone(), backend.capability(&tool.name, store.clone()))
+        });
+        let engine = Engine::start(
+            Generation::new(catalog.clone(), registry),
+            store.clone(),
+            world.clone(),
+        )
+        .await
+        .unwrap();
         engine.start_upkeep();
-        Bench { engine, backend, store, catalog, world }
+        Bench {
+            engine,
+            backend,
+            store,
+            catalog,
+            world,
+        }
     }
 
     pub async fn call(&self, tool: &str, arguments: &str) -> Answer {
@@ -97,7 +124,10 @@ impl Bench {
 
     pub async fn in_run(&self, run: &str, tool: &str, arguments: &str) -> Answer {
         self.engine
-            .call(CallRequest { run: Some(RunName::Named(run.into())), ..request(tool, arguments) })
+            .call(CallRequest {
+                run: Some(RunName::Named(run.into())),
+                ..request(tool, arguments)
+            })
             .await
     }
 
@@ -116,7 +146,10 @@ impl Bench {
         self.engine
             .decide(id, action, operator())
             .await
-            .map_or_else(|refusal| refusal.to_string(), |call| verdict(&Answer::of(&call)))
+            .map_or_else(
+                |refusal| refusal.to_string(),
+                |call| verdict(&Answer::of(&call)),
+            )
     }
 
     /// Makes a call, and dies `after` that.
@@ -126,13 +159,23 @@ impl Bench {
     }
 
     pub async fn status_of(&self, id: &str) -> Status {
-        self.engine.ledger().await.find(id).await.unwrap().unwrap().status
+        self.engine
+            .ledger()
+            .await
+            .find(id)
+            .await
+            .unwrap()
+            .unwrap()
+            .status
     }
 }
 
 fn catalog(tools: &str) -> Catalog {
-    Catalog::parse("interlock.yaml".as_ref(), &format!("version: 1\ntools:\n{tools}"))
-        .unwrap_or_else(|faults| panic!("{faults}"))
+    Catalog::parse(
+        "interlock.yaml".as_ref(),
+        &format!("version: 1\ntools:\n{tools}"),
+    )
+    .unwrap_or_else(|faults| panic!("{faults}"))
 }
 
 pub async fn pass(duration: &str) {
@@ -148,7 +191,10 @@ pub async fn give_up_after(patience: &str, call: impl Future<Output = Answer>) {
 }
 
 pub fn operator() -> Decision {
-    Decision { by: "oncall".into(), reason: Some("looked into it".into()) }
+    Decision {
+        by: "oncall".into(),
+        reason: Some("looked into it".into()),
+    }
 }
 
 pub fn run_named(id: &str) -> RunLookup {
@@ -162,5 +208,8 @@ pub fn run_named(id: &str) -> RunLookup {
 }
 
 pub fn resolved(happened: bool) -> Action {
-    Action::Resolve { happened, result: None }
+    Action::Resolve {
+        happened,
+        result: None,
+    }
 }

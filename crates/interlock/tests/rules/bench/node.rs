@@ -26,7 +26,10 @@ pub struct NodeStore {
 
 impl NodeStore {
     pub fn new(shared: Arc<dyn Store>) -> Arc<Self> {
-        Arc::new(NodeStore { shared, link: Mutex::new(Link::Up) })
+        Arc::new(NodeStore {
+            shared,
+            link: Mutex::new(Link::Up),
+        })
     }
 
     pub fn sibling(&self) -> Arc<Self> {
@@ -52,11 +55,19 @@ impl NodeStore {
 
 #[async_trait]
 impl Store for NodeStore {
-    fn transact(&self, lookup: Lookup, decide: Decide) -> BoxFuture<'static, Result<(), StoreError>> {
+    fn transact(
+        &self,
+        lookup: Lookup,
+        decide: Decide,
+    ) -> BoxFuture<'static, Result<(), StoreError>> {
         match self.link() {
             Link::Up => self.shared.transact(lookup, decide),
             link @ (Link::LosesOneAcknowledgement | Link::DiesAtCommit) => {
-                self.set(if matches!(link, Link::DiesAtCommit) { Link::Dead } else { Link::Up });
+                self.set(if matches!(link, Link::DiesAtCommit) {
+                    Link::Dead
+                } else {
+                    Link::Up
+                });
                 self.shared
                     .transact(lookup, decide)
                     .map(|_| Err(StoreError("the acknowledgement was lost".into())))
