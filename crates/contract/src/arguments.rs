@@ -11,6 +11,16 @@ pub struct Arguments {
     warnings: Vec<String>,
 }
 
+/// Arguments as a contract reads them, valid or not. They can be compared with an earlier call's,
+/// and never sent.
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    /// What the caller sent, after any coercion.
+    pub given: Object,
+    /// The binds that have a value and are not among `given`.
+    pub bound: Object,
+}
+
 #[derive(Debug)]
 pub enum Rejection {
     Invalid(Vec<Violation>),
@@ -70,11 +80,7 @@ impl Tool {
         let mut value = Json::Object(given);
         let warnings = self.input.coerce(&mut value, self.coerce, max_depth);
         let mut violations = self.input.violations_of_arguments(&value);
-        let given = if let Json::Object(given) = value {
-            given
-        } else {
-            Object::default()
-        };
+        let given = into_object(value);
 
         let reserved = given.names().filter(|name| self.sets_itself(name));
         for violation in reserved
@@ -125,6 +131,31 @@ impl Tool {
             bound,
             warnings,
         })
+    }
+
+    /// Coerces and binds as [`Tool::accept`] does, and validates nothing. It serves to recognise
+    /// the repeat of a call that ran before the contract narrowed.
+    pub fn unchecked(
+        &self,
+        given: Object,
+        max_depth: usize,
+        variables: impl FnOnce() -> Variables,
+    ) -> Unchecked {
+        let mut value = Json::Object(given);
+        self.input.coerce(&mut value, self.coerce, max_depth);
+        let given = into_object(value);
+        let mut bound = Object::default();
+        if !self.bind.is_empty() {
+            let variables = variables().with_object("args", &given);
+            for (name, expression) in &self.bind {
+                if given.get(name).is_none()
+                    && let Ok(value) = expression.value(&variables)
+                {
+                    bound.insert(name, value);
+                }
+            }
+        }
+        Unchecked { given, bound }
     }
 
     /// Whether the gateway gives this argument its value, so that a caller may not.
@@ -187,6 +218,13 @@ impl Tool {
             })
         });
         blamed.map_or(Ok(bound), Err)
+    }
+}
+
+fn into_object(arguments: Json) -> Object {
+    match arguments {
+        Json::Object(object) => object,
+        _ => Object::default(),
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{BuiltIn, Expression, Location, Plugin, Tool};
+use crate::{BuiltIn, Expression, HistoryNeed, Location, Plugin, Tool};
 
 #[derive(Clone, Debug)]
 pub struct Catalog {
@@ -158,6 +158,12 @@ impl Agent {
             max_calls: None,
             outcomes: IndexMap::new(),
         }
+    }
+
+    /// How much of the run its outcomes read. `None` if they read none.
+    pub fn history_need(&self) -> Option<HistoryNeed> {
+        let conditions = self.outcomes.values().flatten();
+        HistoryNeed::merge_all(conditions.filter_map(Expression::history_need))
     }
 
     /// Whether it is given the three search tools in place of its list.

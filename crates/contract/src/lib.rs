@@ -32,13 +32,13 @@ mod tool;
 mod upstream;
 
 pub use access::{Auth, Holder, Jwt, Key, Webhook};
-pub use arguments::{Arguments, Rejection};
+pub use arguments::{Arguments, Rejection, Unchecked};
 pub use built_in::BuiltIn;
 pub use catalog::{Agent, Catalog, Limits, Pattern};
 pub use command::CommandLine;
 pub use digest::Digest;
 pub use duration::{format_duration, parse_duration};
-pub use expression::{Expression, Variables};
+pub use expression::{Expression, HistoryNeed, PastCall, Variables};
 pub use fault::{Fault, Faults, Location};
 pub use lock::Lock;
 pub use nearest::nearest;

@@ -7,8 +7,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, Check, Coercions, Expression, FollowUp, Location, OnUnknown, Pattern, RateLimit,
-    Reconcile, Retry, Run, Schema, Scope,
+    Approval, Check, Coercions, Expression, FollowUp, HistoryNeed, Location, OnUnknown, Pattern,
+    RateLimit, Reconcile, Retry, Run, Schema, Scope,
 };
 
 #[derive(Clone, Debug)]
@@ -165,15 +165,20 @@ impl Tool {
 
     /// Whether a check or the approval looks at the run's earlier calls.
     pub fn reads_history(&self) -> bool {
-        let when = self
+        self.conditions().any(|condition| condition.reads("calls"))
+    }
+
+    /// How much of the run its checks and its approval read. `None` if they read none.
+    pub fn history_need(&self) -> Option<HistoryNeed> {
+        HistoryNeed::merge_all(self.conditions().filter_map(Expression::history_need))
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = &Expression> {
+        let gate = self
             .approval
             .as_ref()
             .and_then(|approval| approval.when.as_ref());
-        self.checks
-            .iter()
-            .map(|check| &check.that)
-            .chain(when)
-            .any(|expression| expression.reads("calls"))
+        self.checks.iter().map(|check| &check.that).chain(gate)
     }
 
     pub fn needs_run(&self) -> bool {

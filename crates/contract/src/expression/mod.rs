@@ -1,7 +1,10 @@
 //! CEL expressions, compiled when the catalog loads.
 
+mod history;
 mod metered;
 mod references;
+mod shared;
+mod syntax;
 mod values;
 
 use std::sync::{Arc, LazyLock};
@@ -9,14 +12,15 @@ use std::sync::{Arc, LazyLock};
 use cel::{Context, Env, IdedExpr, Value};
 use interlock_json::{Json, clip};
 
+pub use history::HistoryNeed;
 pub(crate) use references::References;
-pub use values::Variables;
+pub use values::{PastCall, Variables};
 
 use crate::effort;
+use references::DEEPEST;
 
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
 const LONGEST: usize = 4096;
-const DEEPEST: usize = 100;
 const MOST_STEPS: u32 = 500_000;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
@@ -31,6 +35,7 @@ pub struct Expression {
     source: String,
     program: Arc<IdedExpr>,
     loops: bool,
+    history_need: Option<HistoryNeed>,
     pub(crate) references: References,
 }
 
@@ -63,12 +68,15 @@ impl Expression {
         if references.depth > DEEPEST {
             return Err(format!("it is nested more than {DEEPEST} levels deep"));
         }
+        let reads_calls = references.variables.contains("calls");
+        let history_need = reads_calls.then(|| HistoryNeed::of(program.expression()));
         let mut program = program.expression().clone();
         let loops = metered::add_steps(&mut program, false);
         Ok(Expression {
             source: source.into(),
             program: Arc::new(program),
             loops,
+            history_need,
             references,
         })
     }
@@ -79,6 +87,11 @@ impl Expression {
 
     pub fn reads(&self, variable: &str) -> bool {
         self.references.variables.contains(variable)
+    }
+
+    /// How much of `calls` it depends on. `None` if it does not read `calls`.
+    pub fn history_need(&self) -> Option<&HistoryNeed> {
+        self.history_need.as_ref()
     }
 
     /// Whether it may use `variable.field`, by that name or by an index.
@@ -108,7 +121,7 @@ impl Expression {
         let run = || {
             let mut context = Context::with_env(ENVIRONMENT.clone());
             for (name, value) in variables.iter().filter(|(name, _)| self.reads(name)) {
-                context.add_variable_from_value(name, value.clone());
+                context.add_variable_as_val(*name, value.clone());
             }
             if self.loops {
                 context

@@ -3,7 +3,12 @@
 use std::collections::BTreeSet;
 
 use cel::IdedExpr;
-use cel::common::ast::{EntryExpr, Expr, LiteralValue, operators};
+use cel::common::ast::{Expr, operators};
+
+use super::syntax::{children, filter_condition, string_literal};
+
+/// Deeper expressions are refused, so nothing below this is visited.
+pub(super) const DEEPEST: usize = 100;
 
 const TYPE_NAMES: [&str; 10] = [
     "bool",
@@ -41,10 +46,9 @@ impl References {
 
     fn visit<'a>(&mut self, expression: &'a IdedExpr, locals: &mut Locals<'a>, depth: usize) {
         self.depth = self.depth.max(depth);
-        if depth > super::DEEPEST {
+        if depth > DEEPEST {
             return;
         }
-        let mut children: Vec<&IdedExpr> = Vec::new();
         match &expression.expr {
             Expr::Ident(name)
                 if !TYPE_NAMES.contains(&name.as_str())
@@ -52,10 +56,7 @@ impl References {
             {
                 self.variables.insert(name.clone());
             }
-            Expr::Select(select) => {
-                self.fields.extend(field_of(expression, locals));
-                children.push(&select.operand);
-            }
+            Expr::Select(_) => self.fields.extend(field_of(expression, locals)),
             Expr::Call(call) => {
                 if call
                     .func_name
@@ -69,10 +70,10 @@ impl References {
                     self.note_comparison(a, b, locals);
                     self.note_comparison(b, a, locals);
                 }
-                children.extend(call.target.as_deref().into_iter().chain(&call.args));
             }
             Expr::Comprehension(each) => {
-                children.extend([&each.iter_range, &each.accu_init]);
+                self.visit(&each.iter_range, locals, depth + 1);
+                self.visit(&each.accu_init, locals, depth + 1);
                 let outer = locals.len();
                 let over_calls = is_calls(&each.iter_range);
                 locals.extend([
@@ -87,18 +88,11 @@ impl References {
                     self.visit(part, locals, depth + 1);
                 }
                 locals.truncate(outer);
-            }
-            Expr::List(list) => children.extend(&list.elements),
-            Expr::Map(map) => {
-                for entry in &map.entries {
-                    if let EntryExpr::MapEntry(entry) = &entry.expr {
-                        children.extend([&entry.key, &entry.value]);
-                    }
-                }
+                return;
             }
             _ => {}
         }
-        for child in children {
+        for child in children(expression) {
             self.visit(child, locals, depth + 1);
         }
     }
@@ -113,9 +107,9 @@ impl References {
             std::slice::from_ref(literals)
         };
         for literal in literals {
-            if let Expr::Literal(LiteralValue::String(text)) = &literal.expr {
+            if let Some(text) = string_literal(literal) {
                 self.compared
-                    .insert((variable.clone(), field.clone(), text.inner().into()));
+                    .insert((variable.clone(), field.clone(), text.into()));
             }
         }
     }
@@ -144,23 +138,7 @@ fn field_of(expression: &IdedExpr, locals: &Locals) -> Option<(String, String)> 
 fn is_calls(expression: &IdedExpr) -> bool {
     match &expression.expr {
         Expr::Ident(name) => name == "calls",
-        Expr::Comprehension(each) => {
-            keeps_elements(&each.loop_step, &each.iter_var) && is_calls(&each.iter_range)
-        }
+        Expr::Comprehension(each) => filter_condition(each).is_some() && is_calls(&each.iter_range),
         _ => false,
     }
-}
-
-/// `filter` expands to `condition ? so_far + [element] : so_far`.
-fn keeps_elements(step: &IdedExpr, element: &str) -> bool {
-    let Expr::Call(choice) = &step.expr else {
-        return false;
-    };
-    let Some(Expr::Call(append)) = choice.args.get(1).map(|branch| &branch.expr) else {
-        return false;
-    };
-    let Some(Expr::List(list)) = append.args.get(1).map(|added| &added.expr) else {
-        return false;
-    };
-    matches!(&list.elements[..], [IdedExpr { expr: Expr::Ident(name), .. }] if name == element)
 }

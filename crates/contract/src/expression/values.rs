@@ -4,32 +4,61 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cel::Value;
-use cel::objects::{Key, Map, Opaque};
+use cel::common::types::{CelBool, CelList, CelMap, CelMapKey, CelNull, CelString};
+use cel::common::value::Val;
+use cel::objects::{Key, Opaque};
 use interlock_json::{Json, Number, Object, parse};
 
-/// What an expression can see.
+use super::shared::Shared;
+
+/// What an expression can see. Values are converted once, and evaluations share them.
 #[derive(Clone, Debug, Default)]
-pub struct Variables(Vec<(&'static str, Value)>);
+pub struct Variables(Vec<(&'static str, Box<dyn Val>)>);
+
+/// One entry of `calls`. A clone shares it.
+#[derive(Clone, Debug)]
+pub struct PastCall(Shared);
+
+impl PastCall {
+    /// The entry `{tool, args, status, result}`.
+    pub fn new(tool: &str, args: &Object, status: &str, result: &Json) -> Self {
+        PastCall(map_of([
+            ("tool", string_to_cel(tool)),
+            ("args", object_to_cel(args)),
+            ("status", string_to_cel(status)),
+            ("result", to_cel(result)),
+        ]))
+    }
+}
 
 impl Variables {
+    /// Sets a variable, in place of any of that name.
     #[must_use]
     pub fn with(self, name: &'static str, value: &Json) -> Self {
         self.with_value(name, to_cel(value))
     }
 
+    /// As [`Variables::with`], for an object.
     #[must_use]
     pub fn with_object(self, name: &'static str, object: &Object) -> Self {
         self.with_value(name, object_to_cel(object))
     }
 
-    fn with_value(mut self, name: &'static str, value: Value) -> Self {
+    /// Sets `calls`, without copying any entry.
+    #[must_use]
+    pub fn with_calls(self, calls: Vec<PastCall>) -> Self {
+        let entries = calls.into_iter().map(|call| Box::new(call.0) as _);
+        self.with_value("calls", list_of(entries.collect()))
+    }
+
+    fn with_value(mut self, name: &'static str, value: Box<dyn Val>) -> Self {
         self.0.retain(|(known, _)| *known != name);
         self.0.push((name, value));
         self
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&'static str, &Value)> {
-        self.0.iter().map(|(name, value)| (*name, value))
+    pub(super) fn iter(&self) -> impl Iterator<Item = &(&'static str, Box<dyn Val>)> {
+        self.0.iter()
     }
 }
 
@@ -52,29 +81,40 @@ impl Opaque for LongNumber {
     }
 }
 
-fn to_cel(value: &Json) -> Value {
+fn to_cel(value: &Json) -> Box<dyn Val> {
     match value {
-        Json::Null => Value::Null,
-        Json::Bool(value) => Value::Bool(*value),
-        Json::Number(number) => number_to_cel(number),
-        Json::String(text) => Value::String(Arc::new(text.clone())),
-        Json::Array(items) => Value::List(Arc::new(items.iter().map(to_cel).collect())),
+        Json::Null => Box::new(CelNull),
+        Json::Bool(value) => Box::new(CelBool::from(*value)),
+        // Only a function has no such form.
+        Json::Number(number) => number_to_cel(number)
+            .try_into()
+            .unwrap_or_else(|_| Box::new(CelNull) as _),
+        Json::String(text) => string_to_cel(text),
+        Json::Array(items) => list_of(items.iter().map(to_cel).collect()),
         Json::Object(object) => object_to_cel(object),
     }
 }
 
-fn object_to_cel(object: &Object) -> Value {
-    let entry =
-        |(name, value): &(String, Json)| (Key::String(Arc::new(name.clone())), to_cel(value));
-    Value::Map(Map {
-        map: Arc::new(
-            object
-                .members()
-                .iter()
-                .map(entry)
-                .collect::<HashMap<_, _>>(),
-        ),
-    })
+fn string_to_cel(text: &str) -> Box<dyn Val> {
+    Box::new(CelString::from(text.to_owned()))
+}
+
+fn object_to_cel(object: &Object) -> Box<dyn Val> {
+    let members = object.members().iter();
+    let members = members.map(|(name, value)| (name.as_str(), to_cel(value)));
+    Box::new(map_of(members))
+}
+
+fn list_of(items: Vec<Box<dyn Val>>) -> Box<dyn Val> {
+    Box::new(Shared::new(CelList::from(items)))
+}
+
+fn map_of<'a>(members: impl IntoIterator<Item = (&'a str, Box<dyn Val>)>) -> Shared {
+    let map: HashMap<_, _> = members
+        .into_iter()
+        .map(|(name, value)| (CelMapKey::from(name.to_owned()), value))
+        .collect();
+    Shared::new(CelMap::from(map))
 }
 
 fn number_to_cel(number: &Number) -> Value {
@@ -126,4 +166,97 @@ pub(super) fn to_json(value: &Value) -> Result<Json, String> {
         ),
         _ => return Err(NOT_JSON.into()),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use interlock_json::parse_object;
+
+    use super::*;
+    use crate::expression::Expression;
+
+    const CALLS: &str = r#"[
+        {"tool":"a","args":{"n":1,"tags":["x","y"]},"status":"succeeded","result":{"items":[{"id":1}],"big":1e400}},
+        {"tool":"b","args":{},"status":"failed","result":null},
+        {"tool":"b","args":{},"status":"failed","result":null}
+    ]"#;
+
+    fn past_call(entry: &Json) -> PastCall {
+        let text = |name| entry.text(name).unwrap();
+        let args = entry.get("args").unwrap().as_object().unwrap();
+        PastCall::new(
+            text("tool"),
+            args,
+            text("status"),
+            entry.get("result").unwrap(),
+        )
+    }
+
+    #[test]
+    fn shared_values_behave_as_cels_own() {
+        let calls = parse(CALLS, 8).unwrap();
+        let calls = calls.as_array().unwrap().iter().map(past_call).collect();
+        let shared = Variables::default().with_calls(calls);
+        let plain = Value::try_from(shared.0[0].1.as_ref()).unwrap();
+        let plain = Variables::default().with_value("calls", plain.try_into().unwrap());
+        let literal = "{'tool': 'b', 'args': {}, 'status': 'failed', 'result': null}";
+        let with_values = [
+            "calls",
+            "size(calls) + calls.size() + size(calls[0]) + calls[0].args.tags.size()",
+            "[calls[1] == calls[2], calls[0] == calls[1], calls[0] != calls[1], calls == calls]",
+            "[calls[1] == $, $ == calls[1], $ in calls, calls[1] in [$], [$, $] == [calls[1], calls[2]]]",
+            "[has(calls[0].result.items), has(calls[0].nothing), 'tool' in calls[0], 'x' in calls[0].args.tags]",
+            "calls.map(c, c)[0]['args'].tags[1]",
+            "calls.filter(c, c.tool == 'a')[0].result.items[0].id",
+            "calls.map(c, {'call': c})[0].call.result.big",
+            "calls[0].result.big == calls[0].result.big",
+            "calls + [1] + calls",
+            "calls[0].all(field, field in calls[1])",
+            "[type(calls) == list, type(calls[0]) == map, dyn(calls)[0u].tool, calls[1.0].tool]",
+            "calls[0].args.tags.join('-') + calls.map(c, c.args)[0].tags.join()",
+            "'%s %s'.format(calls[0].args.tags) + '%s'.format([calls[1]])",
+        ];
+        let with_errors = [
+            "calls[3]",
+            "calls['a']",
+            "calls.tool",
+            "calls[0].nothing",
+            "calls.map(c, c)[0].nothing",
+            "calls.map(c, c.args)[0].tags[2]",
+            "calls[1].args + 1",
+            "calls < calls",
+            "{calls[1].args: 1}",
+            "string(calls)",
+        ];
+        for source in with_values.iter().chain(&with_errors) {
+            let expression = Expression::compile(&source.replace('$', literal)).unwrap();
+            let value = expression.value(&shared);
+            assert_eq!(value, expression.value(&plain), "{source}");
+            assert_eq!(
+                value.is_ok(),
+                with_values.contains(source),
+                "{source}: {value:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_evaluation_copies_no_entry() {
+        let args = parse_object(r#"{"n":1}"#, 8).unwrap();
+        let call = PastCall::new("a", &args, "succeeded", &Json::Null);
+        let variables = Variables::default().with_calls(vec![call.clone()]);
+        let mut context = cel::Context::default();
+        context.add_variable_as_val("calls", variables.0[0].1.clone());
+        let address =
+            |entry: &dyn Val| std::ptr::from_ref(entry.downcast_ref::<CelMap>().unwrap()).addr();
+        for source in [
+            "calls[0]",
+            "calls.filter(c, c.args.n == 1)[0]",
+            "(calls + calls)[1]",
+        ] {
+            let program = cel::Env::stdlib().compile(source).unwrap();
+            let entry = Value::resolve_val(program.expression(), &context).unwrap();
+            assert_eq!(address(entry.as_ref()), address(&call.0), "{source}");
+        }
+    }
 }

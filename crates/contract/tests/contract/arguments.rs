@@ -254,3 +254,18 @@ fn a_wrapped_tool_is_a_write_unless_it_says_otherwise_and_may_use_its_defaults()
             .contains("a string, not an object")
     );
 }
+
+#[test]
+fn unchecked_arguments_are_coerced_and_bound_though_they_are_invalid() {
+    let tool = read_tool(
+        "coerce: [json_strings], bind: { tenant: caller.tenant, team: caller.claims.team, who: caller.tenant },
+        input: { type: object, required: [id], properties: { id: { type: string }, n: { type: integer, maximum: 3 } } }",
+    );
+    let caller = parse_object(r#"{"tenant":"acme","claims":{}}"#, 8).unwrap();
+    let given = parse_object(r#"{"n":"5","who":"me"}"#, 8).unwrap();
+    let unchecked = tool.unchecked(given, 64, || {
+        Variables::default().with_object("caller", &caller)
+    });
+    assert_eq!(unchecked.given.to_raw().as_str(), r#"{"n":5,"who":"me"}"#);
+    assert_eq!(unchecked.bound.to_raw().as_str(), r#"{"tenant":"acme"}"#);
+}

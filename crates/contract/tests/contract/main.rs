@@ -12,6 +12,7 @@ mod description;
 mod diff;
 mod faults;
 mod files;
+mod history;
 mod lint;
 mod outside_data;
 mod search;
