@@ -3,6 +3,7 @@
 //! [`Json`] is a parsed value whose numbers keep their text. [`RawJson`] is text that is known to be
 //! JSON and is passed along without being parsed.
 
+mod decimal;
 mod events;
 mod number;
 mod parse;
@@ -12,6 +13,7 @@ mod text;
 mod value;
 mod write;
 
+pub use decimal::Decimal;
 pub use events::{EventStream, EventTooLarge, ServerEvent};
 pub use number::Number;
 pub use parse::{ParseError, parse, parse_object};

@@ -1,5 +1,9 @@
 //! A number as it was written.
 
+use std::cmp::Ordering;
+
+use crate::decimal::Decimal;
+
 /// The text of a JSON number. `==` compares the text; [`Number::canonical`] compares the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Number(pub(crate) Box<str>);
@@ -29,45 +33,43 @@ impl Number {
     }
 
     pub fn is_whole(&self) -> bool {
-        !self.0.contains(['.', 'e', 'E'])
-            || self.decimal().is_some_and(|(_, exponent)| exponent >= 0)
+        !self.0.contains(['.', 'e', 'E']) || self.to_decimal().exponent() >= 0
+    }
+
+    /// The value, with no rounding.
+    pub fn to_decimal(&self) -> Decimal {
+        Decimal::parse(&self.0)
+    }
+
+    /// Orders by value, with no rounding.
+    pub fn compare(&self, other: &Number) -> Ordering {
+        match (self.0.parse::<i64>(), other.0.parse::<i64>()) {
+            (Ok(ours), Ok(theirs)) => ours.cmp(&theirs),
+            _ => self.to_decimal().cmp(&other.to_decimal()),
+        }
     }
 
     /// One spelling for each value, with no rounding.
     pub fn canonical(&self) -> String {
-        match self.decimal() {
-            Some((digits, 0)) => digits,
-            Some((digits, exponent)) => format!("{digits}e{exponent}"),
-            None => self.0.to_string(),
+        let decimal = self.to_decimal();
+        let sign = if decimal.is_negative() { "-" } else { "" };
+        match (decimal.digits(), decimal.exponent()) {
+            ("", _) => "0".into(),
+            (digits, 0) => [sign, digits].concat(),
+            // The exponent is too long to reckon with.
+            (_, i128::MIN | i128::MAX) => self.0.to_string(),
+            (digits, exponent) => format!("{sign}{digits}e{exponent}"),
         }
     }
 
     fn as_i128(&self) -> Option<i128> {
-        let (digits, exponent) = self.decimal()?;
-        digits
-            .parse::<i128>()
-            .ok()?
-            .checked_mul(10_i128.checked_pow(exponent.try_into().ok()?)?)
-    }
-
-    /// Signed digits without leading or trailing zeros, and their power of ten.
-    fn decimal(&self) -> Option<(String, i128)> {
-        let (mantissa, exponent) = self.0.split_once(['e', 'E']).unwrap_or((&self.0, "0"));
-        let (sign, mantissa) = mantissa
-            .strip_prefix('-')
-            .map_or(("", mantissa), |rest| ("-", rest));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        let without_trailing = all.trim_end_matches('0');
-        let digits = without_trailing.trim_start_matches('0');
-        if digits.is_empty() {
-            return Some(("0".into(), 0));
+        let decimal = self.to_decimal();
+        if decimal.digits().is_empty() {
+            return Some(0);
         }
-        let shift = (all.len() - without_trailing.len()) as i128 - fraction.len() as i128;
-        Some((
-            [sign, digits].concat(),
-            exponent.parse::<i128>().ok()?.checked_add(shift)?,
-        ))
+        let scale = 10_i128.checked_pow(decimal.exponent().try_into().ok()?)?;
+        let size = decimal.digits().parse::<i128>().ok()?.checked_mul(scale)?;
+        Some(if decimal.is_negative() { -size } else { size })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Makes each use of a variable inside a macro's loop a step of [`crate::effort`].
+//! Makes each use of a variable inside a macro's loop a step of [`crate::cost_limit`].
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, operators};

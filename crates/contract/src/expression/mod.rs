@@ -16,7 +16,7 @@ pub use history::HistoryNeed;
 pub(crate) use references::References;
 pub use values::{PastCall, Variables};
 
-use crate::effort;
+use crate::cost_limit;
 use references::DEEPEST;
 
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
@@ -125,14 +125,14 @@ impl Expression {
             }
             if self.loops {
                 context
-                    .add_function(metered::SPEND, effort::spend)
+                    .add_function(metered::SPEND, cost_limit::spend)
                     .map_err(|error| error.to_string())?;
             }
             Value::resolve(&self.program, &context)
                 .map_err(|error| clip(&error.to_string(), 200).into_owned())
         };
         // It runs on callers' values, at times inside a transaction that other calls share.
-        effort::within(MOST_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
+        cost_limit::within(MOST_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
     }
 }
 

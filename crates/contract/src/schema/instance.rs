@@ -1,12 +1,14 @@
 //! Lets the validator read our own values, so that arguments are parsed once.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::iter::Map;
 use std::slice::Iter;
 
 use interlock_json::{Json, Number};
 use jsonschema::JsonType;
 use jsonschema::json::{self, NodeIdentity};
+use serde_json::Value;
 
 #[derive(Debug)]
 pub(super) struct ExactJson;
@@ -15,23 +17,32 @@ pub(super) struct Digits<'a>(&'a Number);
 
 type Member = (String, Json);
 
-pub(super) fn to_serde(value: &Json) -> serde_json::Value {
+/// `convert` says what becomes of each number.
+pub(super) fn to_serde(value: &Json, convert: &mut impl FnMut(&Number) -> Value) -> Value {
     match value {
-        Json::Null => serde_json::Value::Null,
+        Json::Null => Value::Null,
         Json::Bool(value) => (*value).into(),
-        Json::Number(number) => number_to_serde(number).into(),
+        Json::Number(number) => convert(number),
         Json::String(text) => text.as_str().into(),
-        Json::Array(items) => items.iter().map(to_serde).collect(),
+        Json::Array(items) => items.iter().map(|item| to_serde(item, convert)).collect(),
         Json::Object(object) => object
             .members()
             .iter()
-            .map(|(name, value)| (name.clone(), to_serde(value)))
+            .map(|(name, value)| (name.clone(), to_serde(value, convert)))
             .collect(),
     }
 }
 
-fn number_to_serde(number: &Number) -> serde_json::Number {
-    // With arbitrary precision, every JSON number parses.
+/// The number, if it is written as an integer and has 64 bits.
+pub(super) fn plain_integer(number: &Number) -> Option<Value> {
+    match number.as_str().parse::<i64>() {
+        Ok(signed) => Some(signed.into()),
+        Err(_) => number.as_str().parse::<u64>().ok().map(Value::from),
+    }
+}
+
+/// For errors, which show only a value's type. No verdict rests on it.
+fn rounded(number: &Number) -> serde_json::Number {
     number.as_str().parse().unwrap_or_else(|_| 0.into())
 }
 
@@ -68,7 +79,7 @@ impl json::JsonNumber for Digits<'_> {
     }
 
     fn to_number(&self) -> Cow<'_, serde_json::Number> {
-        Cow::Owned(number_to_serde(self.0))
+        Cow::Owned(rounded(self.0))
     }
 
     fn is_integer(&self) -> bool {
@@ -124,8 +135,8 @@ impl<'a> json::Node<'a, ExactJson> for &'a Json {
         }
     }
 
-    fn to_value(&self) -> Cow<'a, serde_json::Value> {
-        Cow::Owned(to_serde(self))
+    fn to_value(&self) -> Cow<'a, Value> {
+        Cow::Owned(to_serde(self, &mut |number| rounded(number).into()))
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
@@ -162,5 +173,10 @@ impl<'a> json::Array<'a, ExactJson> for &'a [Json] {
 
     fn elements(&self) -> Iter<'a, Json> {
         self.iter()
+    }
+
+    fn is_unique(&self) -> bool {
+        let mut seen = HashSet::new();
+        self.iter().all(|item| seen.insert(item.canonical()))
     }
 }

@@ -1,4 +1,4 @@
-//! Makes each visit of a schema that applies others a step of [`crate::effort`].
+//! Makes each visit of a schema that applies others a step of [`crate::cost_limit`].
 
 use interlock_json::Json;
 use jsonschema::{Keyword, ValidationError};
@@ -24,12 +24,12 @@ pub(super) struct Step;
 
 impl<'i> Keyword<'i, ExactJson> for Step {
     fn validate(&self, _: &'i Json) -> Result<(), ValidationError<'i>> {
-        crate::effort::spend();
+        crate::cost_limit::spend();
         Ok(())
     }
 
     fn is_valid(&self, _: &'i Json) -> bool {
-        crate::effort::spend()
+        crate::cost_limit::spend()
     }
 }
 

@@ -1,8 +1,11 @@
 //! JSON Schema, compiled once and applied to values that keep their digits.
 
 mod coerce;
+mod exact;
 mod instance;
 mod metered;
+mod multiple;
+mod stand_ins;
 mod violation;
 
 use std::collections::HashSet;
@@ -14,9 +17,10 @@ use jsonschema::{Draft, ValidationError, Validator};
 
 pub use coerce::Coercions;
 use instance::ExactJson;
+use stand_ins::StandIns;
 pub use violation::Violation;
 
-use crate::effort;
+use crate::cost_limit;
 
 /// The most faults that are reported for one value.
 const MOST_VIOLATIONS: usize = 100;
@@ -59,7 +63,8 @@ struct Compiled {
 impl Schema {
     /// A fault points into the schema.
     pub fn compile(json: Json) -> Result<Self, Violation> {
-        let mut value = instance::to_serde(&json);
+        let mut stand_ins = StandIns::default();
+        let mut value = stand_ins.convert(&json);
         if let Some(declared) = json.get("$schema").and_then(Json::as_str)
             && Draft::default().detect(&value) == Draft::Unknown
         {
@@ -79,6 +84,7 @@ impl Schema {
             metered::add_steps(&mut value);
             options = options.with_keyword(metered::KEYWORD, |_, _, _| Ok(Box::new(metered::Step)));
         }
+        let options = exact::add_keywords(options, &value, stand_ins);
         let validator = options.build(&value).map_err(|error| {
             let message = match error.kind() {
                 ValidationErrorKind::Referencing(cause) => {
@@ -195,7 +201,7 @@ impl Schema {
                 message: message.into(),
             }]
         };
-        match effort::within(MOST_STEPS, || self.0.validator.is_valid(value)) {
+        match cost_limit::within(MOST_STEPS, || self.0.validator.is_valid(value)) {
             Some(true) => return Vec::new(),
             Some(false) => {}
             None => {
@@ -230,7 +236,7 @@ impl Schema {
             }
             _ => Vec::new(),
         };
-        effort::within(EXPLAINING_STEPS, find).unwrap_or_default()
+        cost_limit::within(EXPLAINING_STEPS, find).unwrap_or_default()
     }
 
     /// As [`Schema::violations`], and undeclared arguments too: a misspelt `dry_run` must not vanish.

@@ -77,6 +77,7 @@ pub(super) fn explain(error: &ValidationError, schema: &Schema) -> Vec<Violation
         }
         Kind::Enum { options } => here(format!("must be one of {options}")),
         Kind::Constant { expected_value } => here(format!("must be {expected_value}")),
+        Kind::Custom { message, .. } => here(message.clone()),
         Kind::FalseSchema => here("is not allowed; leave it out".into()),
         Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => match only_branch_of_its_type(error) {
             Some(errors) => errors

@@ -14,6 +14,7 @@ mod faults;
 mod files;
 mod history;
 mod lint;
+mod numbers;
 mod outside_data;
 mod search;
 
