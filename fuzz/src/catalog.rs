@@ -1,8 +1,9 @@
 //! A catalog loads, and then all that is made from it is sound; or it has faults that can be shown.
 
-use interlock_contract::{Catalog, Lock, lint, specs};
+use interlock_contract::{Catalog, Lock};
 use interlock_dialects::{Export, Format};
 use interlock_json::Raw;
+use interlock_tooling::{lint, specs};
 
 pub fn check(text: &str) {
     // An `include` would have the fuzzer read this machine's files.

@@ -1,6 +1,6 @@
 //! Who may use a gateway, and whom it tells when a call needs a person.
 
-use crate::Template;
+use crate::template::Template;
 
 #[derive(Clone, Debug)]
 pub struct Auth {

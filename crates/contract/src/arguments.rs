@@ -2,7 +2,11 @@
 
 use interlock_json::{Json, Object, pointer_token};
 
-use crate::{Run, Tool, Variables, Violation};
+use crate::expression::Variables;
+use crate::route::Run;
+use crate::schema::Violation;
+use crate::secrets::Secrets;
+use crate::tool::Tool;
 
 #[derive(Clone, Debug)]
 pub struct Arguments {
@@ -84,7 +88,7 @@ impl Tool {
 
         let reserved = given.names().filter(|name| self.sets_itself(name));
         for violation in reserved
-            .map(|name| Violation::undeclared(name, &self.input))
+            .map(|name| Violation::undeclared(name, self.input.json()))
             .chain(self.unsendable(&given))
         {
             if violations
@@ -117,7 +121,7 @@ impl Tool {
         let discreet = |rejection| match rejection {
             Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => Rejection::Unbound {
                 name,
-                reason: crate::Secrets::MASK.into(),
+                reason: Secrets::MASK.into(),
             },
             other => other,
         };
@@ -159,7 +163,7 @@ impl Tool {
     }
 
     /// Whether the gateway gives this argument its value, so that a caller may not.
-    pub(crate) fn sets_itself(&self, name: &str) -> bool {
+    pub fn sets_itself(&self, name: &str) -> bool {
         let forwarded = self.idempotency.forwarded_argument() == Some(name)
             && self.idempotency.key.as_deref() != Some(name);
         forwarded || self.bind.iter().any(|(bound, _)| bound == name)

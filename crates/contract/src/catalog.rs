@@ -6,14 +6,19 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use crate::{BuiltIn, Expression, HistoryNeed, Location, Plugin, Tool};
+use crate::access::{Auth, Webhook};
+use crate::agent::Agent;
+use crate::fault::Location;
+use crate::plugin::Plugin;
+use crate::template::Template;
+use crate::tool::Tool;
 
 #[derive(Clone, Debug)]
 pub struct Catalog {
     /// `None` for a catalog that came from no file.
-    pub store: Option<crate::Template>,
-    pub auth: Option<crate::Auth>,
-    pub webhook: Option<crate::Webhook>,
+    pub store: Option<Template>,
+    pub auth: Option<Auth>,
+    pub webhook: Option<Webhook>,
     pub retention: Duration,
     pub limits: Limits,
     /// Glob patterns for the files that it was read from.
@@ -26,37 +31,7 @@ pub struct Catalog {
     pub at: Option<Location>,
     pub agents: IndexMap<String, Agent>,
     /// The base URL of each model API that is guarded.
-    pub models: IndexMap<String, crate::Template>,
-}
-
-/// One use case, and the tools that it may call.
-#[derive(Clone, Debug)]
-pub struct Agent {
-    pub purpose: Option<String>,
-    pub pattern: Pattern,
-    /// `None` for the agent of a catalog that declares none.
-    pub at: Option<Location>,
-    pub allow: Vec<String>,
-    pub max_tools: Option<usize>,
-    pub tools: Vec<String>,
-    pub built_ins: Vec<BuiltIn>,
-    /// The MCP plugins whose resources, and whose prompts, it is given.
-    pub resources: Vec<String>,
-    pub prompts: Vec<String>,
-    /// In one run.
-    pub max_calls: Option<u32>,
-    /// The ways in which a run may end, each with what the ledger must show.
-    pub outcomes: IndexMap<String, Option<Expression>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pattern {
-    Chain,
-    Routing,
-    Parallel,
-    Workers,
-    Evaluator,
-    Loop,
+    pub models: IndexMap<String, Template>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -126,76 +101,6 @@ impl Catalog {
             .map(String::as_str)
             .collect::<Vec<_>>()
             .join(", ")
-    }
-}
-
-impl Agent {
-    /// The one agent of a catalog that declares none.
-    pub(crate) fn default_over(tools: &IndexMap<String, Arc<Tool>>) -> (String, Agent) {
-        let safe = tools
-            .values()
-            .filter(|tool| tool.safe_in.contains(&Pattern::Loop));
-        ("default".into(), Agent::with_tools(safe))
-    }
-
-    /// A loop with no budget.
-    pub(crate) fn with_tools<'a>(tools: impl Iterator<Item = &'a Arc<Tool>> + Clone) -> Agent {
-        Agent {
-            purpose: None,
-            at: None,
-            allow: Vec::new(),
-            max_tools: None,
-            pattern: Pattern::Loop,
-            built_ins: tools
-                .clone()
-                .any(|tool| tool.can_wait() || tool.output_cap.is_some())
-                .then_some(BuiltIn::GetResult)
-                .into_iter()
-                .collect(),
-            tools: tools.map(|tool| tool.name.clone()).collect(),
-            resources: Vec::new(),
-            prompts: Vec::new(),
-            max_calls: None,
-            outcomes: IndexMap::new(),
-        }
-    }
-
-    /// How much of the run its outcomes read. `None` if they read none.
-    pub fn history_need(&self) -> Option<HistoryNeed> {
-        let conditions = self.outcomes.values().flatten();
-        HistoryNeed::merge_all(conditions.filter_map(Expression::history_need))
-    }
-
-    /// Whether it is given the three search tools in place of its list.
-    pub fn searches(&self) -> bool {
-        self.built_ins.contains(&BuiltIn::SearchTools)
-    }
-
-    /// For messages: how a final message may start.
-    pub fn outcome_prefixes(&self) -> String {
-        self.outcomes
-            .keys()
-            .map(|name| format!("\"{name}:\""))
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-}
-
-impl Pattern {
-    pub const NAMES: [(&str, Pattern); 6] = [
-        ("chain", Pattern::Chain),
-        ("routing", Pattern::Routing),
-        ("parallel", Pattern::Parallel),
-        ("workers", Pattern::Workers),
-        ("evaluator", Pattern::Evaluator),
-        ("loop", Pattern::Loop),
-    ];
-
-    pub fn name(self) -> &'static str {
-        Self::NAMES
-            .iter()
-            .find(|(_, pattern)| *pattern == self)
-            .map_or("", |(name, _)| name)
     }
 }
 

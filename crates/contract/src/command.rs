@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use interlock_json::{Json, Object, pointer_token};
 
-use crate::Violation;
+use crate::schema::Violation;
 
 /// Linux takes no longer word.
 const LONGEST_WORD: usize = 100_000;

@@ -2,7 +2,11 @@
 
 use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
 
-use crate::{Agent, Catalog, Expression, Identity, OutputCap, Tool};
+use crate::agent::Agent;
+use crate::built_in::BuiltIn;
+use crate::catalog::Catalog;
+use crate::expression::Expression;
+use crate::tool::{Identity, OutputCap, Tool};
 
 impl Catalog {
     /// The agent's tools, as the array of an MCP tool list.
@@ -162,5 +166,40 @@ impl Tool {
             .json();
         (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object"))
             .then_some(schema)
+    }
+}
+
+impl BuiltIn {
+    pub fn description(self, agent: &Agent) -> String {
+        match self {
+            BuiltIn::GetResult => "Get the answer of an earlier call that was pending, running or unknown, or with offset \
+                another page of a result that was cut. It waits a few seconds, and changes nothing. Use it instead of \
+                sending the call again."
+                .into(),
+            BuiltIn::FinishRun => format!(
+                "End the task with your final message. It must start with one of: {}. It is accepted only if the calls that you made bear that outcome out.",
+                agent.outcome_prefixes()
+            ),
+            BuiltIn::SearchTools => format!(
+                "Find the tools for a task among the {} that you have. Say in a few words what you want to do. Each match \
+                comes with its description, its arguments, and which tool to call it with.",
+                agent.tools.len()
+            ),
+            BuiltIn::CallReadTool => "Call a tool that search_tools found and that only reads. It changes nothing.".into(),
+            BuiltIn::CallWriteTool => "Call a tool that search_tools found and that changes something.".into(),
+        }
+    }
+
+    fn mcp_definition(self, agent: &Agent) -> RawJson {
+        let only_reads = !matches!(self, BuiltIn::FinishRun | BuiltIn::CallWriteTool);
+        ObjectWriter::new()
+            .field("name", self.name())
+            .field("description", self.description(agent))
+            .field("inputSchema", self.input())
+            .field(
+                "annotations",
+                ObjectWriter::new().field("readOnlyHint", only_reads),
+            )
+            .to_raw()
     }
 }

@@ -23,7 +23,7 @@ pub struct Location {
 
 impl Location {
     /// The start of a file that has no text to show.
-    pub(crate) fn whole_file(path: &Path) -> Self {
+    pub fn whole_file(path: &Path) -> Self {
         Location {
             file: Arc::new(SourceFile {
                 path: path.into(),
@@ -38,7 +38,12 @@ impl Location {
         &self.file.path
     }
 
-    /// Counted from 1.
+    /// Where it starts, in bytes of the file's text.
+    pub fn offset(&self) -> usize {
+        self.start
+    }
+
+    /// The line on which it starts, counted from 1.
     pub fn line(&self) -> usize {
         self.file
             .text

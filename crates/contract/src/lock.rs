@@ -6,20 +6,23 @@ use indexmap::IndexMap;
 use interlock_json::{Json, Object};
 use jiff::civil::Date;
 
+use crate::catalog::Catalog;
 use crate::diff::{self, Change, Surfaces};
-use crate::tool::day_of;
-use crate::{Catalog, Fault, Faults, Location, Run, source};
+use crate::fault::{Fault, Faults, Location};
+use crate::route::Run;
+use crate::source;
+use crate::tool::{Tool, day_of};
 
 pub(crate) const FILE: &str = "interlock.lock";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
-    pub(crate) tools: Surfaces,
+    pub tools: Surfaces,
     /// By plugin and the upstream's own name: its definition.
     pub pins: IndexMap<(String, String), Json>,
     /// Names that once meant a tool.
-    retired: Vec<String>,
-    exceptions: Vec<Json>,
+    pub retired: Vec<String>,
+    pub exceptions: Vec<Json>,
 }
 
 impl Catalog {
@@ -29,7 +32,7 @@ impl Catalog {
     }
 
     /// The plugin and the upstream's own name of each MCP tool.
-    pub fn upstream_tools(&self) -> impl Iterator<Item = (&crate::Tool, (String, String))> {
+    pub fn upstream_tools(&self) -> impl Iterator<Item = (&Tool, (String, String))> {
         self.tools.values().filter_map(|tool| match &tool.run {
             Some(Run::Mcp { plugin, tool: name }) => {
                 Some((&**tool, (plugin.clone(), name.clone())))
@@ -55,7 +58,7 @@ impl Catalog {
         }
     }
 
-    pub(crate) fn fault_of(
+    pub fn fault_of(
         &self,
         Change {
             tool,
@@ -96,7 +99,7 @@ impl Lock {
         }
     }
 
-    pub(crate) fn from_json(file: &Json, path: &Path) -> Result<Lock, Faults> {
+    pub fn from_json(file: &Json, path: &Path) -> Result<Lock, Faults> {
         if file
             .get("version")
             .is_some_and(|version| *version != 1.into())
@@ -187,80 +190,6 @@ impl Lock {
             message: message.into(),
         }));
         changes
-    }
-
-    /// Locks the catalog as it is. Each of `allowed` is a tool whose breaking changes are recorded with `reason`.
-    pub fn update(
-        &mut self,
-        catalog: &Catalog,
-        allowed: &[String],
-        reason: &str,
-        now: i64,
-    ) -> Result<Vec<Change>, Faults> {
-        let changes = self.changes(catalog, now);
-        let forbidden = || changes.iter().filter(|change| change.is_forbidden());
-        let unexcused = forbidden()
-            .filter(|change| change.kind == "name_reused" || !allowed.contains(&change.tool));
-        let faults: Vec<_> = unexcused
-            .filter_map(|change| catalog.fault_of(change))
-            .collect();
-        if !faults.is_empty() {
-            return Err(Faults(faults));
-        }
-        for tool in allowed {
-            let broken: Vec<_> = forbidden()
-                .filter(|change| change.tool == *tool)
-                .map(|change| change.message.as_str())
-                .collect();
-            let exception = Object::default()
-                .with("tool", tool.as_str())
-                .with("date", day_of(now).to_string())
-                .with("reason", reason);
-            self.exceptions
-                .extend((!broken.is_empty()).then(|| exception.with("changes", broken).into()));
-        }
-        let known = self
-            .tools
-            .0
-            .iter()
-            .flat_map(|(name, tool)| diff::names(name, tool));
-        self.retired.extend(
-            known
-                .filter(|name| !catalog.tools.contains_key(catalog.name_of(name)))
-                .map(String::from),
-        );
-        self.tools = Surfaces::of(catalog);
-        let used: std::collections::HashSet<_> =
-            catalog.upstream_tools().map(|(_, key)| key).collect();
-        self.pins.retain(|key, _| used.contains(key));
-        Ok(changes)
-    }
-
-    /// Sorted, so that the same catalog always gives the same file.
-    pub fn to_text(&self) -> String {
-        let (mut tools, mut pins, mut upstream) = (
-            self.tools.0.clone(),
-            self.pins.clone(),
-            IndexMap::<String, Object>::new(),
-        );
-        tools.sort_keys();
-        pins.sort_keys();
-        pins.into_iter().for_each(|((plugin, name), pin)| {
-            upstream.entry(plugin).or_default().insert(&name, pin)
-        });
-        let file = Object::default()
-            .with("version", 1)
-            .with("locked", tools.into_iter().collect::<Object>())
-            .with(
-                "upstream",
-                upstream
-                    .into_iter()
-                    .map(|(plugin, tools)| (plugin, tools.into()))
-                    .collect::<Object>(),
-            )
-            .with("retired", self.retired.clone())
-            .with("exceptions", self.exceptions.clone());
-        Json::from(file).pretty()
     }
 }
 

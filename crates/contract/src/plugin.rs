@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Template;
+use crate::template::Template;
 
 #[derive(Clone, Debug)]
 pub enum Plugin {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Expression;
+use crate::expression::Expression;
 
 #[derive(Clone, Debug)]
 pub struct Check {

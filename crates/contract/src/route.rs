@@ -3,22 +3,15 @@
 use interlock_json::{Json, Object, ObjectWriter, WriteJson, pointer_token};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Digest, Violation};
+use crate::command::CommandLine;
+use crate::digest::Digest;
+use crate::schema::Violation;
 
 #[derive(Clone, Debug)]
 pub enum Run {
-    Http {
-        plugin: String,
-        route: HttpRoute,
-    },
-    Mcp {
-        plugin: String,
-        tool: String,
-    },
-    Command {
-        plugin: String,
-        line: crate::CommandLine,
-    },
+    Http { plugin: String, route: HttpRoute },
+    Mcp { plugin: String, tool: String },
+    Command { plugin: String, line: CommandLine },
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,9 @@
 use interlock_json::{Json, WriteJson};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::{Catalog, Plugin, Template};
+use crate::catalog::Catalog;
+use crate::plugin::Plugin;
+use crate::template::Template;
 
 /// A shorter value is masked only where it stands alone: it would be found in any text.
 const SHORTEST_PART: usize = 3;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Fault, Location};
+use crate::fault::{Fault, Location};
 
 /// A setting whose variables are read only when its value is needed.
 #[derive(Clone, Debug)]

@@ -6,10 +6,12 @@ use interlock_json::{Object, RawJson};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Approval, Check, Coercions, Expression, FollowUp, HistoryNeed, Location, OnUnknown, Pattern,
-    RateLimit, Reconcile, Retry, Run, Schema, Scope,
-};
+use crate::expression::{Expression, HistoryNeed};
+use crate::fault::Location;
+use crate::pattern::Pattern;
+use crate::policy::{Approval, Check, FollowUp, OnUnknown, RateLimit, Reconcile, Retry, Scope};
+use crate::route::Run;
+use crate::schema::{Coercions, Schema};
 
 #[derive(Clone, Debug)]
 pub struct Tool {
@@ -219,7 +221,8 @@ impl Deprecation {
     }
 }
 
-pub(crate) fn day_of(now: i64) -> Date {
+/// The day in UTC. `now` is in milliseconds since 1970.
+pub fn day_of(now: i64) -> Date {
     jiff::Timestamp::from_millisecond(now)
         .unwrap_or_default()
         .to_zoned_datetime(jiff::tz::TimeZone::UTC)

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use interlock_json::{Json, Raw, WriteJson};
 
-use crate::{
-    Coercions, Description, Digest, Effect, Idempotency, OnUnknown, OutputCap, Pattern, Retry, Run,
-    Schema, Tool,
-};
+use crate::digest::Digest;
+use crate::pattern::Pattern;
+use crate::policy::{OnUnknown, Retry};
+use crate::route::Run;
+use crate::schema::{Coercions, Schema};
+use crate::tool::{Description, Effect, Idempotency, OutputCap, Tool};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 

@@ -16,11 +16,8 @@ mod write;
 pub use decimal::Decimal;
 pub use events::{EventStream, EventTooLarge, ServerEvent};
 pub use number::Number;
-pub use parse::{ParseError, parse, parse_object};
+pub use parse::{MAX_DEPTH, ParseError, parse, parse_object};
 pub use raw::{Members, Raw, RawJson};
 pub use text::{clip, printable};
 pub use value::{Json, Object, pointer_token};
 pub use write::{ObjectWriter, WriteJson};
-
-/// The deepest nesting that is ever parsed. It keeps every recursion over a value well inside the stack.
-pub const MAX_DEPTH: usize = 128;

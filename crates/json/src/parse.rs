@@ -3,8 +3,13 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use crate::number::Number;
 use crate::split::first_special;
-use crate::{Json, MAX_DEPTH, Number, Object, clip};
+use crate::text::clip;
+use crate::value::{Json, Object};
+
+/// The deepest nesting that is ever parsed. It keeps every recursion over a value well inside the stack.
+pub const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParseError {

@@ -7,9 +7,10 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::parse::repeated;
+use crate::parse::{MAX_DEPTH, ParseError, parse, repeated};
 use crate::split::{Parts, first_special};
-use crate::{Json, MAX_DEPTH, ObjectWriter, ParseError, WriteJson, clip, parse};
+use crate::text::clip;
+use crate::value::Json;
 
 /// The text of one JSON value, on one line. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub struct Members<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
 
 impl Default for RawJson {
     fn default() -> Self {
-        static NULL: LazyLock<RawJson> = LazyLock::new(|| Json::Null.to_raw());
+        static NULL: LazyLock<RawJson> = LazyLock::new(|| RawJson(Arc::new("null".into())));
         NULL.clone()
     }
 }
@@ -104,6 +105,20 @@ impl<'a> Raw<'a> {
     pub fn parse(self) -> Result<Json, ParseError> {
         parse(self.0, MAX_DEPTH)
     }
+
+    /// In valid JSON a line break is only ever white space, and on stdio it would end the message.
+    pub(crate) fn append_on_one_line(self, out: &mut String) {
+        // Unlike `any`, a fold does not stop early, and so is vectorised.
+        let has_control = self
+            .0
+            .bytes()
+            .fold(false, |found, byte| found | (byte < b' '));
+        if has_control {
+            out.extend(self.0.split(['\n', '\r']).map(str::trim_ascii_start));
+        } else {
+            out.push_str(self.0);
+        }
+    }
 }
 
 impl<'a> Members<'a> {
@@ -160,11 +175,6 @@ impl<'a> Members<'a> {
     pub fn count(&self, name: &str) -> Option<u64> {
         self.get(name)?.text().parse().ok()
     }
-
-    /// A copy, to which other values for the names `left_out` can be added.
-    pub fn without(&self, left_out: &[&str]) -> ObjectWriter {
-        ObjectWriter::new().fields(self.iter().filter(|(name, _)| !left_out.contains(name)))
-    }
 }
 
 impl Serialize for RawJson {
@@ -177,7 +187,10 @@ impl Serialize for RawJson {
 
 impl<'de> Deserialize<'de> for RawJson {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Raw(<&RawValue>::deserialize(deserializer)?.get()).to_raw())
+        let raw = Raw(<&RawValue>::deserialize(deserializer)?.get());
+        let mut text = String::with_capacity(raw.0.len());
+        raw.append_on_one_line(&mut text);
+        Ok(RawJson(Arc::new(text)))
     }
 }
 

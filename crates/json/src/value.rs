@@ -1,8 +1,6 @@
 //! Parsed values.
 
-use std::borrow::Cow;
-
-use crate::{Number, WriteJson};
+use crate::number::Number;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json {
@@ -99,12 +97,6 @@ impl Json {
                 Json::Array(items) => items.get_mut(token.parse::<usize>().ok()?),
                 _ => None,
             })
-    }
-
-    /// A string as it is, and anything else as JSON.
-    pub fn to_plain_text(&self) -> Cow<'_, str> {
-        self.as_str()
-            .map_or_else(|| Cow::Owned(self.to_raw().into_string()), Cow::Borrowed)
     }
 
     /// The type with its article, for messages.

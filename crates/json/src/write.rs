@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
+use crate::raw::{Members, Raw, RawJson};
 use crate::split::first_special;
-use crate::{Json, Object, Raw, RawJson};
+use crate::value::{Json, Object};
 
 /// A value that can append itself to JSON text. What it appends never holds a line break.
 pub trait WriteJson {
@@ -93,16 +94,7 @@ impl WriteJson for str {
 
 impl WriteJson for Raw<'_> {
     fn write_json(&self, out: &mut String) {
-        // In valid JSON a line break is only ever white space, and on stdio it would end the message.
-        if self
-            .0
-            .bytes()
-            .fold(false, |found, byte| found | (byte < b' '))
-        {
-            out.extend(self.0.split(['\n', '\r']).map(str::trim_ascii_start));
-        } else {
-            out.push_str(self.0);
-        }
+        self.append_on_one_line(out);
     }
 }
 
@@ -197,7 +189,22 @@ fn write_joined<T>(
     out.push(brackets[1]);
 }
 
+impl Members<'_> {
+    /// A copy, to which other values for the names `left_out` can be added.
+    pub fn without(&self, left_out: &[&str]) -> ObjectWriter {
+        ObjectWriter::new().fields(self.iter().filter(|(name, _)| !left_out.contains(name)))
+    }
+}
+
 impl Json {
+    /// A string as it is, and anything else as JSON.
+    pub fn to_plain_text(&self) -> Cow<'_, str> {
+        match self {
+            Json::String(text) => Cow::Borrowed(text),
+            other => Cow::Owned(other.to_raw().into_string()),
+        }
+    }
+
     /// For files that people read and compare: a member or an item a line.
     pub fn pretty(&self) -> String {
         let mut out = String::new();

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use interlock_contract::diff::{Change, Surfaces, compare};
+use interlock_contract::diff::{Change, compare};
 use interlock_json::ObjectWriter;
+use interlock_tooling::diff::load_surfaces;
 
 use crate::failure::{Outcome, exit};
 use crate::options::Common;
@@ -19,7 +20,7 @@ pub struct Options {
 
 pub fn run(common: &Common, Options { old, new }: Options) -> Outcome {
     common.refuse_catalog("diff")?;
-    let changes = compare(&Surfaces::load(&old)?, &Surfaces::load(&new)?);
+    let changes = compare(&load_surfaces(&old)?, &load_surfaces(&new)?);
     match &changes[..] {
         _ if common.json => screen::emit(&to_json(&changes).finish()),
         [] => screen::say("No changes."),

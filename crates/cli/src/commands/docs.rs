@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use interlock_contract::specs;
 use interlock_json::ObjectWriter;
+use interlock_tooling::specs;
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::options::Common;

@@ -4,9 +4,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use interlock_contract::import::{self, Source, plugin_name, variable_name};
 use interlock_json::{Json, Object, ObjectWriter, Raw};
 use interlock_plugins::{McpServer, OnlyClient};
+use interlock_tooling::import::{self, Source, plugin_name, variable_name};
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::files;

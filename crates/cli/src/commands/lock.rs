@@ -4,6 +4,7 @@ use clap::Args;
 use interlock::internal::now;
 use interlock_contract::diff::{Change, drift};
 use interlock_contract::{Catalog, Lock};
+use interlock_tooling::lock::{to_text, update};
 
 use super::diff;
 use crate::failure::{Failure, Outcome, exit};
@@ -40,7 +41,8 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
             "`{tool}` has no breaking change to allow. `interlock check` names those that have."
         )));
     }
-    let mut changes = match lock.update(
+    let mut changes = match update(
+        &mut lock,
         &catalog,
         &options.allow_breaking,
         options.reason.as_deref().unwrap_or_default(),
@@ -60,7 +62,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         changes.extend(pin(&catalog, &mut lock, options.upstream).await?);
     }
     let path = catalog.lock_path().unwrap_or_default();
-    files::save(&path, &lock.to_text())?;
+    files::save(&path, &to_text(&lock))?;
     if common.json {
         screen::emit(
             &diff::to_json(&changes)

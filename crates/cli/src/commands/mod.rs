@@ -34,7 +34,7 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Docs(options) => docs::run(&common, options),
         Command::Test(options) => test::run(&common, options).await,
         Command::Keys(action) => keys::run(&common, action),
-        Command::Schema => print(interlock_contract::catalog_schema().pretty().as_bytes()),
+        Command::Schema => print(interlock_tooling::catalog_schema().pretty().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(

@@ -11,8 +11,8 @@ use interlock_json::{Json, Object};
 
 pub use self::subset::narrowings;
 pub use self::surface::Surfaces;
-pub(crate) use self::surface::definitions_in;
-use crate::Schema;
+use self::surface::names;
+use crate::schema::Schema;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -88,10 +88,6 @@ pub fn compare(old: &Surfaces, new: &Surfaces) -> Vec<Change> {
         message: "It is new.".into(),
     }));
     changes
-}
-
-pub(crate) fn names<'a>(name: &'a str, tool: &'a Json) -> impl Iterator<Item = &'a str> {
-    std::iter::once(name).chain(tool.list("aliases").iter().filter_map(Json::as_str))
 }
 
 /// What became of one tool of an MCP server, as `wrap` would hold calls to it. `None` is a tool that is gone.

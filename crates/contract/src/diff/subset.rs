@@ -7,7 +7,7 @@ use interlock_json::{Json, Object, WriteJson, clip, pointer_token};
 use percent_encoding::percent_decode_str;
 
 use super::bounds::{KINDS, admits_kind, applies, implies, kind_of};
-use crate::Schema;
+use crate::schema::Schema;
 
 const MOST_STEPS: usize = 200_000;
 const MOST_FAULTS: usize = 50;

@@ -1,19 +1,19 @@
 //! A tool as its callers depend on it. Lock files hold this form, so a key never changes its meaning.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 use interlock_json::{Json, Object};
 
+use crate::catalog::Catalog;
+use crate::digest::Digest;
+use crate::duration::format_duration;
+use crate::expression::Expression;
+use crate::policy::RateLimit;
+use crate::tool::{Forward, Identity, Tool};
 use crate::upstream::with_defaults_optional;
-use crate::{
-    Catalog, Digest, Fault, Faults, Forward, Identity, Location, Lock, Tool, format_duration,
-    source,
-};
 
 /// By name.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Surfaces(pub(crate) IndexMap<String, Json>);
+pub struct Surfaces(pub IndexMap<String, Json>);
 
 impl Surfaces {
     pub fn of(catalog: &Catalog) -> Self {
@@ -26,50 +26,22 @@ impl Surfaces {
         )
     }
 
-    /// A catalog, a lock, or a saved answer to `tools/list`.
-    pub fn load(path: &Path) -> Result<Self, Faults> {
-        let file = source::load_value(path)?;
-        if file.get("locked").is_some() {
-            return Ok(Lock::from_json(&file, path)?.tools);
-        }
-        let Some(definitions) = definitions_in(&file) else {
-            return Ok(Surfaces::of(&Catalog::load(path)?));
-        };
-        let named = |definition: &Json| {
-            Some((
+    /// Those of an MCP tool list. `None` if a tool has no name.
+    pub fn of_definitions(definitions: &[Json]) -> Option<Self> {
+        let mut tools = IndexMap::new();
+        for definition in definitions {
+            tools.insert(
                 definition.text("name")?.to_owned(),
                 of_definition(definition, false),
-            ))
-        };
-        let nameless = || {
-            Fault::new(
-                &Location::whole_file(path),
-                "A tool in this list has no name.",
-                "Save the server's whole answer to tools/list.",
-            )
-        };
-        Ok(Surfaces(
-            definitions
-                .iter()
-                .map(named)
-                .collect::<Option<_>>()
-                .ok_or_else(nameless)?,
-        ))
+            );
+        }
+        Some(Surfaces(tools))
     }
-}
 
-/// The response, its result, or only the array.
-pub(crate) fn definitions_in(saved: &Json) -> Option<&[Json]> {
-    saved
-        .pointer("/result/tools")
-        .or(saved.get("tools"))
-        .unwrap_or(saved)
-        .as_array()
-        .filter(|_| {
-            saved
-                .get("version")
-                .is_none_or(|version| *version != 1.into())
-        })
+    /// Every name that a tool can be called by, aliases included.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|(name, tool)| names(name, tool))
+    }
 }
 
 pub(super) fn of_definition(definition: &Json, fills_defaults: bool) -> Json {
@@ -146,13 +118,13 @@ fn of_contract(tool: &Tool) -> Object {
                 .map(|(Forward::Header(name) | Forward::Argument(name))| name.as_str().into()),
         ),
     ]);
-    let condition = |when: &crate::Expression| {
+    let condition = |when: &Expression| {
         when.source()
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let limit = |limit: &crate::RateLimit| {
+    let limit = |limit: &RateLimit| {
         format!(
             "{} in {} for each {}",
             limit.calls,
@@ -243,4 +215,8 @@ fn present<const N: usize>(members: [(&str, Option<Json>); N]) -> Object {
         .into_iter()
         .filter_map(|(name, value)| Some((name.to_owned(), value?)))
         .collect()
+}
+
+pub(super) fn names<'a>(name: &'a str, tool: &'a Json) -> impl Iterator<Item = &'a str> {
+    std::iter::once(name).chain(tool.list("aliases").iter().filter_map(Json::as_str))
 }

@@ -12,12 +12,11 @@ use std::sync::{Arc, LazyLock};
 use cel::{Context, Env, IdedExpr, Value};
 use interlock_json::{Json, clip};
 
-pub use history::HistoryNeed;
-pub(crate) use references::References;
-pub use values::{PastCall, Variables};
-
+pub use self::history::HistoryNeed;
+use self::references::DEEPEST;
+pub(crate) use self::references::References;
+pub use self::values::{PastCall, Variables};
 use crate::cost_limit;
-use references::DEEPEST;
 
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
 const LONGEST: usize = 4096;

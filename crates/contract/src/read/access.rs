@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::setting::{Fields, Setting};
-use crate::{Agent, Auth, Digest, Holder, Jwt, Key, Webhook};
+use crate::access::{Auth, Holder, Jwt, Key, Webhook};
+use crate::agent::Agent;
+use crate::digest::Digest;
+use crate::source::{Fields, Setting};
 
 pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option<Auth> {
     let fields = setting.fields(&["keys", "jwt", "operators", "monitors", "public_urls"])?;

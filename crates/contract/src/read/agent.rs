@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Declared;
 use super::expression::{self, Sees};
-use super::setting::Setting;
-use crate::{Agent, BuiltIn, Expression, Pattern, Tool};
+use super::names::{Declared, check_name};
+use crate::agent::Agent;
+use crate::built_in::BuiltIn;
+use crate::expression::Expression;
+use crate::pattern::Pattern;
+use crate::source::Setting;
+use crate::tool::Tool;
 
 /// `tools` lacks those that had faults; `declared` names them all.
 pub(super) fn read(
@@ -16,7 +20,7 @@ pub(super) fn read(
     tools: &IndexMap<String, Arc<Tool>>,
 ) -> Option<Agent> {
     let name = setting.name;
-    super::check_name(&setting, "an agent");
+    check_name(&setting, "an agent");
     let fields = setting.fields(&[
         "purpose",
         "pattern",
@@ -165,7 +169,7 @@ fn mcp_plugin(item: &Setting, declared: &Declared) -> Option<String> {
 }
 
 fn outcome(setting: &Setting, sees: &Sees) -> Option<Expression> {
-    super::check_name(setting, "an outcome");
+    check_name(setting, "an outcome");
     expression::read(&setting.fields(&["when"])?.get("when")?, sees)
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use interlock_json::{Json, Object, WriteJson};
 
-use crate::Fault;
+use crate::fault::Fault;
 use crate::source::{self, Entry, Kind, Node};
 
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 
 use interlock_json::Json;
 
-use super::setting::Setting;
-use crate::Description;
+use crate::source::Setting;
+use crate::tool::Description;
 
 pub(super) fn read(setting: Setting) -> Option<Description> {
     if !setting.is_map() {

@@ -1,8 +1,10 @@
 //! A tool's `errors`.
 
 use super::expression::{self, Sees};
-use super::setting::{Fields, Setting};
-use crate::{DeclaredError, Next, Run};
+use super::names::check_name;
+use crate::route::Run;
+use crate::source::{Fields, Setting};
+use crate::tool::{DeclaredError, Next};
 
 /// Codes that the gateway gives itself, with a meaning that programs rely on.
 const RESERVED: &str = "approval_denied approval_expired approval_required arguments_invalid arguments_malformed \
@@ -21,7 +23,7 @@ pub(super) fn read(fields: &Fields, sees: &Sees, run: Option<&Run>) -> Vec<Decla
 
 fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<DeclaredError> {
     let code = setting.name;
-    super::check_name(setting, "an error");
+    check_name(setting, "an error");
     if RESERVED
         .split_ascii_whitespace()
         .any(|reserved| reserved == code)

@@ -1,10 +1,9 @@
 //! An expression, and the names in it.
 
-use super::Declared;
 use super::input::Input;
-use super::setting::Setting;
-use crate::Expression;
-use crate::expression::is_function;
+use super::names::Declared;
+use crate::expression::{Expression, is_function};
+use crate::source::Setting;
 
 /// What an expression can refer to in its place.
 pub(super) struct Sees<'a> {

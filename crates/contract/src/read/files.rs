@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::setting::{Fields, Report, Setting};
-use crate::source::{self, Node};
+use crate::source::{self, Fields, Node, Report, Setting};
 
 const TOP_LEVEL: [&str; 11] = [
     "version",

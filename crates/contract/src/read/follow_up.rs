@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::Declared;
 use super::expression::{self, Sees};
-use super::setting::{Fields, Setting};
-use crate::{Effect, Fault, FollowUp, Idempotency, OnUnknown, Reconcile, Tool};
+use super::names::Declared;
+use crate::fault::Fault;
+use crate::policy::{FollowUp, OnUnknown, Reconcile};
+use crate::source::{Fields, Setting};
+use crate::tool::{Effect, Idempotency, Tool};
 
 const BEFORE_A_REPLY: [&str; 3] = ["args", "caller", "call"];
 const DEFAULT_AFTER: Duration = Duration::from_secs(1);

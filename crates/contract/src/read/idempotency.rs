@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::input::Input;
 use super::plugin::header_name;
-use super::setting::Setting;
-use crate::{Effect, Forward, Idempotency, Identity};
+use crate::source::Setting;
+use crate::tool::{Effect, Forward, Idempotency, Identity};
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(24 * 3600);
 

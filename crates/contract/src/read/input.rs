@@ -1,11 +1,10 @@
-//! A tool's arguments: `input`, `coerce` and `bind`.
+//! A tool's arguments: `input`, `coerce`, and the names under `bind`.
 
 use interlock_json::Json;
 
-use super::Declared;
-use super::expression::{self, Sees};
-use super::setting::{Fields, Setting};
-use crate::{Coercions, Expression, Fault, Schema};
+use crate::fault::Fault;
+use crate::schema::{Coercions, Schema};
+use crate::source::{Fields, Setting};
 
 #[derive(Default)]
 pub(super) struct Input {
@@ -13,7 +12,7 @@ pub(super) struct Input {
     pub shown: Option<Schema>,
     pub with_bound: Option<Schema>,
     pub coerce: Coercions,
-    pub bind: Vec<(String, Expression)>,
+
     pub bound_names: Vec<String>,
 }
 
@@ -53,8 +52,7 @@ impl Input {
     }
 }
 
-pub(super) fn read(fields: &Fields, declared: &Declared) -> Input {
-    let bindings = fields.entries("bind");
+pub(super) fn read(fields: &Fields, bindings: &[Setting]) -> Input {
     let mut input = Input {
         bound_names: bindings.iter().map(|binding| binding.name.into()).collect(),
         ..Input::default()
@@ -72,24 +70,14 @@ pub(super) fn read(fields: &Fields, declared: &Declared) -> Input {
     );
     if let Some(whole) = setting.as_ref().and_then(object_schema) {
         let shown = without(whole.json(), &input.bound_names);
-        (input.shown, input.with_bound) = match shown == *whole.json() {
-            true => (Some(whole), None),
-            false => (
-                setting.and_then(|setting| compile(&setting, shown)),
-                Some(whole),
-            ),
-        };
+        if shown == *whole.json() {
+            input.shown = Some(whole);
+        } else {
+            input.shown = setting.and_then(|setting| compile(&setting, shown));
+            input.with_bound = Some(whole);
+        }
     }
-    let sees = Sees {
-        variables: &["args", "caller", "call"],
-        input: Some(&input),
-        declared,
-    };
-    let bind = bindings
-        .iter()
-        .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &sees)?)))
-        .collect();
-    Input { bind, ..input }
+    input
 }
 
 pub(super) fn compile(setting: &Setting, schema: Json) -> Option<Schema> {

@@ -6,14 +6,35 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use jiff::civil::Date;
 
-use super::Declared;
-use super::setting::{Fields, Setting};
-use crate::lint::{RULES, Severity};
-use crate::{BuiltIn, Deprecation, Fault, Tool};
+use super::names::{Declared, check_name};
+use crate::built_in::BuiltIn;
+use crate::fault::Fault;
+use crate::source::{Fields, Setting};
+use crate::tool::{Deprecation, Tool};
+
+/// The ids of the lint rules that `allow` can silence.
+pub const LINT_WARNINGS: &[&str] = &[
+    "upstream_change",
+    "contract_change",
+    "verb_resource",
+    "catch_all",
+    "too_many_tools",
+    "description_sections",
+    "no_alternative",
+    "overlapping_descriptions",
+    "invalid_example",
+    "unkeyed_write",
+    "irreversible_in_loop",
+    "default_on_write",
+    "free_text_identity",
+    "numeric_id",
+    "unknown_keyword",
+    "provider_limits",
+];
 
 pub(super) fn aliases(fields: &Fields) -> Vec<String> {
     let alias = |item: &Setting| {
-        super::check_name(
+        check_name(
             &Setting {
                 name: item.text()?,
                 ..*item
@@ -89,16 +110,14 @@ pub(super) fn deprecation(setting: Setting, declared: &Declared) -> Option<Depre
 }
 
 pub(super) fn allow(fields: &Fields) -> Vec<String> {
-    let warnings = || {
-        RULES
-            .iter()
-            .filter(|rule| rule.severity == Severity::Warning)
-            .map(|rule| rule.id)
-    };
     let rule = |item: &Setting| {
         let id = item.text()?;
-        if warnings().all(|known| known != id) {
-            item.unknown_name("a warning that can be silenced", id, warnings());
+        if !LINT_WARNINGS.contains(&id) {
+            item.unknown_name(
+                "a warning that can be silenced",
+                id,
+                LINT_WARNINGS.iter().copied(),
+            );
         }
         Some(id.to_owned())
     };

@@ -11,10 +11,10 @@ mod follow_up;
 mod idempotency;
 mod input;
 mod lifecycle;
+mod names;
 mod operation;
 mod plugin;
 mod run;
-pub(crate) mod setting;
 mod tool;
 
 use std::path::Path;
@@ -25,18 +25,16 @@ use indexmap::IndexMap;
 use interlock_json::MAX_DEPTH;
 
 pub use self::declaration::Declaration;
-use self::setting::{Fields, Report, Setting};
-use crate::source::{self, Node};
-use crate::{Agent, Catalog, Faults, Limits, Plugin, Template};
+pub use self::lifecycle::LINT_WARNINGS;
+use self::names::Declared;
+use crate::agent::Agent;
+use crate::catalog::{Catalog, Limits};
+use crate::fault::Faults;
+use crate::source::{self, Fields, Node, Report, Setting};
+use crate::template::Template;
 
 const DEFAULT_STORE: &str = ".interlock/ledger.db";
 const DEFAULT_RETENTION: Duration = Duration::from_secs(30 * 86_400);
-
-/// The names that a tool or an agent can point at. A faulty plugin is `None`, and still a name.
-struct Declared<'a> {
-    plugins: IndexMap<&'a str, Option<Plugin>>,
-    tools: IndexMap<&'a str, Setting<'a>>,
-}
 
 impl Catalog {
     /// Reads a catalog and the files that it includes. No environment variable is read.
@@ -183,19 +181,4 @@ fn limits(setting: Setting) -> Option<Limits> {
         reply_bytes: limit("reply_bytes", 128 << 20, default.reply_bytes),
         calls_in_flight: limit("calls_in_flight", 65_536, default.calls_in_flight),
     })
-}
-
-/// Tools, plugins and agents share one form of name, which is safe in a URL and a log.
-fn check_name(setting: &Setting, what: &str) {
-    let name = setting.name;
-    if !(1..=128).contains(&name.len())
-        || !name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
-    {
-        setting.name_fault(
-            format!("`{name}` cannot be the name of {what}."),
-            "Use 1 to 128 of A-Z, a-z, 0-9, _, . and -.",
-        );
-    }
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::expression::{self, Sees};
-use super::setting::{Fields, Setting};
-use crate::{Approval, Check, RateLimit, Retry, Scope};
+use crate::policy::{Approval, Check, RateLimit, Retry, Scope};
+use crate::source::{Fields, Setting};
 
 const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 3600);
 

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::setting::{Fields, Setting};
-use crate::{Endpoint, Plugin, Program, Template};
+use super::names::check_name;
+use crate::plugin::{Endpoint, Plugin, Program};
+use crate::source::{Fields, Setting};
+use crate::template::Template;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -16,7 +18,7 @@ const FRAMING_HEADERS: [&str; 4] = [
 ];
 
 pub(super) fn read(setting: Setting) -> Option<Plugin> {
-    super::check_name(&setting, "a plugin");
+    check_name(&setting, "a plugin");
     let kind = setting
         .fields(&["http", "mcp", "command"])?
         .one_of(&["http", "mcp", "command"])?;
@@ -79,7 +81,7 @@ fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
 }
 
 pub(super) fn model(setting: &Setting) -> Option<(String, Template)> {
-    super::check_name(setting, "a model");
+    check_name(setting, "a model");
     let url = setting.fields(&["base_url"])?.required(
         "base_url",
         "Add the provider's, such as `base_url: https://api.openai.com/v1`.",

@@ -1,12 +1,13 @@
 //! A tool's `run`.
 
-use super::Declared;
 use super::input::Input;
+use super::names::Declared;
 use super::plugin::header_name;
-use super::setting::{Fields, Setting};
-use crate::command::Word;
-use crate::route::Interpolation;
-use crate::{BodyFormat, CommandLine, Forward, HttpRoute, Idempotency, Plugin, Run, Style};
+use crate::command::{CommandLine, Word};
+use crate::plugin::Plugin;
+use crate::route::{BodyFormat, HttpRoute, Interpolation, Run, Style};
+use crate::source::{Fields, Setting};
+use crate::tool::{Forward, Idempotency};
 
 const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 

@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use interlock_json::WriteJson;
 
-use super::expression::Sees;
+use super::expression::{self, Sees};
 use super::input::Input;
-use super::setting::{Fields, Setting};
-use super::{
-    Declared, description, errors, follow_up, idempotency, input, lifecycle, operation, run,
-};
-use crate::{
-    BuiltIn, Digest, Effect, Expression, Identity, OnUnknown, OutputCap, Pattern, Retry, Role, Tool,
-};
+use super::names::{Declared, check_name};
+use super::{description, errors, follow_up, idempotency, input, lifecycle, operation, run};
+use crate::built_in::BuiltIn;
+use crate::digest::Digest;
+use crate::expression::Expression;
+use crate::pattern::Pattern;
+use crate::policy::{OnUnknown, Retry};
+use crate::source::{Fields, Setting};
+use crate::tool::{Effect, Identity, OutputCap, Role, Tool};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -78,7 +80,7 @@ const SEVEN_ANSWERS: [(&str, &str); 7] = [
 
 pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     let name = setting.name;
-    super::check_name(&setting, "a tool");
+    check_name(&setting, "a tool");
     if BuiltIn::ALL.iter().any(|tool| tool.name() == name) {
         setting.name_fault(
             format!("`{name}` is the name of a built-in tool."),
@@ -102,7 +104,9 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         }
     }
 
-    let input = input::read(&fields, declared);
+    let bindings = fields.entries("bind");
+    let input = input::read(&fields, &bindings);
+    let bind = bind(&bindings, &input, declared);
     let description = fields
         .required("description", "Add what the model should read about it.")
         .and_then(description::read);
@@ -121,8 +125,7 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
                 .as_ref()
                 .is_some_and(|key| value.reads_field("args", key))
     };
-    let varying: Vec<_> = input
-        .bind
+    let varying: Vec<_> = bind
         .iter()
         .filter(|(_, value)| varies(value))
         .map(|(name, _)| name.clone())
@@ -207,7 +210,6 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         shown,
         with_bound,
         coerce,
-        bind,
         ..
     } = input;
     Some(Tool {
@@ -242,6 +244,18 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         source: source.to_raw(),
         at: Some(setting.name_at.clone()),
     })
+}
+
+fn bind(bindings: &[Setting], input: &Input, declared: &Declared) -> Vec<(String, Expression)> {
+    let sees = Sees {
+        variables: &["args", "caller", "call"],
+        input: Some(input),
+        declared,
+    };
+    bindings
+        .iter()
+        .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &sees)?)))
+        .collect()
 }
 
 fn only_for_writes<'a>(

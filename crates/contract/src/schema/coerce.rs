@@ -6,11 +6,8 @@ use interlock_json::{Json, clip, parse};
 use jsonschema::json::Node;
 use jsonschema::{JsonType, ValidationError};
 
+use super::instance::ExactJson;
 use super::violation::{only_branch_of_its_type, wanted_types};
-use super::{ExactJson, Schema};
-
-/// A string that is opened may hold more to read.
-const ROUNDS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coercions {
@@ -18,44 +15,12 @@ pub struct Coercions {
     pub json_strings: bool,
 }
 
-enum Reading {
+pub(super) enum Reading {
     Absent,
     Parsed(Json),
 }
 
-impl Schema {
-    /// Applies the allowed readings, and returns a warning for each. A required property that is read
-    /// as absent fails the validation that follows.
-    pub(crate) fn coerce(
-        &self,
-        arguments: &mut Json,
-        allowed: Coercions,
-        max_depth: usize,
-    ) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if allowed == Coercions::default() {
-            return warnings;
-        }
-        for _ in 0..ROUNDS {
-            let mut readings = Vec::new();
-            for error in self.errors(arguments) {
-                find_readings(&error, allowed, max_depth, &mut readings);
-            }
-            let before = warnings.len();
-            warnings.extend(
-                readings
-                    .into_iter()
-                    .filter_map(|(pointer, reading)| apply(arguments, &pointer, reading)),
-            );
-            if warnings.len() == before {
-                break;
-            }
-        }
-        warnings
-    }
-}
-
-fn find_readings(
+pub(super) fn find_readings(
     error: &ValidationError,
     allowed: Coercions,
     max_depth: usize,
@@ -93,7 +58,7 @@ fn is_of(value: &Json, kind: JsonType) -> bool {
 }
 
 /// `None` if there was nothing to do: the null is an array's item, or another error led here first.
-fn apply(arguments: &mut Json, pointer: &str, reading: Reading) -> Option<String> {
+pub(super) fn apply(arguments: &mut Json, pointer: &str, reading: Reading) -> Option<String> {
     let shown = clip(pointer, 200);
     match reading {
         Reading::Absent => {

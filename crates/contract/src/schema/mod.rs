@@ -5,6 +5,7 @@ mod exact;
 mod instance;
 mod metered;
 mod multiple;
+mod root;
 mod stand_ins;
 mod violation;
 
@@ -15,38 +16,20 @@ use interlock_json::{Json, clip};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, ValidationError, Validator};
 
-pub use coerce::Coercions;
-use instance::ExactJson;
-use stand_ins::StandIns;
-pub use violation::Violation;
-
+pub use self::coerce::Coercions;
+use self::instance::ExactJson;
+use self::root::{ADMITS_NAMES, declared_names, is_closed, strings};
+use self::stand_ins::StandIns;
+use self::violation::MOST_VIOLATIONS;
+pub use self::violation::Violation;
 use crate::cost_limit;
 
-/// The most faults that are reported for one value.
-const MOST_VIOLATIONS: usize = 100;
+/// A string that is opened may hold more to read.
+const COERCION_ROUNDS: usize = 4;
 const FULLY_EXPLAINED_VALUES: usize = 20_000;
 const EXPLAINED_VALUES: usize = 200_000;
 const MOST_STEPS: u32 = 5_000_000;
 const EXPLAINING_STEPS: u32 = 20_000;
-
-/// Keywords through which a schema can admit names that its `properties` do not list.
-const ADMITS_NAMES: [&str; 15] = [
-    "additionalProperties",
-    "patternProperties",
-    "unevaluatedProperties",
-    "propertyNames",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "if",
-    "then",
-    "else",
-    "dependentSchemas",
-    "dependencies",
-    "$ref",
-    "$dynamicRef",
-    "$recursiveRef",
-];
 
 #[derive(Clone, Debug)]
 pub struct Schema(Arc<Compiled>);
@@ -154,11 +137,7 @@ impl Schema {
 
     /// The names that the root lists.
     pub fn properties(&self) -> impl Iterator<Item = &str> {
-        self.json()
-            .get("properties")
-            .and_then(Json::as_object)
-            .into_iter()
-            .flat_map(|properties| properties.names())
+        root::properties(self.json())
     }
 
     /// Whether it may have a keyword that starts with `x-`.
@@ -171,7 +150,7 @@ impl Schema {
     }
 
     pub fn requires(&self, name: &str) -> bool {
-        strings(self.json().get("required")).any(|required| required == name)
+        root::requires(self.json(), name)
     }
 
     /// Whether some valid arguments could have this name.
@@ -213,7 +192,7 @@ impl Schema {
         let errors = self.errors(value);
         let violations: Vec<_> = errors
             .iter()
-            .flat_map(|error| violation::explain(error, self))
+            .flat_map(|error| violation::explain(error, self.json()))
             .take(MOST_VIOLATIONS)
             .collect();
         if violations.is_empty() {
@@ -221,6 +200,34 @@ impl Schema {
         } else {
             violations
         }
+    }
+
+    /// Applies the allowed readings, and returns a warning for each. A required property that is read
+    /// as absent fails the validation that follows.
+    pub(crate) fn coerce(
+        &self,
+        arguments: &mut Json,
+        allowed: Coercions,
+        max_depth: usize,
+    ) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if allowed == Coercions::default() {
+            return warnings;
+        }
+        for _ in 0..COERCION_ROUNDS {
+            let mut readings = Vec::new();
+            for error in self.errors(arguments) {
+                coerce::find_readings(&error, allowed, max_depth, &mut readings);
+            }
+            let before = warnings.len();
+            for (pointer, reading) in readings {
+                warnings.extend(coerce::apply(arguments, &pointer, reading));
+            }
+            if warnings.len() == before {
+                break;
+            }
+        }
+        warnings
     }
 
     /// Each error takes memory, so of a large value only the first is given, and of a costly one none.
@@ -247,7 +254,7 @@ impl Schema {
             violations.extend(
                 undeclared
                     .take(MOST_VIOLATIONS)
-                    .map(|name| Violation::undeclared(name, self)),
+                    .map(|name| Violation::undeclared(name, self.json())),
             );
         }
         violations
@@ -264,36 +271,4 @@ fn count_values(value: &Json) -> usize {
         .chain(value.as_array().unwrap_or_default())
         .map(count_values)
         .sum::<usize>()
-}
-
-fn is_closed(schema: &Json) -> bool {
-    schema.get("properties").is_some()
-        && ADMITS_NAMES
-            .iter()
-            .all(|keyword| schema.get(keyword).is_none())
-}
-
-fn strings(list: Option<&Json>) -> impl Iterator<Item = &str> {
-    list.and_then(Json::as_array)
-        .unwrap_or_default()
-        .iter()
-        .filter_map(Json::as_str)
-}
-
-/// A name that the root can require is declared, or no call could be valid.
-fn declared_names(schema: &Json) -> impl Iterator<Item = &str> {
-    let members = |keyword| {
-        schema
-            .get(keyword)
-            .and_then(Json::as_object)
-            .map_or(&[][..], |object| object.members())
-    };
-    let dependent = members("dependentRequired")
-        .iter()
-        .flat_map(|(name, others)| strings(Some(others)).chain([name.as_str()]));
-    members("properties")
-        .iter()
-        .map(|(name, _)| name.as_str())
-        .chain(strings(schema.get("required")))
-        .chain(dependent)
 }

@@ -2,13 +2,16 @@
 
 use std::fmt;
 
-use interlock_json::{clip, pointer_token};
+use interlock_json::{Json, clip, pointer_token};
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
-use super::{MOST_VIOLATIONS, Schema};
-use crate::nearest;
+use super::root::{properties, requires};
+use crate::nearest::nearest;
+
+/// The most that are reported for one value.
+pub(super) const MOST_VIOLATIONS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
@@ -18,8 +21,8 @@ pub struct Violation {
 }
 
 impl Violation {
-    pub(crate) fn undeclared(name: &str, schema: &Schema) -> Self {
-        let advice = match nearest(name, schema.properties().filter(|known| *known != name)).first()
+    pub(crate) fn undeclared(name: &str, schema: &Json) -> Self {
+        let advice = match nearest(name, properties(schema).filter(|known| *known != name)).first()
         {
             Some(meant) => format!("did you mean {meant}?"),
             None => "leave it out".into(),
@@ -42,7 +45,7 @@ impl fmt::Display for Violation {
     }
 }
 
-pub(super) fn explain(error: &ValidationError, schema: &Schema) -> Vec<Violation> {
+pub(super) fn explain(error: &ValidationError, schema: &Json) -> Vec<Violation> {
     let pointer = clip(error.instance_path().as_str(), 400);
     let here = |message: String| {
         vec![Violation {
@@ -57,7 +60,7 @@ pub(super) fn explain(error: &ValidationError, schema: &Schema) -> Vec<Violation
     if let Some(wanted) = wanted_types(error) {
         let optional = pointer
             .strip_prefix('/')
-            .is_none_or(|name| !schema.requires(name));
+            .is_none_or(|name| !requires(schema, name));
         return here(wrong_type(error.instance(), &wanted, optional));
     }
     match error.kind() {

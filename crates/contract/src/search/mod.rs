@@ -1,14 +1,16 @@
 //! Finding tools by what they are for: BM25 over weighted fields.
 
-pub(crate) mod terms;
+mod terms;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use interlock_json::Json;
 
-use self::terms::Terms;
-use crate::{Agent, Catalog, Tool};
+pub use self::terms::{Terms, words_of};
+use crate::agent::Agent;
+use crate::catalog::Catalog;
+use crate::tool::Tool;
 
 /// BM25's usual constants: how soon a repeated term stops counting, and how much length is held against a tool.
 const SATURATION: f32 = 1.2;

@@ -23,7 +23,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 
 /// Remembers each word's terms, since a catalog repeats its words.
 #[derive(Default)]
-pub(crate) struct Terms(HashMap<String, Vec<String>>);
+pub struct Terms(HashMap<String, Vec<String>>);
 
 impl Terms {
     pub fn each(&mut self, text: &str, mut visit: impl FnMut(&str)) {
@@ -44,7 +44,7 @@ impl Terms {
 }
 
 /// The words of a name, in lower case.
-pub(crate) fn words_of(name: &str) -> Vec<String> {
+pub fn words_of(name: &str) -> Vec<String> {
     let words = name
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());

@@ -4,8 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::fault::SourceFile;
-use crate::{Fault, Location};
+use crate::fault::{Fault, Location, SourceFile};
 
 const LARGEST: u64 = 64 << 20;
 

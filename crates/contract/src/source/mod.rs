@@ -1,7 +1,11 @@
-//! A catalog file as a tree whose every node knows where it stands.
+//! A YAML file as a tree whose every node knows where it stands, and typed reading of it.
+//!
+//! Catalogs are read with it, and so are the files around them, such as scenarios.
 
 mod decode;
+mod node;
 mod scalar;
+mod setting;
 mod yaml;
 
 use std::path::Path;
@@ -9,46 +13,23 @@ use std::sync::Arc;
 
 use interlock_json::Json;
 
-use crate::fault::SourceFile;
-use crate::{Fault, Location};
-
-#[derive(Clone, Debug)]
-pub(crate) struct Node {
-    pub at: Location,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Kind {
-    /// `text` is what was written, for settings that want `1.10` as text.
-    Scalar {
-        text: String,
-        value: Json,
-    },
-    List(Vec<Node>),
-    Map(Vec<Entry>),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub key: String,
-    pub key_at: Location,
-    pub value: Node,
-}
+pub use self::node::{Entry, Kind, Node};
+pub use self::setting::{Fields, Report, Setting};
+use crate::fault::{Fault, SourceFile};
 
 /// Faults that leave the tree usable go to `faults`; one that does not is the error.
-pub(crate) fn load(path: &Path, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
+pub fn load(path: &Path, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
     parse(path, decode::read(path)?, faults)
 }
 
 /// A file of JSON or YAML that is not ours, as one value.
-pub(crate) fn load_value(path: &Path) -> Result<Json, Fault> {
+pub fn load_value(path: &Path) -> Result<Json, Fault> {
     let text = decode::read(path)?;
     interlock_json::parse(&text, interlock_json::MAX_DEPTH)
         .or_else(|_| Ok(parse(path, text, &mut Vec::new())?.to_json()))
 }
 
-pub(crate) fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
+pub fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
     yaml::parse(
         &Arc::new(SourceFile {
             path: path.into(),
@@ -58,46 +39,9 @@ pub(crate) fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Resul
     )
 }
 
-impl Node {
-    pub fn to_json(&self) -> Json {
-        match &self.kind {
-            Kind::Scalar { value, .. } => value.clone(),
-            Kind::List(items) => Json::Array(items.iter().map(Node::to_json).collect()),
-            Kind::Map(entries) => Json::Object(
-                entries
-                    .iter()
-                    .map(|entry| (entry.key.clone(), entry.value.to_json()))
-                    .collect(),
-            ),
-        }
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        match &self.kind {
-            Kind::Map(entries) => entries
-                .iter()
-                .find(|entry| entry.key == key)
-                .map(|entry| &entry.value),
-            Kind::List(items) => items.get(key.parse::<usize>().ok()?),
-            Kind::Scalar { .. } => None,
-        }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        match &self.kind {
-            Kind::Scalar { text, value } if *value != Json::Null => Some(text),
-            _ => None,
-        }
-    }
-
-    /// The deepest node that lies on the way to a JSON pointer.
-    pub fn nearest_to(&self, pointer: &str) -> &Node {
-        let mut tokens = pointer
-            .split('/')
-            .skip(1)
-            .map(|token| token.replace("~1", "/").replace("~0", "~"));
-        tokens
-            .try_fold(self, |node, token| node.get(&token).ok_or(node))
-            .unwrap_or_else(|last| last)
-    }
+/// YAML that is part of the program.
+pub fn built_in_document(text: &str) -> Json {
+    parse("built in".as_ref(), text.into(), &mut Vec::new())
+        .map(|root| root.to_json())
+        .unwrap_or_default()
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use granit_parser::{Event, Parser, ScalarStyle, Span, Tag};
 use interlock_json::Json;
 
-use super::{Entry, Kind, Node, scalar};
-use crate::fault::SourceFile;
-use crate::{Fault, Location};
+use super::node::{Entry, Kind, Node};
+use super::scalar;
+use crate::fault::{Fault, Location, SourceFile};
 
 const DEEPEST: usize = 100;
 /// How much aliases may add to a file, counting 32 for a node and 1 for a byte of text.

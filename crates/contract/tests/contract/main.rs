@@ -13,7 +13,7 @@ mod diff;
 mod faults;
 mod files;
 mod history;
-mod lint;
+
 mod numbers;
 mod outside_data;
 mod search;

@@ -4,9 +4,9 @@ mod sarif;
 
 use clap::{Args, ValueEnum};
 use interlock::internal::now;
-use interlock_contract::lint::{self, Finding, Severity};
 use interlock_contract::{Catalog, Faults, Lock, diff};
 use interlock_json::ObjectWriter;
+use interlock_tooling::lint::{self, Finding, Severity};
 
 use crate::failure::{Outcome, exit};
 use crate::options::Common;

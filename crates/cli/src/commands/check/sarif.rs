@@ -1,7 +1,7 @@
 //! Findings as SARIF 2.1.0, which code hosts show beside the lines.
 
-use interlock_contract::lint::{Finding, RULES, Rule};
 use interlock_json::{ObjectWriter, RawJson};
+use interlock_tooling::lint::{Finding, RULES, Rule};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use interlock_contract::scenario::Reply;
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
 use interlock_json::{Json, WriteJson};
+use interlock_tooling::scenario::Reply;
 
 pub(super) struct Backend {
     script: Vec<Reply>,

@@ -7,9 +7,9 @@ mod play;
 use std::path::PathBuf;
 
 use clap::Args;
-use interlock_contract::scenario::{self, Case};
 use interlock_contract::{Catalog, Faults};
 use interlock_json::{ObjectWriter, printable};
+use interlock_tooling::scenario::{self, Case};
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::files;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interlock::internal::environment;
-use interlock_contract::scenario::{Action, Case, Step};
 use interlock_contract::{Catalog, Lock};
 use interlock_engine::{
     self as engine, CallRequest, Caller, Decision, Engine, Generation, Millis, RealWorld, Registry,
@@ -14,6 +13,7 @@ use interlock_engine::{
 use interlock_json::{Json, RawJson, WriteJson, clip};
 use interlock_plugins::Plugins;
 use interlock_store::MemoryStore;
+use interlock_tooling::scenario::{Action, Case, Step};
 use tokio::time::Instant;
 
 use super::backend::Backend;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use interlock_contract::source::{self, Kind, Node};
+use interlock_contract::{Catalog, Fault, Faults, Location};
 use interlock_json::{Json, Object};
 
-use super::{Draft, Source, yaml};
-use crate::source::{self, Kind, Node};
-use crate::{Catalog, Fault, Faults, Location};
+use super::draft::{Draft, Source};
+use super::yaml;
 
 /// Starts a comment that remembers what was drafted, so that a tool which was deleted or renamed stays so.
 const MEMORY: &str = "# imported from ";
@@ -170,9 +171,10 @@ fn append(
     else {
         return Ok(text);
     };
-    let line_start = |at: &Location| text[..at.start].rfind('\n').map_or(0, |end| end + 1);
+    let line_start = |at: &Location| text[..at.offset()].rfind('\n').map_or(0, |end| end + 1);
     let indent_of = |at: &Location| {
-        Some(at.start - line_start(at)).filter(|_| text[line_start(at)..at.start].trim().is_empty())
+        Some(at.offset() - line_start(at))
+            .filter(|_| text[line_start(at)..at.offset()].trim().is_empty())
     };
     let not_block = || {
         let cure = "Import into a new file with -o, and name that under `include`.";
@@ -192,7 +194,7 @@ fn append(
     let position = entries.iter().position(|entry| entry.key == section);
     let next = position
         .and_then(|position| entries.get(position + 1))
-        .map_or(text.len(), |next| next.key_at.start);
+        .map_or(text.len(), |next| next.key_at.offset());
     // Comments and blank lines before the next section belong to it.
     let trailing = text[..next]
         .split_inclusive('\n')

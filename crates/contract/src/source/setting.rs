@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use interlock_json::{Json, clip};
 
-use crate::source::{Kind, Node};
-use crate::{Fault, Location, Template, nearest, parse_duration};
+use super::node::{Kind, Node};
+use crate::duration::parse_duration;
+use crate::fault::{Fault, Location};
+use crate::nearest::nearest;
+use crate::template::Template;
 
-pub(crate) type Report = RefCell<Vec<Fault>>;
+pub type Report = RefCell<Vec<Fault>>;
 
 /// A value in the file, with the key that it stands under.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting<'a> {
+pub struct Setting<'a> {
     pub name: &'a str,
     pub name_at: &'a Location,
     pub node: &'a Node,
@@ -22,7 +25,7 @@ pub(crate) struct Setting<'a> {
 }
 
 /// A map whose keys are ours.
-pub(crate) struct Fields<'a> {
+pub struct Fields<'a> {
     pub owner: Setting<'a>,
     given: Vec<Setting<'a>>,
     /// Keys that were misspelt, and so need not be reported as missing too.

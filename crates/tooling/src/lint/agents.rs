@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, OVERLAPPING_DESCRIPTIONS, TOO_MANY_TOOLS};
-use crate::search::terms::Terms;
-use crate::{Catalog, Tool};
+use interlock_contract::{Catalog, Terms, Tool};
+
+use super::rules::{Finding, OVERLAPPING_DESCRIPTIONS, TOO_MANY_TOOLS};
 
 const MOST_TOOLS: usize = 10;
 /// The share of two descriptions' terms that both have.

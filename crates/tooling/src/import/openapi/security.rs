@@ -2,8 +2,8 @@
 
 use interlock_json::{Json, Object};
 
-use super::resolved;
-use crate::import::variable_name;
+use super::reference::resolved;
+use crate::import::names::variable_name;
 
 #[derive(Default)]
 pub(super) struct Credentials {

@@ -1,17 +1,9 @@
-//! Drafts of contracts, from what a server or an API says of itself. Each guess takes the safe side, and is marked.
+//! A drafted contract, and the guesses that every kind of import shares.
 
-mod file;
-mod mcp;
-mod openapi;
-mod yaml;
-
+use interlock_contract::BuiltIn;
 use interlock_json::{Json, Object};
 
-pub use self::file::{Imported, add_to};
-pub use self::mcp::{from_definitions, from_saved_list};
-pub use self::openapi::from_openapi;
-use crate::BuiltIn;
-use crate::search::terms::words_of;
+use super::names::is_key_name;
 
 /// One plugin, and its tools.
 pub struct Source {
@@ -29,16 +21,16 @@ pub struct Draft {
     /// Other words that it can be selected by.
     pub labels: Vec<String>,
     /// Each with what a person should check about it.
-    fields: Vec<(&'static str, Json, Option<String>)>,
+    pub(super) fields: Vec<(&'static str, Json, Option<String>)>,
     /// Without the plugin.
-    run: Object,
+    pub(super) run: Object,
 }
 
 /// What is known of how a write stands a repeat.
 #[derive(Default)]
-struct Repeats {
-    is_harmless: bool,
-    header: Option<String>,
+pub(super) struct Repeats {
+    pub(super) is_harmless: bool,
+    pub(super) header: Option<String>,
 }
 
 impl Source {
@@ -62,7 +54,7 @@ impl Source {
     }
 
     /// Gives the draft a name that a catalog takes, and that no other has.
-    fn add(&mut self, mut draft: Draft) {
+    pub(super) fn add(&mut self, mut draft: Draft) {
         let legal: String = draft
             .name
             .chars()
@@ -88,7 +80,7 @@ impl Source {
 
 impl Draft {
     /// `repeats` is `None` for a read. `why` says what its effect was told by.
-    fn new(
+    pub(super) fn new(
         name: &str,
         summary: &str,
         mut input: Json,
@@ -206,50 +198,4 @@ fn idempotency(repeats: Repeats, input: &mut Json) -> (Json, &'static str) {
         }
     };
     (rules.into(), review)
-}
-
-fn is_key_name(name: &str) -> bool {
-    let name = words_of(name).concat();
-    name.contains("idempoten")
-        || [
-            "dedupekey",
-            "dedupkey",
-            "deduplicationid",
-            "clienttoken",
-            "clientrequesttoken",
-        ]
-        .contains(&name.as_str())
-}
-
-/// A plugin's name from any text.
-pub fn plugin_name(text: &str) -> String {
-    let words = text
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .map(str::to_ascii_lowercase);
-    let is_filler = |word: &String| {
-        !word.starts_with(|c: char| c.is_ascii_alphabetic())
-            || ["mcp", "server", "servers", "api", "openapi", "swagger"].contains(&word.as_str())
-    };
-    Some(
-        words
-            .filter(|word| !is_filler(word))
-            .take(3)
-            .collect::<Vec<_>>()
-            .join("_"),
-    )
-    .filter(|name| !name.is_empty())
-    .unwrap_or("upstream".into())
-}
-
-/// `${PLUGIN_WHAT}`, without the braces.
-pub fn variable_name(plugin: &str, what: &str) -> String {
-    let words = plugin
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .map(String::from)
-        .chain(words_of(what));
-    words
-        .filter(|word| word.is_ascii())
-        .collect::<Vec<_>>()
-        .join("_")
-        .to_ascii_uppercase()
 }

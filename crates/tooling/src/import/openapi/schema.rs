@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use interlock_json::{Json, Object, clip};
 
-use super::{resolved, target};
+use super::reference::{resolved, target};
 
 const LONGEST_DESCRIPTION: usize = 300;
 const KEPT: &str = "type enum const format pattern default minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength \

@@ -1,10 +1,10 @@
 //! Rules on a tool's input schema.
 
+use interlock_contract::{Tool, nearest, words_of};
 use interlock_json::{Json, Object};
 
-use super::*;
-use crate::nearest;
-use crate::search::terms::words_of;
+use super::rules::{CATCH_ALL, NUMERIC_ID, PROVIDER_LIMITS, Rule, UNKNOWN_KEYWORD};
+use super::words::{is_among, is_free_string};
 
 const KEYWORDS: &str = "$schema $id id $ref $defs definitions $anchor $dynamicRef $dynamicAnchor $comment type enum const title \
     description default examples example deprecated readOnly writeOnly format pattern minLength maxLength minimum maximum \
@@ -124,13 +124,6 @@ pub(super) fn check(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
             );
         }
     });
-}
-
-pub(super) fn is_free_string(schema: &Json) -> bool {
-    schema.text("type").is_none_or(|kind| kind == "string")
-        && ["enum", "const", "pattern", "format", "$ref"]
-            .iter()
-            .all(|limit| schema.get(limit).is_none())
 }
 
 /// Each schema, with the name of the nearest property or definition.

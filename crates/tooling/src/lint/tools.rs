@@ -1,10 +1,13 @@
 //! Rules on one tool's name, description and answers.
 
+use interlock_contract::{Catalog, Identity, Pattern, Tool, words_of};
 use interlock_json::Json;
 
-use super::*;
-use crate::search::terms::words_of;
-use crate::{Identity, Pattern};
+use super::rules::{
+    DEFAULT_ON_WRITE, DESCRIPTION_SECTIONS, FREE_TEXT_IDENTITY, INVALID_EXAMPLE,
+    IRREVERSIBLE_IN_LOOP, NO_ALTERNATIVE, Rule, UNKEYED_WRITE, VERB_RESOURCE,
+};
+use super::words::{is_among, is_free_string};
 
 const VERBS: &str = "accept activate add analyse analyze answer append apply approve archive ask assign attach authorise authorize \
     block book browse build buy calculate call cancel capture change charge check checkout choose classify clear click clone close \
@@ -117,7 +120,7 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
             None => false,
         };
         if identifies
-            && super::schemas::is_free_string(schema)
+            && is_free_string(schema)
             && words_of(argument)
                 .last()
                 .is_some_and(|word| is_among(word, FREE_TEXT))

@@ -1,4 +1,5 @@
-use interlock_contract::{Lock, Schema, catalog_schema, lint};
+use interlock_contract::{LINT_WARNINGS, Lock, Schema};
+use interlock_tooling::{catalog_schema, lint};
 
 use crate::load;
 
@@ -130,4 +131,14 @@ fn the_editors_schema_takes_a_catalog_and_refuses_a_misspelt_key() {
             0
         );
     }
+}
+
+#[test]
+fn a_catalog_can_silence_each_warning_and_nothing_else() {
+    let warnings: Vec<_> = lint::RULES
+        .iter()
+        .filter(|rule| rule.severity == lint::Severity::Warning)
+        .map(|rule| rule.id)
+        .collect();
+    assert_eq!(warnings, LINT_WARNINGS);
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use interlock_contract::{Fault, Faults, Location, Tool, source};
 use interlock_json::{Json, Object, RawJson, WriteJson};
 
-use super::{Draft, Repeats, Source, plugin_name, variable_name};
+use super::draft::{Draft, Repeats, Source};
+use super::names::{plugin_name, variable_name};
 use crate::diff::definitions_in;
-use crate::{Fault, Faults, Location, Tool, source};
 
 /// `settings` are those of the `mcp` plugin.
 pub fn from_definitions(

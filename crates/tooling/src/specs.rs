@@ -1,8 +1,7 @@
 //! The catalog as two Markdown pages, for people who review it.
 
+use interlock_contract::{Agent, Catalog, Expression, Identity, OnUnknown, Tool, format_duration};
 use interlock_json::Json;
-
-use crate::{Agent, Catalog, Identity, OnUnknown, Tool, format_duration};
 
 const HEADER: &str =
     "<!-- version: 1. Written by `interlock docs` from the catalog; change that instead. -->";
@@ -65,7 +64,7 @@ fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
             ]
         }),
     );
-    let outcome = |(name, when): (&String, &Option<crate::Expression>)| {
+    let outcome = |(name, when): (&String, &Option<Expression>)| {
         [
             name.clone(),
             when.as_ref().map_or("always", |when| when.source()).into(),

@@ -1,16 +1,19 @@
 //! Drafts from OpenAPI 3.0 and 3.1: a tool for each operation.
 
 mod operation;
+mod reference;
+mod request;
 mod schema;
 mod security;
 
 use std::path::Path;
 
+use interlock_contract::{Fault, Faults, Location, source};
 use interlock_json::{Json, Object};
-use percent_encoding::percent_decode_str;
 
-use super::{Source, plugin_name, variable_name};
-use crate::{Fault, Faults, Location, source};
+use self::reference::resolved;
+use super::draft::Source;
+use super::names::{plugin_name, variable_name};
 
 const METHODS: [&str; 8] = [
     "get", "put", "post", "delete", "options", "head", "patch", "trace",
@@ -114,25 +117,4 @@ fn server(document: &Json) -> Option<String> {
             .iter()
             .fold(server.text("url")?.into(), fill),
     )
-}
-
-/// `None` for a reference to another file, which is never fetched.
-fn target<'a>(document: &'a Json, reference: &str) -> Option<&'a Json> {
-    document.pointer(
-        &percent_decode_str(
-            reference
-                .strip_prefix('#')
-                .filter(|pointer| pointer.starts_with('/'))?,
-        )
-        .decode_utf8()
-        .ok()?,
-    )
-}
-
-/// What a chain of references ends in. One that cannot be followed stays.
-fn resolved<'a>(document: &'a Json, value: &'a Json) -> &'a Json {
-    std::iter::successors(Some(value), |value| target(document, value.text("$ref")?))
-        .take(32)
-        .last()
-        .unwrap_or(value)
 }

@@ -1,10 +1,6 @@
-//! What is legal in a catalog and likely to hurt. A rule's id never changes.
+//! The rules, and what comes of one that fires.
 
-mod agents;
-mod schemas;
-mod tools;
-
-use crate::{Catalog, Fault, Lock, Tool};
+use interlock_contract::{Catalog, Fault, Location, Tool};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -134,7 +130,7 @@ impl Rule {
         })
     }
 
-    pub fn at(&'static self, at: &crate::Location, message: impl AsRef<str>) -> Finding {
+    pub fn at(&'static self, at: &Location, message: impl AsRef<str>) -> Finding {
         Finding {
             rule: self,
             fault: Fault::new(
@@ -144,42 +140,4 @@ impl Rule {
             ),
         }
     }
-}
-
-/// All that needs no upstream.
-pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for change in lock
-        .changes(catalog, now)
-        .into_iter()
-        .filter(|change| change.breaking)
-    {
-        let tool = catalog.tools.get(catalog.name_of(&change.tool));
-        findings.extend(match change.is_forbidden() {
-            true => catalog.fault_of(&change).map(|fault| Finding {
-                rule: &BREAKING_CHANGE,
-                fault,
-            }),
-            false => tool.and_then(|tool| {
-                CONTRACT_CHANGE.on(
-                    catalog,
-                    tool,
-                    format!("`{}` is locked. {}", change.tool, change.message),
-                )
-            }),
-        });
-    }
-    for tool in catalog.tools.values() {
-        let mut note =
-            |rule: &'static Rule, message: String| findings.extend(rule.on(catalog, tool, message));
-        tools::check(catalog, tool, &mut note);
-        schemas::check(tool, &mut note);
-    }
-    findings.extend(agents::check(catalog));
-    findings
-}
-
-/// Whether `word` is among those of `list`, which spaces separate.
-fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
 }

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use interlock_contract::source::{self, Fields, Report, Setting};
+use interlock_contract::{BuiltIn, Catalog, Faults, Location, Tool};
 use interlock_json::{Json, Object};
-
-use crate::read::setting::{Fields, Report, Setting};
-use crate::{Catalog, Faults, Location, source};
 
 pub struct Case {
     pub name: String,
@@ -176,7 +175,7 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     })
 }
 
-fn reply(setting: &Setting, tool: &crate::Tool) -> Option<Reply> {
+fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
     let fields = setting.fields(&[
         "result",
         "http_status",
@@ -324,9 +323,7 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     // A misspelt name is refused too, and would pass for the refusal that the case is about.
     if let Action::Call { tool, .. } = &action
         && !catalog.tools.contains_key(catalog.name_of(tool))
-        && crate::BuiltIn::ALL
-            .iter()
-            .all(|built_in| built_in.name() != tool)
+        && BuiltIn::ALL.iter().all(|built_in| built_in.name() != tool)
         && expect.get("error") != Some(&"unknown_tool".into())
     {
         subject.unknown_name("a tool", tool, catalog.tools.keys().map(String::as_str));
