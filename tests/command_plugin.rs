@@ -1,5 +1,6 @@
 //! Tools that are programs.
 
+use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::support::{Project, WRITE, eventually, is_alive, verdict};
@@ -82,6 +83,39 @@ async fn a_program_that_ends_while_its_output_waits_for_room_loses_none_of_it() 
             &waiter["page"]["total_bytes"]
         ],
         [17_000_000, 16_810_000]
+    );
+}
+
+#[tokio::test]
+async fn hanging_programs_stall_only_their_tenant_and_plugin_even_across_a_reload() {
+    let project = project(
+        r#"  hang: { <<: *read, timeout: 80s, run: { plugin: p, command: [sh, -c, 'echo >> started; exec sleep 80'] } }
+  quick: { <<: *read, timeout: 2s, retry: none, run: { plugin: p, command: ['true'] } }
+  elsewhere: { <<: *read, run: { plugin: q, command: ['true'] } }"#,
+    );
+    project.edit("plugins: { p:", "plugins: { q: { command: {} }, p:");
+    let gateway = project.serve().await;
+    let hanging = join_all((0..64).map(|_| gateway.call("default", "hang", "{}")));
+    let others = async {
+        eventually(async || project.read("work/started").len() == 64).await;
+        project.edit("description: R.", "description: Read.");
+        assert_eq!(gateway.reload(&project).await.status, 200);
+        let other_tenant = [("Interlock-Tenant", "other")];
+        [
+            gateway.call("default", "quick", "{}").await,
+            gateway.call("default", "elsewhere", "{}").await,
+            gateway
+                .call_with(&other_tenant, "default", "variables", "{}")
+                .await,
+        ]
+    };
+    let answers = tokio::select! {
+        answers = others => answers,
+        ended = hanging => panic!("{ended:?}"),
+    };
+    assert_eq!(
+        answers.each_ref().map(verdict),
+        ["failed upstream_unreachable", "succeeded", "succeeded"]
     );
 }
 

@@ -56,7 +56,7 @@ async fn text_passes_before_the_model_says_more_and_a_held_call_keeps_the_line_a
             r#"{"prompt":"private"}"#.into(),
         )
         .unwrap();
-    let mut reply = bounded(origin.send(request, false, &|| {}))
+    let mut reply = bounded(origin.send(request, false, &|| true))
         .await
         .unwrap()
         .into_body();

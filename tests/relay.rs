@@ -312,7 +312,7 @@ async fn a_client_too_many_is_refused_and_takes_no_others_process() {
                 .send(
                     origin.request("GET", "/mcp", "".into()).unwrap(),
                     false,
-                    &|| {},
+                    &|| true,
                 )
                 .await
                 .unwrap(),

@@ -133,7 +133,7 @@ pub async fn send(
     )
     .unwrap();
     let request = origin.request(method, path, body.into().into()).unwrap();
-    let (head, mut body) = bounded(origin.send(request, true, &|| {}))
+    let (head, mut body) = bounded(origin.send(request, true, &|| true))
         .await?
         .into_parts();
     let text = String::from_utf8(bounded(body.collect(usize::MAX)).await?.unwrap()).unwrap();

@@ -197,7 +197,7 @@ async fn on_server(
         let request = server
             .request(method, &target, body.into())
             .map_err(interlock_web::Failure::NotSent)?;
-        let mut response = server.send(request, true, &|| {}).await?;
+        let mut response = server.send(request, true, &|| true).await?;
         Ok((
             response.status().as_u16(),
             response

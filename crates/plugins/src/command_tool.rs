@@ -1,5 +1,6 @@
 //! A tool that is one run of a program.
 
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -8,13 +9,15 @@ use async_trait::async_trait;
 use interlock_contract::CommandLine;
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal};
 use interlock_json::WriteJson;
-use interlock_web::ReplyRoom;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::sync::Semaphore;
+use interlock_web::ReplyBuffer;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdout};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::Launch;
+use crate::command_slots::Slots;
+use crate::process::Launch;
+use crate::wire::may_send;
 
 const CHUNK_BYTES: usize = 16 << 10;
 /// Of stderr, only the end is kept.
@@ -22,138 +25,157 @@ const STDERR_BYTES: usize = 1500;
 /// For a process that has left the group and still holds a pipe.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
-/// Beyond this many programs at once, a call waits within its timeout.
-static PLACES: Semaphore = Semaphore::const_new(64);
+/// What the tools of one command plugin share.
+pub(crate) struct CommandPlugin {
+    /// Its folder and environment.
+    pub launch: Launch,
+    pub slots: Slots,
+}
 
 pub(crate) struct CommandTool {
-    /// The plugin's folder and environment.
-    pub setting: Arc<Launch>,
+    pub plugin: Arc<CommandPlugin>,
     pub line: CommandLine,
     pub is_write: bool,
+}
+
+/// What the readers of a running program and the wait for its end tell each other.
+#[derive(Default)]
+struct Progress {
+    ended: CancellationToken,
+    /// Stops the program.
+    said_too_much: CancellationToken,
+    awaits_capacity: AtomicBool,
 }
 
 #[async_trait]
 impl Capability for CommandTool {
     fn destination(&self) -> String {
-        self.setting.destination()
+        self.plugin.launch.destination()
     }
 
     async fn attempt(&self, attempt: Attempt) -> Report {
         attempt.wire.connecting();
-        let _place = PLACES.acquire().await;
-        let words = self
-            .line
-            .words(&attempt.arguments)
-            .into_iter()
-            .map(Into::into);
-        let command = [self.line.program.clone().into()]
-            .into_iter()
-            .chain(words)
-            .collect();
-        attempt.wire.sending();
-        let (mut group, mut stdin, mut stdout, stderr) = match (Launch {
-            command,
-            ..Launch::clone(&self.setting)
-        })
-        .spawn()
-        {
-            Ok(started) => started,
-            Err(reason) => return Report::NotSent { reason },
-        };
-        let (input, limit) = (
-            attempt.arguments.to_raw().into_string() + "\n",
-            attempt.max_reply_bytes,
-        );
-        let (mut out, mut err, done, too_much) = (
-            Some(Vec::new()),
-            Vec::new(),
-            CancellationToken::new(),
-            CancellationToken::new(),
-        );
-        let (mut room, awaits_room) = (ReplyRoom::default(), AtomicBool::new(false));
-        let keep_all = async {
-            let mut chunk = vec![0; CHUNK_BYTES];
-            while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
-                if out.take_if(|out| out.len() + length > limit).is_some() {
-                    room.give_back();
-                }
-                match &mut out {
-                    Some(out) => {
-                        awaits_room.store(true, Ordering::Relaxed);
-                        room.grow_to(out.len() + length).await;
-                        awaits_room.store(false, Ordering::Relaxed);
-                        out.extend_from_slice(&chunk[..length]);
-                    }
-                    // A write is never stopped half-way.
-                    None if self.is_write => {}
-                    None => too_much.cancel(),
-                }
-            }
-        };
-        let giving_up = async {
-            done.cancelled().await;
-            sleep(LAST_OUTPUT).await;
-            // What is still in the pipe belongs to the result.
-            while awaits_room.load(Ordering::Relaxed) {
-                sleep(LAST_OUTPUT).await;
-            }
-        };
-        let keep_end = |chunk: &[u8]| {
-            err.extend_from_slice(chunk);
-            err.drain(..err.len().saturating_sub(STDERR_BYTES));
-        };
+        let _slot = self.plugin.slots.acquire(&attempt.caller.tenant).await;
+        let (mut group, mut stdin, stdout, stderr) =
+            match self.launch(&attempt).spawn(may_send(&attempt)) {
+                Ok(started) => started,
+                Err(reason) => return Report::NotSent { reason },
+            };
+        let input = attempt.arguments.to_raw().into_string() + "\n";
+        let mut output = ReplyBuffer::new(attempt.max_reply_bytes);
+        let mut stderr_end = Vec::new();
+        let progress = Progress::default();
         let exchanging = async {
             // A program need not read its input.
-            let feeding = done
+            let feeding = progress
+                .ended
                 .run_until_cancelled(async move { stdin.write_all(input.as_bytes()).await.ok() });
+            let reading = self.read_stdout(stdout, &mut output, &progress);
             tokio::select! {
                 biased;
-                _ = async { tokio::join!(feeding, keep_all, read(stderr, keep_end)) } => {}
-                () = giving_up => {}
+                _ = async { tokio::join!(feeding, reading, read_stderr(stderr, &mut stderr_end)) } => {}
+                () = progress.last_output_is_overdue() => {}
             }
         };
         let waiting = async {
-            let status = too_much.run_until_cancelled(group.wait()).await;
+            let status = progress
+                .said_too_much
+                .run_until_cancelled(group.wait())
+                .await;
             drop(group);
-            done.cancel();
+            progress.ended.cancel();
             status
         };
         let (status, ()) = tokio::join!(waiting, exchanging);
-        if room.is_held() {
-            attempt.wire.keep(room);
+        let (output, permit) = output.finish();
+        if permit.is_held() {
+            attempt.wire.keep(permit);
         }
-        let reply = |code, output| {
-            Report::Answered(Reply {
-                signal: Signal::Exit(code),
-                output,
-                retry_after: None,
-            })
-        };
-        match status.map(|status| status.map(|status| (status.code(), status))) {
-            None => reply(0, None),
-            Some(Some((Some(0), _))) => reply(0, out.as_deref().map(Output::from_body)),
-            Some(Some((Some(code), _))) => reply(
-                code,
-                Some(account_of_failure(&out.unwrap_or_default(), &err)),
-            ),
-            Some(Some((None, status))) => Report::NoAnswer {
-                reason: format!(
-                    "the program ended with {status}. {}",
-                    String::from_utf8_lossy(&err).trim()
-                ),
-            },
-            Some(None) => Report::NoAnswer {
-                reason: "the program's end could not be seen".into(),
-            },
+        match status {
+            Some(status) => report(status, output, &stderr_end),
+            // It was stopped for saying too much.
+            None => exited(0, None),
         }
     }
 }
 
-async fn read(mut stream: impl AsyncRead + Unpin, mut take: impl FnMut(&[u8])) {
-    let mut chunk = vec![0; CHUNK_BYTES];
-    while let Ok(length @ 1..) = stream.read(&mut chunk).await {
-        take(&chunk[..length]);
+impl CommandTool {
+    fn launch(&self, attempt: &Attempt) -> Launch {
+        let mut command = vec![self.line.program.clone().into()];
+        let words = self.line.words(&attempt.arguments);
+        command.extend(words.into_iter().map(Into::into));
+        Launch {
+            command,
+            ..self.plugin.launch.clone()
+        }
     }
+
+    async fn read_stdout(
+        &self,
+        mut stdout: ChildStdout,
+        output: &mut ReplyBuffer,
+        progress: &Progress,
+    ) {
+        let mut chunk = vec![0; CHUNK_BYTES];
+        while let Ok(length @ 1..) = stdout.read(&mut chunk).await {
+            progress.awaits_capacity.store(true, Ordering::Relaxed);
+            output.push(&chunk[..length]).await;
+            progress.awaits_capacity.store(false, Ordering::Relaxed);
+            // A write is never stopped half-way.
+            if output.is_over_limit() && !self.is_write {
+                progress.said_too_much.cancel();
+            }
+        }
+    }
+}
+
+impl Progress {
+    async fn last_output_is_overdue(&self) {
+        self.ended.cancelled().await;
+        sleep(LAST_OUTPUT).await;
+        // What is still in the pipe belongs to the result.
+        while self.awaits_capacity.load(Ordering::Relaxed) {
+            sleep(LAST_OUTPUT).await;
+        }
+    }
+}
+
+async fn read_stderr(mut stderr: ChildStderr, end: &mut Vec<u8>) {
+    let mut chunk = vec![0; CHUNK_BYTES];
+    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+        end.extend_from_slice(&chunk[..length]);
+        end.drain(..end.len().saturating_sub(STDERR_BYTES));
+    }
+}
+
+/// `stdout` is `None` if it was over the limit.
+fn report(status: Option<ExitStatus>, stdout: Option<Vec<u8>>, stderr: &[u8]) -> Report {
+    let Some(status) = status else {
+        return Report::NoAnswer {
+            reason: "the program's end could not be seen".into(),
+        };
+    };
+    match status.code() {
+        Some(0) => exited(0, stdout.as_deref().map(Output::from_body)),
+        Some(code) => {
+            let account = account_of_failure(&stdout.unwrap_or_default(), stderr);
+            exited(code, Some(account))
+        }
+        None => {
+            let said = String::from_utf8_lossy(stderr);
+            Report::NoAnswer {
+                reason: format!("the program ended with {status}. {}", said.trim()),
+            }
+        }
+    }
+}
+
+fn exited(code: i32, output: Option<Output>) -> Report {
+    Report::Answered(Reply {
+        signal: Signal::Exit(code),
+        output,
+        retry_after: None,
+    })
 }
 
 /// Its output if that is a JSON object, which an `errors` condition may look into; otherwise all it said.

@@ -10,6 +10,8 @@ use interlock_contract::{Forward, HttpRoute, Tool};
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal, Trace};
 use interlock_web::{Failure, Origin, retry_after};
 
+use crate::wire::may_send;
+
 pub(crate) struct HttpTool {
     origin: Arc<Origin>,
     route: HttpRoute,
@@ -76,12 +78,12 @@ impl HttpTool {
         let request = self.request(attempt).map_err(Failure::NotSent)?;
         let (head, mut body) = self
             .origin
-            .send(request, self.is_write, &|| attempt.wire.sending())
+            .send(request, self.is_write, &may_send(attempt))
             .await?
             .into_parts();
         let whole = body.collect(attempt.max_reply_bytes).await?;
-        if body.room.is_held() {
-            attempt.wire.keep(std::mem::take(&mut body.room));
+        if body.permit.is_held() {
+            attempt.wire.keep(std::mem::take(&mut body.permit));
         }
         Ok(Reply {
             signal: Signal::HttpStatus(head.status.as_u16()),

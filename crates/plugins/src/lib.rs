@@ -1,11 +1,13 @@
 //! The ways to reach a tool. Each reports what happened on the wire and leaves the rest to the engine.
 
+mod command_slots;
 mod command_tool;
 mod http_tool;
 mod mcp;
 mod process;
 mod settings;
 mod webhook;
+mod wire;
 
 use std::sync::Arc;
 
@@ -33,7 +35,7 @@ pub struct Plugins {
 enum Instance {
     Http(Arc<Origin>),
     Mcp(Arc<McpServer>),
-    Command(Arc<Launch>),
+    Command(Arc<command_tool::CommandPlugin>),
 }
 
 impl Plugins {
@@ -195,6 +197,7 @@ impl Instance {
         match (self, other) {
             (Instance::Http(a), Instance::Http(b)) => a == b,
             (Instance::Mcp(a), Instance::Mcp(b)) => a.settings == b.settings,
+            (Instance::Command(a), Instance::Command(b)) => a.launch == b.launch,
             _ => false,
         }
     }
@@ -207,9 +210,9 @@ impl Instance {
             (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
                 server.capability(tool, lock.pins.get(&(plugin.clone(), name.clone())))
             }
-            (Instance::Command(setting), Run::Command { line, .. }) => {
+            (Instance::Command(plugin), Run::Command { line, .. }) => {
                 Some(Arc::new(command_tool::CommandTool {
-                    setting: setting.clone(),
+                    plugin: plugin.clone(),
                     line: line.clone(),
                     is_write: tool.is_write(),
                 }))

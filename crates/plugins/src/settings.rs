@@ -7,6 +7,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use interlock_contract::{Endpoint, Fault, Plugin, Program, Template};
 use interlock_web::Origin;
 
+use crate::command_slots::Slots;
+use crate::command_tool::CommandPlugin;
 use crate::{Environment, Instance, Launch, McpServer, OnlyClient, Place, Settings};
 
 /// What a catalog's MCP server inherits. Anything more is passed through `env`.
@@ -49,9 +51,11 @@ pub(crate) fn instance(
             } else {
                 &INHERITED[..INHERITED_BY_COMMANDS]
             };
-            return Some(Instance::Command(Arc::new(
-                reader.launch(program, inherited)?,
-            )));
+            let plugin = CommandPlugin {
+                launch: reader.launch(program, inherited)?,
+                slots: Slots::new(),
+            };
+            return Some(Instance::Command(Arc::new(plugin)));
         }
         Plugin::McpHttp {
             endpoint,

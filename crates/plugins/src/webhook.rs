@@ -79,7 +79,7 @@ impl Herald for Webhook {
                 .headers_mut()
                 .insert(name, value.parse().map_err(|_| "its id is no header")?);
         }
-        match tokio::time::timeout(PATIENCE, self.origin.send(request, true, &|| {})).await {
+        match tokio::time::timeout(PATIENCE, self.origin.send(request, true, &|| true)).await {
             Ok(Ok(reply)) if reply.status().is_success() => Ok(()),
             Ok(Ok(reply)) => Err(format!("it answered HTTP {}", reply.status().as_u16())),
             Ok(Err(failure)) => Err(failure.to_string()),

@@ -6,29 +6,32 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
-use super::connect::Connection;
-use super::pool::Pool;
-use super::{Failure, ReplyRoom, root_cause};
+use crate::buffer::ReplyBuffer;
+use crate::connect::Connection;
+use crate::failure::{Failure, root_cause};
+use crate::permit::ReplyPermit;
+use crate::pool::Pool;
 
+/// A body that is read piece by piece, or whole.
 pub struct Body {
     incoming: Incoming,
     connection: Option<Connection>,
     pool: Arc<Pool>,
     /// What [`Body::collect`] has taken.
-    pub room: ReplyRoom,
+    pub permit: ReplyPermit,
 }
 
 impl Body {
-    pub(super) fn new(incoming: Incoming, connection: Connection, pool: Arc<Pool>) -> Self {
+    pub(crate) fn new(incoming: Incoming, connection: Connection, pool: Arc<Pool>) -> Self {
         Body {
             incoming,
             connection: Some(connection),
             pool,
-            room: ReplyRoom::default(),
+            permit: ReplyPermit::default(),
         }
     }
 
-    /// `None` at the end.
+    /// The next piece, or `None` at the end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
         while let Some(frame) = self.incoming.frame().await {
             let frame = frame.map_err(|error| {
@@ -44,20 +47,16 @@ impl Body {
         Ok(None)
     }
 
-    /// `None` if the body is longer than `max_bytes`.
+    /// The rest of the body, or `None` if that is longer than `max_bytes`.
     pub async fn collect(&mut self, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
-        let mut whole = Vec::new();
-        while let Some(chunk) = self.chunk().await? {
-            if whole.len() + chunk.len() > max_bytes {
-                return Ok(None);
-            }
-            let capacity = (whole.len() + chunk.len())
-                .next_power_of_two()
-                .min(max_bytes);
-            self.room.grow_to(capacity).await;
-            whole.reserve_exact(capacity - whole.len());
-            whole.extend_from_slice(&chunk);
+        let mut buffer = ReplyBuffer::new(max_bytes);
+        while !buffer.is_over_limit()
+            && let Some(chunk) = self.chunk().await?
+        {
+            buffer.push(&chunk).await;
         }
-        Ok(Some(whole))
+        let (whole, permit) = buffer.finish();
+        self.permit = permit;
+        Ok(whole)
     }
 }

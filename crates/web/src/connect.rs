@@ -11,9 +11,9 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use tokio::runtime::{self, Handle};
 use tower_service::Service;
 
-use super::root_cause;
+use crate::failure::root_cause;
 
-pub(super) struct Connection {
+pub(crate) struct Connection {
     pub sender: http1::SendRequest<Full<Bytes>>,
     /// The runtime that drives it.
     pub home: runtime::Id,
@@ -34,7 +34,7 @@ static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLoc
     ))
 });
 
-pub(super) async fn open(url: &Uri) -> Result<Connection, String> {
+pub(crate) async fn open(url: &Uri) -> Result<Connection, String> {
     let mut tcp = HttpConnector::new();
     tcp.set_nodelay(true);
     tcp.enforce_http(false);

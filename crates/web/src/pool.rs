@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
-use super::connect::Connection;
+use crate::connect::Connection;
 
 const MOST_IDLE: usize = 256;
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
@@ -17,7 +17,7 @@ const LONGEST_IDLE_FOR_A_WRITE: Duration = Duration::from_secs(1);
 
 /// Oldest first.
 #[derive(Default)]
-pub(super) struct Pool(Mutex<VecDeque<(Connection, Instant)>>);
+pub(crate) struct Pool(Mutex<VecDeque<(Connection, Instant)>>);
 
 impl Pool {
     pub async fn take(&self, has_effect: bool) -> Option<Connection> {

@@ -6,6 +6,8 @@ mod inbox;
 mod lists;
 mod pipes;
 mod rounds;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -58,11 +60,16 @@ pub struct Outgoing<'a> {
     pub care: Care<'a>,
 }
 
+/// Asked after all waits, just before the first byte of a request can leave. On false nothing is written.
+///
+/// It may be asked more than once, and by another task, but never after the request's future has been dropped.
+pub type MaySend = Arc<dyn Fn() -> bool + Send + Sync>;
+
 /// What the sender of a request needs from its transport.
 #[derive(Clone, Copy)]
 pub struct Care<'a> {
-    /// Called before the first byte can leave.
-    pub sending: &'a (dyn Fn() + Sync),
+    /// `None` always may.
+    pub may_send: Option<&'a MaySend>,
     /// Losing this request is costly, so a connection that may be stale is not used.
     pub has_effect: bool,
 }
@@ -101,7 +108,7 @@ struct Link {
 
 impl Care<'_> {
     pub const NONE: Care<'static> = Care {
-        sending: &|| {},
+        may_send: None,
         has_effect: false,
     };
 }

@@ -83,11 +83,11 @@ impl Client {
             let Some(question) = question else {
                 return match reply {
                     Reply::Result(_) => reply,
+                    Reply::NotSent(why) if has_asked => failed_later(&why),
                     // It says nothing about what the earlier rounds did.
-                    failed if has_asked && call.care.has_effect => Reply::NoAnswer(format!(
-                        "the server asked for more input, and then {}",
-                        failed.into_result().err().unwrap_or_default()
-                    )),
+                    failed if has_asked && call.care.has_effect => {
+                        failed_later(&failed.into_result().err().unwrap_or_default())
+                    }
                     failed => failed,
                 };
             };
@@ -130,6 +130,11 @@ impl Client {
         }
         headers
     }
+}
+
+/// An earlier round has left, so the call as a whole was sent.
+fn failed_later(why: &str) -> Reply {
+    Reply::NoAnswer(format!("the server asked for more input, and then {why}"))
 }
 
 fn is_question(result: &Members) -> bool {

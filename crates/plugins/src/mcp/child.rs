@@ -31,7 +31,7 @@ pub(super) struct Child {
 
 impl Child {
     pub fn spawn(settings: &Settings, launch: &Launch, inbox: Arc<Inbox>) -> Result<Self, String> {
-        let (group, stdin, stdout, stderr) = launch.spawn()?;
+        let (group, stdin, stdout, stderr) = launch.spawn(|| true)?;
         let (exit, ended) = watch::channel(None);
         let child = Child {
             pipes: Arc::new(Pipes::new(

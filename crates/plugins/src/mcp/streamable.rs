@@ -109,7 +109,7 @@ impl Streamable {
         );
         let sending = async move {
             origin
-                .send(request.ok()?, false, &|| {})
+                .send(request.ok()?, false, &|| true)
                 .await
                 .ok()?
                 .body_mut()
@@ -137,9 +137,10 @@ impl Streamable {
                 extra,
             )
             .map_err(Failure::NotSent)?;
+        let may_send = || care.may_send.is_none_or(|may_send| may_send());
         let (head, mut body) = self
             .origin
-            .send(request, care.has_effect, care.sending)
+            .send(request, care.has_effect, &may_send)
             .await?
             .into_parts();
         if head.status == StatusCode::NOT_FOUND && self.session.0.get().is_some() {
@@ -226,8 +227,8 @@ impl Streamable {
     ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
-            // A stream that belongs to no request never ends, and would never give its room back.
-            body.room
+            // A stream that belongs to no request never ends, and would never give its permit back.
+            body.permit
                 .grow_to(id.map_or(0, |_| events.buffered_bytes()))
                 .await;
             events.push(&chunk);
@@ -253,7 +254,7 @@ impl Streamable {
                     });
                     return Ok(reply);
                 }
-                body.room.give_back();
+                body.permit.release();
             }
         }
         Err(Failure::NoAnswer(
@@ -294,7 +295,7 @@ impl Streamable {
         let request = self
             .http_request("GET", None, Some(version), resuming.into_iter().collect())
             .ok()?;
-        match self.origin.send(request, false, &|| {}).await {
+        match self.origin.send(request, false, &|| true).await {
             Ok(response) if !response.status().is_success() => None,
             opened => Some(opened.map(http::Response::into_body)),
         }

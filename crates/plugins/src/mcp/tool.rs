@@ -5,11 +5,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
-use interlock_mcp::client::{Call, Care, Reply};
+use interlock_mcp::client::{Call, Care, MaySend, Reply};
 use interlock_mcp::{Peer, RpcError};
 
 use super::drift::Pin;
 use super::{McpServer, Place};
+use crate::wire::may_send;
 
 pub(super) struct McpTool {
     pub server: Arc<McpServer>,
@@ -72,12 +73,13 @@ impl Capability for McpTool {
             .field("name", &self.name)
             .field("arguments", &attempt.arguments)
             .finish();
+        let may_send: MaySend = Arc::new(may_send(&attempt));
         let call = Call {
             meta: attempt.meta.as_ref(),
             peer: peer.as_ref(),
             tenant: Some(&attempt.caller.tenant),
             care: Care {
-                sending: &|| attempt.wire.sending(),
+                may_send: Some(&may_send),
                 has_effect: self.is_write,
             },
             follows_cancellation: self.server.settings.is_wrapped,

@@ -35,7 +35,11 @@ impl Launch {
         interlock_json::WriteJson::to_raw(&words).into_string()
     }
 
-    pub(crate) fn spawn(&self) -> Result<(Group, ChildStdin, ChildStdout, ChildStderr), String> {
+    /// `may_start` is asked at the last moment. A failure means that nothing was started.
+    pub(crate) fn spawn(
+        &self,
+        may_start: impl FnOnce() -> bool,
+    ) -> Result<(Group, ChildStdin, ChildStdout, ChildStderr), String> {
         let (program, arguments) = self.command.split_first().ok_or("its command is empty")?;
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir()) {
             return Err(format!("its folder {} does not exist", cwd.display()));
@@ -62,6 +66,9 @@ impl Launch {
         command
             .wrap(process_wrap::tokio::KillOnDrop)
             .wrap(process_wrap::tokio::JobObject);
+        if !may_start() {
+            return Err("the permit to start it had lapsed".into());
+        }
         let child = command
             .spawn()
             .map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
@@ -98,5 +105,25 @@ impl Drop for Group {
         self.child.start_kill().ok();
         #[cfg(unix)]
         self.id.into_iter().for_each(|id| watchdog::tell(false, id));
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_program_that_may_not_start_is_not_started() {
+        let launch = Launch {
+            command: vec!["true".into()],
+            cwd: None,
+            only_env: None,
+        };
+        assert!(launch.spawn(|| true).is_ok());
+        assert!(
+            launch
+                .spawn(|| false)
+                .is_err_and(|reason| reason.contains("permit"))
+        );
     }
 }

@@ -120,7 +120,7 @@ impl KeySet {
         let request = self.origin.request("GET", "", Bytes::new())?;
         let mut reply = self
             .origin
-            .send(request, true, &|| {})
+            .send(request, true, &|| true)
             .await
             .map_err(|failure| failure.to_string())?;
         let body = reply

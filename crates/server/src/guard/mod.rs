@@ -204,7 +204,7 @@ impl Passage {
                 .insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         let silent = |_| Err(Failure::NoAnswer("it was silent for 30 minutes".into()));
-        let reply = tokio::time::timeout(PATIENCE, self.origin.send(outgoing, false, &|| {}))
+        let reply = tokio::time::timeout(PATIENCE, self.origin.send(outgoing, false, &|| true))
             .await
             .unwrap_or_else(silent);
         let reply = reply

@@ -153,7 +153,9 @@ impl Collector {
         };
         let mut reply = self
             .origin
-            .send(self.origin.request("POST", "", body.into())?, true, &|| {})
+            .send(self.origin.request("POST", "", body.into())?, true, &|| {
+                true
+            })
             .await
             .map_err(|failure| failure.to_string())?;
         reply.body_mut().collect(64 << 10).await.ok();

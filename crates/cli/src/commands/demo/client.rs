@@ -30,7 +30,7 @@ impl Client {
                 body.map(Value::to_string).unwrap_or_default().into(),
             )
             .map_err(broken)?;
-        let mut response = self.0.send(request, true, &|| {}).await.map_err(broken)?;
+        let mut response = self.0.send(request, true, &|| true).await.map_err(broken)?;
         let body = response
             .body_mut()
             .collect(1 << 20)

@@ -1,38 +1,41 @@
 //! A bound on the memory of all replies together. Most share a pool. One at a time may be of any size, so that some
-//! reply can always go on, and one that stalls keeps out only those that the pool has no room for.
+//! reply can always go on, and one that stalls keeps out only those that do not fit in the pool.
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-/// A reply this small needs no room. It is also the unit in which room is taken.
+/// A reply this small needs no permit. It is also the unit in which capacity is taken.
 const UNIT: usize = 128 << 10;
 const LARGEST_IN_POOL: usize = 16 << 20;
 
 static POOL: Semaphore = Semaphore::const_new((32 << 20) / UNIT);
 static ALONE: Semaphore = Semaphore::const_new(1);
 
-/// What one reply holds.
+/// One reply's part of the memory that all replies share.
 #[derive(Default)]
-pub struct ReplyRoom {
+pub struct ReplyPermit {
     units: Vec<SemaphorePermit<'static>>,
     alone: Option<SemaphorePermit<'static>>,
 }
 
-impl ReplyRoom {
+impl ReplyPermit {
+    /// Waits until the reply may take `bytes` in all.
     pub async fn grow_to(&mut self, bytes: usize) {
         while self.alone.is_none() && bytes / UNIT > self.units.len() {
             tokio::select! {
                 biased;
                 Ok(unit) = POOL.acquire(), if bytes <= LARGEST_IN_POOL => self.units.push(unit),
-                Ok(alone) = ALONE.acquire() => *self = ReplyRoom { units: Vec::new(), alone: Some(alone) },
+                Ok(alone) = ALONE.acquire() => *self = ReplyPermit { units: Vec::new(), alone: Some(alone) },
                 else => return,
             }
         }
     }
 
-    pub fn give_back(&mut self) {
-        *self = ReplyRoom::default();
+    /// Gives everything back, as dropping it does.
+    pub fn release(&mut self) {
+        *self = ReplyPermit::default();
     }
 
+    /// False for a reply so small that it is not counted.
     pub fn is_held(&self) -> bool {
         self.alone.is_some() || !self.units.is_empty()
     }
@@ -45,12 +48,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stalled_reply_keeps_out_only_those_that_the_pool_has_no_room_for() {
+    fn a_stalled_reply_keeps_out_only_those_that_do_not_fit_in_the_pool() {
         let of = |megabytes: usize| {
-            let mut room = ReplyRoom::default();
-            tokio::task::unconstrained(room.grow_to(megabytes << 20))
+            let mut permit = ReplyPermit::default();
+            tokio::task::unconstrained(permit.grow_to(megabytes << 20))
                 .now_or_never()
-                .map(|()| room)
+                .map(|()| permit)
         };
         let mut stalled = of(60).unwrap();
         let others = [of(17), of(16), of(15), of(2), of(1), of(0)];
@@ -58,7 +61,7 @@ mod tests {
             others.each_ref().map(Option::is_some),
             [false, true, true, false, true, true]
         );
-        stalled.give_back();
+        stalled.release();
         assert!(of(60).is_some());
     }
 }
