@@ -30,6 +30,7 @@ mod paging;
 mod relay;
 mod reload;
 mod scenarios;
+mod stalled_clients;
 mod starting;
 mod support;
 mod support_desk;

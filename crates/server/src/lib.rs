@@ -16,6 +16,7 @@ mod mcp;
 mod rejection;
 mod room;
 mod site;
+mod stall;
 mod telemetry;
 
 use std::sync::Arc;

@@ -1,5 +1,6 @@
 //! Accepting connections, with bounds on how many there are and how long one may dawdle.
 
+use std::convert::Infallible;
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::stall::{Unsent, WatchedStream};
 use crate::{Front, lanes};
 
 const FIRST_REQUEST_PATIENCE: Duration = Duration::from_secs(10);
@@ -121,11 +123,13 @@ impl Listener {
 async fn converse(stream: TcpStream, front: Front, watcher: Watcher) {
     stream.set_nodelay(true).ok();
     let has_asked = AtomicBool::new(false);
+    let unsent = Unsent::default();
+    let stream = WatchedStream::new(stream, unsent.clone());
     let service = service_fn(|request: http::Request<_>| {
         has_asked.store(true, Ordering::Relaxed);
-        front
-            .answer(request.map(Body::new))
-            .map(Ok::<_, std::convert::Infallible>)
+        let unsent = unsent.clone();
+        let answering = front.answer(request.map(Body::new));
+        answering.map(|response| Ok::<_, Infallible>(response.map(|body| unsent.count(body))))
     });
     let mut protocol = http1::Builder::new();
     protocol

@@ -10,6 +10,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::stall::unsent_bytes;
+
 type Labels<const N: usize> = [(&'static str, String); N];
 
 const SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 1.0, 5.0, 30.0, 120.0];
@@ -22,6 +24,7 @@ pub(crate) struct Metrics {
     pub waiting: Family<[(&'static str, &'static str); 1], Gauge>,
     pub in_flight: Gauge,
     pub ledger_up: Gauge,
+    unsent_reply_bytes: Gauge,
     pub guarded_replies: Family<Labels<1>, Counter>,
     pub withheld_calls: Family<Labels<2>, Counter>,
 }
@@ -70,6 +73,12 @@ impl Default for Metrics {
                 &mut registry,
                 "ledger_up",
                 "Whether the ledger could be read",
+                Gauge::default(),
+            ),
+            unsent_reply_bytes: add(
+                &mut registry,
+                "unsent_reply_bytes",
+                "Bytes of large replies that clients have yet to read",
                 Gauge::default(),
             ),
             guarded_replies: add(
@@ -128,6 +137,7 @@ impl Metrics {
     }
 
     pub fn page(&self) -> Response {
+        self.unsent_reply_bytes.set(unsent_bytes() as i64);
         let mut text = String::new();
         encode(&mut text, &self.registry).ok();
         (
