@@ -1,11 +1,12 @@
 //! Whatever a model's server sends, and however it is split, no call of a cut turn leaves the guard.
 
-use interlock_dialects::{Asked, Ending, Flaw, Format, Guard, Turn, Unusable};
+use interlock_dialects::{Ending, Format, Guard, Problem, RequestInfo, Turn, Unusable};
 
 pub fn check(format: Format, input: &[u8]) {
-    let (output, flaws, end) = guarded(format, input, input.len().max(1));
-    let (split_output, split_flaws, split_end) = guarded(format, input, crate::chunk_size(input));
-    assert_eq!((&flaws, end), (&split_flaws, split_end));
+    let (output, problems, end) = guarded(format, input, input.len().max(1));
+    let (split_output, split_problems, split_end) =
+        guarded(format, input, crate::chunk_size(input));
+    assert_eq!((&problems, end), (&split_problems, split_end));
     let calls = |output: &[u8]| {
         let turn = Turn::read(format, &String::from_utf8_lossy(output), None, &|_| false).ok()?;
         let calls: Vec<_> = turn
@@ -31,8 +32,8 @@ fn guarded(
     format: Format,
     input: &[u8],
     chunk_size: usize,
-) -> (Vec<u8>, Vec<Flaw>, Result<(), Unusable>) {
-    let mut guard = Guard::new(format, 1 << 20, || Asked::of(b"{}"));
+) -> (Vec<u8>, Vec<Problem>, Result<(), Unusable>) {
+    let mut guard = Guard::new(format, 1 << 20, || RequestInfo::of(b"{}"));
     input.chunks(chunk_size).for_each(|chunk| guard.push(chunk));
     let end = guard.finish(Ending::Complete);
     (
@@ -40,7 +41,7 @@ fn guarded(
         guard
             .take_withheld()
             .into_iter()
-            .map(|withheld| withheld.flaw)
+            .map(|withheld| withheld.problem)
             .collect(),
         end,
     )

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use interlock_server::lanes;
+use interlock_server::workers;
 
 use crate::failure::Failure;
 use crate::options::Options;
@@ -34,7 +34,7 @@ fn main() -> ExitCode {
     log::start(options.common.log_format);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
-        .thread_stack_size(lanes::STACK_BYTES)
+        .thread_stack_size(workers::STACK_BYTES)
         .build();
     let outcome = runtime
         .map_err(|error| Failure::new(format!("No threads could be started: {error}.")))
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
             let outcome = runtime.block_on(commands::run(options));
             // Not a plain drop, which would wait for a read of stdin to end.
             runtime.shutdown_timeout(LAST_WAIT);
-            lanes::stop(LAST_WAIT);
+            workers::stop(LAST_WAIT);
             outcome
         });
     log::flush();

@@ -1,4 +1,4 @@
-//! The model guard on one reply: text passes, calls wait for the turn's end, and flawed ones never pass.
+//! The model guard on one reply: text passes, calls wait for the turn's end, and faulty ones never pass.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use interlock_json::ServerEvent;
 use crate::frames::{Event, Frame, Splitter};
 use crate::providers::{Handling, Verdicts};
 use crate::reading::Reading;
-use crate::{Asked, Format, Withheld};
+use crate::{Format, RequestInfo, Withheld};
 
 /// What holding an event costs beyond its bytes.
 const EVENT_OVERHEAD: usize = 64;
@@ -16,7 +16,7 @@ const EVENT_OVERHEAD: usize = 64;
 pub struct Guard {
     reading: Reading,
     /// Read only if the reply has calls, so that text waits for nothing.
-    asked: LazyLock<Asked, Box<dyn FnOnce() -> Asked + Send>>,
+    asked: LazyLock<RequestInfo, Box<dyn FnOnce() -> RequestInfo + Send>>,
     splitter: Splitter,
     held: Vec<Event>,
     held_bytes: usize,
@@ -50,7 +50,7 @@ impl Guard {
     pub fn new(
         format: Format,
         max_bytes: usize,
-        asked: impl FnOnce() -> Asked + Send + 'static,
+        asked: impl FnOnce() -> RequestInfo + Send + 'static,
     ) -> Self {
         Guard {
             reading: Reading::new(format),
@@ -224,14 +224,19 @@ impl Guard {
             return BTreeMap::new();
         }
         let takes_arguments = |tool: &str| self.asked.takes_arguments(tool);
-        let verdict = |(index, flaw): (u64, Option<_>)| {
+        let verdict = |(index, problem): (u64, Option<_>)| {
             let calls = &seen.choices.get(&index)?.calls;
             let tools = calls.iter().map(|call| call.name.clone()).collect();
-            (seen.suspects_call || !calls.is_empty())
-                .then_some((index, Withheld { flaw: flaw?, tools }))
+            (seen.suspects_call || !calls.is_empty()).then_some((
+                index,
+                Withheld {
+                    problem: problem?,
+                    tools,
+                },
+            ))
         };
         self.reading
-            .flaws(self.asked.cap, &takes_arguments)
+            .problems(self.asked.cap, &takes_arguments)
             .filter_map(verdict)
             .collect()
     }

@@ -18,6 +18,6 @@ pub use call::ToolCall;
 pub use export::{Export, Finding, Restorer, legal_tool_name};
 pub use format::Format;
 pub use guard::{Ending, Guard, Unusable};
-pub use request::Asked;
+pub use request::RequestInfo;
 pub use results::{Image, ToolOutcome, result_messages};
-pub use turn::{Flaw, Turn, Withheld};
+pub use turn::{Problem, Turn, Withheld};

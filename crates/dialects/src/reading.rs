@@ -6,7 +6,7 @@ use interlock_json::Members;
 
 use crate::frames::Event;
 use crate::providers::{self, Dialect, Handling};
-use crate::{Flaw, Format, ToolCall};
+use crate::{Format, Problem, ToolCall};
 
 const MOST_CHOICES: u64 = 128;
 const MOST_CALLS: usize = 1024;
@@ -103,46 +103,46 @@ impl Reading {
     }
 
     /// Each choice's index, with what keeps its calls from running.
-    pub fn flaws<'a>(
+    pub fn problems<'a>(
         &'a self,
         cap: Option<u64>,
         takes_arguments: &'a dyn Fn(&str) -> bool,
-    ) -> impl Iterator<Item = (u64, Option<Flaw>)> + 'a {
+    ) -> impl Iterator<Item = (u64, Option<Problem>)> + 'a {
         let seen = &self.seen;
         // Usage is summed over the choices.
         let cap = cap.into_iter().chain(seen.cap).filter(|cap| *cap > 0).min();
         let cap = cap.map(|cap| cap.saturating_mul(seen.choices.len() as u64));
-        let flaw = move |choice: &Choice| match &choice.stop {
-            _ if seen.is_too_large || choice.calls.len() > MOST_CALLS => Some(Flaw::TooLarge),
+        let problem = move |choice: &Choice| match &choice.stop {
+            _ if seen.is_too_large || choice.calls.len() > MOST_CALLS => Some(Problem::TooLarge),
             Some(stop) if !self.format.clean_stops().contains(&stop.as_str()) => {
-                Some(Flaw::Stop(stop.clone()))
+                Some(Problem::Stop(stop.clone()))
             }
             stop if stop.is_none() || !choice.has_ended || seen.is_broken || seen.has_failed => {
-                Some(Flaw::NoEnd)
+                Some(Problem::NoEnd)
             }
-            _ if seen.has_unreadable => Some(Flaw::Unreadable),
+            _ if seen.has_unreadable => Some(Problem::Unreadable),
             _ if cap
                 .zip(seen.output_tokens)
                 .is_some_and(|(cap, used)| used >= cap) =>
             {
-                Some(Flaw::TokenCap)
+                Some(Problem::TokenCap)
             }
             _ if choice
                 .calls
                 .iter()
                 .any(|call| call.is_cut(|| takes_arguments(&call.name))) =>
             {
-                Some(Flaw::Unfinished)
+                Some(Problem::Unfinished)
             }
             _ => choice
                 .calls
                 .iter()
                 .any(ToolCall::is_malformed)
-                .then_some(Flaw::Malformed),
+                .then_some(Problem::Malformed),
         };
         seen.choices
             .iter()
-            .map(move |(index, choice)| (*index, flaw(choice)))
+            .map(move |(index, choice)| (*index, problem(choice)))
     }
 }
 

@@ -6,14 +6,14 @@ use crate::providers::gemini::either;
 
 /// Only this is kept of a request: no prompt and no credential.
 #[derive(Debug, Default)]
-pub struct Asked {
+pub struct RequestInfo {
     /// The limit on output tokens.
     pub(crate) cap: Option<u64>,
     /// The tools that require an argument.
     demanding: Vec<String>,
 }
 
-impl Asked {
+impl RequestInfo {
     /// Reads a request to any of the providers. One that cannot be read tells nothing.
     pub fn of(body: &[u8]) -> Self {
         let body = String::from_utf8_lossy(body);
@@ -36,7 +36,7 @@ impl Asked {
         let tools = ["tools", "functions"]
             .into_iter()
             .flat_map(|name| request.list(name));
-        Asked {
+        RequestInfo {
             cap: cap.min(),
             demanding: tools.flat_map(definitions).filter_map(demanding).collect(),
         }

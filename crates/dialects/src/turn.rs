@@ -15,11 +15,11 @@ use crate::{Format, ToolCall};
 pub struct Turn {
     pub calls: Vec<ToolCall>,
     /// Why none of the calls may run.
-    pub cut: Option<Flaw>,
+    pub cut: Option<Problem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum Problem {
     /// The stop value is not a clean one.
     Stop(String),
     NoEnd,
@@ -34,7 +34,7 @@ pub enum Flaw {
 /// The calls of one turn that the guard left out.
 #[derive(Clone, Debug)]
 pub struct Withheld {
-    pub flaw: Flaw,
+    pub problem: Problem,
     pub tools: Vec<String>,
 }
 
@@ -67,9 +67,9 @@ impl Turn {
             return Err("it has several choices, and only you know which to take".into());
         }
         let cut = reading
-            .flaws(cap, takes_arguments)
+            .problems(cap, takes_arguments)
             .next()
-            .and_then(|(_, flaw)| flaw);
+            .and_then(|(_, problem)| problem);
         let mut calls = reading
             .seen
             .choices
@@ -87,43 +87,43 @@ impl Turn {
         };
         calls.retain(|call| call.kind != Kind::Native && is_new(call));
         Ok(Turn {
-            cut: cut.filter(Flaw::is_cut),
+            cut: cut.filter(Problem::is_cut),
             calls,
         })
     }
 }
 
-impl Flaw {
+impl Problem {
     pub fn is_cut(&self) -> bool {
-        *self != Flaw::Malformed
+        *self != Problem::Malformed
     }
 
     /// One of a fixed few, for counters.
     pub fn name(&self) -> &'static str {
         match self {
-            Flaw::Stop(_) => "stop",
-            Flaw::NoEnd => "no_end",
-            Flaw::TokenCap => "token_cap",
-            Flaw::Unfinished => "unfinished",
-            Flaw::Unreadable => "unreadable",
-            Flaw::TooLarge => "too_large",
-            Flaw::Malformed => "malformed",
+            Problem::Stop(_) => "stop",
+            Problem::NoEnd => "no_end",
+            Problem::TokenCap => "token_cap",
+            Problem::Unfinished => "unfinished",
+            Problem::Unreadable => "unreadable",
+            Problem::TooLarge => "too_large",
+            Problem::Malformed => "malformed",
         }
     }
 }
 
-impl fmt::Display for Flaw {
+impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Flaw::Stop(value) => {
+            Problem::Stop(value) => {
                 return write!(f, "it stopped with {}", printable(&clip(value, 40)));
             }
-            Flaw::NoEnd => "the reply broke off",
-            Flaw::TokenCap => "it reached the limit on output tokens",
-            Flaw::Unfinished => "a call's arguments end early",
-            Flaw::Unreadable => "a part of the reply is not valid JSON",
-            Flaw::TooLarge => "the reply is too large to hold",
-            Flaw::Malformed => {
+            Problem::NoEnd => "the reply broke off",
+            Problem::TokenCap => "it reached the limit on output tokens",
+            Problem::Unfinished => "a call's arguments end early",
+            Problem::Unreadable => "a part of the reply is not valid JSON",
+            Problem::TooLarge => "the reply is too large to hold",
+            Problem::Malformed => {
                 "a call has no name, or arguments that are not one valid JSON object"
             }
         })
@@ -150,19 +150,19 @@ impl Withheld {
             0 | 1 => format!("A tool call{names} was withheld and did not run"),
             count => format!("{count} tool calls{names} were withheld and did not run"),
         };
-        match &self.flaw {
-            Flaw::Malformed => format!(
+        match &self.problem {
+            Problem::Malformed => format!(
                 "[Interlock] {what}: {}. Correct it and call again.",
-                self.flaw
+                self.problem
             ),
-            flaw => format!(
-                "[Interlock] {what}: the turn was cut off ({flaw}). Call again, with less in one turn."
+            problem => format!(
+                "[Interlock] {what}: the turn was cut off ({problem}). Call again, with less in one turn."
             ),
         }
     }
 
     /// The provider's word for a length stop if the turn was cut, and for an ordinary end if not.
     pub(crate) fn stop(&self, [length, end]: [&'static str; 2]) -> &'static str {
-        if self.flaw.is_cut() { length } else { end }
+        if self.problem.is_cut() { length } else { end }
     }
 }

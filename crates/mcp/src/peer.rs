@@ -112,7 +112,7 @@ impl Peer {
     }
 
     /// An error of the server's that is meant for the client, and not for a model.
-    pub fn take_objection(&self) -> Option<RpcError> {
+    pub fn take_client_error(&self) -> Option<RpcError> {
         lock(&self.objection).take()
     }
 
@@ -146,7 +146,7 @@ impl Peer {
         send(lock(&self.line).outlet.as_ref(), message)
     }
 
-    /// Relays a request of an old-style server.
+    /// Relays a request of a legacy server.
     pub(crate) async fn ask(&self, method: &str, params: &RawJson) -> Result<RawJson, RpcError> {
         const KEY: &str = "input";
         let session = self

@@ -20,7 +20,7 @@ impl Profile {
     };
 
     /// For a connection that any client may use: a question goes to the one whose call raised it.
-    pub fn of_many() -> Self {
+    pub fn shared() -> Self {
         let capabilities = Raw::new(r#"{"sampling":{},"elicitation":{"form":{},"url":{}}}"#);
         Profile {
             capabilities: capabilities.ok().map(|all| all.to_raw()),

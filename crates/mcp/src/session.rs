@@ -1,4 +1,4 @@
-//! A client that is known from one request to the next: a stdio process, or an old-style HTTP session.
+//! A client that is known from one request to the next: a stdio process, or a legacy HTTP session.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -38,7 +38,7 @@ pub struct Session {
     /// For what belongs to no request.
     pub(crate) outlet: Mutex<Option<Outlet>>,
     pub(crate) log_level: Mutex<Option<LogLevel>>,
-    /// An old-style client takes no request before it has said that it is initialized.
+    /// A legacy client takes no request before it has said that it is initialized.
     pub(crate) ready: CancellationToken,
     /// By resource. Dropping one ends the subscription.
     pub(crate) subscriptions: Mutex<HashMap<String, DropGuard>>,
@@ -87,7 +87,7 @@ impl Session {
         }
     }
 
-    /// Makes a request of an old-style client, on `outlet` if that is still read.
+    /// Makes a request of a legacy client, on `outlet` if that is still read.
     pub(crate) async fn ask(
         &self,
         outlet: Option<Outlet>,

@@ -1,9 +1,11 @@
 //! How many programs one command plugin runs at once. Beyond that, a call waits within its timeout.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+
+use crate::sync::lock;
 
 const MAX_FOR_ONE_TENANT: usize = 64;
 /// More than one tenant can take, so that its hanging programs leave slots for the others.
@@ -54,7 +56,7 @@ impl Slots {
     }
 
     fn enter<'a>(&'a self, tenant: &'a str) -> (Entry<'a>, Arc<Semaphore>) {
-        let mut tenants = self.tenants();
+        let mut tenants = lock(&self.tenants);
         let known = tenants.entry(tenant.into()).or_insert_with(|| Tenant {
             slots: Arc::new(Semaphore::new(MAX_FOR_ONE_TENANT)),
             calls: 0,
@@ -68,15 +70,11 @@ impl Slots {
             known.slots.clone(),
         )
     }
-
-    fn tenants(&self) -> MutexGuard<'_, HashMap<String, Tenant>> {
-        self.tenants.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
-        let mut tenants = self.slots.tenants();
+        let mut tenants = lock(&self.slots.tenants);
         let Some(known) = tenants.get_mut(self.tenant) else {
             return;
         };
@@ -106,11 +104,11 @@ mod tests {
         let second = take_all(&slots, "second");
         assert_eq!([first.len(), second.len()], [64, 32]);
         assert!(take_all(&slots, "third").is_empty());
-        assert_eq!(slots.tenants().len(), 2);
+        assert_eq!(lock(&slots.tenants).len(), 2);
 
         drop(first);
         assert!(backlog.now_or_never().is_some());
         drop(second);
-        assert!(slots.tenants().is_empty());
+        assert!(lock(&slots.tenants).is_empty());
     }
 }

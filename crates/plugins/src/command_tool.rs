@@ -23,7 +23,7 @@ const CHUNK_BYTES: usize = 16 << 10;
 /// Of stderr, only the end is kept.
 const STDERR_BYTES: usize = 1500;
 /// For a process that has left the group and still holds a pipe.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 
 /// What the tools of one command plugin share.
 pub(crate) struct CommandPlugin {
@@ -43,7 +43,7 @@ pub(crate) struct CommandTool {
 struct Progress {
     ended: CancellationToken,
     /// Stops the program.
-    said_too_much: CancellationToken,
+    over_limit: CancellationToken,
     awaits_capacity: AtomicBool,
 }
 
@@ -78,10 +78,7 @@ impl Capability for CommandTool {
             }
         };
         let waiting = async {
-            let status = progress
-                .said_too_much
-                .run_until_cancelled(group.wait())
-                .await;
+            let status = progress.over_limit.run_until_cancelled(group.wait()).await;
             drop(group);
             progress.ended.cancel();
             status
@@ -123,7 +120,7 @@ impl CommandTool {
             progress.awaits_capacity.store(false, Ordering::Relaxed);
             // A write is never stopped half-way.
             if output.is_over_limit() && !self.is_write {
-                progress.said_too_much.cancel();
+                progress.over_limit.cancel();
             }
         }
     }
@@ -132,10 +129,10 @@ impl CommandTool {
 impl Progress {
     async fn last_output_is_overdue(&self) {
         self.ended.cancelled().await;
-        sleep(LAST_OUTPUT).await;
+        sleep(LAST_OUTPUT_WAIT).await;
         // What is still in the pipe belongs to the result.
         while self.awaits_capacity.load(Ordering::Relaxed) {
-            sleep(LAST_OUTPUT).await;
+            sleep(LAST_OUTPUT_WAIT).await;
         }
     }
 }
@@ -158,7 +155,7 @@ fn report(status: Option<ExitStatus>, stdout: Option<Vec<u8>>, stderr: &[u8]) ->
     match status.code() {
         Some(0) => exited(0, stdout.as_deref().map(Output::from_body)),
         Some(code) => {
-            let account = account_of_failure(&stdout.unwrap_or_default(), stderr);
+            let account = failure_output(&stdout.unwrap_or_default(), stderr);
             exited(code, Some(account))
         }
         None => {
@@ -179,7 +176,7 @@ fn exited(code: i32, output: Option<Output>) -> Report {
 }
 
 /// Its output if that is a JSON object, which an `errors` condition may look into; otherwise all it said.
-fn account_of_failure(stdout: &[u8], stderr: &[u8]) -> Output {
+fn failure_output(stdout: &[u8], stderr: &[u8]) -> Output {
     match Output::from_body(stdout) {
         output if output.result().as_raw().is_object() => output,
         _ => Output::from_body(

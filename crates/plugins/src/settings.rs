@@ -9,7 +9,12 @@ use interlock_web::Origin;
 
 use crate::command_slots::Slots;
 use crate::command_tool::CommandPlugin;
-use crate::{Environment, Instance, Launch, McpServer, OnlyClient, Place, Settings};
+use crate::instance::Instance;
+use crate::mcp::{McpServer, OnlyClient, Place, Settings};
+use crate::process::Launch;
+
+/// Reads an environment variable.
+pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
 /// What a catalog's MCP server inherits. Anything more is passed through `env`.
 const INHERITED: [&str; 14] = [
@@ -32,61 +37,58 @@ const INHERITED: [&str; 14] = [
 /// A command inherits less: each of its calls is a program that a model's words reach.
 const INHERITED_BY_COMMANDS: usize = 2;
 
-pub(crate) fn instance(
-    name: &str,
-    plugin: &Plugin,
-    max_reply_bytes: usize,
-    (environment, only_client): (Environment, &OnlyClient),
-    faults: &mut Vec<Fault>,
-) -> Option<Instance> {
-    let mut reader = Reader {
-        environment,
-        faults,
-    };
-    let (place, &start_timeout) = match plugin {
-        Plugin::Http(endpoint) => return Some(Instance::Http(reader.origin(endpoint)?)),
-        Plugin::Command(program) => {
-            let inherited = if cfg!(windows) {
-                &INHERITED[..]
-            } else {
-                &INHERITED[..INHERITED_BY_COMMANDS]
-            };
-            let plugin = CommandPlugin {
-                launch: reader.launch(program, inherited)?,
-                slots: Slots::new(),
-            };
-            return Some(Instance::Command(Arc::new(plugin)));
-        }
-        Plugin::McpHttp {
-            endpoint,
-            start_timeout,
-        } => (Place::Url(reader.origin(endpoint)?), start_timeout),
-        Plugin::McpStdio {
-            program,
-            start_timeout,
-        } => (
-            Place::Program(reader.launch(program, &INHERITED)?),
-            start_timeout,
-        ),
-    };
-    let label = format!("The plugin `{name}`");
-    let settings = Settings {
-        name: name.into(),
-        label,
-        place,
-        start_timeout,
-        max_reply_bytes,
-        is_wrapped: false,
-    };
-    Some(Instance::Mcp(McpServer::new(settings, only_client.clone())))
-}
-
-struct Reader<'a> {
-    environment: Environment<'a>,
-    faults: &'a mut Vec<Fault>,
+/// Reads on after a fault, so that all of them are reported at once.
+pub(crate) struct Reader<'a> {
+    pub environment: Environment<'a>,
+    pub faults: &'a mut Vec<Fault>,
 }
 
 impl Reader<'_> {
+    pub fn instance(
+        &mut self,
+        name: &str,
+        plugin: &Plugin,
+        max_reply_bytes: usize,
+        only_client: &OnlyClient,
+    ) -> Option<Instance> {
+        let (place, &start_timeout) = match plugin {
+            Plugin::Http(endpoint) => return Some(Instance::Http(self.origin(endpoint)?)),
+            Plugin::Command(program) => {
+                let inherited = if cfg!(windows) {
+                    &INHERITED[..]
+                } else {
+                    &INHERITED[..INHERITED_BY_COMMANDS]
+                };
+                let plugin = CommandPlugin {
+                    launch: self.launch(program, inherited)?,
+                    slots: Slots::new(),
+                };
+                return Some(Instance::Command(Arc::new(plugin)));
+            }
+            Plugin::McpHttp {
+                endpoint,
+                start_timeout,
+            } => (Place::Url(self.origin(endpoint)?), start_timeout),
+            Plugin::McpStdio {
+                program,
+                start_timeout,
+            } => (
+                Place::Program(self.launch(program, &INHERITED)?),
+                start_timeout,
+            ),
+        };
+        let label = format!("The plugin `{name}`");
+        let settings = Settings {
+            name: name.into(),
+            label,
+            place,
+            start_timeout,
+            max_reply_bytes,
+            is_wrapped: false,
+        };
+        Some(Instance::Mcp(McpServer::new(settings, only_client.clone())))
+    }
+
     fn text(&mut self, template: &Template) -> Option<String> {
         template
             .resolve(self.environment)

@@ -13,9 +13,9 @@ use interlock_engine::{Herald, Heralds, RealWorld, World};
 use interlock_json::RawJson;
 use interlock_web::Origin;
 
-use crate::Environment;
+use crate::settings::Environment;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const SHORTEST_SECRET: usize = 16;
 
 struct Webhook {
@@ -23,6 +23,7 @@ struct Webhook {
     key: hmac::Key,
 }
 
+/// The catalog's webhook, if it has one. Fails if its URL or its secret cannot be used.
 pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, Fault> {
     let Some(settings) = &catalog.webhook else {
         return Ok(Heralds(None));
@@ -38,23 +39,18 @@ pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, F
             )
         })?;
     let secret = settings.secret.resolve(environment)?;
-    let key = secret
-        .trim()
-        .strip_prefix("whsec_")
-        .map_or(Ok(secret.trim().into()), |encoded| {
-            BASE64_STANDARD.decode(encoded)
-        });
-    let weak = || {
-        Fault::new(
+    let secret = secret.trim();
+    let key = match secret.strip_prefix("whsec_") {
+        Some(encoded) => BASE64_STANDARD.decode(encoded).unwrap_or_default(),
+        None => secret.into(),
+    };
+    if key.len() < SHORTEST_SECRET {
+        return Err(Fault::new(
             &settings.secret.at,
             "This secret cannot sign.",
             "Use at least 16 bytes: as text, or as base64 after whsec_.",
-        )
-    };
-    let key = key
-        .ok()
-        .filter(|key| key.len() >= SHORTEST_SECRET)
-        .ok_or_else(weak)?;
+        ));
+    }
     Ok(Heralds(Some(Arc::new(Webhook {
         origin,
         key: hmac::Key::new(hmac::HMAC_SHA256, &key),
@@ -79,7 +75,7 @@ impl Herald for Webhook {
                 .headers_mut()
                 .insert(name, value.parse().map_err(|_| "its id is no header")?);
         }
-        match tokio::time::timeout(PATIENCE, self.origin.send(request, true, &|| true)).await {
+        match tokio::time::timeout(TIMEOUT, self.origin.send(request, true, &|| true)).await {
             Ok(Ok(reply)) if reply.status().is_success() => Ok(()),
             Ok(Ok(reply)) => Err(format!("it answered HTTP {}", reply.status().as_u16())),
             Ok(Err(failure)) => Err(failure.to_string()),

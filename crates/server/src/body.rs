@@ -9,44 +9,43 @@ use http_body_util::BodyExt;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
+use crate::capacity::Capacity;
 use crate::rejection::Rejection;
-use crate::room::Room;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// A body up to this size needs no room.
+/// A body up to this size needs no permit.
 const SMALL_BYTES: usize = 16 << 10;
 /// For the bodies that are still arriving.
-static ARRIVING: LazyLock<Arc<Room>> = LazyLock::new(|| Room::new(64 << 20));
+static ARRIVING: LazyLock<Arc<Capacity>> = LazyLock::new(|| Capacity::new(64 << 20));
 
 /// Past the limit, this much more is read and dropped. A client that is still writing when the
 /// connection closes sees a reset, and never the reason.
 const DISCARDED_BYTES: usize = 64 << 20;
 
 pub(crate) async fn text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    decode(bytes(body, max_bytes, "argument_bytes", in_shared_room()).await?)
+    decode(bytes(body, max_bytes, "argument_bytes", reserve_as_arriving()).await?)
 }
 
 /// As [`text`], but a stream may have been cut inside a character.
 pub(crate) async fn stream_text(body: Body, max_bytes: usize) -> Result<String, Rejection> {
-    let mut bytes = bytes(body, max_bytes, "reply_bytes", in_shared_room()).await?;
-    if let Some(error) = std::str::from_utf8(&bytes)
-        .err()
-        .filter(|error| error.error_len().is_none())
+    let mut bytes = bytes(body, max_bytes, "reply_bytes", reserve_as_arriving()).await?;
+    if let Err(error) = std::str::from_utf8(&bytes)
+        && error.error_len().is_none()
     {
         bytes.truncate(error.valid_up_to());
     }
     decode(bytes)
 }
 
-/// `limit` names the setting that `max_bytes` follows from. `make_room` is told each new length.
+/// `limit` names the setting that `max_bytes` follows from. `reserve` is told each new length.
 pub(crate) async fn bytes(
     body: Body,
     max_bytes: usize,
     limit: &str,
-    make_room: impl FnMut(usize) -> Result<(), Rejection>,
+    reserve: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
-    timeout(PATIENCE, read(body, max_bytes, limit, make_room))
+    timeout(TIMEOUT, read(body, max_bytes, limit, reserve))
         .await
         .map_err(too_slow)?
 }
@@ -58,19 +57,18 @@ fn too_slow(_: Elapsed) -> Rejection {
     )
 }
 
-fn in_shared_room() -> impl FnMut(usize) -> Result<(), Rejection> {
-    let mut share = None;
+/// Counts a large body among those that are arriving.
+fn reserve_as_arriving() -> impl FnMut(usize) -> Result<(), Rejection> {
+    let mut permit = None;
     move |length| {
-        let fits =
-            length <= SMALL_BYTES || share.get_or_insert_with(|| ARRIVING.share()).hold(length);
-        share.take_if(|_| !fits);
-        let full = || {
-            Rejection::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "overloaded: Nothing was run. Too many large requests are arriving; send it again shortly.",
-            )
-        };
-        fits.then_some(()).ok_or_else(full)
+        if length <= SMALL_BYTES || permit.get_or_insert_with(|| ARRIVING.permit()).hold(length) {
+            return Ok(());
+        }
+        permit = None;
+        Err(Rejection::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "overloaded: Nothing was run. Too many large requests are arriving; send it again shortly.",
+        ))
     }
 }
 
@@ -87,9 +85,11 @@ async fn read(
     mut body: Body,
     max_bytes: usize,
     limit: &str,
-    mut make_room: impl FnMut(usize) -> Result<(), Rejection>,
+    mut reserve: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
-    let (mut bytes, mut length, mut room) = (Vec::new(), 0, Ok(()));
+    let mut bytes = Vec::new();
+    let mut length = 0;
+    let mut reserved = Ok(());
     while length <= max_bytes + DISCARDED_BYTES
         && let Some(frame) = timeout(LONGEST_SILENCE, body.frame())
             .await
@@ -101,11 +101,12 @@ async fn read(
             .unwrap_or_default();
         length += data.len();
         if length <= max_bytes {
-            room = room.and_then(|()| make_room(length));
+            reserved = reserved.and_then(|()| reserve(length));
         }
-        match room.is_ok() && length <= max_bytes {
-            true => bytes.extend_from_slice(&data),
-            false => bytes = Vec::new(),
+        if reserved.is_ok() && length <= max_bytes {
+            bytes.extend_from_slice(&data)
+        } else {
+            bytes = Vec::new()
         }
     }
     if length > max_bytes {
@@ -114,5 +115,5 @@ async fn read(
             format!("The body is over {max_bytes} bytes. Send less, or raise limits.{limit}."),
         ));
     }
-    room.map(|()| bytes)
+    reserved.map(|()| bytes)
 }

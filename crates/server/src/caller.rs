@@ -7,8 +7,8 @@ use http::{HeaderMap, StatusCode};
 use interlock_engine::{Caller, Generation, RunName};
 use interlock_json::clip;
 
-use crate::Doors;
 use crate::auth::{Access, Credential, Grant, bearer};
+use crate::doors::Doors;
 use crate::rejection::Rejection;
 
 pub(crate) const RUN_HEADER: &str = "Interlock-Run";
@@ -21,7 +21,8 @@ impl Doors {
         agent: Option<String>,
         head: &Parts,
     ) -> Result<Caller, Rejection> {
-        let (generation, headers) = (self.engine().generation(), &head.headers);
+        let generation = self.engine().generation();
+        let headers = &head.headers;
         let access = Access::of(&generation);
         let grant = self
             .grant(
@@ -125,9 +126,9 @@ fn agent_of(
 }
 
 /// An agent's request, once its credential has been judged. It comes before all that could say more than 401.
-pub(crate) struct Known(pub Caller);
+pub(crate) struct Authenticated(pub Caller);
 
-impl axum::extract::FromRequestParts<Doors> for Known {
+impl axum::extract::FromRequestParts<Doors> for Authenticated {
     type Rejection = Rejection;
 
     async fn from_request_parts(head: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
@@ -143,7 +144,7 @@ impl axum::extract::FromRequestParts<Doors> for Known {
                     .decode_utf8_lossy()
                     .into()
             });
-        doors.caller(agent, head).await.map(Known)
+        doors.caller(agent, head).await.map(Authenticated)
     }
 }
 

@@ -1,76 +1,66 @@
-//! What every request meets first: the check of its site, and for a call, a short way past the router.
+//! The one way in for HTTP requests. What applies to all of them goes in [`Front::answer`].
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Request, State};
+use axum::extract::Request;
+use axum::handler::Handler;
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use http::Method;
 use tower_service::Service;
 
-use crate::caller::Known;
-use crate::rejection::InQuery;
-use crate::{Doors, api, mcp, site};
+use crate::doors::Doors;
+use crate::{api, mcp, site};
 
+/// Answers HTTP requests, from a listener or from within the process.
 #[derive(Clone)]
 pub struct Front {
+    /// `None` for the guard alone.
     pub(crate) doors: Option<Doors>,
     pub(crate) router: Router,
 }
 
 impl Front {
+    /// Checks the request's `Host` and `Origin`, and hands it to its route.
     pub fn answer(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
-        let request = match site::check(
-            &self.doors.as_ref().map(Doors::access).unwrap_or_default(),
-            request,
-        ) {
-            Ok(request) => request,
-            Err(rejection) => return ready(rejection.into_response()).boxed(),
-        };
-        let is_one_step = |agent: &str| !agent.is_empty() && !agent.contains('/');
-        let (path, doors) = (
-            request.uri().path(),
-            self.doors
-                .as_ref()
-                .filter(|_| request.method() == Method::POST && request.uri().query().is_none()),
-        );
-        match doors.cloned() {
-            Some(doors)
-                if path == "/mcp" || path.strip_prefix("/mcp/").is_some_and(is_one_step) =>
-            {
-                let (mut head, body) = request.into_parts();
-                let handled = async move {
-                    let visitor = mcp::Visitor::from_request_parts(&mut head, &doors).await?;
-                    mcp::post(State(doors), visitor, Request::from_parts(head, body)).await
-                };
-                handled.map(IntoResponse::into_response).boxed()
-            }
-            Some(doors)
-                if path
-                    .strip_prefix("/v1/agents/")
-                    .and_then(|rest| rest.strip_suffix("/calls"))
-                    .is_some_and(is_one_step) =>
-            {
-                let (mut head, body) = request.into_parts();
-                let handled = async move {
-                    let caller = Known::from_request_parts(&mut head, &doors).await?;
-                    api::calls::make(
-                        State(doors),
-                        caller,
-                        InQuery(api::calls::NoOptions {}),
-                        Request::from_parts(head, body),
-                    )
-                    .await
-                };
-                handled.map(IntoResponse::into_response).boxed()
-            }
-            _ => self
-                .router
-                .clone()
-                .call(request)
-                .map(|Ok(response)| response)
-                .boxed(),
+        let access = self.doors.as_ref().map(Doors::access).unwrap_or_default();
+        match site::check(&access, request) {
+            Ok(request) => self.route(request),
+            Err(rejection) => ready(rejection.into_response()).boxed(),
         }
     }
+
+    /// The two routes of tool calls are matched here, which spares them the router's allocations. They run the
+    /// handlers and extractors that it would, so no middleware may be a layer of the router itself.
+    fn route(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
+        if let Some(doors) = &self.doors
+            && request.method() == Method::POST
+        {
+            let path = request.uri().path();
+            if is_mcp(path) {
+                return Handler::call(mcp::post, request, doors.clone());
+            }
+            if is_calls(path) {
+                return Handler::call(api::calls::make, request, doors.clone());
+            }
+        }
+        let routed = self.router.clone().call(request);
+        routed.map(|Ok(response)| response).boxed()
+    }
+}
+
+fn is_mcp(path: &str) -> bool {
+    path == "/mcp" || path.strip_prefix("/mcp/").is_some_and(is_one_step)
+}
+
+fn is_calls(path: &str) -> bool {
+    let agent = path
+        .strip_prefix("/v1/agents/")
+        .and_then(|rest| rest.strip_suffix("/calls"));
+    agent.is_some_and(is_one_step)
+}
+
+fn is_one_step(agent: &str) -> bool {
+    !agent.is_empty() && !agent.contains('/')
 }

@@ -1,4 +1,4 @@
-//! Accepting connections, with bounds on how many there are and how long one may dawdle.
+//! Accepting connections, with bounds on how many there are and how long one may stay silent.
 
 use std::convert::Infallible;
 use std::io::ErrorKind;
@@ -17,22 +17,25 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::front::Front;
 use crate::stall::{Unsent, WatchedStream};
-use crate::{Front, lanes};
+use crate::workers;
 
-const FIRST_REQUEST_PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also the bound on a request's headers.
 const BUFFER_BYTES: usize = 128 << 10;
-const MOST_CONNECTIONS: usize = 8192;
+const MAX_CONNECTIONS: usize = 8192;
 /// Also how long a connection may stay idle. It is above the idle limit of common clients, so that
 /// they are the ones to close.
-const HEADER_PATIENCE: Duration = Duration::from_secs(120);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// A bound socket that is not yet served.
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
 }
 
+/// Why an address cannot be served, and what to do about it.
 #[derive(Debug, thiserror::Error)]
 #[error("Cannot listen on {address}: {cause}. {cure}")]
 pub struct ListenError {
@@ -42,12 +45,12 @@ pub struct ListenError {
 }
 
 impl Listener {
-    /// Only on loopback.
+    /// Binds an address on loopback, and refuses any other.
     pub async fn bind(address: &str) -> Result<Self, ListenError> {
         Listener::bind_for(address, false).await
     }
 
-    /// Anywhere, if callers must show a credential.
+    /// Binds any address if callers must show a credential, and only loopback if not.
     pub async fn bind_for(address: &str, has_auth: bool) -> Result<Self, ListenError> {
         let fail = |cause: String, cure| ListenError {
             address: address.into(),
@@ -81,46 +84,48 @@ impl Listener {
         })
     }
 
+    /// The address, with the port that the system chose if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
     /// Serves until `stop` resolves, and then until the requests that had begun are answered.
     pub async fn serve(self, front: Front, stop: impl Future<Output = ()>) {
-        let (connections, room) = (
-            GracefulShutdown::new(),
-            Arc::new(Semaphore::new(MOST_CONNECTIONS)),
-        );
-        let accepting =
-            async {
-                while let Ok(permit) = room.clone().acquire_owned().await {
-                    let Ok((stream, _)) = self.socket.accept().await.inspect_err(|error| {
-                        tracing::warn!("a connection was not accepted: {error}")
-                    }) else {
-                        tokio::time::sleep(Duration::from_millis(100)).await;
-                        continue;
-                    };
-                    // Taken off this runtime, so that the lane's own hears of its bytes.
-                    let (stream, front, watcher) =
-                        (stream.into_std(), front.clone(), connections.watcher());
-                    lanes::spawn(async move {
-                        if let Ok(stream) = stream.and_then(TcpStream::from_std) {
-                            converse(stream, front, watcher).await;
-                        }
-                        drop(permit);
-                    });
-                }
-            };
+        let connections = GracefulShutdown::new();
         tokio::select! {
-            () = accepting => {}
+            () = self.accept(&front, &connections) => {}
             () = stop => {}
         }
         drop(self.socket);
         connections.shutdown().await;
     }
+
+    async fn accept(&self, front: &Front, connections: &GracefulShutdown) {
+        let capacity = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        while let Ok(permit) = capacity.clone().acquire_owned().await {
+            let stream = match self.socket.accept().await {
+                Ok((stream, _)) => stream,
+                Err(error) => {
+                    tracing::warn!("a connection was not accepted: {error}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            // Taken off this runtime, so that the worker thread's own hears of its bytes.
+            let stream = stream.into_std();
+            let front = front.clone();
+            let watcher = connections.watcher();
+            workers::spawn(async move {
+                if let Ok(stream) = stream.and_then(TcpStream::from_std) {
+                    serve_connection(stream, front, watcher).await;
+                }
+                drop(permit);
+            });
+        }
+    }
 }
 
-async fn converse(stream: TcpStream, front: Front, watcher: Watcher) {
+async fn serve_connection(stream: TcpStream, front: Front, watcher: Watcher) {
     stream.set_nodelay(true).ok();
     let has_asked = AtomicBool::new(false);
     let unsent = Unsent::default();
@@ -134,15 +139,14 @@ async fn converse(stream: TcpStream, front: Front, watcher: Watcher) {
     let mut protocol = http1::Builder::new();
     protocol
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_PATIENCE)
+        .header_read_timeout(HEADER_TIMEOUT)
         .max_buf_size(BUFFER_BYTES);
     let mut connection =
         std::pin::pin!(watcher.watch(protocol.serve_connection(TokioIo::new(stream), service)));
-    if timeout(FIRST_REQUEST_PATIENCE, &mut connection)
+    let has_ended = timeout(FIRST_REQUEST_TIMEOUT, &mut connection)
         .await
-        .is_err()
-        && has_asked.load(Ordering::Relaxed)
-    {
+        .is_ok();
+    if !has_ended && has_asked.load(Ordering::Relaxed) {
         connection.await.ok();
     }
 }

@@ -11,7 +11,7 @@ use interlock_json::{ObjectWriter, RawJson, clip};
 use serde::de::DeserializeOwned;
 
 #[derive(Debug)]
-pub struct Rejection {
+pub(crate) struct Rejection {
     pub(crate) status: StatusCode,
     pub(crate) detail: String,
     pub(crate) challenge: Option<HeaderValue>,
@@ -67,11 +67,9 @@ impl IntoResponse for Rejection {
         );
         let plain =
             (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
-        response.headers_mut().extend(
-            self.challenge
-                .or(plain)
-                .map(|challenge| (WWW_AUTHENTICATE, challenge)),
-        );
+        if let Some(challenge) = self.challenge.or(plain) {
+            response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+        }
         response
     }
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use axum::extract::Request;
 use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
-use http::{StatusCode, Uri};
+use http::{HeaderValue, StatusCode, Uri};
 
 use crate::auth::Access;
 use crate::rejection::Rejection;
@@ -13,9 +13,10 @@ use crate::rejection::Rejection;
 pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B>, Rejection> {
     let headers = request.headers();
     let foreign = |header: &str| {
-        let detail = match access.is_on {
-            true => format!("The {header} is not this gateway's. Add its URL to auth.public_urls."),
-            false => format!("The {header} is not this machine. Use localhost or 127.0.0.1."),
+        let detail = if access.is_on {
+            format!("The {header} is not this gateway's. Add its URL to auth.public_urls.")
+        } else {
+            format!("The {header} is not this machine. Use localhost or 127.0.0.1.")
         };
         Rejection::new(StatusCode::FORBIDDEN, detail)
     };
@@ -28,11 +29,10 @@ pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B
     // An address cannot be rebound, as a name can.
     let is_own =
         |host: &str| is_local(host) || is_public(host) || (access.is_on && address(host).is_some());
-    if !headers
-        .get_all(HOST)
-        .iter()
-        .all(|host| Authority::try_from(host.as_bytes()).is_ok_and(|host| is_own(host.host())))
-    {
+    let is_own_host = |host: &HeaderValue| {
+        Authority::try_from(host.as_bytes()).is_ok_and(|host| is_own(host.host()))
+    };
+    if !headers.get_all(HOST).iter().all(is_own_host) {
         return Err(foreign("Host"));
     }
     let is_own_page = |origin: Uri| {
@@ -45,11 +45,9 @@ pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B
                 .host()
                 .is_some_and(|host| is_local(host) || is_public(host))
     };
-    if !headers
-        .get_all(ORIGIN)
-        .iter()
-        .all(|origin| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page))
-    {
+    let is_own_origin =
+        |origin: &HeaderValue| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page);
+    if !headers.get_all(ORIGIN).iter().all(is_own_origin) {
         return Err(foreign("Origin"));
     }
     Ok(request)

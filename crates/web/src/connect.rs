@@ -39,21 +39,12 @@ pub(crate) async fn open(url: &Uri) -> Result<Connection, String> {
     tcp.set_nodelay(true);
     tcp.enforce_http(false);
     if url.scheme_str() == Some("http") {
-        return handshake(
-            tcp.call(url.clone())
-                .await
-                .map_err(|error| root_cause(&error))?,
-        )
-        .await;
+        let stream = tcp.call(url.clone()).await;
+        return handshake(stream.map_err(|error| root_cause(&error))?).await;
     }
     let mut secured = HttpsConnector::from((tcp, TLS.clone().map_err(|error| error.to_string())?));
-    handshake(
-        secured
-            .call(url.clone())
-            .await
-            .map_err(|error| root_cause(&*error))?,
-    )
-    .await
+    let stream = secured.call(url.clone()).await;
+    handshake(stream.map_err(|error| root_cause(&*error))?).await
 }
 
 async fn handshake(

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::connect::Connection;
 
-const MOST_IDLE: usize = 256;
+const MAX_IDLE: usize = 256;
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
 /// A server may close an idle connection just as a request is sent, which would leave a write's outcome
 /// unknown. Common servers wait at least two seconds.
@@ -36,7 +36,9 @@ impl Pool {
 
     /// One of this runtime's own if there is one: another's costs two wakes across threads.
     fn newest(&self, longest: Duration) -> Option<Connection> {
-        let (mut idle, here, now) = (self.idle(), Handle::current().id(), Instant::now());
+        let mut idle = self.idle();
+        let here = Handle::current().id();
+        let now = Instant::now();
         let mut fresh = (0..idle.len())
             .rev()
             .take_while(|index| now - idle[*index].1 < longest)
@@ -50,7 +52,7 @@ impl Pool {
 
     pub fn put(&self, connection: Connection) {
         let mut idle = self.idle();
-        while idle.len() >= MOST_IDLE
+        while idle.len() >= MAX_IDLE
             || idle
                 .front()
                 .is_some_and(|(_, since)| since.elapsed() >= LONGEST_IDLE)

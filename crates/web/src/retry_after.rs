@@ -12,15 +12,13 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
             .parse_timestamp(headers.get(name)?.as_bytes())
             .ok()
     };
-    match headers.get(RETRY_AFTER)?.to_str().ok()?.trim().parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => Some(
-            date(RETRY_AFTER)?
-                .duration_since(date(DATE).unwrap_or_else(jiff::Timestamp::now))
-                .try_into()
-                .unwrap_or_default(),
-        ),
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    if let Ok(seconds) = text.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
     }
+    let now = date(DATE).unwrap_or_else(jiff::Timestamp::now);
+    let wait = date(RETRY_AFTER)?.duration_since(now);
+    Some(wait.try_into().unwrap_or_default())
 }
 
 #[cfg(test)]

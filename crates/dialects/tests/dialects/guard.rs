@@ -1,7 +1,7 @@
 //! What the guard lets through.
 
 use interlock_dialects::Format::*;
-use interlock_dialects::{Ending, Flaw, Turn, Unusable};
+use interlock_dialects::{Ending, Problem, Turn, Unusable};
 use serde_json::{Value, json};
 
 use crate::replies::*;
@@ -17,7 +17,7 @@ fn a_clean_reply_passes_byte_for_byte_however_it_is_split() {
                 .for_each(|chunk| guard.push(chunk));
             let expected = Guarded {
                 output: body.clone(),
-                flaws: Vec::new(),
+                problems: Vec::new(),
                 end: Ok(()),
             };
             assert_eq!(
@@ -34,7 +34,9 @@ fn wherever_a_stream_ends_no_part_of_a_call_passes() {
     for (format, body) in clean_streams() {
         let whole = read(format, &body, None).0;
         for end in (0..body.len()).step_by(if body.len() > 1000 { 13 } else { 1 }) {
-            let Guarded { output, flaws, .. } = guarded(format, &body.as_bytes()[..end]);
+            let Guarded {
+                output, problems, ..
+            } = guarded(format, &body.as_bytes()[..end]);
             let Ok(turn) = Turn::read(format, &output, None, &|_| true) else {
                 continue;
             };
@@ -44,9 +46,9 @@ fn wherever_a_stream_ends_no_part_of_a_call_passes() {
                     (whole.clone(), None),
                     "{format:?} at {end}"
                 );
-            } else if !flaws.is_empty() {
+            } else if !problems.is_empty() {
                 assert!(
-                    matches!(turn.cut, Some(Flaw::Stop(_))) && output.contains("was withheld"),
+                    matches!(turn.cut, Some(Problem::Stop(_))) && output.contains("was withheld"),
                     "{output}"
                 );
                 assert!(
@@ -67,11 +69,15 @@ fn a_real_models_cut_calls_are_withheld_under_a_length_stop() {
         for extension in ["sse", "json"] {
             let mut guard = guard_with(format, &json!({ "max_tokens": 33 }));
             guard.push(captured(format, 33, extension).as_bytes());
-            let Guarded { output, flaws, end } = finish(guard, Ending::Complete);
-            assert_eq!((flaws.len(), end), (1, Ok(())));
+            let Guarded {
+                output,
+                problems,
+                end,
+            } = finish(guard, Ending::Complete);
+            assert_eq!((problems.len(), end), (1, Ok(())));
             assert_eq!(
                 read(format, &output, None),
-                (Vec::new(), Some(Flaw::Stop(stop.into()))),
+                (Vec::new(), Some(Problem::Stop(stop.into()))),
                 "{output}"
             );
             assert!(
@@ -158,9 +164,11 @@ fn each_choice_is_judged_alone() {
         sse([chunk.clone()]),
         chunk.to_string().replace("delta", "message"),
     ] {
-        let Guarded { output, flaws, .. } = guarded(OpenAiChat, body);
+        let Guarded {
+            output, problems, ..
+        } = guarded(OpenAiChat, body);
         assert!(
-            output.contains("whole") && !output.contains("half") && flaws.len() == 1,
+            output.contains("whole") && !output.contains("half") && problems.len() == 1,
             "{output}"
         );
     }
@@ -175,12 +183,16 @@ fn an_error_passes_as_it_came_and_takes_the_calls_with_it() {
             .rfind("\n\n")
             .unwrap()
             + 2];
-        let Guarded { output, flaws, end } = guarded(format, format!("{before}{error}"));
+        let Guarded {
+            output,
+            problems,
+            end,
+        } = guarded(format, format!("{before}{error}"));
         assert!(
             output.ends_with(error) && !output.contains("notes"),
             "{output}"
         );
-        assert_eq!((flaws, end), (vec![Flaw::NoEnd], Ok(())));
+        assert_eq!((problems, end), (vec![Problem::NoEnd], Ok(())));
     }
 }
 
@@ -204,7 +216,7 @@ fn a_reply_without_calls_is_never_changed() {
             guarded(OpenAiChat, body),
             Guarded {
                 output: body.into(),
-                flaws: Vec::new(),
+                problems: Vec::new(),
                 end: Ok(())
             }
         );
@@ -215,7 +227,7 @@ fn a_reply_without_calls_is_never_changed() {
         finish(guard, Ending::Broken),
         Guarded {
             output: text,
-            flaws: Vec::new(),
+            problems: Vec::new(),
             end: Err(Unusable::Broken)
         }
     );
@@ -232,7 +244,7 @@ fn a_call_that_only_a_lenient_parser_could_read_does_not_pass() {
             format!(r#"{{"choices":[{{"delta":{{{inside}}},"finish_reason":"tool_calls"}}]}}"#);
         let streamed = guarded(OpenAiChat, format!("data: {chunk}\n\n"));
         assert!(
-            streamed.flaws.len() == 1 && !streamed.output.contains("12"),
+            streamed.problems.len() == 1 && !streamed.output.contains("12"),
             "{streamed:?}"
         );
         let plain = guarded(OpenAiChat, chunk.replace("delta", "message"));
@@ -254,12 +266,16 @@ fn what_is_held_is_bounded() {
         .take_while(|_| (guard.push(fragment.as_bytes()), !guard.is_full()).1)
         .count();
     assert!((500..1100).contains(&pushes), "{pushes}");
-    let Guarded { output, flaws, end } = finish(guard, Ending::TooLarge);
+    let Guarded {
+        output,
+        problems,
+        end,
+    } = finish(guard, Ending::TooLarge);
     assert!(
         output.len() < 1000 && output.ends_with("data: [DONE]\n\n"),
         "{output}"
     );
-    assert_eq!((flaws, end), (vec![Flaw::TooLarge], Ok(())));
+    assert_eq!((problems, end), (vec![Problem::TooLarge], Ok(())));
 }
 
 #[test]
@@ -307,7 +323,9 @@ fn an_error_field_hides_no_call() {
             Some("length"),
         );
         chunk["error"] = error;
-        let Guarded { output, flaws, .. } = guarded(OpenAiChat, sse([chunk]));
-        assert!(flaws.len() == 1 && !output.contains("125"), "{output}");
+        let Guarded {
+            output, problems, ..
+        } = guarded(OpenAiChat, sse([chunk]));
+        assert!(problems.len() == 1 && !output.contains("125"), "{output}");
     }
 }

@@ -1,6 +1,6 @@
 //! Replies to test with, and the two ways to read one.
 
-use interlock_dialects::{Asked, Ending, Flaw, Format, Guard, Turn, Unusable};
+use interlock_dialects::{Ending, Format, Guard, Problem, RequestInfo, Turn, Unusable};
 use serde_json::{Value, json};
 
 pub fn captured(format: Format, cap: u32, extension: &str) -> String {
@@ -69,7 +69,7 @@ pub fn clean_streams() -> Vec<(Format, String)> {
 }
 
 /// Each call as its name and its text.
-pub fn read(format: Format, body: &str, cap: Option<u64>) -> (Vec<String>, Option<Flaw>) {
+pub fn read(format: Format, body: &str, cap: Option<u64>) -> (Vec<String>, Option<Problem>) {
     let turn = Turn::read(format, body, cap, &|tool| tool == "write_file").unwrap();
     let calls = turn
         .calls
@@ -81,25 +81,25 @@ pub fn read(format: Format, body: &str, cap: Option<u64>) -> (Vec<String>, Optio
 #[derive(Debug, PartialEq)]
 pub struct Guarded {
     pub output: String,
-    pub flaws: Vec<Flaw>,
+    pub problems: Vec<Problem>,
     pub end: Result<(), Unusable>,
 }
 
 pub fn guard_with(format: Format, request: &Value) -> Guard {
     let request = request.to_string();
-    Guard::new(format, 1 << 20, move || Asked::of(request.as_bytes()))
+    Guard::new(format, 1 << 20, move || RequestInfo::of(request.as_bytes()))
 }
 
 pub fn finish(mut guard: Guard, ending: Ending) -> Guarded {
     let end = guard.finish(ending);
-    let flaws = guard
+    let problems = guard
         .take_withheld()
         .into_iter()
-        .map(|withheld| withheld.flaw)
+        .map(|withheld| withheld.problem)
         .collect();
     Guarded {
         output: String::from_utf8_lossy(&guard.take_output()).into(),
-        flaws,
+        problems,
         end,
     }
 }

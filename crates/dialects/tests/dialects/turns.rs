@@ -1,7 +1,7 @@
 //! Which calls a response holds, and whether they may run.
 
 use interlock_dialects::Format::{self, *};
-use interlock_dialects::{Flaw, Turn};
+use interlock_dialects::{Problem, Turn};
 use serde_json::{Value, json};
 
 use crate::replies::*;
@@ -36,26 +36,26 @@ fn a_cut_shows_in_the_stop_the_end_the_text_or_the_tokens() {
     let cases = [
         (whole.clone(), None, None),
         (counted.clone(), Some(65), None),
-        (counted, Some(64), Some(Flaw::TokenCap)),
+        (counted, Some(64), Some(Problem::TokenCap)),
         (
             whole.replace(r#""finish_reason":"tool_calls""#, r#""finish_reason":null"#),
             None,
-            Some(Flaw::NoEnd),
+            Some(Problem::NoEnd),
         ),
         (
             chat_stream(call(r#"{"path":"a"}"#), "tool_use"),
             None,
-            Some(Flaw::Stop("tool_use".into())),
+            Some(Problem::Stop("tool_use".into())),
         ),
         (
             chat_stream(call(r#"{"path":"a"#), "tool_calls"),
             None,
-            Some(Flaw::Unfinished),
+            Some(Problem::Unfinished),
         ),
         (
             chat_stream(call(""), "tool_calls"),
             None,
-            Some(Flaw::Unfinished),
+            Some(Problem::Unfinished),
         ),
         (chat_stream(call(r#"{"a":1,}"#), "tool_calls"), None, None),
     ];
@@ -92,7 +92,7 @@ fn only_a_listed_stop_is_clean() {
         };
         assert_eq!(
             read(format, &body(format, Value::Null).to_string(), None).1,
-            Some(Flaw::NoEnd)
+            Some(Problem::NoEnd)
         );
         stops
             .split(' ')
@@ -157,7 +157,7 @@ fn a_server_that_repairs_a_call_in_its_summary_is_not_believed() {
     );
     assert_eq!(
         read(OpenAiResponses, &stream(r#"{"n":12"#), None).1,
-        Some(Flaw::Unfinished)
+        Some(Problem::Unfinished)
     );
 }
 
@@ -206,7 +206,7 @@ fn geminis_pieces_are_joined_and_only_will_continue_shows_their_cut() {
     for end in 1..calls.len() {
         assert_eq!(
             read(Gemini, &stream(&calls[..end]), None).1,
-            Some(Flaw::Unfinished)
+            Some(Problem::Unfinished)
         );
     }
 }
@@ -245,7 +245,7 @@ fn final_statements_of_a_call_must_agree_even_without_fragments() {
     );
     assert_eq!(
         read(OpenAiResponses, &stream(r#"{"n":12"#), None).1,
-        Some(Flaw::Unfinished)
+        Some(Problem::Unfinished)
     );
 }
 
@@ -278,7 +278,7 @@ fn anthropics_placeholder_is_not_the_arguments() {
     };
     assert_eq!(
         ["write_file", "list"].map(|name| read(Anthropic, &stream(name), None).1),
-        [Some(Flaw::Unfinished), None]
+        [Some(Problem::Unfinished), None]
     );
 }
 
@@ -299,6 +299,6 @@ fn an_empty_fragment_after_the_end_changes_nothing() {
     };
     assert_eq!(
         ["", " "].map(|text| read(OpenAiChat, &after(text), None).1),
-        [None, Some(Flaw::NoEnd)]
+        [None, Some(Problem::NoEnd)]
     );
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson, clip};
 use tokio::time::timeout;
 
-use super::{Care, Client, Link, Outgoing, Reply, Transport};
+use super::{Client, Link, Outgoing, Reply, SendOptions, Transport};
 use crate::server::Identity;
 use crate::{Profile, Version, meta};
 
@@ -94,7 +94,7 @@ impl Link {
             params,
             version: None,
             headers: Default::default(),
-            care: Care::NONE,
+            options: SendOptions::NONE,
         };
         let result = self.transport.request(request).await.into_result()?;
         let stated = result

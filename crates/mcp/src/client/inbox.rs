@@ -25,7 +25,7 @@ pub struct Inbox {
     pub(super) tools_changed: AtomicBool,
     /// The one client of a connection that no other uses.
     pub(super) owner: Option<Arc<Session>>,
-    is_discreet: AtomicBool,
+    is_output_suppressed: AtomicBool,
     next_id: AtomicU64,
     state: Mutex<State>,
 }
@@ -55,19 +55,19 @@ impl Inbox {
             notices: broadcast::Sender::new(256),
             tools_changed: AtomicBool::new(true),
             owner,
-            is_discreet: AtomicBool::new(false),
+            is_output_suppressed: AtomicBool::new(false),
             next_id: AtomicU64::new(1),
             state: Mutex::default(),
         })
     }
 
     /// The server is about to learn something sensitive. What it prints is not repeated from now on.
-    pub fn be_discreet(&self) {
-        self.is_discreet.store(true, Ordering::SeqCst);
+    pub fn suppress_output(&self) {
+        self.is_output_suppressed.store(true, Ordering::SeqCst);
     }
 
-    pub fn is_discreet(&self) -> bool {
-        self.is_discreet.load(Ordering::SeqCst)
+    pub fn is_output_suppressed(&self) -> bool {
+        self.is_output_suppressed.load(Ordering::SeqCst)
     }
 
     pub(super) fn new_id(&self) -> u64 {

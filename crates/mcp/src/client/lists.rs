@@ -32,7 +32,7 @@ impl Client {
     }
 
     /// Says that they are still to be listed.
-    pub fn doubt_tools(&self) {
+    pub fn mark_tools_changed(&self) {
         self.inbox().tools_changed.store(true, Ordering::Relaxed);
     }
 

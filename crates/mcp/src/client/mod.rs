@@ -40,7 +40,7 @@ pub trait Transport: Send + Sync + 'static {
         true
     }
 
-    /// Opens the way on which an old-style server sends what belongs to no request.
+    /// Opens the way on which a legacy server sends what belongs to no request.
     async fn listen(&self, _version: Version) {}
 
     fn inbox(&self) -> &Arc<Inbox>;
@@ -57,7 +57,7 @@ pub struct Outgoing<'a> {
     pub version: Option<Version>,
     /// For a transport that has headers.
     pub headers: HeaderMap,
-    pub care: Care<'a>,
+    pub options: SendOptions<'a>,
 }
 
 /// Asked after all waits, just before the first byte of a request can leave. On false nothing is written.
@@ -67,7 +67,7 @@ pub type MaySend = Arc<dyn Fn() -> bool + Send + Sync>;
 
 /// What the sender of a request needs from its transport.
 #[derive(Clone, Copy)]
-pub struct Care<'a> {
+pub struct SendOptions<'a> {
     /// `None` always may.
     pub may_send: Option<&'a MaySend>,
     /// Losing this request is costly, so a connection that may be stale is not used.
@@ -106,8 +106,8 @@ struct Link {
     version: Version,
 }
 
-impl Care<'_> {
-    pub const NONE: Care<'static> = Care {
+impl SendOptions<'_> {
+    pub const NONE: SendOptions<'static> = SendOptions {
         may_send: None,
         has_effect: false,
     };

@@ -222,7 +222,7 @@ async fn read(
                     });
                 }
             }
-            Err(_) if inbox.is_discreet() => {
+            Err(_) if inbox.is_output_suppressed() => {
                 tracing::warn!("{label} wrote a line that is not MCP, which was skipped")
             }
             Err(_) => tracing::warn!(
@@ -246,7 +246,7 @@ impl Transport for Pipes {
         let (reply, replied) = oneshot::channel();
         let waiter = Waiter {
             reply,
-            may_send: request.care.may_send.cloned(),
+            may_send: request.options.may_send.cloned(),
             may_have_left: false,
         };
         if !self.waiting.add(id, waiter) {

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderValue};
 use interlock_json::{Members, ObjectWriter, Raw, RawJson};
 use tokio::time::{sleep, timeout};
 
-use super::{Care, Client, Link, Outgoing, Reply};
+use super::{Client, Link, Outgoing, Reply, SendOptions};
 use crate::{Peer, headers, lock, meta};
 
 const MOST_ROUNDS: usize = 64;
@@ -26,7 +26,7 @@ pub struct Call<'a> {
     pub peer: Option<&'a Arc<Peer>>,
     /// `None` for a request of our own.
     pub tenant: Option<&'a str>,
-    pub care: Care<'a>,
+    pub options: SendOptions<'a>,
     /// The client's cancellation is passed on, although the reply is still awaited.
     pub follows_cancellation: bool,
 }
@@ -39,7 +39,7 @@ impl<'a> Call<'a> {
             meta: None,
             peer: None,
             tenant: None,
-            care: Care::NONE,
+            options: SendOptions::NONE,
             follows_cancellation: false,
         }
     }
@@ -85,7 +85,7 @@ impl Client {
                     Reply::Result(_) => reply,
                     Reply::NotSent(why) if has_asked => failed_later(&why),
                     // It says nothing about what the earlier rounds did.
-                    failed if has_asked && call.care.has_effect => {
+                    failed if has_asked && call.options.has_effect => {
                         failed_later(&failed.into_result().err().unwrap_or_default())
                     }
                     failed => failed,
@@ -251,7 +251,7 @@ impl Link {
             params,
             version: Some(self.version),
             headers,
-            care: call.care,
+            options: call.options,
         }
     }
 

@@ -8,7 +8,7 @@ use interlock_json::{ObjectWriter, Raw};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, duplex};
 use tokio::task::yield_now;
 
-use super::{Call, Care, Client, Inbox, MaySend, Outgoing, Pipes, Reply, Transport};
+use super::{Call, Client, Inbox, MaySend, Outgoing, Pipes, Reply, SendOptions, Transport};
 use crate::profile::Profile;
 use crate::version::Version;
 
@@ -62,7 +62,7 @@ fn request(may_send: &MaySend) -> Outgoing<'_> {
         params: ObjectWriter::new(),
         version: Some(Version::MODERN),
         headers: Default::default(),
-        care: Care {
+        options: SendOptions {
             may_send: Some(may_send),
             has_effect: true,
         },
@@ -113,13 +113,13 @@ async fn a_later_round_that_may_not_be_sent_leaves_the_call_unanswered() {
                 .await
                 .unwrap();
             let params = ObjectWriter::new().finish();
-            let care = Care {
+            let options = SendOptions {
                 may_send: Some(&may_send),
                 has_effect,
             };
             client
                 .call(Call {
-                    care,
+                    options,
                     ..Call::new("tools/call", &params)
                 })
                 .await

@@ -211,7 +211,7 @@ impl Exchange {
                 .offer()
                 .all
                 .iter()
-                .for_each(|upstream| upstream.introduce(session, &profile));
+                .for_each(|upstream| upstream.set_only_client(session, &profile));
         }
         Ok(profile)
     }

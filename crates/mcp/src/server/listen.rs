@@ -24,7 +24,7 @@ const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
 struct Listener {
     tools: Arc<dyn Tools>,
     peer: Arc<Peer>,
-    /// The id of a modern client's request. An old-style client is told through its session.
+    /// The id of a modern client's request. A legacy client is told through its session.
     subscription: Option<RawJson>,
 }
 
@@ -114,7 +114,7 @@ pub(super) async fn subscribe(serving: &Serving<'_>, uri: String) -> Result<Tool
     Ok(ToolResult::default())
 }
 
-/// Tells an old-style client of changes to every list, until its session ends.
+/// Tells a legacy client of changes to every list, until its session ends.
 pub(super) async fn follow_lists(tools: Arc<dyn Tools>, session: Arc<Session>) {
     let listener = Listener::of(&tools, &session);
     let follow = async |list| listener.clone().follow_list(list).await.await;
@@ -124,7 +124,7 @@ pub(super) async fn follow_lists(tools: Arc<dyn Tools>, session: Arc<Session>) {
         .await;
 }
 
-/// What an old-style HTTP client gets on its GET stream. It ends with the session, or when another opens.
+/// What a legacy HTTP client gets on its GET stream. It ends with the session, or when another opens.
 pub fn session_stream(
     tools: Arc<dyn Tools>,
     session: Arc<Session>,

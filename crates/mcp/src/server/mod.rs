@@ -84,7 +84,7 @@ pub trait Upstream: Send + Sync + 'static {
     async fn connect(&self, peer: &Peer) -> Result<Arc<Client>, String>;
 
     /// Says who the gateway's only client is.
-    fn introduce(&self, session: &Arc<Session>, profile: &Profile);
+    fn set_only_client(&self, session: &Arc<Session>, profile: &Profile);
 }
 
 /// The upstreams that a caller may reach with more than a tool call.

@@ -1,8 +1,8 @@
-//! An MCP server's process: its pipes, its last words and its end.
+//! An MCP server's process: its pipes, the end of its stderr and its end.
 
 use std::collections::VecDeque;
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interlock_json::printable;
@@ -13,8 +13,9 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::process::{Group, Launch};
+use crate::sync::lock;
 
 /// How long a server gets to end after its input is closed, and again after it is told to.
 const GRACE: Duration = Duration::from_secs(1);
@@ -45,13 +46,11 @@ impl Child {
             ended,
             stderr: Arc::default(),
         };
-        let (stop, draining) = (
-            child.stop.clone(),
-            drain(settings.clone(), inbox, stderr, child.stderr.clone()),
-        );
+        let stop = child.stop.clone();
+        let draining = drain(settings.clone(), inbox, stderr, child.stderr.clone());
         tokio::spawn(async move {
             tokio::join!(draining, async {
-                exit.send(see_out(group, stop).await).ok()
+                exit.send(supervise(group, stop).await).ok()
             })
         });
         Ok(child)
@@ -64,23 +63,17 @@ impl Child {
     }
 
     /// How the process ended, if it has, and the end of its stderr.
-    pub async fn last_words(&self) -> String {
+    pub async fn exit_report(&self) -> String {
         self.await_end(GRACE / 4).await;
         let exit = self
             .ended
             .borrow()
             .map(|status| format!(" It ended with {status}."))
             .unwrap_or_default();
-        let lines = Vec::from(
-            self.stderr
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone(),
-        );
+        let lines = Vec::from(lock(&self.stderr).clone());
         let said = lines.join(" | ");
-        match &said
-            [said.ceil_char_boundary(said.len().saturating_sub(LONGEST_STDERR_LINE as usize))..]
-        {
+        let start = said.len().saturating_sub(LONGEST_STDERR_LINE as usize);
+        match &said[said.ceil_char_boundary(start)..] {
             "" => exit,
             end => format!(
                 "{exit} The end of its stderr: {}.",
@@ -89,8 +82,8 @@ impl Child {
         }
     }
 
-    async fn await_end(&self, patience: Duration) {
-        timeout(patience, self.ended.clone().wait_for(|_| false))
+    async fn await_end(&self, wait: Duration) {
+        timeout(wait, self.ended.clone().wait_for(|_| false))
             .await
             .ok();
     }
@@ -104,27 +97,27 @@ impl Drop for Child {
 }
 
 /// Waits for the leader to end, and helps it along once `stop` is cancelled.
-async fn see_out(mut group: Group, stop: CancellationToken) -> Option<ExitStatus> {
+async fn supervise(mut group: Group, stop: CancellationToken) -> Option<ExitStatus> {
     if let Some(status) = stop.run_until_cancelled(group.wait()).await {
         return status;
     }
     if let Ok(status) = timeout(GRACE, group.wait()).await {
         return status;
     }
-    group.ask_to_end();
+    group.terminate();
     timeout(GRACE, group.wait()).await.ok()?
 }
 
 /// A server whose stderr fills up would stop.
 async fn drain(
-    Settings {
-        label, is_wrapped, ..
-    }: Settings,
+    settings: Settings,
     inbox: Arc<Inbox>,
     stderr: ChildStderr,
     kept: Arc<Mutex<VecDeque<String>>>,
 ) {
-    let (mut stderr, mut bytes) = (BufReader::new(stderr), Vec::new());
+    let label = &settings.label;
+    let mut stderr = BufReader::new(stderr);
+    let mut bytes = Vec::new();
     while (&mut stderr)
         .take(LONGEST_STDERR_LINE)
         .read_until(b'\n', &mut bytes)
@@ -133,15 +126,16 @@ async fn drain(
     {
         let line = printable(String::from_utf8_lossy(&bytes).trim()).into_owned();
         bytes.clear();
-        if line.is_empty() || inbox.is_discreet() {
+        if line.is_empty() || inbox.is_output_suppressed() {
             continue;
         }
         // A client that shows a wrapped server's log must still see its prompts to sign in.
-        match is_wrapped {
-            true => tracing::info!("{label} says: {line}"),
-            false => tracing::debug!("{label} says: {line}"),
+        if settings.is_wrapped {
+            tracing::info!("{label} says: {line}")
+        } else {
+            tracing::debug!("{label} says: {line}")
         }
-        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&kept);
         if kept.len() == STDERR_LINES_KEPT {
             kept.pop_front();
         }

@@ -11,13 +11,14 @@ use tokio::time::timeout;
 
 use super::child::Child;
 use super::drift::Listing;
+use super::settings::{Place, Settings};
 use super::streamable::Streamable;
-use super::{Place, Settings};
 
-const FIRST_LIST_PATIENCE: Duration = Duration::from_secs(1);
+const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Dropping it ends the server's process, or our session with it.
 pub struct Connection {
+    /// Makes requests on this connection.
     pub client: Arc<Client>,
     /// The server's definitions, as they were at the start.
     pub tools: Vec<RawJson>,
@@ -27,7 +28,7 @@ pub struct Connection {
 
 /// Whom a connection is for.
 #[derive(Clone)]
-pub(super) struct Guest {
+pub(super) struct Downstream {
     pub profile: Profile,
     /// Set if no other client uses the connection.
     pub session: Option<Arc<Session>>,
@@ -40,23 +41,24 @@ enum Link {
 }
 
 impl Connection {
-    pub(super) async fn open(settings: Settings, guest: Guest) -> Result<Self, String> {
+    pub(super) async fn open(settings: Settings, downstream: Downstream) -> Result<Self, String> {
         let mut link = Link::None;
         let greeting = async {
-            let client = link.connect(&settings, &guest).await?;
+            let client = link.connect(&settings, &downstream).await?;
             // A wrapped server's list is adopted by whoever uses the connection first.
             if !settings.is_wrapped {
                 client.take_tools_changed();
             }
             // The server may first ask its client something, which cannot answer before we have started.
-            let may_wait_for_client =
-                settings.is_wrapped && guest.session.is_some() && guest.profile.can_be_asked();
-            let patience = if may_wait_for_client {
-                FIRST_LIST_PATIENCE
+            let may_wait_for_client = settings.is_wrapped
+                && downstream.session.is_some()
+                && downstream.profile.can_be_asked();
+            let wait = if may_wait_for_client {
+                FIRST_LIST_TIMEOUT
             } else {
                 Duration::MAX
             };
-            let tools = timeout(patience, client.list_tools(None))
+            let tools = timeout(wait, client.list_tools(None))
                 .await
                 .unwrap_or(Ok(Vec::new()));
             Ok((tools.map_err(|error| error.message)?, Arc::new(client)))
@@ -82,10 +84,10 @@ impl Connection {
     }
 
     /// The server's tools, listed again if it has said that they changed.
-    pub async fn listing(&self) -> Result<Arc<Listing>, String> {
+    pub(super) async fn listing(&self) -> Result<Arc<Listing>, String> {
         let mut listing = self.listing.lock().await;
         if self.client.take_tools_changed() {
-            let unless_listed = scopeguard::guard((), |()| self.client.doubt_tools());
+            let unless_listed = scopeguard::guard((), |()| self.client.mark_tools_changed());
             *listing = Listing::of(
                 &self
                     .client
@@ -100,8 +102,9 @@ impl Connection {
 
     /// As [`Connection::listing`], if that needs no wait.
     pub(super) fn known_listing(&self) -> Option<Arc<Listing>> {
-        Some(self.listing.try_lock().ok()?.clone())
-            .filter(|_| self.client.is_open() && !self.client.has_tools_changed())
+        let listing = self.listing.try_lock().ok()?.clone();
+        let is_current = self.client.is_open() && !self.client.has_tools_changed();
+        is_current.then_some(listing)
     }
 
     pub(super) async fn close(&self) {
@@ -113,9 +116,9 @@ impl Connection {
     }
 
     /// How the server's process ended, if it has.
-    pub(super) async fn last_words(&self) -> String {
+    pub(super) async fn exit_report(&self) -> String {
         match &self.link {
-            Link::Child(child) if !self.client.is_open() => child.last_words().await,
+            Link::Child(child) if !self.client.is_open() => child.exit_report().await,
             _ => String::new(),
         }
     }
@@ -132,8 +135,13 @@ impl Drop for Connection {
 }
 
 impl Link {
-    async fn connect(&mut self, settings: &Settings, guest: &Guest) -> Result<Client, String> {
-        let (profile, inbox) = (&guest.profile, || Inbox::new(guest.session.clone()));
+    async fn connect(
+        &mut self,
+        settings: &Settings,
+        downstream: &Downstream,
+    ) -> Result<Client, String> {
+        let profile = &downstream.profile;
+        let inbox = || Inbox::new(downstream.session.clone());
         let launch = match &settings.place {
             Place::Program(launch) => launch,
             Place::Url(origin) => {
@@ -170,11 +178,12 @@ impl Link {
     }
 
     async fn explain(self, settings: &Settings, reason: &str) -> String {
-        let (label, reason) = (&settings.label, printable(reason.trim_end()));
+        let label = &settings.label;
+        let reason = printable(reason.trim_end());
         match (self, &settings.place) {
             (Link::Child(child), _) => format!(
                 "{label} did not start: {reason}.{} Run its command alone to see why.",
-                child.last_words().await
+                child.exit_report().await
             ),
             (_, Place::Program(_)) => format!(
                 "{label} did not start: {reason}. Check its command, and that the program is installed."

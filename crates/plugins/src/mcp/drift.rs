@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use interlock_contract::diff::drift;
 use interlock_json::{Json, RawJson, printable};
 
-use super::lock;
+use crate::sync::lock;
 
 /// A server's definitions at one moment, by name.
-pub struct Listing(pub HashMap<String, RawJson>);
+pub(super) struct Listing(pub HashMap<String, RawJson>);
 
 /// What one contract's upstream tool was.
 pub(super) struct Pin {
@@ -37,7 +37,8 @@ impl Listing {
 impl Pin {
     /// The reason for a quarantine, if the change is incompatible. Each change is logged once.
     pub fn judge(&self, listing: &Listing) -> Option<String> {
-        let (current, mut judged) = (listing.0.get(&self.upstream_name), lock(&self.judged));
+        let current = listing.0.get(&self.upstream_name);
+        let mut judged = lock(&self.judged);
         if let Some((_, verdict)) = judged.as_ref().filter(|(seen, _)| seen.as_ref() == current) {
             return verdict.clone();
         }
@@ -54,7 +55,8 @@ impl Pin {
                 .collect();
             (!messages.is_empty()).then(|| printable(&messages.join(" ")).into_owned())
         };
-        match (said(true), said(false)) {
+        let verdict = said(true);
+        match (&verdict, said(false)) {
             (Some(why), _) => tracing::error!(
                 "{} is quarantined, since its upstream has changed. {why} See `interlock check --upstream`",
                 self.tool
@@ -67,6 +69,7 @@ impl Pin {
             }
             (None, None) => {}
         }
-        judged.insert((current.cloned(), said(true))).1.clone()
+        *judged = Some((current.cloned(), verdict.clone()));
+        verdict
     }
 }

@@ -8,8 +8,8 @@ use futures_util::future::{BoxFuture, Shared};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use super::connection::{Connection, Guest};
-use super::{Place, Settings};
+use super::connection::{Connection, Downstream};
+use super::settings::{Place, Settings};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -24,7 +24,7 @@ const FREE_RESTARTS: u32 = 3;
 pub(super) type Start = Shared<BoxFuture<'static, Result<Arc<Connection>, (String, Instant)>>>;
 
 pub(super) struct Slot {
-    pub guest: Guest,
+    pub downstream: Downstream,
     pub used: Instant,
     start: Start,
     /// A start is a task of its own: a caller that times out must not end a slow one.
@@ -34,8 +34,8 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub fn new(settings: &Settings, guest: Guest) -> Self {
-        Slot::after(settings, guest, 0, None)
+    pub fn new(settings: &Settings, downstream: Downstream) -> Self {
+        Slot::after(settings, downstream, 0, None)
     }
 
     /// The start that stands, which may be a new one.
@@ -49,10 +49,10 @@ impl Slot {
                     0
                 };
                 let keeps_ending = (failures > FREE_RESTARTS).then_some(lost);
-                *self = Slot::after(settings, self.guest.clone(), failures, keeps_ending);
+                *self = Slot::after(settings, self.downstream.clone(), failures, keeps_ending);
             }
             Some(Err((_, again_at))) if again_at <= self.used => {
-                *self = Slot::after(settings, self.guest.clone(), self.failures + 1, None)
+                *self = Slot::after(settings, self.downstream.clone(), self.failures + 1, None)
             }
             _ => {}
         }
@@ -82,7 +82,7 @@ impl Slot {
 
     fn after(
         settings: &Settings,
-        guest: Guest,
+        downstream: Downstream,
         failures: u32,
         keeps_ending: Option<Arc<Connection>>,
     ) -> Self {
@@ -91,33 +91,30 @@ impl Slot {
         } else {
             LONGEST_PAUSE
         };
-        let (pause, settings, for_guest) = (
-            longest.min(FIRST_PAUSE * (1 << failures.min(8))),
-            settings.clone(),
-            guest.clone(),
-        );
+        let pause = longest.min(FIRST_PAUSE * (1 << failures.min(8)));
+        let settings = settings.clone();
+        let for_downstream = downstream.clone();
         let task = tokio::spawn(async move {
             let opened = match keeps_ending {
                 Some(lost) => Err(format!(
                     "{} keeps ending, and will be started again shortly.{}",
                     settings.label,
-                    lost.last_words().await
+                    lost.exit_report().await
                 )),
-                None => Connection::open(settings, for_guest).await,
+                None => Connection::open(settings, for_downstream).await,
             };
             opened
                 .map(Arc::new)
                 .map_err(|reason| (reason, Instant::now() + pause))
         });
-        let (abort, interrupted) = (task.abort_handle(), |_| {
-            Err(("Its start was interrupted.".into(), Instant::now()))
-        });
+        let abort = task.abort_handle();
+        let interrupted = |_| Err(("Its start was interrupted.".into(), Instant::now()));
         let start = task
             .map(move |joined| joined.unwrap_or_else(interrupted))
             .boxed()
             .shared();
         Slot {
-            guest,
+            downstream,
             used: Instant::now(),
             start,
             task: abort,

@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 /// For messages whose answer does not matter.
-const COURTESY_WAIT: Duration = Duration::from_secs(5);
+const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_ERROR: usize = 64 << 10;
 const TOO_LARGE: &str = "the reply is over the size limit";
 
@@ -26,7 +26,7 @@ const RESUME_TRIES: u32 = 3;
 
 /// How far a stream was read, and how long its server wants to be left alone.
 #[derive(Default)]
-struct Mark {
+struct StreamPosition {
     event: Option<HeaderValue>,
     pause: Option<Duration>,
 }
@@ -36,8 +36,15 @@ pub(super) struct Streamable {
     origin: Arc<Origin>,
     max_reply_bytes: usize,
     inbox: Arc<Inbox>,
-    /// An old-style session, if the server began one, and whether we have ended it.
-    session: Arc<(OnceLock<HeaderValue>, AtomicBool)>,
+    session: Arc<HttpSession>,
+}
+
+/// A legacy session.
+#[derive(Default)]
+struct HttpSession {
+    /// Set if the server began one.
+    id: OnceLock<HeaderValue>,
+    is_ended: AtomicBool,
 }
 
 impl Streamable {
@@ -53,8 +60,8 @@ impl Streamable {
     pub fn end_session(&self) -> impl Future<Output = ()> + use<> {
         self.inbox.closed.cancel();
         let is_due =
-            self.session.0.get().is_some() && !self.session.1.swap(true, Ordering::Relaxed);
-        let ending = is_due.then(|| self.courtesy("DELETE", None, None));
+            self.session.id.get().is_some() && !self.session.is_ended.swap(true, Ordering::Relaxed);
+        let ending = is_due.then(|| self.best_effort("DELETE", None, None));
         async move {
             if let Some(ending) = ending {
                 timeout(Duration::from_secs(1), ending).await.ok();
@@ -81,43 +88,32 @@ impl Streamable {
             ACCEPT,
             HeaderValue::from_static("application/json, text/event-stream"),
         );
-        sent.extend(version.map(|version| {
-            (
+        if let Some(version) = version {
+            sent.insert(
                 headers::PROTOCOL_VERSION,
                 HeaderValue::from_static(version.as_str()),
-            )
-        }));
-        sent.extend(
-            self.session
-                .0
-                .get()
-                .map(|session| (headers::SESSION_ID, session.clone())),
-        );
+            );
+        }
+        if let Some(session) = self.session.id.get() {
+            sent.insert(headers::SESSION_ID, session.clone());
+        }
         sent.extend(extra);
         Ok(request)
     }
 
-    fn courtesy(
+    fn best_effort(
         &self,
         method: &str,
         message: Option<RawJson>,
         version: Option<Version>,
     ) -> impl Future<Output = ()> + use<> {
-        let (origin, request) = (
-            self.origin.clone(),
-            self.http_request(method, message, version, HeaderMap::new()),
-        );
+        let origin = self.origin.clone();
+        let request = self.http_request(method, message, version, HeaderMap::new());
         let sending = async move {
-            origin
-                .send(request.ok()?, false, &|| true)
-                .await
-                .ok()?
-                .body_mut()
-                .collect(LONGEST_ERROR)
-                .await
-                .ok()
+            let mut response = origin.send(request.ok()?, false, &|| true).await.ok()?;
+            response.body_mut().collect(LONGEST_ERROR).await.ok()
         };
-        async move { drop(timeout(COURTESY_WAIT, sending).await) }
+        async move { drop(timeout(BEST_EFFORT_TIMEOUT, sending).await) }
     }
 
     async fn exchange(&self, outgoing: Outgoing<'_>) -> Result<Reply, Failure> {
@@ -127,7 +123,7 @@ impl Streamable {
             params,
             version,
             headers: extra,
-            care,
+            options,
         } = outgoing;
         let request = self
             .http_request(
@@ -137,13 +133,13 @@ impl Streamable {
                 extra,
             )
             .map_err(Failure::NotSent)?;
-        let may_send = || care.may_send.is_none_or(|may_send| may_send());
+        let may_send = || options.may_send.is_none_or(|may_send| may_send());
         let (head, mut body) = self
             .origin
-            .send(request, care.has_effect, &may_send)
+            .send(request, options.has_effect, &may_send)
             .await?
             .into_parts();
-        if head.status == StatusCode::NOT_FOUND && self.session.0.get().is_some() {
+        if head.status == StatusCode::NOT_FOUND && self.session.id.get().is_some() {
             self.inbox.closed.cancel();
             return Ok(Reply::NotSent(
                 "the server has forgotten the session, and the next call begins a new one".into(),
@@ -165,12 +161,10 @@ impl Streamable {
                 retry_after: retry_after(&head.headers),
             });
         }
-        if let Some(session) = head
-            .headers
-            .get(headers::SESSION_ID)
-            .filter(|_| method == "initialize")
+        if method == "initialize"
+            && let Some(session) = head.headers.get(headers::SESSION_ID)
         {
-            self.session.0.get_or_init(|| session.clone());
+            self.session.id.get_or_init(|| session.clone());
         }
         if head
             .headers
@@ -187,32 +181,44 @@ impl Streamable {
             .ok_or(Failure::NoAnswer("the reply is not an MCP response".into()))
     }
 
-    /// An old-style server may end a stream early, and be asked for the rest. That sends no request again.
+    /// A legacy server may end a stream early, and be asked for the rest. That sends no request again.
     async fn read_to_response(
         &self,
         id: u64,
         body: Body,
         version: Option<Version>,
     ) -> Result<Reply, Failure> {
-        let (mut mark, mut stream, mut failures) = (Mark::default(), Ok(body), 0);
+        let mut position = StreamPosition::default();
+        let mut stream = Ok(body);
+        let mut failures = 0;
         loop {
             failures = if stream.is_ok() { 0 } else { failures + 1 };
-            let broken = match async {
-                self.read_stream(Some(id), stream?, version, &mut mark)
-                    .await
-            }
-            .await
-            {
+            let read = match stream {
+                Ok(body) => {
+                    self.read_stream(Some(id), body, version, &mut position)
+                        .await
+                }
+                Err(failure) => Err(failure),
+            };
+            let broken = match read {
                 Ok(reply) => return Ok(reply),
                 Err(Failure::NotSent(why) | Failure::NoAnswer(why)) => why,
             };
-            let can_resume = mark.event.is_some() && failures < RESUME_TRIES && broken != TOO_LARGE;
-            let Some(version) = version.filter(|version| can_resume && !version.is_modern()) else {
-                return Err(Failure::NoAnswer(broken));
+            let can_resume =
+                position.event.is_some() && failures < RESUME_TRIES && broken != TOO_LARGE;
+            let version = match version {
+                Some(version) if can_resume && !version.is_modern() => version,
+                _ => return Err(Failure::NoAnswer(broken)),
             };
-            tokio::time::sleep(mark.pause.unwrap_or(RESUME_PAUSE).max(RESUME_PAUSE / 10)).await;
+            tokio::time::sleep(
+                position
+                    .pause
+                    .unwrap_or(RESUME_PAUSE)
+                    .max(RESUME_PAUSE / 10),
+            )
+            .await;
             stream = self
-                .open_stream(version, mark.event.clone())
+                .open_stream(version, position.event.clone())
                 .await
                 .ok_or(Failure::NoAnswer(broken))?;
         }
@@ -223,28 +229,25 @@ impl Streamable {
         id: Option<u64>,
         mut body: Body,
         version: Option<Version>,
-        mark: &mut Mark,
+        position: &mut StreamPosition,
     ) -> Result<Reply, Failure> {
         let mut events = EventStream::new(self.max_reply_bytes);
         while let Some(chunk) = body.chunk().await? {
             // A stream that belongs to no request never ends, and would never give its permit back.
-            body.permit
-                .grow_to(id.map_or(0, |_| events.buffered_bytes()))
-                .await;
+            if id.is_some() {
+                body.permit.grow_to(events.buffered_bytes()).await;
+            }
             events.push(&chunk);
             while let Some(event) = events
                 .next_event()
                 .map_err(|_| Failure::NoAnswer(TOO_LARGE.into()))?
             {
-                mark.event = event
-                    .field("id")
-                    .and_then(|id| id.parse().ok())
-                    .or(mark.event.take());
-                mark.pause = event
-                    .field("retry")
-                    .and_then(|ms| ms.parse().ok())
-                    .map(Duration::from_millis)
-                    .or(mark.pause);
+                if let Some(id) = event.field("id").and_then(|id| id.parse().ok()) {
+                    position.event = Some(id);
+                }
+                if let Some(millis) = event.field("retry").and_then(|ms| ms.parse().ok()) {
+                    position.pause = Some(Duration::from_millis(millis));
+                }
                 if let Some(reply) = self.take(id, &event.data().unwrap_or_default(), version) {
                     // Read to its end, so that the connection can be used again.
                     tokio::spawn(async move {
@@ -274,14 +277,36 @@ impl Streamable {
                 id.is_some_and(is_ours).then(|| Reply::of(outcome))
             }
             message => {
-                let (answering, transport) = (self.inbox.take(message, id)?, self.clone());
+                let answering = self.inbox.take(message, id)?;
+                let transport = self.clone();
                 tokio::spawn(async move {
                     if let Some(response) = answering.await {
-                        transport.courtesy("POST", Some(response), version).await;
+                        transport.best_effort("POST", Some(response), version).await;
                     }
                 });
                 None
             }
+        }
+    }
+
+    /// Reads the stream that belongs to no request, and reopens it until it is refused. Drops `opened` after the first try.
+    async fn follow_stream(self, version: Version, opened: oneshot::Sender<()>) {
+        let mut opened = Some(opened);
+        let mut has_been_open = false;
+        while let Some(stream) = self.open_stream(version, None).await {
+            drop(opened.take());
+            if let Ok(body) = stream {
+                has_been_open = true;
+                let mut position = StreamPosition::default();
+                self.read_stream(None, body, Some(version), &mut position)
+                    .await
+                    .ok();
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        // A stream that is now refused means a server that has restarted.
+        if has_been_open && self.session.id.get().is_some() {
+            self.inbox.closed.cancel();
         }
     }
 
@@ -306,13 +331,13 @@ impl Streamable {
 impl Transport for Streamable {
     async fn request(&self, outgoing: Outgoing<'_>) -> Reply {
         // A modern server takes a closed stream as the cancellation. An old one must be told.
-        let (id, told_as) = (
-            outgoing.id,
-            outgoing.version.filter(|version| !version.is_modern()),
-        );
+        let id = outgoing.id;
+        let old_version = outgoing.version.filter(|version| !version.is_modern());
         let unanswered = scopeguard::guard((), |()| {
-            if let (Some(version), Ok(runtime)) = (told_as, tokio::runtime::Handle::try_current()) {
-                runtime.spawn(self.courtesy("POST", Some(cancellation(id)), Some(version)));
+            if let (Some(version), Ok(runtime)) =
+                (old_version, tokio::runtime::Handle::try_current())
+            {
+                runtime.spawn(self.best_effort("POST", Some(cancellation(id)), Some(version)));
             }
         });
         let reply = self.exchange(outgoing).await;
@@ -324,7 +349,7 @@ impl Transport for Streamable {
     }
 
     async fn send(&self, message: RawJson, version: Version) {
-        self.courtesy("POST", Some(message), Some(version)).await;
+        self.best_effort("POST", Some(message), Some(version)).await;
     }
 
     async fn cancel(&self, id: u64, version: Version) -> bool {
@@ -335,29 +360,13 @@ impl Transport for Streamable {
     }
 
     async fn listen(&self, version: Version) {
-        let (transport, (opened, is_open)) = (self.clone(), oneshot::channel::<()>());
+        let (opened, is_open) = oneshot::channel();
+        let following = self.clone().follow_stream(version, opened);
         tokio::spawn(
             self.inbox
                 .closed
                 .clone()
-                .run_until_cancelled_owned(async move {
-                    let (mut opened, mut has_been_open) = (Some(opened), false);
-                    while let Some(stream) = transport.open_stream(version, None).await {
-                        drop(opened.take());
-                        if let Ok(body) = stream {
-                            has_been_open = true;
-                            transport
-                                .read_stream(None, body, Some(version), &mut Mark::default())
-                                .await
-                                .ok();
-                        }
-                        tokio::time::sleep(Duration::from_secs(1)).await;
-                    }
-                    // A stream that is now refused means a server that has restarted.
-                    if has_been_open && transport.session.0.get().is_some() {
-                        transport.inbox.closed.cancel();
-                    }
-                }),
+                .run_until_cancelled_owned(following),
         );
         timeout(Duration::from_millis(250), is_open).await.ok();
     }

@@ -1,24 +1,57 @@
 //! A tool that is one `tools/call`.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use interlock_contract::{Run, Tool};
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
-use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
-use interlock_mcp::client::{Call, Care, MaySend, Reply};
+use interlock_json::{Json, ObjectWriter, Raw, RawJson, WriteJson};
+use interlock_mcp::client::{Call, MaySend, Reply, SendOptions};
 use interlock_mcp::{Peer, RpcError};
 
 use super::drift::Pin;
-use super::{McpServer, Place};
+use super::server::McpServer;
+use super::settings::Place;
 use crate::wire::may_send;
 
-pub(super) struct McpTool {
-    pub server: Arc<McpServer>,
+struct McpTool {
+    server: Arc<McpServer>,
     /// The upstream's own name for it.
-    pub name: String,
-    pub is_write: bool,
-    pub is_sensitive: bool,
-    pub pin: Option<Arc<Pin>>,
+    name: String,
+    is_write: bool,
+    is_sensitive: bool,
+    pin: Option<Arc<Pin>>,
+}
+
+impl McpServer {
+    /// The way to call one of its tools, held to its `pinned` definition. `None` unless the tool's `run` is by MCP.
+    pub fn capability(
+        self: &Arc<Self>,
+        tool: &Tool,
+        pinned: Option<&Json>,
+    ) -> Option<Arc<dyn Capability>> {
+        let Some(Run::Mcp { tool: name, .. }) = &tool.run else {
+            return None;
+        };
+        let pin = pinned.map(|definition| {
+            Arc::new(Pin {
+                tool: tool.name.clone(),
+                upstream_name: name.clone(),
+                definition: definition.clone(),
+                judged: Mutex::default(),
+            })
+        });
+        if let Some(pin) = &pin {
+            self.watch(pin);
+        }
+        Some(Arc::new(McpTool {
+            server: self.clone(),
+            name: name.clone(),
+            is_write: tool.is_write(),
+            is_sensitive: !tool.sensitive.is_empty(),
+            pin,
+        }))
+    }
 }
 
 #[async_trait]
@@ -31,9 +64,9 @@ impl Capability for McpTool {
     }
 
     fn quarantine(&self) -> Option<String> {
-        self.pin
-            .as_ref()?
-            .judge(&*self.server.main_connection()?.known_listing()?)
+        let pin = self.pin.as_ref()?;
+        let listing = self.server.main_connection()?.known_listing()?;
+        pin.judge(&listing)
     }
 
     async fn attempt(&self, attempt: Attempt) -> Report {
@@ -67,7 +100,7 @@ impl Capability for McpTool {
                 .excuse(move || peer.waited().saturating_sub(before));
         }
         if self.is_sensitive {
-            connection.client.inbox().be_discreet();
+            connection.client.inbox().suppress_output();
         }
         let params = ObjectWriter::new()
             .field("name", &self.name)
@@ -78,7 +111,7 @@ impl Capability for McpTool {
             meta: attempt.meta.as_ref(),
             peer: peer.as_ref(),
             tenant: Some(&attempt.caller.tenant),
-            care: Care {
+            options: SendOptions {
                 may_send: Some(&may_send),
                 has_effect: self.is_write,
             },
@@ -87,7 +120,7 @@ impl Capability for McpTool {
         };
         match report(connection.client.call(call).await) {
             Report::NoAnswer { reason } => Report::NoAnswer {
-                reason: format!("{reason}.{}", Box::pin(connection.last_words()).await),
+                reason: format!("{reason}.{}", Box::pin(connection.exit_report()).await),
             },
             report => report,
         }

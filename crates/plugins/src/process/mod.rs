@@ -10,9 +10,12 @@ use std::process::{ExitStatus, Stdio};
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
+/// How to start a program. No shell is involved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
+    /// The program, and then its arguments.
     pub command: Vec<OsString>,
+    /// `None` is the gateway's own folder.
     pub cwd: Option<PathBuf>,
     /// `None` passes on the whole environment.
     pub only_env: Option<Vec<(String, String)>>,
@@ -94,7 +97,7 @@ impl Group {
         self.child.inner_mut().wait().await.ok()
     }
 
-    pub fn ask_to_end(&mut self) {
+    pub fn terminate(&mut self) {
         #[cfg(unix)]
         self.child.signal(15).ok();
     }
@@ -104,11 +107,14 @@ impl Drop for Group {
     fn drop(&mut self) {
         self.child.start_kill().ok();
         #[cfg(unix)]
-        self.id.into_iter().for_each(|id| watchdog::tell(false, id));
+        if let Some(id) = self.id {
+            watchdog::tell(false, id);
+        }
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -4,7 +4,9 @@
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Command, Stdio};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
+
+use crate::sync::lock;
 
 /// It goes on in the background, so that it is nobody's child.
 const SCRIPT: &str = r#"exec 3<&0; (
@@ -50,7 +52,7 @@ pub(super) fn prepare() {
 }
 
 pub(super) fn tell(is_alive: bool, group: u32) {
-    if let Some(input) = &mut *INPUT.lock().unwrap_or_else(PoisonError::into_inner) {
+    if let Some(input) = &mut *lock(&INPUT) {
         input
             .write_all(format!("{} {group}\n", if is_alive { '+' } else { '-' }).as_bytes())
             .ok();

@@ -6,8 +6,8 @@ use interlock_engine::{Action, Answer, Call, Filter, Status, Veil};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
-use super::{Operator, read, to_the_end};
-use crate::Doors;
+use super::{Operator, read, run_detached};
+use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 
@@ -29,22 +29,19 @@ pub(crate) struct Search {
 impl Search {
     /// One page, and the cursor of the next.
     pub async fn find(self, doors: &Doors) -> Result<(Vec<Call>, Option<String>), Rejection> {
-        let [status, tool, tenant, run, before] =
-            [self.status, self.tool, self.tenant, self.run, self.cursor]
-                .map(|given| given.filter(|text| !text.is_empty()));
+        let given = |field: Option<String>| field.filter(|text| !text.is_empty());
+        let before = given(self.cursor);
         let unknown = || {
             Rejection::bad_request(format!(
                 "status must be one of: {}.",
                 Status::ALL.map(Status::name).join(", ")
             ))
         };
-        let status = status
+        let status = given(self.status)
             .map(|name| Status::from_name(&name).ok_or_else(unknown))
             .transpose()?;
-        let (limit, ledger) = (
-            self.limit.unwrap_or(100).clamp(1, 1000),
-            doors.engine().ledger().await,
-        );
+        let limit = self.limit.unwrap_or(100).clamp(1, 1000);
+        let ledger = doors.engine().ledger().await;
         if let Some(cursor) = &before {
             let lost = || {
                 Rejection::bad_request(
@@ -59,9 +56,9 @@ impl Search {
         }
         let filter = Filter {
             status,
-            tool,
-            tenant,
-            run,
+            tool: given(self.tool),
+            tenant: given(self.tenant),
+            run: given(self.run),
             before,
             limit: limit + 1,
             ..Filter::default()
@@ -93,8 +90,11 @@ pub(crate) async fn export(
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
 ) -> Handled {
-    let ((calls, mut next), generation) = (search.find(&doors).await?, doors.engine().generation());
-    let (mut lines, mut bytes, ledger) = (Vec::new(), 0, doors.engine().ledger().await);
+    let (calls, mut next) = search.find(&doors).await?;
+    let generation = doors.engine().generation();
+    let mut lines = Vec::new();
+    let mut bytes = 0;
+    let ledger = doors.engine().ledger().await;
     for listed in calls {
         let Some(call) = ledger.find(&listed.id).await.map_err(Rejection::store)? else {
             continue;
@@ -134,7 +134,7 @@ pub(crate) async fn show(
         .map_err(Rejection::store)?;
     Ok(json(
         doors
-            .shown(&call)
+            .redacted(&call)
             .in_full()
             .field("definition", contract.map(|kept| kept.text))
             .finish(),
@@ -148,15 +148,14 @@ pub(crate) async fn act(
     body: Body,
 ) -> Handled {
     let body = read(&doors, body).await?;
-    let fields = Fields::parse(
-        &body,
-        if action == "resolve" {
-            &["happened", "result", "reason"]
-        } else {
-            &["reason"]
-        },
-    )?;
-    let (engine, decision) = (doors.engine().clone(), operator.decision(&fields)?);
+    let known: &[&str] = if action == "resolve" {
+        &["happened", "result", "reason"]
+    } else {
+        &["reason"]
+    };
+    let fields = Fields::parse(&body, known)?;
+    let engine = doors.engine().clone();
+    let decision = operator.decision(&fields)?;
     let action = match action.as_str() {
         "approve" => Action::Approve,
         "deny" => Action::Deny,
@@ -164,16 +163,16 @@ pub(crate) async fn act(
         "resolve" => resolution(&fields)?,
         "rollback" => {
             let (call, compensation) =
-                to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
+                run_detached(async move { engine.roll_back(&id, decision).await }).await?;
             let recorded = doors
                 .engine()
                 .find(&compensation.id)
                 .await
-                .map(|call| Answer::of(&doors.shown(&call)));
+                .map(|call| Answer::of(&doors.redacted(&call)));
             let compensation = recorded.unwrap_or(compensation).to_json();
             return Ok(json(
                 doors
-                    .shown(&call)
+                    .redacted(&call)
                     .in_full()
                     .field("compensation", compensation)
                     .finish(),
@@ -185,12 +184,8 @@ pub(crate) async fn act(
             ));
         }
     };
-    Ok(json(
-        doors
-            .shown(&engine.decide(&id, action, decision).await?)
-            .in_full()
-            .finish(),
-    ))
+    let call = engine.decide(&id, action, decision).await?;
+    Ok(json(doors.redacted(&call).in_full().finish()))
 }
 
 fn resolution(fields: &Fields) -> Result<Action, Rejection> {

@@ -11,9 +11,10 @@ use interlock_engine::{Call, Decision, Veil};
 use interlock_json::ObjectWriter;
 
 use crate::auth::{Credential, bearer};
+use crate::body;
+use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, Rejection, json};
-use crate::{Doors, body};
 
 /// A request's operator, by name.
 pub(crate) struct Operator(pub String);
@@ -47,8 +48,8 @@ impl FromRequestParts<Doors> for Operator {
 }
 
 impl Doors {
-    /// The call as an operator may see it.
-    pub(crate) fn shown(&self, call: &Call) -> Call {
+    /// The call as an operator may see it: `sensitive` arguments show only while it awaits approval.
+    pub(crate) fn redacted(&self, call: &Call) -> Call {
         call.veiled(&self.engine().generation(), Veil::ButForApproval)
     }
 }
@@ -61,14 +62,14 @@ pub(crate) async fn reload(_: Operator, State(doors): State<Doors>) -> Handled {
             "This gateway has no catalog file to read again.",
         )
     };
-    let reloading = doors.0.host.reload.as_ref().ok_or_else(no_file)?();
+    let reloading = doors.host().reload.as_ref().ok_or_else(no_file)?();
     let refused = |why| {
         Rejection::new(
             StatusCode::UNPROCESSABLE_ENTITY,
             format!("The old catalog stays. {why}"),
         )
     };
-    to_the_end(async { Ok(reloading.await) })
+    run_detached(async { Ok(reloading.await) })
         .await?
         .map_err(refused)?;
     Ok(json(
@@ -84,7 +85,7 @@ async fn read(doors: &Doors, body: Body) -> Result<String, Rejection> {
 }
 
 /// Sees an action through even if the operator's client leaves.
-pub(crate) async fn to_the_end<T: Send + 'static>(
+pub(crate) async fn run_detached<T: Send + 'static>(
     action: impl Future<Output = Result<T, interlock_engine::Refusal>> + Send + 'static,
 ) -> Result<T, Rejection> {
     Ok(tokio::spawn(action).await.map_err(|_| {

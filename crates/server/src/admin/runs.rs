@@ -9,8 +9,8 @@ use interlock_engine::{Call, Caller, Filter, RunLookup, RunView};
 use interlock_json::{ObjectWriter, RawJson};
 use serde::Deserialize;
 
-use super::{Operator, read, to_the_end};
-use crate::Doors;
+use super::{Operator, read, run_detached};
+use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 
@@ -66,13 +66,9 @@ pub(crate) async fn show(
     InPath(id): InPath<String>,
     InQuery(owner): InQuery<Owner>,
 ) -> Handled {
-    Ok(json(timeline(
-        &doors,
-        &doors
-            .engine()
-            .view_run(&owner.run(&doors, id).await?)
-            .await?,
-    )))
+    let run = owner.run(&doors, id).await?;
+    let view = doors.engine().view_run(&run).await?;
+    Ok(json(timeline(&doors, &view)))
 }
 
 pub(crate) async fn act(
@@ -83,7 +79,8 @@ pub(crate) async fn act(
     body: Body,
 ) -> Handled {
     let decision = operator.decision(&Fields::parse(&read(&doors, body).await?, &["reason"])?)?;
-    let (engine, run) = (doors.engine().clone(), owner.run(&doors, id.clone()).await?);
+    let engine = doors.engine().clone();
+    let run = owner.run(&doors, id.clone()).await?;
     match action.as_str() {
         "resume" => Ok(json(timeline(
             &doors,
@@ -91,7 +88,7 @@ pub(crate) async fn act(
         ))),
         "rollback" => {
             let undone =
-                to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
+                run_detached(async move { engine.roll_back_run(&run, decision).await }).await?;
             let report = ObjectWriter::new()
                 .field("run", id)
                 .field("complete", undone.standing.is_empty())
@@ -110,14 +107,12 @@ pub(crate) async fn act(
 }
 
 fn timeline(doors: &Doors, view: &RunView) -> RawJson {
-    let (
-        RunView {
-            run,
-            calls,
-            halted_by,
-        },
-        state,
-    ) = (view, view.state());
+    let RunView {
+        run,
+        calls,
+        halted_by,
+    } = view;
+    let state = view.state();
     ObjectWriter::new()
         .field("run", &run.id)
         .field("tenant", &run.tenant)
@@ -130,7 +125,7 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
             "calls",
             calls
                 .iter()
-                .map(|call| doors.shown(call))
+                .map(|call| doors.redacted(call))
                 .map(|call| call.overview().field("story", &call.story))
                 .collect::<Vec<_>>(),
         )
@@ -141,6 +136,6 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
 pub(super) fn overviews(doors: &Doors, calls: &[Call]) -> Vec<ObjectWriter> {
     calls
         .iter()
-        .map(|call| doors.shown(call).overview())
+        .map(|call| doors.redacted(call).overview())
         .collect()
 }

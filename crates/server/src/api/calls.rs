@@ -10,11 +10,12 @@ use serde::Deserialize;
 
 use super::content_of;
 use super::exports::Exports;
-use crate::caller::{Known, RUN_HEADER, label, named_run};
+use crate::body;
+use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
+use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 use crate::telemetry::traceparent;
-use crate::{Doors, body};
 
 /// Refuses a query, in which a field of the body would be lost.
 #[derive(Deserialize)]
@@ -23,7 +24,7 @@ pub(crate) struct NoOptions {}
 
 pub(crate) async fn make(
     State(doors): State<Doors>,
-    Known(caller): Known,
+    Authenticated(caller): Authenticated,
     _: InQuery<NoOptions>,
     request: Request,
 ) -> Handled {
@@ -61,7 +62,7 @@ pub(crate) struct Waiting {
 
 pub(crate) async fn show(
     State(doors): State<Doors>,
-    Known(caller): Known,
+    Authenticated(caller): Authenticated,
     InPath((_, id)): InPath<(String, String)>,
     InQuery(query): InQuery<Waiting>,
 ) -> Handled {

@@ -49,10 +49,8 @@ impl Exports {
         format: Format,
         strict: bool,
     ) -> Option<RawJson> {
-        let (kept, definitions) = (
-            self.lists.get(&(agent.into(), format, strict))?,
-            generation.mcp_tools(agent)?,
-        );
+        let kept = self.lists.get(&(agent.into(), format, strict))?;
+        let definitions = generation.mcp_tools(agent)?;
         Some(
             kept.get_or_init(|| Export::new(definitions.as_raw(), format, strict).to_json())
                 .clone(),

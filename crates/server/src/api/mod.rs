@@ -2,6 +2,8 @@
 
 pub(crate) mod calls;
 mod exports;
+pub(crate) mod metadata;
+pub(crate) mod metrics;
 pub(crate) mod probes;
 pub(crate) mod runs;
 pub(crate) mod tools;
@@ -14,8 +16,8 @@ use interlock_dialects::Format;
 use interlock_json::WriteJson;
 use serde::{Deserialize, Deserializer};
 
-use crate::Doors;
 use crate::auth::bearer;
+use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection, json};
 
 /// `/v1/openapi.json`.

@@ -5,7 +5,7 @@ use axum::response::Response;
 use http::StatusCode;
 use interlock_json::ObjectWriter;
 
-use crate::Doors;
+use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection, json};
 
 pub(crate) async fn health() -> Response {

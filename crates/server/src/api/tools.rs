@@ -6,8 +6,8 @@ use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
 use super::exports::Exports;
-use crate::Doors;
-use crate::caller::Known;
+use crate::caller::Authenticated;
+use crate::doors::Doors;
 use crate::rejection::{Handled, InQuery, Rejection, json};
 
 #[derive(Deserialize)]
@@ -22,7 +22,7 @@ pub(crate) struct Options {
 
 pub(crate) async fn list(
     State(doors): State<Doors>,
-    Known(caller): Known,
+    Authenticated(caller): Authenticated,
     InQuery(options): InQuery<Options>,
 ) -> Handled {
     let generation = doors.engine().generation();

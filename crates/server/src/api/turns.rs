@@ -8,10 +8,11 @@ use serde::Deserialize;
 
 use super::content_of;
 use super::exports::Exports;
-use crate::caller::{Known, RUN_HEADER, label, named_run};
+use crate::body;
+use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
+use crate::doors::Doors;
 use crate::rejection::{Handled, InQuery, Rejection, json};
 use crate::telemetry::traceparent;
-use crate::{Doors, body};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,11 +26,12 @@ pub(crate) struct Options {
 
 pub(crate) async fn take(
     State(doors): State<Doors>,
-    Known(caller): Known,
+    Authenticated(caller): Authenticated,
     InQuery(options): InQuery<Options>,
     request: Request,
 ) -> Handled {
-    let ((head, body), generation) = (request.into_parts(), doors.engine().generation());
+    let (head, body) = request.into_parts();
+    let generation = doors.engine().generation();
     let key = label(&head.headers, "Idempotency-Key")?;
     let format = options
         .format
@@ -39,15 +41,8 @@ pub(crate) async fn take(
     let run = named_run(options.run, label(&head.headers, RUN_HEADER)?)
         .map_err(Rejection::bad_request)?;
     // A stream is many times as long as the arguments in it.
-    let body = body::stream_text(
-        body,
-        generation
-            .catalog
-            .limits
-            .reply_bytes
-            .max(doors.max_message_bytes()),
-    )
-    .await?;
+    let max_reply_bytes = generation.catalog.limits.reply_bytes;
+    let body = body::stream_text(body, max_reply_bytes.max(doors.max_message_bytes())).await?;
 
     let exports = Exports::of(&generation);
     let takes_arguments = |sent: &str| {
@@ -65,7 +60,7 @@ pub(crate) async fn take(
         content: content_of(&body),
         part: None,
     });
-    let cut = turn.cut.map(|flaw| flaw.to_string());
+    let cut = turn.cut.map(|problem| problem.to_string());
     let requests = turn.calls.iter().enumerate().map(|(position, call)| {
         let mut request = CallRequest {
             arguments: call
@@ -73,7 +68,7 @@ pub(crate) async fn take(
                 .map_or_else(ArgumentText::Unreadable, |text| {
                     ArgumentText::Text(text.into())
                 }),
-            // No flaw reads as a clean stop.
+            // No problem's text can be taken for a clean stop.
             stop_reason: Some(cut.clone().unwrap_or_else(|| "stop".into())),
             run: run.clone(),
             request_key: key.clone().map(|key| RequestKey {
@@ -96,18 +91,20 @@ pub(crate) async fn take(
         .into_iter()
         .zip(answers.iter().map(outcome))
         .collect();
+    let cut = if answers.is_empty() { None } else { cut };
     let reply = ObjectWriter::new()
         .field(
             "calls",
             answers.iter().map(Answer::with_result).collect::<Vec<_>>(),
         )
         .field("messages", result_messages(format, &results))
-        .optional("cut", cut.filter(|_| !answers.is_empty()));
+        .optional("cut", cut);
     Ok(json(reply.finish()))
 }
 
 fn outcome(answer: &Answer) -> ToolOutcome {
-    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut images = Vec::new();
     match (&answer.error, &answer.output) {
         (Some(error), _) => lines.push(format!("{}: {}", error.code, error.message)),
         (None, Some(output)) => {
@@ -126,7 +123,9 @@ fn outcome(answer: &Answer) -> ToolOutcome {
         (None, None) => {}
     }
     lines.retain(|line| !line.is_empty());
-    lines.extend(lines.is_empty().then(|| "Done.".into()));
+    if lines.is_empty() {
+        lines.push("Done.".into());
+    }
     lines.extend(answer.notes());
     ToolOutcome {
         text: lines.join("\n"),

@@ -16,7 +16,7 @@ const FRESH_FOR: Duration = Duration::from_secs(300);
 const USABLE_FOR: Duration = Duration::from_secs(3600);
 /// Made-up key ids must not become a flood of requests.
 const PAUSE: Duration = Duration::from_secs(1);
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const LARGEST: usize = 1 << 20;
 
 pub(super) struct KeySet {
@@ -45,19 +45,17 @@ impl KeySet {
         static IN_USE: RwLock<Vec<Weak<KeySet>>> = RwLock::new(Vec::new());
         let mut in_use = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
         in_use.retain(|set| set.strong_count() > 0);
-        in_use
-            .iter()
-            .filter_map(Weak::upgrade)
-            .find(|set| set.origin == origin)
-            .unwrap_or_else(|| {
-                let set = Arc::new(KeySet {
-                    origin,
-                    known: RwLock::default(),
-                    last_fetch: Arc::default(),
-                });
-                in_use.push(Arc::downgrade(&set));
-                set
-            })
+        let mut alive = in_use.iter().filter_map(Weak::upgrade);
+        if let Some(set) = alive.find(|set| set.origin == origin) {
+            return set;
+        }
+        let set = Arc::new(KeySet {
+            origin,
+            known: RwLock::default(),
+            last_fetch: Arc::default(),
+        });
+        in_use.push(Arc::downgrade(&set));
+        set
     }
 
     /// The keys that a token with this id may mean. `None` if the provider cannot be asked.
@@ -87,10 +85,11 @@ impl KeySet {
         if let Some(last) = *last_fetch {
             sleep_until(last.ended + PAUSE).await;
         }
-        let fetched = timeout(PATIENCE, self.fetch())
+        let fetched = timeout(TIMEOUT, self.fetch())
             .await
             .unwrap_or_else(|_| Err("it did not answer".into()));
-        let (ended, gave_keys) = (Instant::now(), fetched.is_ok());
+        let ended = Instant::now();
+        let gave_keys = fetched.is_ok();
         *last_fetch = Some(Fetch { ended, gave_keys });
         match fetched {
             Ok(keys) => {
@@ -132,14 +131,17 @@ impl KeySet {
         let text = String::from_utf8_lossy(&body);
         let keys = Raw::new(&text)
             .ok()
-            .filter(|_| reply.status().is_success())
             .and_then(|set| set.get("keys")?.items());
-        let keys = keys.ok_or_else(|| {
-            format!(
-                "it answered HTTP {} and no key set",
-                reply.status().as_u16()
-            )
-        })?;
+        let status = reply.status();
+        let keys = match keys {
+            Some(keys) if status.is_success() => keys,
+            _ => {
+                return Err(format!(
+                    "it answered HTTP {} and no key set",
+                    status.as_u16()
+                ));
+            }
+        };
         Ok(keys
             .into_iter()
             .filter_map(public_key)
@@ -155,9 +157,10 @@ fn public_key(text: Raw<'_>) -> Option<PublicKey> {
         jwk.common.public_key_use,
         None | Some(PublicKeyUse::Signature)
     );
-    let key = DecodingKey::from_jwk(&jwk)
-        .ok()
-        .filter(|_| signs && !matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_)))?;
+    if !signs || matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_)) {
+        return None;
+    }
+    let key = DecodingKey::from_jwk(&jwk).ok()?;
     let algorithm = text
         .get("alg")
         .and_then(Raw::string)

@@ -7,14 +7,14 @@ use interlock_json::{Json, RawJson};
 use interlock_web::Origin;
 use jsonwebtoken::{Validation, decode, decode_header};
 
+use super::credential::Grant;
 use super::jwks::KeySet;
-use super::{Environment, Grant};
 use crate::rejection::Rejection;
 
 /// For clocks that differ.
 const LEEWAY_SECONDS: f64 = 5.0;
 
-pub(super) struct Verifier {
+pub(crate) struct Verifier {
     pub issuer: String,
     pub audience: String,
     tenant_claim: Option<String>,
@@ -23,7 +23,10 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    pub fn new(settings: &Jwt, environment: Environment) -> Result<Self, Fault> {
+    pub fn new(
+        settings: &Jwt,
+        environment: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, Fault> {
         let unusable = |why| {
             Fault::new(
                 &settings.jwks_url.at,
@@ -32,16 +35,12 @@ impl Verifier {
             )
         };
         let text = |setting: &interlock_contract::Template| {
-            let empty = || {
-                Fault::new(
-                    &setting.at,
-                    "This is empty.",
-                    "Set the environment variable that it reads.",
-                )
-            };
-            Some(setting.resolve(environment)?.trim().to_owned())
-                .filter(|text| !text.is_empty())
-                .ok_or_else(empty)
+            let text = setting.resolve(environment)?.trim().to_owned();
+            if text.is_empty() {
+                let cure = "Set the environment variable that it reads.";
+                return Err(Fault::new(&setting.at, "This is empty.", cure));
+            }
+            Ok(text)
         };
         Ok(Verifier {
             issuer: text(&settings.issuer)?,
@@ -75,11 +74,9 @@ impl Verifier {
             .ok_or_else(unreachable)?;
         // Only the signature: the crate cannot read a time with a fraction while numbers are kept exact.
         let mut rules = Validation::new(header.alg);
-        (
-            rules.validate_exp,
-            rules.validate_aud,
-            rules.required_spec_claims,
-        ) = (false, false, Default::default());
+        rules.validate_exp = false;
+        rules.validate_aud = false;
+        rules.required_spec_claims = Default::default();
         let mut fitting = keys.iter().filter(|key| {
             key.algorithm.is_none_or(|only| only == header.alg)
                 && key.key.family().algorithms().contains(&header.alg)
@@ -90,11 +87,13 @@ impl Verifier {
             .claims
             .parse()
             .unwrap_or_default();
-        self.flaw(&claims).map_or(Ok(()), |why| Err(refused(why)))?;
+        if let Some(why) = self.problem(&claims) {
+            return Err(refused(why));
+        }
         self.grant(claims).map_err(|why| refused(&why))
     }
 
-    fn flaw(&self, claims: &Json) -> Option<&'static str> {
+    fn problem(&self, claims: &Json) -> Option<&'static str> {
         let time = |name| {
             if let Json::Number(seconds) = claims.get(name)? {
                 seconds.as_f64()
@@ -102,10 +101,8 @@ impl Verifier {
                 None
             }
         };
-        let (now, audience) = (
-            RealWorld.now() as f64 / 1000.0,
-            Json::from(self.audience.as_str()),
-        );
+        let now = RealWorld.now() as f64 / 1000.0;
+        let audience = Json::from(self.audience.as_str());
         let rules = [
             (
                 claims.text("iss") == Some(&self.issuer),

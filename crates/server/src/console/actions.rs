@@ -8,12 +8,12 @@ use http::request::Parts;
 use interlock_engine::{Action, Decision, Status};
 use interlock_json::{Raw, WriteJson};
 
+use super::page::{ErrorPage, Page};
 use super::parts::{call_url, run_url};
 use super::run::Named;
 use super::session::{Form, Session};
-use super::{Page, Trouble};
-use crate::Doors;
-use crate::admin::to_the_end;
+use crate::admin::run_detached;
+use crate::doors::Doors;
 use crate::rejection::{InPath, InQuery, Rejection};
 
 pub(super) async fn on_call(
@@ -23,8 +23,10 @@ pub(super) async fn on_call(
     head: Parts,
     body: Body,
 ) -> Page {
-    let (form, engine) = (session.form(&head, body).await?, doors.engine().clone());
-    let (mut seen, decision) = (engine.find(&id).await?, decision(session, &form));
+    let form = session.form(&head, body).await?;
+    let engine = doors.engine().clone();
+    let mut seen = engine.find(&id).await?;
+    let decision = decision(session, &form);
     seen.admitted_at = form
         .get("admitted_at")
         .and_then(|time| time.parse().ok())
@@ -59,7 +61,7 @@ pub(super) async fn on_call(
         }
         Some("rollback") => {
             let (call, compensation) =
-                to_the_end(async move { engine.roll_back(&id, decision).await }).await?;
+                run_detached(async move { engine.roll_back(&id, decision).await }).await?;
             // If it failed, its own page says why.
             let shown = if call.status == Status::RolledBack {
                 call.id
@@ -71,12 +73,12 @@ pub(super) async fn on_call(
         _ => return Err(no_action()),
     };
     let id = engine.decide_on(&seen, action, decision).await?.id;
-    Ok(Redirect::to(
-        &form
-            .get("from")
-            .map_or_else(|| call_url(&id), |_| format!("/console?decided={id}")),
-    )
-    .into_response())
+    let page = if form.get("from").is_some() {
+        format!("/console?decided={id}")
+    } else {
+        call_url(&id)
+    };
+    Ok(Redirect::to(&page).into_response())
 }
 
 pub(super) async fn on_run(
@@ -86,19 +88,22 @@ pub(super) async fn on_run(
     head: Parts,
     body: Body,
 ) -> Page {
-    let (form, engine) = (session.form(&head, body).await?, doors.engine().clone());
-    let (run, decision) = (named.lookup(&doors).await?, decision(session, &form));
+    let form = session.form(&head, body).await?;
+    let engine = doors.engine().clone();
+    let run = named.lookup(&doors).await?;
+    let decision = decision(session, &form);
     let page = run_url(&run.tenant, &run.subject, &run.id);
     match form.get("action") {
         Some("resume") => drop(engine.resume_run(&run, decision).await?),
         Some("rollback") => {
             let undone =
-                to_the_end(async move { engine.roll_back_run(&run, decision).await }).await?;
+                run_detached(async move { engine.roll_back_run(&run, decision).await }).await?;
             if let Some(call) = undone.standing.first() {
                 let why = undone.stopped_because.unwrap_or_default();
-                let (undone, standing) = (undone.rolled_back.len(), undone.standing.len());
+                let rolled_back = undone.rolled_back.len();
+                let standing = undone.standing.len();
                 let detail = format!(
-                    "Rolled back: {undone}. Still standing: {standing}. It stopped at {}. {why}",
+                    "Rolled back: {rolled_back}. Still standing: {standing}. It stopped at {}. {why}",
                     call.tool
                 );
                 return Err(Rejection::new(StatusCode::CONFLICT, detail).into());
@@ -116,6 +121,6 @@ fn decision(session: Session, form: &Form) -> Decision {
     }
 }
 
-fn no_action() -> Trouble {
+fn no_action() -> ErrorPage {
     Rejection::bad_request("The form names no action. Use one of its buttons.").into()
 }

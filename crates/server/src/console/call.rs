@@ -4,10 +4,11 @@ use axum::extract::State;
 use interlock_engine::Status;
 use maud::html;
 
+use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
-use super::{Page, inbox, layout};
-use crate::Doors;
+use super::{inbox, layout};
+use crate::doors::Doors;
 use crate::rejection::{InPath, Rejection};
 
 pub(super) async fn show(
@@ -15,10 +16,8 @@ pub(super) async fn show(
     State(doors): State<Doors>,
     InPath(id): InPath<String>,
 ) -> Page {
-    let (call, generation) = (
-        doors.shown(&doors.engine().find(&id).await?),
-        doors.engine().generation(),
-    );
+    let call = doors.redacted(&doors.engine().find(&id).await?);
+    let generation = doors.engine().generation();
     let contract = doors
         .engine()
         .ledger()
@@ -31,7 +30,7 @@ pub(super) async fn show(
         .tools
         .get(generation.catalog.name_of(&call.tool))
         .and_then(|tool| tool.rollback.as_ref());
-    let undo = undo.filter(|_| call.status == Status::Succeeded && call.compensates.is_none());
+    let can_be_undone = call.status == Status::Succeeded && call.compensates.is_none();
     let confirmed = |action, label, effect: &str| {
         let button = html! { button.primary name="action" value=(action) { "Confirm" } };
         let seen = html! { input type="hidden" name="admitted_at" value=(call.admitted_at); };
@@ -57,7 +56,7 @@ pub(super) async fn show(
                         }
                     }
                 }
-                @if let Some(undo) = undo { (confirmed("rollback", "Roll back", &format!("This calls {}, once.", undo.tool))) }
+                @if can_be_undone && let Some(undo) = undo { (confirmed("rollback", "Roll back", &format!("This calls {}, once.", undo.tool))) }
                 @if call.can_be_released() { (confirmed("release", "Release", "The same operation can then be made a second time, under a new key.")) }
             }
         }
@@ -68,7 +67,7 @@ pub(super) async fn show(
         }
     };
     Ok(layout::page(
-        &session,
+        &session.operator,
         "/console/calls",
         &text(&call.tool),
         content,

@@ -4,11 +4,12 @@ use axum::extract::State;
 use interlock_engine::Status;
 use maud::html;
 
+use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
-use super::{Page, chart, layout};
-use crate::Doors;
+use super::{chart, layout};
 use crate::admin::calls::Search;
+use crate::doors::Doors;
 use crate::rejection::InQuery;
 
 const ROWS: usize = 50;
@@ -26,8 +27,10 @@ pub(super) async fn show(
     .find(&doors)
     .await?;
     let given = |value: &Option<String>| value.clone().unwrap_or_default();
-    let [status, tool, tenant, run] =
-        [&search.status, &search.tool, &search.tenant, &search.run].map(given);
+    let status = given(&search.status);
+    let tool = given(&search.tool);
+    let tenant = given(&search.tenant);
+    let run = given(&search.run);
     let older = |cursor| {
         parts::url(
             "/console/calls",
@@ -73,5 +76,10 @@ pub(super) async fn show(
             @if calls.len() > ROWS { p { a href=(older(&calls[ROWS - 1].id)) { "Older calls" } } }
         }
     };
-    Ok(layout::page(&session, "/console/calls", "Calls", content))
+    Ok(layout::page(
+        &session.operator,
+        "/console/calls",
+        "Calls",
+        content,
+    ))
 }

@@ -5,10 +5,11 @@ use interlock_json::Raw;
 use maud::html;
 use serde::Deserialize;
 
+use super::layout;
+use super::page::Page;
 use super::parts::{self, lines, text};
 use super::session::Session;
-use super::{Page, layout};
-use crate::Doors;
+use crate::doors::Doors;
 use crate::rejection::{InQuery, Rejection};
 
 const SHOWN: usize = 200;
@@ -60,7 +61,7 @@ pub(super) async fn show(
         @if tools.len() > SHOWN { p { "There are " (tools.len()) " in all. " code { "interlock tools" } " prints them." } }
     };
     Ok(layout::page(
-        &session,
+        &session.operator,
         "/console/catalog",
         "Catalog",
         content,

@@ -10,10 +10,8 @@ const HEIGHT: f64 = 100.0;
 
 pub(super) fn of(calls: &[Call]) -> Markup {
     let times = || calls.iter().map(|call| call.created_at);
-    let (first, last) = (
-        times().min().unwrap_or_default(),
-        times().max().unwrap_or_default(),
-    );
+    let first = times().min().unwrap_or_default();
+    let last = times().max().unwrap_or_default();
     let mut bars = [[0_u32; Status::ALL.len()]; BARS];
     for call in calls {
         let bar = (call.created_at - first) as usize * BARS / (last - first + 1) as usize;

@@ -5,10 +5,11 @@ use interlock_engine::{Call, Filter, Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 
+use super::layout;
+use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
-use super::{Page, layout};
-use crate::Doors;
+use crate::doors::Doors;
 use crate::rejection::{InQuery, Rejection};
 
 const SHOWN: usize = 25;
@@ -24,7 +25,9 @@ pub(super) async fn show(
     State(doors): State<Doors>,
     InQuery(options): InQuery<Options>,
 ) -> Page {
-    let (ledger, mut cards, mut crowded) = (doors.engine().ledger().await, Vec::new(), Vec::new());
+    let ledger = doors.engine().ledger().await;
+    let mut cards = Vec::new();
+    let mut truncated = Vec::new();
     for status in [Status::Pending, Status::Unknown] {
         let filter = Filter {
             status: Some(status),
@@ -33,14 +36,16 @@ pub(super) async fn show(
             ..Filter::default()
         };
         let calls = ledger.list(filter).await.map_err(Rejection::store)?;
-        crowded.extend((calls.len() > SHOWN).then_some(status.name()));
+        if calls.len() > SHOWN {
+            truncated.push(status.name());
+        }
         for call in calls
             .iter()
             .take(SHOWN)
             .rev()
             .filter(|call| call.needs_person() || status == Status::Unknown)
         {
-            cards.push(card(&doors, &session, &doors.shown(call), true).await?);
+            cards.push(card(&doors, &session, &doors.redacted(call), true).await?);
         }
     }
     let decided = match &options.decided {
@@ -57,9 +62,14 @@ pub(super) async fn show(
             p.empty #nothing hidden[!cards.is_empty()] { "Nothing is waiting. Approvals and unknown outcomes appear here as they come." }
             @for card in cards { (card) }
         }
-        @for status in crowded { p { a href={ "/console/calls?status=" (status) } { "Older " (status) " calls are waiting too." } } }
+        @for status in truncated { p { a href={ "/console/calls?status=" (status) } { "Older " (status) " calls are waiting too." } } }
     };
-    Ok(layout::page(&session, "/console", "Needs you", content))
+    Ok(layout::page(
+        &session.operator,
+        "/console",
+        "Needs you",
+        content,
+    ))
 }
 
 /// All that an operator needs in order to decide on a call.
@@ -69,18 +79,18 @@ pub(super) async fn card(
     call: &Call,
     in_inbox: bool,
 ) -> Result<Markup, Rejection> {
-    let (generation, is_gated) = (doors.engine().generation(), call.status == Status::Pending);
+    let generation = doors.engine().generation();
+    let is_gated = call.status == Status::Pending;
     let tool = generation
         .catalog
         .tools
         .get(generation.catalog.name_of(&call.tool));
+    let approval = if is_gated { call.approval() } else { None };
     let mut earlier = Vec::new();
     if call.run.is_some() {
-        let (tenant, subject, before) = (
-            Some(call.tenant.clone()),
-            Some(call.subject.clone()),
-            Some(call.id.clone()),
-        );
+        let tenant = Some(call.tenant.clone());
+        let subject = Some(call.subject.clone());
+        let before = Some(call.id.clone());
         let filter = Filter {
             tenant,
             subject,
@@ -105,7 +115,7 @@ pub(super) async fn card(
                 div { (parts::arguments(call)) }
                 dl {
                     dt { "Asked by" } dd { (parts::asker(call)) }
-                    @if let Some((why, expires_at)) = call.approval().filter(|_| is_gated) {
+                    @if let Some((why, expires_at)) = approval {
                         dt { "Gated because" } dd { code { (text(why)) } }
                         dt { "Expires" } dd { (time(expires_at)) }
                     } @else {

@@ -3,7 +3,6 @@
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use super::session::Session;
 use crate::rejection::Rejection;
 
 const TABS: [(&str, &str); 3] = [
@@ -35,12 +34,12 @@ fn document(title: &str, header: Markup, content: Markup) -> Response {
 }
 
 /// `tab` is the path of the tab that the page is under.
-pub(super) fn page(session: &Session, tab: &str, title: &str, content: Markup) -> Response {
+pub(super) fn page(operator: &str, tab: &str, title: &str, content: Markup) -> Response {
     let header = html! {
         nav aria-label="Pages" {
             @for (name, path) in TABS { a href=(path) aria-current=[(path == tab).then_some("page")] { (name) } }
         }
-        form.who method="post" action="/console/sign-out" { span { (session.operator) } button.quiet { "Sign out" } }
+        form.who method="post" action="/console/sign-out" { span { (operator) } button.quiet { "Sign out" } }
     };
     document(title, header, content)
 }
@@ -59,7 +58,7 @@ pub(super) fn sign_in(wanted: &str, was_wrong: bool) -> Response {
     document("Sign in", html! {}, form)
 }
 
-pub(super) fn trouble(rejection: &Rejection) -> Response {
+pub(super) fn error(rejection: &Rejection) -> Response {
     let content = html! {
         div.card.narrow {
             h1 { "That did not work" }

@@ -7,18 +7,18 @@ mod catalog;
 mod chart;
 mod inbox;
 mod layout;
+mod page;
 mod parts;
 mod run;
 mod session;
 
 use axum::Router;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{Redirect, Response};
 use axum::routing::{get, post};
 use http::header::CONTENT_TYPE;
 use http::{HeaderName, HeaderValue};
 
-use crate::Doors;
-use crate::rejection::Rejection;
+use crate::doors::Doors;
 
 const HEADERS: [(&str, &str); 4] = [
     (
@@ -29,11 +29,6 @@ const HEADERS: [(&str, &str); 4] = [
     ("referrer-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
 ];
-
-type Page = Result<Response, Trouble>;
-
-/// A rejection, as a page.
-struct Trouble(Rejection);
 
 pub(crate) fn routes() -> Router<Doors> {
     let file =
@@ -72,16 +67,4 @@ pub(crate) fn routes() -> Router<Doors> {
             file("image/svg+xml", include_str!("icon.svg")),
         )
         .layer(axum::middleware::map_response(guarded))
-}
-
-impl<T: Into<Rejection>> From<T> for Trouble {
-    fn from(cause: T) -> Self {
-        Trouble(cause.into())
-    }
-}
-
-impl IntoResponse for Trouble {
-    fn into_response(self) -> Response {
-        (self.0.status, layout::trouble(&self.0)).into_response()
-    }
 }

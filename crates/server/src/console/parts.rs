@@ -18,13 +18,13 @@ pub(super) fn text(text: &str) -> String {
         )
     };
     let mut shown = String::new();
-    printable(text).chars().for_each(|c| {
+    for c in printable(text).chars() {
         if is_invisible(c) {
-            shown.extend(c.escape_default())
+            shown.extend(c.escape_default());
         } else {
-            shown.push(c)
+            shown.push(c);
         }
-    });
+    }
     shown
 }
 

@@ -6,11 +6,12 @@ use interlock_json::clip;
 use maud::html;
 use serde::Deserialize;
 
+use super::layout;
+use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
-use super::{Page, layout};
-use crate::Doors;
 use crate::admin::runs::Owner;
+use crate::doors::Doors;
 use crate::rejection::{InQuery, Rejection};
 
 /// In the query, since an id such as `..` cannot be in a path.
@@ -41,7 +42,9 @@ pub(super) async fn show(
         .engine()
         .view_run(&named.lookup(&doors).await?)
         .await?;
-    let (run, generation, mut steps) = (&view.run, doors.engine().generation(), Vec::new());
+    let run = &view.run;
+    let generation = doors.engine().generation();
+    let mut steps = Vec::new();
     for call in view
         .calls
         .iter()
@@ -97,7 +100,7 @@ pub(super) async fn show(
         }
     };
     Ok(layout::page(
-        &session,
+        &session.operator,
         "/console/calls",
         &format!("Run {}", text(&run.id)),
         content,

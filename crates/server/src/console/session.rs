@@ -9,11 +9,13 @@ use http::request::Parts;
 use interlock_contract::Digest;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::{Page, Trouble, layout};
+use super::layout;
+use super::page::{ErrorPage, Page};
 use crate::admin::Operator;
 use crate::auth::bearer;
+use crate::body;
+use crate::doors::Doors;
 use crate::rejection::Rejection;
-use crate::{Doors, body};
 
 const COOKIE_NAME: &str = "interlock_operator";
 const SESSION_SECONDS: u32 = 12 * 3600;
@@ -62,7 +64,7 @@ impl FromRequestParts<Doors> for Session {
 }
 
 impl Session {
-    pub async fn form(&self, head: &Parts, body: Body) -> Result<Form, Trouble> {
+    pub async fn form(&self, head: &Parts, body: Body) -> Result<Form, ErrorPage> {
         let form = Form::read(head, body).await?;
         let is_ours =
             Digest::of_key(form.get("proof").unwrap_or_default()) == Digest::of_key(&self.proof);
@@ -72,7 +74,7 @@ impl Session {
 
 impl Form {
     /// Another port of this machine is another site too.
-    async fn read(head: &Parts, body: Body) -> Result<Self, Trouble> {
+    async fn read(head: &Parts, body: Body) -> Result<Self, ErrorPage> {
         let header = |name| {
             head.headers
                 .get(name)
@@ -105,8 +107,8 @@ impl Form {
     }
 }
 
-fn cross_site() -> Trouble {
-    Trouble(Rejection::new(
+fn cross_site() -> ErrorPage {
+    ErrorPage(Rejection::new(
         StatusCode::FORBIDDEN,
         "Nothing was done: this form did not come from the console. Open the page again.",
     ))
@@ -119,10 +121,8 @@ pub(super) async fn sign_in(State(doors): State<Doors>, head: Parts, body: Body)
             && !target.contains("/sign-")
             && target.bytes().all(|byte| byte.is_ascii_graphic())
     };
-    let (token, wanted) = (
-        form.get("token"),
-        form.get("wanted").filter(is_page).unwrap_or("/console"),
-    );
+    let token = form.get("token");
+    let wanted = form.get("wanted").filter(is_page).unwrap_or("/console");
     if let Err(refusal) = Operator::of(&doors, token).await {
         return Ok((refusal.status, layout::sign_in(wanted, true)).into_response());
     }

@@ -8,7 +8,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
-use interlock_dialects::Asked;
+use interlock_dialects::RequestInfo;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 pub(super) type Chunks = BoxStream<'static, io::Result<Bytes>>;
@@ -53,16 +53,18 @@ pub(super) async fn request_reader(
     headers: &HeaderMap,
     body: Bytes,
     max_bytes: usize,
-) -> Box<dyn FnOnce() -> Asked + Send> {
+) -> Box<dyn FnOnce() -> RequestInfo + Send> {
     if !headers.contains_key(CONTENT_ENCODING) {
-        return Box::new(move || Asked::of(&body));
+        return Box::new(move || RequestInfo::of(&body));
     }
     let mut whole = Vec::new();
     if let Some(mut chunks) = decoded(headers, stream::iter([Ok(body)]).boxed()) {
-        while let Some(Ok(chunk)) = chunks.next().await.filter(|_| whole.len() <= max_bytes) {
+        while let Some(Ok(chunk)) = chunks.next().await
+            && whole.len() <= max_bytes
+        {
             whole.extend_from_slice(&chunk);
         }
     }
-    let asked = Asked::of(&whole);
-    Box::new(move || asked)
+    let info = RequestInfo::of(&whole);
+    Box::new(move || info)
 }

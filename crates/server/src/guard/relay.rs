@@ -8,31 +8,35 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode};
-use interlock_dialects::{Asked, Ending, Format, Guard, Unusable};
+use interlock_dialects::{Ending, Format, Guard, RequestInfo, Unusable};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::decode::{Chunks, decoded};
-use super::{PATIENCE, Passage, bad_gateway, headers};
+use super::headers;
+use super::proxy::{Proxy, TIMEOUT, bad_gateway};
+use crate::capacity::Permit;
 use crate::rejection::Handled;
-use crate::room::Share;
 
 /// Below the five seconds after which the least patient clients give up on a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
 struct Relay {
-    passage: Passage,
+    proxy: Proxy,
     chunks: Chunks,
     guard: Guard,
-    share: Share,
+    permit: Permit,
     request_bytes: usize,
     /// Once the model's reply is over: whether the client's can end well.
     end: Option<Result<(), Unusable>>,
 }
 
-pub(super) fn untouched(reply: http::Response<interlock_web::Body>, mut share: Share) -> Response {
+pub(super) fn untouched(
+    reply: http::Response<interlock_web::Body>,
+    mut permit: Permit,
+) -> Response {
     let (head, body) = reply.into_parts();
     let chunks = chunks(body).inspect(move |_| {
-        share.hold(0);
+        permit.hold(0);
     });
     response(
         head.status,
@@ -42,28 +46,28 @@ pub(super) fn untouched(reply: http::Response<interlock_web::Body>, mut share: S
 }
 
 pub(super) async fn guarded(
-    passage: Passage,
+    proxy: Proxy,
     format: Format,
-    asked: impl FnOnce() -> Asked + Send + 'static,
+    read_request: impl FnOnce() -> RequestInfo + Send + 'static,
     reply: http::Response<interlock_web::Body>,
-    share: Share,
+    permit: Permit,
 ) -> Handled {
     let (head, body) = reply.into_parts();
     let chunks = decoded(&head.headers, chunks(body)).ok_or_else(|| {
         bad_gateway("answered in an encoding other than gzip, deflate, br and zstd")
     })?;
-    passage
+    proxy
         .metrics
         .guarded_replies
-        .get_or_create(&[("model", passage.name.to_string())])
+        .get_or_create(&[("model", proxy.name.to_string())])
         .inc();
-    let guard = Guard::new(format, passage.limits.reply_bytes, asked);
+    let guard = Guard::new(format, proxy.limits.reply_bytes, read_request);
     let mut relay = Relay {
-        passage,
+        proxy,
         chunks,
         guard,
-        request_bytes: share.bytes(),
-        share,
+        request_bytes: permit.bytes(),
+        permit,
         end: None,
     };
     // Until the first bytes go, a reply that is no use can still be told as an error.
@@ -106,7 +110,7 @@ impl Relay {
                 Ok(Some(Ok(chunk))) => {
                     self.guard.push(&chunk);
                     let fits = self
-                        .share
+                        .permit
                         .hold(self.request_bytes + self.guard.held_bytes());
                     (!fits || self.guard.is_full()).then_some(Ending::TooLarge)
                 }
@@ -125,13 +129,11 @@ impl Relay {
 
     fn count_withheld(&mut self) {
         for withheld in self.guard.take_withheld() {
-            let (model, reason, calls) = (
-                &self.passage.name,
-                withheld.flaw.name(),
-                withheld.tools.len().max(1),
-            );
+            let model = &self.proxy.name;
+            let reason = withheld.problem.name();
+            let calls = withheld.tools.len().max(1);
             let labels = [("model", model.to_string()), ("reason", reason.into())];
-            self.passage
+            self.proxy
                 .metrics
                 .withheld_calls
                 .get_or_create(&labels)
@@ -148,7 +150,7 @@ impl Relay {
 
 fn chunks(body: interlock_web::Body) -> Chunks {
     let next = async |mut body: interlock_web::Body| {
-        let chunk = timeout(PATIENCE, body.chunk())
+        let chunk = timeout(TIMEOUT, body.chunk())
             .await?
             .map_err(io::Error::other)?;
         Ok(chunk.map(|chunk| (chunk, body)))
@@ -170,6 +172,7 @@ fn explain(why: Unusable) -> &'static str {
 
 fn response(status: StatusCode, headers: HeaderMap, body: Body) -> Response {
     let mut response = Response::new(body);
-    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    *response.status_mut() = status;
+    *response.headers_mut() = headers;
     response
 }

@@ -21,10 +21,11 @@ use interlock_mcp::headers::SESSION_ID;
 use interlock_mcp::server::{Exchange, StdioClient, Tools, session_stream};
 
 use self::tools::AgentTools;
-use crate::caller::{Known, RUN_HEADER, label};
+use crate::body;
+use crate::caller::{Authenticated, RUN_HEADER, label};
+use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection, json};
 use crate::telemetry::traceparent;
-use crate::{Doors, body};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
@@ -36,7 +37,8 @@ impl Doors {
         caller: Caller,
         input_ended: impl FnOnce(),
     ) {
-        let (hub, session) = (self.0.hub.clone(), Some(self.engine().new_secret()));
+        let hub = self.hub().clone();
+        let session = Some(self.engine().new_secret());
         let tools = Arc::new(AgentTools {
             doors: self,
             caller,
@@ -50,21 +52,19 @@ impl Doors {
     }
 }
 
-/// Who asks, and in which old-style session if in any.
-pub(crate) struct Visitor {
+/// Who asks, and in which legacy session if in any.
+pub(crate) struct McpCaller {
     tools: AgentTools,
     session: Option<Arc<Session>>,
 }
 
-impl FromRequestParts<Doors> for Visitor {
+impl FromRequestParts<Doors> for McpCaller {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
-        let Known(caller) = Known::from_request_parts(parts, doors).await?;
-        let (run_header, trace) = (
-            label(&parts.headers, RUN_HEADER)?.map(String::from),
-            traceparent(&parts.headers),
-        );
+        let Authenticated(caller) = Authenticated::from_request_parts(parts, doors).await?;
+        let run_header = label(&parts.headers, RUN_HEADER)?.map(String::from);
+        let trace = traceparent(&parts.headers);
         let mut tools = AgentTools {
             doors: doors.clone(),
             caller,
@@ -72,36 +72,35 @@ impl FromRequestParts<Doors> for Visitor {
             run_header,
             trace,
         };
-        let closing = &doors.0.hub.closing;
+        let closing = &doors.hub().closing;
         let session = label(&parts.headers, "Mcp-Session-Id")?
-            .map(|id| doors.0.sessions.find(&tools.caller(), id, closing));
-        if session
-            .as_ref()
-            .is_some_and(|session| session.ended.is_cancelled() && !closing.is_cancelled())
+            .map(|id| doors.sessions().find(&tools.caller(), id, closing));
+        if let Some(session) = &session
+            && session.ended.is_cancelled()
+            && !closing.is_cancelled()
         {
             return Err(Rejection::not_found(
                 "This session has ended. Begin another with initialize.",
             ));
         }
         tools.session = session.as_ref().map(|session| session.name.clone());
-        Ok(Visitor { tools, session })
+        Ok(McpCaller { tools, session })
     }
 }
 
 pub(crate) async fn post(
     State(doors): State<Doors>,
-    Visitor { tools, session }: Visitor,
+    McpCaller { tools, session }: McpCaller,
     request: Request,
 ) -> Handled {
     let (head, body) = request.into_parts();
     let text = body::text(body, doors.max_message_bytes()).await?;
     let (begun, id) = doors
-        .0
-        .sessions
-        .begin(&tools.caller(), &text, &doors.0.hub)
+        .sessions()
+        .begin(&tools.caller(), &text, doors.hub())
         .unzip();
     let exchange = Exchange::begin(
-        doors.0.hub.clone(),
+        doors.hub().clone(),
         Arc::new(tools),
         begun.or(session),
         text,
@@ -122,9 +121,13 @@ pub(crate) async fn post(
         answer = &mut answering => match answer {
             None => StatusCode::ACCEPTED.into_response(),
             Some(answer) if early.is_empty() => {
-                (StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_REQUEST), json(answer.text)).into_response()
+                let status = StatusCode::from_u16(answer.status).unwrap_or(StatusCode::BAD_REQUEST);
+                (status, json(answer.text)).into_response()
             }
-            Some(answer) => events(stream::iter(std::iter::from_fn(move || early.try_recv().ok()).chain([answer]).map(|message| message.text))),
+            Some(answer) => {
+                let earlier = std::iter::from_fn(move || early.try_recv().ok());
+                events(stream::iter(earlier.chain([answer]).map(|message| message.text)))
+            }
         },
         Some(first) = early.recv() => {
             let finishing = async move {
@@ -137,23 +140,27 @@ pub(crate) async fn post(
             events(stream::iter([first.text]).chain(rest))
         }
     };
-    response
-        .headers_mut()
-        .extend(id.map(|id| (SESSION_ID, interlock_mcp::headers::encode(&id))));
+    if let Some(id) = id {
+        response
+            .headers_mut()
+            .insert(SESSION_ID, interlock_mcp::headers::encode(&id));
+    }
     Ok(response)
 }
 
-/// The stream on which an old-style session is told what belongs to no request.
-pub(crate) async fn get(Visitor { tools, session }: Visitor) -> Response {
+/// The stream on which a legacy session is told what belongs to no request.
+pub(crate) async fn get(McpCaller { tools, session }: McpCaller) -> Response {
     session.map_or_else(no_session, |session| {
         events(session_stream(Arc::new(tools), session))
     })
 }
 
-pub(crate) async fn delete(visitor: Visitor) -> Response {
-    visitor.session.map_or_else(no_session, |session| {
-        (session.ended.cancel(), StatusCode::OK.into_response()).1
-    })
+pub(crate) async fn delete(caller: McpCaller) -> Response {
+    let Some(session) = caller.session else {
+        return no_session();
+    };
+    session.ended.cancel();
+    StatusCode::OK.into_response()
 }
 
 fn no_session() -> Response {

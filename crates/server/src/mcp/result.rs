@@ -10,9 +10,9 @@ pub(super) const ANSWER_KEY: &str = "dev.interlock/call";
 
 pub(super) fn render(answer: &Answer, tool: Option<&Tool>, version: Version) -> ToolResult {
     let notes = answer.notes().into_iter().map(|note| text_block(&note));
-    let taken_at_its_word = tool.is_some_and(|tool| matches!(tool.on_unknown, OnUnknown::Report));
+    let reports_own_errors = tool.is_some_and(|tool| matches!(tool.on_unknown, OnUnknown::Report));
     let mut result = match (&answer.output, &answer.error) {
-        (Some(Output::Mcp(upstream)), error) if error.is_none() || taken_at_its_word => {
+        (Some(Output::Mcp(upstream)), error) if error.is_none() || reports_own_errors => {
             relay(upstream, notes, version)
         }
         (_, Some(error)) => with_content(

@@ -12,15 +12,15 @@ use interlock_mcp::{RpcError, meta};
 use tokio::sync::watch;
 
 use super::result::{ANSWER_KEY, render};
-use crate::Doors;
 use crate::caller::named_run;
+use crate::doors::Doors;
 
 const RUN_KEY: &str = "dev.interlock/run";
 
 pub(super) struct AgentTools {
     pub doors: Doors,
     pub caller: Caller,
-    /// Names the stdio process or the old-style session, which has implicit runs.
+    /// Names the stdio process or the legacy session, which has implicit runs.
     pub session: Option<String>,
     pub run_header: Option<String>,
     pub trace: Option<Trace>,
@@ -39,7 +39,7 @@ impl Tools for AgentTools {
     }
 
     async fn adopt(&self, server: &Arc<Client>, definitions: Vec<RawJson>) -> RawJson {
-        match &self.doors.0.host.adopt {
+        match &self.doors.host().adopt {
             Some(adopt) => adopt(server.clone(), definitions).await,
             None => self.list(),
         }
@@ -131,7 +131,7 @@ impl Tools for AgentTools {
                     ..RpcError::invalid_params(format!("{}: {}", error.code, error.message))
                 })
             }
-            (Some(error), _) if let Some(objection) = call.peer.take_objection() => {
+            (Some(error), _) if let Some(objection) = call.peer.take_client_error() => {
                 Err(match answer.status {
                     Status::Failed => objection,
                     _ => RpcError {

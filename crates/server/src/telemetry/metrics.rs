@@ -99,16 +99,14 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn count(
-        &self,
-        Observation {
+    pub fn count(&self, seen: &Observation<'_>) {
+        let Observation {
             answer,
             tool,
             agent,
             took,
             ..
-        }: &Observation<'_>,
-    ) {
+        } = seen;
         // A wrapped server may name its tools anything, and the encoder escapes nothing.
         let tool = [(
             "tool",

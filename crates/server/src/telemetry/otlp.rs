@@ -18,8 +18,9 @@ use super::spans::{Export, Span};
 const QUEUE: usize = 4096;
 const BATCH: usize = 512;
 const GATHER: Duration = Duration::from_millis(200);
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Sends a span for each call, in batches, from a task of its own.
 #[derive(Clone)]
 pub struct Exporter(mpsc::Sender<Entry>);
 
@@ -52,10 +53,10 @@ impl Exporter {
         };
         let is_off = set("SDK_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true"))
             || set("TRACES_EXPORTER").is_some_and(|kind| kind == "none");
-        let Some(url) = set("EXPORTER_OTLP_TRACES_ENDPOINT")
-            .or_else(general)
-            .filter(|_| !is_off)
-        else {
+        if is_off {
+            return Ok(None);
+        }
+        let Some(url) = set("EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general) else {
             return Ok(None);
         };
         let (takes_json, kind) = match setting("PROTOCOL").as_deref() {
@@ -116,26 +117,31 @@ impl Exporter {
 
 impl Collector {
     async fn serve(self, mut entries: mpsc::Receiver<Entry>) {
-        let (mut batch, mut was_failing) = (Vec::new(), false);
+        let mut batch = Vec::new();
+        let mut was_failing = false;
         while entries.recv_many(&mut batch, BATCH).await > 0 {
-            let (mut spans, mut flushes) = (Vec::new(), Vec::new());
-            batch.drain(..).for_each(|entry| match entry {
-                Entry::Span(span) => spans.push(*span),
-                Entry::Flushed(flushed) => flushes.push(flushed),
-            });
+            let mut spans = Vec::new();
+            let mut flushes = Vec::new();
+            for entry in batch.drain(..) {
+                match entry {
+                    Entry::Span(span) => spans.push(*span),
+                    Entry::Flushed(flushed) => flushes.push(flushed),
+                }
+            }
             let pause = if spans.len() < BATCH {
                 GATHER
             } else {
                 Duration::ZERO
             };
-            let sent = timeout(PATIENCE, self.send(spans))
+            let sent = timeout(TIMEOUT, self.send(spans))
                 .await
                 .unwrap_or_else(|_| Err("it did not answer".into()));
-            if let (false, Err(why)) = (std::mem::replace(&mut was_failing, sent.is_err()), sent) {
+            if !was_failing && let Err(why) = &sent {
                 tracing::warn!(
                     "spans are being dropped, since the collector does not take them: {why}"
                 );
             }
+            was_failing = sent.is_err();
             drop(flushes);
             sleep(pause).await;
         }
@@ -151,19 +157,17 @@ impl Collector {
         } else {
             export.encode_to_vec()
         };
+        let request = self.origin.request("POST", "", body.into())?;
         let mut reply = self
             .origin
-            .send(self.origin.request("POST", "", body.into())?, true, &|| {
-                true
-            })
+            .send(request, true, &|| true)
             .await
             .map_err(|failure| failure.to_string())?;
         reply.body_mut().collect(64 << 10).await.ok();
-        reply
-            .status()
-            .is_success()
-            .then_some(())
-            .ok_or_else(|| format!("it answered HTTP {}", reply.status().as_u16()))
+        if !reply.status().is_success() {
+            return Err(format!("it answered HTTP {}", reply.status().as_u16()));
+        }
+        Ok(())
     }
 }
 

@@ -103,21 +103,17 @@ impl Export {
 
 impl Span {
     /// Named by OpenTelemetry's conventions for a tool's execution.
-    pub fn new(
-        Observation {
+    pub fn new(seen: &Observation<'_>, trace: Trace) -> Self {
+        let Observation {
             answer,
             tool,
             agent,
             tenant,
             took,
             ..
-        }: &Observation<'_>,
-        trace: Trace,
-    ) -> Self {
-        let (tool, end) = (
-            tool.unwrap_or_default(),
-            RealWorld.now().unsigned_abs() * 1_000_000,
-        );
+        } = seen;
+        let tool = tool.unwrap_or_default();
+        let end = RealWorld.now().unsigned_abs() * 1_000_000;
         let facts = [
             ("gen_ai.operation.name", "execute_tool"),
             ("gen_ai.tool.name", tool),

@@ -1,0 +1,54 @@
+//! One plugin of a catalog, ready to give its tools their capabilities.
+
+use std::sync::Arc;
+
+use interlock_contract::{Lock, Run, Tool};
+use interlock_engine::Capability;
+use interlock_web::Origin;
+
+use crate::command_tool::{CommandPlugin, CommandTool};
+use crate::http_tool::HttpTool;
+use crate::mcp::McpServer;
+
+#[derive(Clone)]
+pub(crate) enum Instance {
+    Http(Arc<Origin>),
+    Mcp(Arc<McpServer>),
+    Command(Arc<CommandPlugin>),
+}
+
+impl Instance {
+    pub fn server(&self) -> Option<&Arc<McpServer>> {
+        if let Instance::Mcp(server) = self {
+            Some(server)
+        } else {
+            None
+        }
+    }
+
+    pub fn is_same(&self, other: &Instance) -> bool {
+        match (self, other) {
+            (Instance::Http(a), Instance::Http(b)) => a == b,
+            (Instance::Mcp(a), Instance::Mcp(b)) => a.settings == b.settings,
+            (Instance::Command(a), Instance::Command(b)) => a.launch == b.launch,
+            _ => false,
+        }
+    }
+
+    pub fn capability(&self, tool: &Arc<Tool>, lock: &Lock) -> Option<Arc<dyn Capability>> {
+        match (self, tool.run.as_ref()?) {
+            (Instance::Http(origin), Run::Http { route, .. }) => {
+                Some(Arc::new(HttpTool::new(origin.clone(), route.clone(), tool)))
+            }
+            (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
+                server.capability(tool, lock.pins.get(&(plugin.clone(), name.clone())))
+            }
+            (Instance::Command(plugin), Run::Command { line, .. }) => Some(Arc::new(CommandTool {
+                plugin: plugin.clone(),
+                line: line.clone(),
+                is_write: tool.is_write(),
+            })),
+            _ => None,
+        }
+    }
+}

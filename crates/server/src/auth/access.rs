@@ -1,0 +1,195 @@
+//! The credentials that a gateway knows.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use http::{StatusCode, Uri};
+use interlock_contract::{Catalog, Digest, Fault, Holder, Key, Template};
+use interlock_engine::{Caller, Generation};
+use interlock_json::Object;
+
+use super::credential::{Credential, Grant};
+use super::jwt::Verifier;
+use crate::rejection::Rejection;
+
+type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// A catalog's `auth`, with the environment read in.
+#[derive(Default)]
+pub struct Access {
+    /// Whether callers need a credential.
+    pub(crate) is_on: bool,
+    /// Comparing hashes tells an observer of the time taken nothing about a key.
+    keys: HashMap<Digest, Credential>,
+    pub(crate) jwt: Option<Verifier>,
+    pub(crate) public_urls: Vec<Uri>,
+}
+
+/// An operator's token that is not in the catalog.
+pub struct OperatorToken {
+    name: String,
+    hash: Digest,
+    /// It was made for want of any operator, and gives way to those of the catalog.
+    is_fallback: bool,
+}
+
+impl OperatorToken {
+    /// The operator `name`, beside any that the catalog has. Only the token's hash is kept.
+    pub fn new(name: &str, token: &str) -> Self {
+        OperatorToken {
+            name: name.into(),
+            hash: Digest::of_key(token),
+            is_fallback: false,
+        }
+    }
+
+    /// A token that is taken only while the catalog names no operator.
+    pub fn fallback(token: &str) -> Self {
+        OperatorToken {
+            is_fallback: true,
+            ..OperatorToken::new("operator", token)
+        }
+    }
+}
+
+impl Access {
+    /// Fails on the first key, issuer or URL that cannot be used.
+    pub fn new(catalog: &Catalog, environment: Environment) -> Result<Self, Fault> {
+        let Some(auth) = &catalog.auth else {
+            return Ok(Access::default());
+        };
+        let mut access = Access {
+            is_on: true,
+            ..Access::default()
+        };
+        for key in &auth.keys {
+            let fault = |message, cure| Fault::new(&key.sha256.at, message, cure);
+            let hash = Digest::from_hex(&key.sha256.resolve(environment)?)
+                .filter(|hash| *hash != Digest::of_key(""));
+            let hash = hash.ok_or_else(|| {
+                fault(
+                    "This is not the SHA-256 hash of a key.",
+                    "Write the 64 hex digits that `interlock keys new` prints.",
+                )
+            })?;
+            if access
+                .keys
+                .insert(hash, credential(key, environment)?)
+                .is_some()
+            {
+                return Err(fault(
+                    "This key is listed twice.",
+                    "Give each caller and each operator a key of its own.",
+                ));
+            }
+        }
+        access.jwt = auth
+            .jwt
+            .as_ref()
+            .map(|settings| Verifier::new(settings, environment))
+            .transpose()?;
+        let url = |setting: &Template| {
+            let unusable = || {
+                Fault::new(
+                    &setting.at,
+                    "This is not the URL of a gateway.",
+                    "Write one with no path, such as https://interlock.example.",
+                )
+            };
+            web_url(&setting.resolve(environment)?)
+                .filter(|url| url.path() == "/")
+                .ok_or_else(unusable)
+        };
+        access.public_urls = auth.public_urls.iter().map(url).collect::<Result<_, _>>()?;
+        Ok(access)
+    }
+
+    /// A generation that was given none admits no caller, if its catalog has `auth`.
+    pub(crate) fn of(generation: &Generation) -> Arc<Self> {
+        generation.derived(|generation| Access {
+            is_on: generation.catalog.auth.is_some(),
+            ..Access::default()
+        })
+    }
+
+    /// Whose the token is. `own` is the process's own operator. `wanted` says what the route needs, for a
+    /// request that has nothing that we know.
+    pub(crate) async fn identify(
+        &self,
+        own: Option<&OperatorToken>,
+        token: Option<&str>,
+        wanted: &str,
+    ) -> Result<Credential, Rejection> {
+        let unknown = |what| {
+            Rejection::new(
+                StatusCode::UNAUTHORIZED,
+                format!("{what} This route needs {wanted}."),
+            )
+        };
+        let token = token.ok_or_else(|| unknown("There is no credential."))?;
+        let hash = Digest::of_key(token);
+        if let Some(credential) = self.keys.get(&hash) {
+            return Ok(credential.clone());
+        }
+        if let Some(own) = own
+            && own.hash == hash
+            && !(own.is_fallback && self.has_operators())
+        {
+            return Ok(Credential::Operator(own.name.clone()));
+        }
+        let grant = match &self.jwt {
+            Some(verifier) if token.contains('.') => Box::pin(verifier.verify(token)).await?,
+            _ => return Err(unknown("The credential is not known.")),
+        };
+        if self.has_key_named_as(&grant) {
+            return Err(unknown(
+                "The token's subject is the name of a key, whose calls it would see.",
+            ));
+        }
+        Ok(Credential::Caller(Arc::new(grant)))
+    }
+
+    fn has_key_named_as(&self, grant: &Grant) -> bool {
+        self.keys.values().any(|known| match known {
+            Credential::Caller(key) => key.tenant == grant.tenant && key.subject == grant.subject,
+            _ => false,
+        })
+    }
+
+    /// Whether the catalog names an operator.
+    pub fn has_operators(&self) -> bool {
+        self.keys
+            .values()
+            .any(|holder| matches!(holder, Credential::Operator(_)))
+    }
+}
+
+fn credential(key: &Key, environment: Environment) -> Result<Credential, Fault> {
+    let (tenant, agents) = match &key.holder {
+        Holder::Operator => return Ok(Credential::Operator(key.name.clone())),
+        Holder::Monitor => return Ok(Credential::Monitor),
+        Holder::Caller { tenant, agents } => (tenant, agents.clone()),
+    };
+    let named = |setting: &Template| {
+        let tenant = setting.resolve(environment)?;
+        Caller::check_label(&tenant)
+            .map_err(|rule| Fault::new(&setting.at, format!("A tenant {rule}."), "Correct it."))?;
+        Ok::<_, Fault>(tenant)
+    };
+    let tenant = tenant
+        .as_ref()
+        .map_or(Ok(Caller::DEFAULT_TENANT.into()), named)?;
+    Ok(Credential::Caller(Arc::new(Grant {
+        tenant,
+        subject: key.name.clone(),
+        agents,
+        claims: Object::default(),
+    })))
+}
+
+fn web_url(text: &str) -> Option<Uri> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")))
+}

@@ -1,0 +1,56 @@
+//! The `WWW-Authenticate` header of a refusal, which leads an MCP client to the metadata of RFC 9728.
+
+use http::header::{AUTHORIZATION, HOST};
+use http::request::Parts;
+use http::{HeaderValue, StatusCode};
+
+use super::access::Access;
+use crate::rejection::Rejection;
+
+pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+impl Access {
+    /// The gateway's address, as the request's sender knows it.
+    pub(crate) fn base_url(&self, head: &Parts) -> String {
+        let host = head
+            .headers
+            .get(HOST)
+            .and_then(|host| host.to_str().ok())
+            .unwrap_or("localhost");
+        let public = self
+            .public_urls
+            .iter()
+            .find(|url| url.authority().is_some_and(|known| known == host));
+        format!(
+            "{}://{host}",
+            public.and_then(|url| url.scheme_str()).unwrap_or("http")
+        )
+    }
+
+    pub(crate) fn challenge(&self, head: &Parts, rejection: Rejection) -> Rejection {
+        let error = match rejection.status {
+            StatusCode::FORBIDDEN => Some("insufficient_scope"),
+            StatusCode::UNAUTHORIZED => head
+                .headers
+                .contains_key(AUTHORIZATION)
+                .then_some("invalid_token"),
+            _ => return rejection,
+        };
+        let mut parts = Vec::new();
+        if let Some(error) = error {
+            parts.push(format!("error=\"{error}\""));
+        }
+        if self.jwt.is_some() {
+            let base = self.base_url(head);
+            let path = head.uri.path();
+            let resource = if path.starts_with("/mcp") { path } else { "" };
+            parts.push(format!(
+                "resource_metadata=\"{base}{METADATA_PATH}{resource}\""
+            ));
+        }
+        Rejection {
+            challenge: HeaderValue::from_str(format!("Bearer {}", parts.join(", ")).trim()).ok(),
+            ..rejection
+        }
+    }
+}
