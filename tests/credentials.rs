@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use interlock_contract::Digest;
-use interlock_engine::{RealWorld, World};
+use interlock_engine::{Clock, SystemClock};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ impl Provider {
     }
 
     fn claims(&self, changes: Value) -> Value {
-        let mut claims = json!({ "iss": self.url, "aud": "interlock", "exp": (RealWorld.now() / 1000 + 600) as f64 + 0.5, "nbf": 1.5, "sub": "u1", "org": "acme", "agents": ["support"] });
+        let mut claims = json!({ "iss": self.url, "aud": "interlock", "exp": (SystemClock.now() / 1000 + 600) as f64 + 0.5, "nbf": 1.5, "sub": "u1", "org": "acme", "agents": ["support"] });
         claims
             .as_object_mut()
             .unwrap()
@@ -126,7 +126,7 @@ async fn every_route_answers_every_kind_of_credential_as_it_should() {
         String::new(),
         "unknown".into(),
         Digest::of_key("own-key").to_string(),
-        provider.token(json!({ "exp": RealWorld.now() / 1000 - 30 })),
+        provider.token(json!({ "exp": SystemClock.now() / 1000 - 30 })),
         provider.token(json!({ "exp": null })),
         provider.token(json!({ "aud": "another" })),
         provider.token(json!({ "iss": "another" })),

@@ -7,12 +7,13 @@ use axum::body::Body;
 use clap::Args;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
-use interlock::internal::{Assembly, StorePlace, environment};
 use interlock_contract::Catalog;
 use interlock_engine::Generation;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_plugins::Plugins;
-use interlock_server::{Doors, Host, OperatorToken};
+use interlock_runtime::{Parts, Served, StorePlace, environment};
+use interlock_server::DoorRuntime;
+use interlock_server::{DoorParts, Doors, Host, OperatorToken};
 use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -103,14 +104,14 @@ impl Place {
     }
 
     async fn on_store(&self, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
-        let assembly = self.assemble(common, request.compensates).await?;
+        let runtime = Arc::new(self.open(common, request.compensates).await?);
         let (token, user) = (
-            assembly.engine.new_secret(),
+            runtime.engine.new_secret(),
             environment("USER").or_else(|| environment("USERNAME")),
         );
         let operator = OperatorToken::new(user.as_deref().unwrap_or("operator"), &token);
         let front = Doors::new(
-            assembly.engine.clone(),
+            runtime.clone(),
             Host {
                 operator: Some(operator),
                 ..Host::default()
@@ -128,7 +129,7 @@ impl Place {
                 Failure::new(format!("No request can be made of this: {error}."))
             })?)
             .await;
-        assembly.close().await;
+        runtime.close().await;
         let status = response.status().as_u16();
         let body = axum::body::to_bytes(response.into_body(), LARGEST_REPLY).await;
         Ok((
@@ -139,7 +140,7 @@ impl Place {
     }
 
     /// Only a rollback needs plugins, and only those of the compensating tools.
-    async fn assemble(&self, common: &Common, compensates: bool) -> Result<Assembly, Failure> {
+    async fn open(&self, common: &Common, compensates: bool) -> Result<DoorRuntime, Failure> {
         match &self.store {
             Some(StorePlace::File(path)) if !path.exists() => Err(Failure::new(format!(
                 "There is no store at {}. Check the path.",
@@ -148,12 +149,17 @@ impl Place {
             Some(_) if compensates => Err(Failure::new(
                 "A rollback needs the catalog. Name it with -c, in place of --store.",
             )),
-            Some(path) => Ok(Assembly::start(
-                Generation::new(Catalog::of_tools([], Duration::MAX), Default::default()),
-                Plugins::default(),
-                path,
-            )
-            .await?),
+            Some(store) => {
+                let catalog = Catalog::of_tools([], Duration::MAX);
+                let parts = DoorParts::of(&catalog);
+                let plugins = Plugins::default();
+                let served = Served::new(
+                    Generation::new(catalog, Default::default()),
+                    &plugins,
+                    parts,
+                );
+                Ok(DoorRuntime::start(served, plugins, store).await?)
+            }
             None => {
                 let catalog = common.load()?;
                 let undoing = catalog
@@ -163,7 +169,7 @@ impl Place {
                     .filter(|_| compensates);
                 let needed = catalog.with_reconcilers(undoing.map(|undo| undo.tool.as_str()));
                 Ok(
-                    Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment)
+                    DoorRuntime::open(catalog, |tool| needed.contains(&tool.name), &environment)
                         .await?,
                 )
             }

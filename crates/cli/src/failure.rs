@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use interlock::internal::StartError;
 use interlock_contract::Faults;
+use interlock_runtime::StartError;
 use interlock_server::ListenError;
 
 use crate::screen::{self, BAD};

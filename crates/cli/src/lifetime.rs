@@ -1,12 +1,13 @@
 //! Serving until told to stop, and then stopping in order.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use interlock::internal::Assembly;
 use interlock_engine::Caller;
 use interlock_mcp::Profile;
 use interlock_mcp::server::StdioClient;
 use interlock_plugins::OnlyClient;
+use interlock_server::DoorRuntime;
 use interlock_server::{Doors, Exporter, Host, Listener};
 use tokio_util::sync::CancellationToken;
 
@@ -95,18 +96,18 @@ impl Signals {
 
 /// Serves until a signal comes or stdin ends, and drains. A second signal cuts the drain short.
 pub async fn serve(
-    assembly: &Assembly,
+    runtime: &Arc<DoorRuntime>,
     mut host: Host,
     door: Door,
     mut signals: Signals,
 ) -> Outcome {
     if matches!(door, Door::Http(_)) && host.operator.is_none() {
-        host.operator = token::operator(assembly)?;
+        host.operator = token::operator(runtime)?;
     }
-    let exporter = Exporter::start(&interlock::internal::environment).map_err(Failure::new)?;
+    let exporter = Exporter::start(&interlock_runtime::environment).map_err(Failure::new)?;
     host.exporter.clone_from(&exporter);
-    assembly.start_serving().await;
-    let doors = Doors::new(assembly.engine.clone(), host);
+    runtime.start_serving().await;
+    let doors = Doors::new(runtime.clone(), host);
     let (closing, stop, input_ended) = (
         doors.closing(),
         CancellationToken::new(),
@@ -118,7 +119,7 @@ pub async fn serve(
             tokio::spawn(doors.serve_stdio(client, caller, move || ended.cancel()))
         }
         Door::Http(listener) => {
-            tracing::info!("the ledger is in {}", assembly.store);
+            tracing::info!("the ledger is in {}", runtime.store);
             tracing::info!("listening on http://{}", listener.address());
             tokio::spawn(listener.serve(doors.front(), stop.clone().cancelled_owned()))
         }
@@ -130,7 +131,7 @@ pub async fn serve(
     }
     closing.cancel();
     let closing = async {
-        assembly.close().await;
+        runtime.close().await;
         if !serving.is_finished() {
             tokio::time::timeout(LAST_ANSWERS, serving).await.ok();
         }

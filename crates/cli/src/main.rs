@@ -20,8 +20,8 @@ use std::time::Duration;
 use clap::Parser;
 use interlock_server::workers;
 
+use crate::commands::Options;
 use crate::failure::Failure;
-use crate::options::Options;
 
 #[cfg(target_os = "linux")]
 #[global_allocator]

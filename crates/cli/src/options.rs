@@ -1,30 +1,12 @@
-//! The command line.
+//! The options that several commands share.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::Args;
 use interlock_contract::{Catalog, Faults};
 use interlock_engine::Caller;
 
-use crate::commands::{
-    call, calls, check, demo, diff, docs, guard, import, keys, lock, runs, sample, serve, test,
-    tools, wrap,
-};
 use crate::failure::Failure;
-
-/// Contracts for the tools of LLM agents, and a gateway that enforces them.
-#[derive(Parser)]
-#[command(
-    name = "interlock",
-    version,
-    after_help = "Exit status: 0 fine; 1 an error from `check`, a breaking change, a failed test, or a call that did not succeed; 2 could not run."
-)]
-pub struct Options {
-    #[command(flatten)]
-    pub common: Common,
-    #[command(subcommand)]
-    pub command: Command,
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -44,50 +26,6 @@ pub struct Common {
         value_name = "FORMAT"
     )]
     pub log_format: crate::log::Format,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Run the support desk from end to end, beside a lenient handler
-    Demo(demo::Options),
-    /// Guard one MCP server, with no catalog
-    Wrap(wrap::Options),
-    /// Guard a model's API, so that no framework sees a cut call
-    Guard(guard::Options),
-    /// Write a small catalog that works
-    Init,
-    /// Draft contracts from an MCP server or an OpenAPI document
-    Import(import::Options),
-    /// Report the catalog's faults, its risks, and what breaks its lock
-    Check(check::Options),
-    /// Record the tools that callers may count on, in interlock.lock
-    Lock(lock::Options),
-    /// Show what has changed between two sets of tools, and what of it breaks callers
-    Diff(diff::Options),
-    /// Write the catalog as two Markdown pages
-    Docs(docs::Options),
-    /// Run scenario files against the catalog
-    Test(test::Options),
-    /// Show the tools as a model sees them
-    Tools(tools::Options),
-    /// Make one call, under its contract
-    Call(call::Options),
-    /// Run the gateway
-    Serve(serve::Options),
-    /// Look into calls, and decide on them
-    Calls(calls::Options),
-    /// Look into a run, undo it or resume it
-    Runs(runs::Options),
-    /// Make a key for a caller, an operator or a monitor
-    #[command(subcommand)]
-    Keys(keys::Action),
-    /// Print the catalog's JSON Schema, for editors
-    Schema,
-    /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
-    /// The MCP server behind the catalog that `init` writes
-    #[command(hide = true)]
-    SampleServer(sample::Options),
 }
 
 /// Who makes the calls.
@@ -136,7 +74,7 @@ impl Who {
 
 pub fn load(path: &std::path::Path) -> Result<Catalog, Faults> {
     Catalog::load(path)
-        .inspect(|catalog| crate::log::hide(&catalog.secrets(&interlock::internal::environment)))
+        .inspect(|catalog| crate::log::hide(&catalog.secrets(&interlock_runtime::environment)))
 }
 
 pub fn agent_of<'a>(catalog: &'a Catalog, named: Option<&'a str>) -> Result<&'a str, Failure> {
@@ -159,6 +97,6 @@ pub fn label(text: &str) -> Result<String, String> {
         .map_err(|rule| format!("it {rule}"))
 }
 
-pub fn store(text: &str) -> Result<interlock::internal::StorePlace, &'static str> {
-    interlock::internal::StorePlace::parse(text, "".as_ref())
+pub fn store(text: &str) -> Result<interlock_runtime::StorePlace, &'static str> {
+    interlock_runtime::StorePlace::parse(text, "".as_ref())
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
-use interlock::internal::{Assembly, Extension, StartError, environment};
-use interlock_engine::Generation;
+use interlock_contract::Catalog;
 use interlock_json::printable;
-use interlock_server::{Access, Models, Reload};
+use interlock_runtime::{Extension, Parts, StartError, environment};
+use interlock_server::DoorRuntime;
+use interlock_server::{DoorParts, Reload};
 
 use crate::lifetime::Signals;
 
@@ -21,31 +22,27 @@ pub struct Serving {
     pub has_had_auth: Arc<AtomicBool>,
 }
 
-impl Extension for Serving {
-    fn attach(&self, generation: &Generation) -> Result<(), StartError> {
+impl Extension<DoorParts> for Serving {
+    fn parts(&self, catalog: &Catalog) -> Result<DoorParts, StartError> {
         // Even on loopback, a proxy may have made it public.
-        let has_auth = self.on_http && generation.catalog.auth.is_some();
+        let has_auth = self.on_http && catalog.auth.is_some();
         if self.has_had_auth.fetch_or(has_auth, Ordering::Relaxed) && !has_auth {
             return Err(StartError::Other(
                 "The catalog has lost its `auth`. That takes a restart.".into(),
             ));
         }
         if self.on_http {
-            generation.attach(
-                Access::new(&generation.catalog, &environment)
-                    .map_err(interlock_contract::Faults::from)?,
-            );
-            generation.attach(Models::of(&generation.catalog, &environment)?);
+            return Ok(DoorParts::for_http(catalog, &environment)?);
         }
-        Ok(())
+        Ok(DoorParts::of(catalog))
     }
 }
 
-pub fn reloader(assembly: Arc<Assembly>, path: PathBuf, serving: Serving) -> Reload {
+pub fn reloader(runtime: Arc<DoorRuntime>, path: PathBuf, serving: Serving) -> Reload {
     Arc::new(move || {
-        let (assembly, path, serving) = (assembly.clone(), path.clone(), serving.clone());
+        let (runtime, path, serving) = (runtime.clone(), path.clone(), serving.clone());
         Box::pin(async move {
-            let reloaded = assembly
+            let reloaded = runtime
                 .reload(move || crate::options::load(&path), &environment, &serving)
                 .await
                 .map_err(|why| why.to_string());
@@ -74,8 +71,8 @@ pub fn on_hangup(reload: Reload, signals: &mut Signals) {
 }
 
 /// It looks, and is not told: that also sees a swapped symbolic link, and works on any file system.
-pub fn on_change(reload: Reload, assembly: Arc<Assembly>) {
-    let patterns = move || assembly.engine.generation().catalog.sources.clone();
+pub fn on_change(reload: Reload, runtime: Arc<DoorRuntime>) {
+    let patterns = move || runtime.engine.generation().catalog.sources.clone();
     let mut loaded = stamps(&patterns());
     tokio::spawn(async move {
         let mut seen = loaded.clone();

@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::Path;
 
-use interlock::internal::{Assembly, StorePlace, environment};
-use interlock_server::{Access, OperatorToken};
+use interlock_runtime::{StorePlace, environment};
+use interlock_server::DoorRuntime;
+use interlock_server::OperatorToken;
 
 use crate::failure::Failure;
 
@@ -24,27 +25,22 @@ fn token_in(text: &str) -> Option<String> {
         .map(String::from)
 }
 
-pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
+pub fn operator(runtime: &DoorRuntime) -> Result<Option<OperatorToken>, Failure> {
     if let Some(token) = from_environment() {
         tracing::info!("the operator's token is the one in {VARIABLE}");
         return Ok(Some(OperatorToken::new("operator", &token)));
     }
-    if assembly
-        .engine
-        .generation()
-        .derived(|_| Access::default())
-        .has_operators()
-    {
+    if runtime.served().parts.has_operators() {
         tracing::info!("the operators are those of the catalog's auth.operators");
         return Ok(None);
     }
-    let path = assembly.store.token_file();
+    let path = runtime.store.token_file();
     let created = if path.exists() {
         Ok(())
     } else {
         create(
             &path,
-            &(assembly.engine.new_secret() + &assembly.engine.new_secret()),
+            &(runtime.engine.new_secret() + &runtime.engine.new_secret()),
         )
     };
     let cause = created.err().map_or_else(
@@ -57,7 +53,7 @@ pub fn operator(assembly: &Assembly) -> Result<Option<OperatorToken>, Failure> {
             path.display()
         ))
     };
-    let token = from_file(&assembly.store).ok_or_else(unusable)?;
+    let token = from_file(&runtime.store).ok_or_else(unusable)?;
     tracing::info!("the operator's token is in {path:?}");
     Ok(Some(OperatorToken::fallback(&token)))
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use futures_util::future::join_all;
-use interlock::internal::environment;
 use interlock_contract::{Catalog, Lock, Tool};
 use interlock_json::{Json, Object};
 use interlock_plugins::Plugins;
+use interlock_runtime::environment;
 
 /// By plugin: its definitions by name, or a sentence on why they could not be had.
 pub type Listings = HashMap<String, Result<HashMap<String, Json>, String>>;

@@ -1,142 +1,231 @@
 //! Reads and refusals are written to the ledger in batches, after they have been answered.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use interlock_json::{WriteJson, clip};
-use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::sleep;
+use interlock_ledger::{Output, Record};
+use tokio::sync::{Notify, watch};
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
 
-use crate::ledger::patiently;
-use crate::{Call, Store};
+use crate::ledger::Ledger;
 
 /// The most of a read's arguments or result, or of a refused call's text, that is kept.
 pub(crate) const KEPT_BYTES: usize = 8192;
 
-const QUEUE: usize = 4096;
+/// What may wait while the store takes nothing. A record beyond it is lost, and counted.
+const MOST_BYTES: usize = 64 << 20;
+/// While the store works, callers are slowed down to keep the wait this short.
+const BACKLOG: usize = 4096;
 const BATCH: usize = 512;
 /// Lets a batch gather, so that a busy gateway syncs rarely.
 const GATHER: Duration = Duration::from_millis(10);
-const TRIES: u32 = 5;
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+/// After so many failures of one batch, the fault may be a record's and not the store's.
+const TRIES_BEFORE_SIFTING: u32 = 3;
 
-enum Entry {
-    Call(Box<Call>),
-    Flushed(oneshot::Sender<()>),
-}
-
+/// Its task ends when it is dropped.
 pub(crate) struct Audit {
-    queue: mpsc::Sender<Entry>,
-    health: Arc<Health>,
+    shared: Arc<Shared>,
+    task: AbortHandle,
 }
 
-#[derive(Default)]
-struct Health {
-    failing: AtomicBool,
+struct Shared {
+    ledger: Ledger,
+    buffer: Mutex<Buffer>,
+    has_records: Notify,
+    is_awaited: Notify,
+    /// How many of the records that were ever queued are written or lost.
+    done: watch::Sender<u64>,
+    is_failing: AtomicBool,
     lost: AtomicU64,
 }
 
+#[derive(Default)]
+struct Buffer {
+    records: VecDeque<Record>,
+    bytes: usize,
+    ever_queued: u64,
+}
+
 impl Audit {
-    pub fn start(store: Arc<dyn Store>) -> Self {
-        let (queue, entries) = mpsc::channel(QUEUE);
-        let health = Arc::new(Health::default());
-        tokio::spawn(write_batches(store, entries, health.clone()));
-        Audit { queue, health }
+    pub fn start(ledger: Ledger) -> Self {
+        let shared = Arc::new(Shared {
+            ledger,
+            buffer: Mutex::default(),
+            has_records: Notify::new(),
+            is_awaited: Notify::new(),
+            done: watch::Sender::new(0),
+            is_failing: AtomicBool::new(false),
+            lost: AtomicU64::new(0),
+        });
+        let task = tokio::spawn(shared.clone().write_batches()).abort_handle();
+        Audit { shared, task }
     }
 
-    /// A full queue slows the caller down while the store works, and drops the record while it does not.
-    pub fn record(&self, call: Call) -> impl Future<Output = ()> {
-        let refused = self
-            .queue
-            .try_send(entry(call))
-            .err()
-            .map(TrySendError::into_inner);
+    /// Queues the record at once. The future waits if the store works and has fallen behind.
+    pub fn record(&self, record: Record) -> impl Future<Output = ()> {
+        let waiting = self.queue(record);
         async move {
-            if let Some(entry) = refused
-                && (self.health.failing.load(Ordering::Relaxed)
-                    || self.queue.send(entry).await.is_err())
-            {
-                self.health.lost.fetch_add(1, Ordering::Relaxed);
+            if waiting > BACKLOG && !self.shared.is_failing.load(Ordering::Relaxed) {
+                let mut done = self.shared.done.subscribe();
+                Box::pin(timeout(Duration::from_secs(1), done.changed()))
+                    .await
+                    .ok();
             }
         }
     }
 
-    pub fn record_now(&self, call: Call) {
-        if self.queue.try_send(entry(call)).is_err() {
-            self.health.lost.fetch_add(1, Ordering::Relaxed);
+    /// Gives the number of records that wait.
+    pub fn queue(&self, mut record: Record) -> usize {
+        shorten(&mut record);
+        let bytes = bytes_of(&record);
+        let mut buffer = self.shared.buffer();
+        if buffer.bytes + bytes > MOST_BYTES {
+            self.shared.lose("too many are waiting for the ledger");
+            return buffer.records.len();
+        }
+        if buffer.records.is_empty() {
+            self.shared.has_records.notify_one();
+        }
+        buffer.records.push_back(record);
+        buffer.bytes += bytes;
+        buffer.ever_queued += 1;
+        buffer.records.len()
+    }
+
+    /// Waits until all that was queued is written, for up to `patience`.
+    pub async fn flush(&self, patience: Duration) {
+        let queued = self.shared.buffer().ever_queued;
+        let mut done = self.shared.done.subscribe();
+        if *done.borrow() < queued {
+            self.shared.is_awaited.notify_one();
+            timeout(patience, done.wait_for(|done| *done >= queued))
+                .await
+                .ok();
         }
     }
 
-    /// Waits until all that was queued is written, or given up.
-    pub async fn flush(&self) {
-        let (flushed, done) = oneshot::channel();
-        if self.queue.send(Entry::Flushed(flushed)).await.is_ok() {
-            done.await.ok();
-        }
+    pub fn waiting(&self) -> u64 {
+        let done = *self.shared.done.borrow();
+        self.shared.buffer().ever_queued - done
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.shared.lost.load(Ordering::Relaxed)
     }
 }
 
-fn entry(mut call: Call) -> Entry {
-    if call.arguments.as_str().len() > 2 * KEPT_BYTES {
-        call.arguments = clip(call.arguments.as_str(), KEPT_BYTES).to_raw();
+impl Drop for Audit {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Shared {
+    async fn write_batches(self: Arc<Self>) {
+        loop {
+            let waiting = self.buffer().records.len();
+            if waiting == 0 {
+                self.has_records.notified().await;
+                continue;
+            }
+            if waiting < BATCH {
+                timeout(GATHER, self.is_awaited.notified()).await.ok();
+            }
+            let batch = self.buffer().take_batch();
+            self.write(&batch).await;
+            self.done.send_modify(|done| *done += batch.len() as u64);
+        }
+    }
+
+    async fn write(&self, batch: &Arc<[Record]>) {
+        let mut failures = 0;
+        while let Err(error) = self.ledger.append(batch.clone()).await {
+            if !self.is_failing.swap(true, Ordering::Relaxed) {
+                tracing::warn!(
+                    "reads and refusals wait, since the ledger cannot be written: {error}"
+                );
+            }
+            failures += 1;
+            if failures >= TRIES_BEFORE_SIFTING && self.sift(batch).await {
+                break;
+            }
+            sleep(RETRY_AFTER).await;
+        }
+        self.is_failing.store(false, Ordering::Relaxed);
+    }
+
+    /// Writes each record alone, and drops those that a working store refuses. False if it is down.
+    async fn sift(&self, batch: &[Record]) -> bool {
+        let mut refusals = Vec::new();
+        for record in batch {
+            if let Err(error) = self.ledger.append([record.clone()].into()).await {
+                if self.ledger.probe().await.is_err() {
+                    return false;
+                }
+                // It may have come back just now.
+                if self.ledger.append([record.clone()].into()).await.is_err() {
+                    refusals.push(error);
+                }
+            }
+        }
+        for refusal in refusals {
+            self.lose(&refusal.0);
+        }
+        true
+    }
+
+    fn lose(&self, why: &str) {
+        let lost = self.lost.fetch_add(1, Ordering::Relaxed) + 1;
+        if lost.is_power_of_two() {
+            tracing::error!("a read or a refusal is not recorded, {lost} so far: {why}");
+        }
+    }
+
+    fn buffer(&self) -> MutexGuard<'_, Buffer> {
+        self.buffer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Buffer {
+    fn take_batch(&mut self) -> Arc<[Record]> {
+        let batch: Arc<[Record]> = self
+            .records
+            .drain(..self.records.len().min(BATCH))
+            .collect();
+        self.bytes -= batch.iter().map(bytes_of).sum::<usize>();
+        if self.records.is_empty() {
+            self.records.shrink_to(BATCH);
+        }
+        batch
+    }
+}
+
+fn shorten(record: &mut Record) {
+    let call = &mut record.write.call;
+    if call.first_intent.arguments.as_str().len() > 2 * KEPT_BYTES {
+        let intent = Arc::make_mut(&mut call.first_intent);
+        intent.arguments = clip(intent.arguments.as_str(), KEPT_BYTES).to_raw();
     }
     if call
         .output
-        .take_if(|output| output.len() > KEPT_BYTES)
+        .take_if(|output| output.bytes() > KEPT_BYTES)
         .is_some()
     {
-        call.warnings.push(format!(
-            "The result was over {KEPT_BYTES} bytes, and the ledger did not keep it."
-        ));
-    }
-    Entry::Call(Box::new(call))
-}
-
-async fn write_batches(
-    store: Arc<dyn Store>,
-    mut entries: mpsc::Receiver<Entry>,
-    health: Arc<Health>,
-) {
-    let mut batch = Vec::new();
-    while entries.recv_many(&mut batch, BATCH).await > 0 {
-        if batch.len() < BATCH && batch.iter().all(|entry| matches!(entry, Entry::Call(_))) {
-            sleep(GATHER).await;
-            batch.extend(std::iter::from_fn(|| entries.try_recv().ok()).take(BATCH));
-        }
-        let (mut calls, mut flushes) = (Vec::new(), Vec::new());
-        for entry in batch.drain(..) {
-            match entry {
-                Entry::Call(call) => calls.push(*call),
-                Entry::Flushed(flushed) => flushes.push(flushed),
-            }
-        }
-        write(&*store, calls.into(), &health).await;
-        flushes
-            .into_iter()
-            .for_each(|flushed| flushed.send(()).unwrap_or_default());
+        let warning =
+            format!("The result was over {KEPT_BYTES} bytes, and the ledger did not keep it.");
+        call.progress.warnings.push(warning);
     }
 }
 
-async fn write(store: &dyn Store, calls: Arc<[Call]>, health: &Health) {
-    for tries_left in (0..TRIES).rev().take_while(|_| !calls.is_empty()) {
-        let written = patiently(store.append(calls.clone())).await;
-        health.failing.store(written.is_err(), Ordering::Relaxed);
-        match written {
-            Ok(()) => break,
-            Err(_) if tries_left > 0 => sleep(Duration::from_millis(500)).await,
-            Err(error) => {
-                tracing::error!(
-                    "{} reads and refusals could not be recorded: {error}",
-                    calls.len()
-                )
-            }
-        }
-    }
-    let lost = health.lost.swap(0, Ordering::Relaxed);
-    if lost > 0 {
-        tracing::error!(
-            "{lost} reads and refusals were not recorded, since the ledger could not keep up"
-        );
-    }
+fn bytes_of(record: &Record) -> usize {
+    const OVERHEAD: usize = 2048;
+    let call = &record.write.call;
+    OVERHEAD
+        + call.first_intent.arguments.as_str().len()
+        + call.output.as_ref().map_or(0, Output::bytes)
 }

@@ -1,17 +1,19 @@
 //! The seam between the engine and whatever runs a tool.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use interlock_json::{Object, RawJson};
+use interlock_ledger::{Caller, Output};
 
-use crate::{Caller, Context, Output};
+use crate::request::Context;
+use crate::wire::Wire;
 
 /// Runs one attempt and reports what it saw. It never sends twice, and it decides nothing.
 #[async_trait]
 pub trait Capability: Send + Sync + 'static {
+    /// One that waits for anything before it sends must ask [`Wire::may_send`] afterwards.
     async fn attempt(&self, attempt: Attempt) -> Report;
 
     /// Why no call may be sent, if it is known that the tool is not the one that was locked.
@@ -30,130 +32,118 @@ pub trait Capability: Send + Sync + 'static {
 pub struct Attempt {
     /// The same on every attempt of a call.
     pub call_id: String,
+    /// What is to be sent.
     pub arguments: Object,
+    /// Whose call it is.
     pub caller: Arc<Caller>,
+    /// See [`crate::CallRequest::meta`].
     pub meta: Option<RawJson>,
+    /// See [`Context`].
     pub context: Option<Context>,
+    /// A longer reply is not read.
     pub max_reply_bytes: usize,
+    /// Its leave to send.
     pub wire: Wire,
 }
 
-/// Lets a capability say that it has sent nothing yet, in case the attempt times out. One that says
-/// nothing is taken to have sent.
-#[derive(Clone, Default)]
-pub struct Wire(Arc<WireState>);
-
-#[derive(Default)]
-struct WireState {
-    is_untouched: AtomicBool,
-    kept: OnceLock<Box<dyn Send + Sync>>,
-    waited: OnceLock<Box<dyn Fn() -> Duration + Send + Sync>>,
-}
-
+/// What an attempt came to.
 #[derive(Clone, Debug)]
 pub enum Report {
     /// No byte of the call left the gateway.
     NotSent {
+        /// Why not.
         reason: String,
     },
-    /// A wrapper kept the call from the tool, and says why.
+    /// A wrapper kept the call from the tool.
     Refused {
+        /// What the model is told.
         reason: String,
     },
     /// Nothing was sent. See [`Capability::quarantine`].
     Quarantined {
+        /// What has changed.
         reason: String,
     },
+    /// A whole reply came.
     Answered(Reply),
     /// The call may have arrived, and no whole reply came.
     NoAnswer {
+        /// What went wrong.
         reason: String,
     },
 }
 
+/// What a tool answered.
 #[derive(Clone, Debug)]
 pub struct Reply {
+    /// Whether it is a success.
     pub signal: Signal,
     /// `None` if it was over the limit, and was not read.
     pub output: Option<Output>,
+    /// How long the tool asks to be left alone.
     pub retry_after: Option<Duration>,
 }
 
 /// How a reply says whether it is a success.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
+    /// It says so.
     Success,
+    /// By its HTTP status.
     HttpStatus(u16),
     /// The tool itself says that it failed, as with MCP's `isError`.
     ToolError,
     /// The tool says that it failed, and that nothing took effect.
     Declined,
+    /// It is a JSON-RPC error with this code.
     RpcError(i64),
+    /// By a command's exit code.
     Exit(i32),
 }
 
-impl Wire {
-    /// Nothing is sent from now until [`Wire::sending`].
-    pub fn connecting(&self) {
-        self.0.is_untouched.store(true, Ordering::SeqCst);
-    }
-
-    /// Call it before the first byte can leave.
-    pub fn sending(&self) {
-        self.0.is_untouched.store(false, Ordering::SeqCst);
-    }
-
-    /// `waited` tells how long the attempt has waited for its own caller. That time does not count toward
-    /// its timeout.
-    pub fn excuse(&self, waited: impl Fn() -> Duration + Send + Sync + 'static) {
-        self.0.waited.get_or_init(|| Box::new(waited));
-    }
-
-    /// Holds `guard` until the reply has been recorded.
-    pub fn keep(&self, guard: impl Send + Sync + 'static) {
-        self.0.kept.get_or_init(|| Box::new(guard));
-    }
-
-    pub(crate) fn keeps_something(&self) -> bool {
-        self.0.kept.get().is_some()
-    }
-
-    pub(crate) fn excused(&self) -> Duration {
-        self.0
-            .waited
-            .get()
-            .map(|waited| waited())
-            .unwrap_or_default()
-    }
-
-    pub(crate) fn is_untouched(&self) -> bool {
-        self.0.is_untouched.load(Ordering::SeqCst)
-    }
-}
-
 impl Signal {
-    pub(crate) fn http_status(self) -> Option<u16> {
-        if let Signal::HttpStatus(status) = self {
-            Some(status)
-        } else {
-            None
-        }
-    }
-
+    /// Whether the tool says that it did as it was asked.
     pub fn is_success(self) -> bool {
         matches!(
             self,
             Signal::Success | Signal::Exit(0) | Signal::HttpStatus(200..300)
         )
     }
+
+    /// That of a success which the ledger has kept.
+    pub(crate) fn of_success(http_status: Option<u16>) -> Self {
+        http_status.map_or(Signal::Success, Signal::HttpStatus)
+    }
+
+    pub(crate) fn http_status(self) -> Option<u16> {
+        match self {
+            Signal::HttpStatus(status) => Some(status),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn exit_code(self) -> Option<i32> {
+        match self {
+            Signal::Exit(code) => Some(code),
+            _ => None,
+        }
+    }
 }
 
 impl Report {
+    /// A reply that was read whole.
     pub fn answered(signal: Signal, output: Output) -> Self {
         Report::Answered(Reply {
             signal,
             output: Some(output),
             retry_after: None,
         })
+    }
+
+    /// For an attempt that [`Wire::may_send`] has denied.
+    pub fn denied() -> Self {
+        Report::NotSent {
+            reason: "its leave to send had ended".into(),
+        }
     }
 }

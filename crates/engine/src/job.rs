@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{Arguments, Expression, FollowUp, Tool, Variables};
+use interlock_contract::{Arguments, FollowUp, Tool, Variables};
 use interlock_json::{Json, Object, RawJson, WriteJson};
+use interlock_ledger::{Call, Caller, Output, Problem, Terms};
 
-use crate::{Call, Caller, Context, Generation, Output, Problem, Registered, Signal};
+use crate::capability::Signal;
+use crate::generation::Generation;
+use crate::registry::Registered;
+use crate::request::Context;
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -19,6 +23,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
+    /// Validates and binds `given`.
     pub fn accept(
         generation: &Arc<Generation>,
         tool: &Arc<Registered>,
@@ -27,9 +32,10 @@ impl Job {
         call_id: &str,
     ) -> Result<Job, Problem> {
         let variables = || caller.variables(call_id, &tool.contract.name);
+        let max_depth = generation.catalog.limits.argument_depth;
         let arguments = tool
             .contract
-            .accept(given, generation.catalog.limits.argument_depth, variables)
+            .accept(given, max_depth, variables)
             .map_err(Problem::rejected)?;
         Ok(Job {
             generation: generation.clone(),
@@ -41,54 +47,43 @@ impl Job {
         })
     }
 
-    /// The job of a stored call, validated anew. It fails unless it would send just what was recorded,
-    /// to the same place.
-    pub fn of_stored(generation: &Arc<Generation>, call: &Call) -> Result<Job, Problem> {
+    /// The job of a stored call, validated anew. It fails unless it would send just what was
+    /// recorded, to the same place.
+    pub fn of_stored(
+        generation: &Arc<Generation>,
+        tool: &Arc<Registered>,
+        call: &Call,
+    ) -> Result<Job, Problem> {
         let changed = |what: &str| {
-            Problem::approval_expired(&format!("{what} changed after the approval was asked for."))
+            Err(Problem::approval_expired(&format!(
+                "{what} changed after the approval was asked for."
+            )))
         };
-        let own =
-            call.compensates.is_some() || generation.contract(&call.agent, &call.tool).is_some();
-        let tool = generation
-            .registry
-            .get(generation.catalog.name_of(&call.tool))
-            .filter(|tool| own && Some(tool.contract.effect) == call.effect)
-            .ok_or_else(|| changed("The tool"))?;
-        if call.destination.as_ref() != Some(&tool.destination) {
-            return Err(changed("The tool's destination"));
+        if call.terms().effect != Some(tool.contract.effect) {
+            return changed("The tool");
         }
-        let job = Job::accept(
-            generation,
-            tool,
-            call.given_arguments(),
-            Arc::new(call.caller()),
-            &call.id,
-        )?;
-        let is_same = Json::from(job.all_arguments()).canonical()
-            == Json::from(call.all_arguments()).canonical();
-        is_same
-            .then_some(job)
-            .ok_or_else(|| changed("What would be sent"))
+        if call.terms().destination.as_ref() != Some(&tool.destination) {
+            return changed("The tool's destination");
+        }
+        let intent = call.intent();
+        let caller = Arc::new(intent.caller());
+        let job = Job::accept(generation, tool, intent.given_arguments(), caller, &call.id)?;
+        if Json::from(job.all_arguments()).canonical()
+            != Json::from(intent.all_arguments()).canonical()
+        {
+            return changed("What would be sent");
+        }
+        Ok(job)
     }
 
     /// The job for the id under which the call is really sent, which a bound value may be made from.
     pub fn under_id(self, call_id: &str) -> Result<Job, Problem> {
-        if !self
-            .tool
-            .contract
-            .bind
-            .iter()
-            .any(|(_, value)| value.reads_field("call", "id"))
-        {
+        let mut bound = self.tool.contract.bind.iter();
+        if !bound.any(|(_, value)| value.reads_field("call", "id")) {
             return Ok(self);
         }
-        let job = Job::accept(
-            &self.generation,
-            &self.tool,
-            self.arguments.given().clone(),
-            self.caller,
-            call_id,
-        )?;
+        let given = self.arguments.given().clone();
+        let job = Job::accept(&self.generation, &self.tool, given, self.caller, call_id)?;
         Ok(Job {
             meta: self.meta,
             context: self.context,
@@ -98,16 +93,14 @@ impl Job {
 
     /// `args`, `caller` and `call`.
     pub fn variables(&self, call_id: &str) -> Variables {
-        self.caller
-            .variables(call_id, &self.tool.contract.name)
-            .with_object("args", &self.all_arguments())
+        let variables = self.caller.variables(call_id, &self.tool.contract.name);
+        variables.with_object("args", &self.all_arguments())
     }
 
     /// The bound values as a record keeps them.
     pub fn bound_record(&self) -> Option<RawJson> {
-        Some(self.arguments.bound())
-            .filter(|bound| !bound.is_empty())
-            .map(WriteJson::to_raw)
+        let bound = self.arguments.bound();
+        (!bound.is_empty()).then(|| bound.to_raw())
     }
 
     pub fn max_reply_bytes(&self) -> usize {
@@ -117,6 +110,14 @@ impl Job {
     fn all_arguments(&self) -> Object {
         self.arguments.all().cloned().collect()
     }
+}
+
+pub(crate) fn terms_of(generation: &Generation, tool: &Registered) -> Terms {
+    Terms::of(
+        &tool.contract,
+        &tool.destination,
+        generation.catalog.webhook.is_some(),
+    )
 }
 
 /// Adds `response`, and `result` if the reply can be parsed.
@@ -129,7 +130,7 @@ pub(crate) fn with_reply(
     if let Some(status) = signal.http_status() {
         response.insert("status", i64::from(status));
     }
-    if let Signal::Exit(code) = signal {
+    if let Some(code) = signal.exit_code() {
         response.insert("exit_code", i64::from(code));
     }
     if let Some(output) = output {
@@ -143,35 +144,30 @@ pub(crate) fn with_reply(
     }
 }
 
-/// Fails with the reason why one has no value.
+/// The arguments of a reconciling read or a compensation. Fails with the reason why one has no value.
 pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Result<Object, String> {
-    let argument = |(name, value): &(String, Expression)| {
-        Ok((
-            name.clone(),
-            value.value(variables).map_err(|why| {
-                format!(
-                    "the argument {name} of {} has no value: {why}",
-                    follow_up.tool
-                )
-            })?,
-        ))
-    };
-    follow_up.arguments.iter().map(argument).collect()
+    let mut arguments = Object::default();
+    for (name, expression) in &follow_up.arguments {
+        let no_value = |why| {
+            format!(
+                "the argument {name} of {} has no value: {why}",
+                follow_up.tool
+            )
+        };
+        arguments.insert(name, expression.value(variables).map_err(no_value)?);
+    }
+    Ok(arguments)
 }
 
 /// The follow-up's arguments that are made from a sensitive one of `tool`.
 pub(crate) fn sensitive_of(follow_up: &FollowUp, tool: &Tool) -> Vec<String> {
-    let is_derived = |value: &Expression| {
-        tool.sensitive.iter().any(|name| {
-            ["args", "result"]
-                .iter()
-                .any(|from| value.reads_field(from, name))
-        })
-    };
-    follow_up
-        .arguments
-        .iter()
-        .filter(|(_, value)| is_derived(value))
-        .map(|(name, _)| name.clone())
-        .collect()
+    let mut names = Vec::new();
+    for (name, value) in &follow_up.arguments {
+        let is_read =
+            |field: &String| value.reads_field("args", field) || value.reads_field("result", field);
+        if tool.sensitive.iter().any(is_read) {
+            names.push(name.clone());
+        }
+    }
+    names
 }

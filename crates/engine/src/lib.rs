@@ -1,46 +1,52 @@
-//! A call's path, from text to answer, and the ledger's state machine.
+//! A call's path, from text to answer.
 //!
-//! The engine decides all policy. It learns facts from a [`Capability`], and keeps them in a [`Store`].
+//! The engine learns facts from a [`Capability`], has the ledger decide what they mean, and keeps
+//! that in a [`Store`]. Start at `path/mod.rs`.
+
+#![warn(missing_docs)]
 
 mod answer;
 mod audit;
+mod background;
+mod blocking;
 mod capability;
+mod capacity;
+mod clock;
+mod deliveries;
 mod engine;
 mod generation;
-mod herald;
 mod job;
 mod ledger;
+mod notifier;
 mod observer;
 mod operate;
-mod output;
 mod page;
+mod page_cache;
 mod path;
-mod problem;
+mod permit;
+mod redact;
 mod registry;
 mod request;
-mod room;
-mod snapshot;
-mod store;
-mod upkeep;
+mod rules;
 mod view;
-mod world;
+mod wire;
 
 pub use answer::Answer;
-pub use capability::{Attempt, Capability, Reply, Report, Signal, Wire};
+pub use capability::{Attempt, Capability, Reply, Report, Signal};
+pub use clock::{Rng, SystemClock, SystemRng};
 pub use engine::Engine;
 pub use generation::Generation;
-pub use herald::{Herald, Heralds};
-pub use ledger::{
-    Action, Call, Decision, Event, EventKind, Finish, Ledger, Meter, Refusal, Run, RunView, Status,
+pub use interlock_ledger::{
+    Action, Caller, Clock, Counts, Decision, Event, EventKind, Filter, Finish, Millis, Output,
+    Problem, RequestKey, RunKey, Status, Store, StoreError, code, format_time,
 };
+pub use notifier::Notifier;
 pub use observer::{Observation, Observer, Trace};
-pub use operate::RunRollback;
-pub use output::Output;
-pub use page::{NoResult, Page};
-pub use problem::{Problem, code};
+pub use operate::{Refusal, RunRollback, RunView};
+pub use page::Page;
+pub use path::NoResult;
+pub use redact::Redaction;
 pub use registry::{Registered, Registry};
-pub use request::{ArgumentText, CallRequest, Caller, Context, RequestKey, RunName};
-pub use snapshot::{Changes, Snapshot};
-pub use store::{Decide, Filter, Found, KeptContract, Lookup, RunLookup, Store, StoreError};
-pub use view::Veil;
-pub use world::{Millis, RealWorld, World, format_time};
+pub use request::{ArgumentText, CallRequest, Context, RunName};
+pub use view::CallView;
+pub use wire::Wire;

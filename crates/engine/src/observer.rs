@@ -2,29 +2,40 @@
 
 use std::time::Duration;
 
-use crate::{Answer, Engine};
+use crate::answer::Answer;
 
-/// Told of each call as it is answered, and of each that was sent after its caller had gone. It must not wait.
+/// Told of each call as it is answered, and of each that was sent after its caller had gone.
 pub trait Observer: Send + Sync + 'static {
+    /// It must not wait.
     fn observe(&self, observation: &Observation<'_>);
 }
 
+/// One answered call.
 pub struct Observation<'a> {
+    /// What was said.
     pub answer: &'a Answer,
     /// `None` if the agent has no such tool, so that a caller's text never becomes a label.
     pub tool: Option<&'a str>,
+    /// The caller's agent.
     pub agent: &'a str,
+    /// The caller's tenant.
     pub tenant: &'a str,
+    /// From its arrival to its answer.
     pub took: Duration,
+    /// Its own span.
     pub trace: Option<Trace>,
 }
 
 /// A call's place in a trace, by the W3C's Trace Context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Trace {
+    /// The trace's id.
     pub id: u128,
+    /// The span's id.
     pub span: u64,
+    /// The id of the span above it.
     pub parent: Option<u64>,
+    /// Whether it is to be exported.
     pub is_sampled: bool,
 }
 
@@ -32,14 +43,14 @@ impl Trace {
     /// The caller's own span. `None` unless the header is well-formed.
     pub fn parse(traceparent: &str) -> Option<Self> {
         let mut parts = traceparent.trim().split('-');
-        let mut hex = |digits| {
-            let part = parts.next().filter(|part| {
-                part.len() == digits && part.bytes().all(|digit| digit.is_ascii_hexdigit())
-            })?;
-            u128::from_str_radix(part, 16).ok()
-        };
-        let (version, id, span, flags) = (hex(2)?, hex(32)?, hex(16)? as u64, hex(2)?);
-        (version != 0xff && id != 0 && span != 0).then_some(Trace {
+        let version = hex(parts.next()?, 2)?;
+        let id = hex(parts.next()?, 32)?;
+        let span = hex(parts.next()?, 16)? as u64;
+        let flags = hex(parts.next()?, 2)?;
+        if version == 0xff || id == 0 || span == 0 {
+            return None;
+        }
+        Some(Trace {
             id,
             span,
             parent: None,
@@ -50,19 +61,22 @@ impl Trace {
     /// A new span below `parent`, or the first of a new trace.
     pub fn below(parent: Option<Trace>, random: u128) -> Self {
         let span = (random >> 64) as u64 | 1;
-        let root = Trace {
-            id: random.rotate_left(32) | 1,
-            span,
-            parent: None,
-            is_sampled: true,
-        };
-        parent.map_or(root, |parent| Trace {
-            span,
-            parent: Some(parent.span),
-            ..parent
-        })
+        match parent {
+            Some(parent) => Trace {
+                span,
+                parent: Some(parent.span),
+                ..parent
+            },
+            None => Trace {
+                id: random.rotate_left(32) | 1,
+                span,
+                parent: None,
+                is_sampled: true,
+            },
+        }
     }
 
+    /// The header that makes this span the parent of an upstream's.
     pub fn traceparent(self) -> String {
         format!(
             "00-{:032x}-{:016x}-{:02x}",
@@ -73,26 +87,9 @@ impl Trace {
     }
 }
 
-impl Engine {
-    /// Only the first observer is kept.
-    pub fn observe_with(&self, observer: std::sync::Arc<dyn Observer>) {
-        self.observer.get_or_init(|| observer);
+fn hex(text: &str, digits: usize) -> Option<u128> {
+    if text.len() != digits || !text.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return None;
     }
-
-    /// For a call that no door waits for.
-    pub(crate) async fn observe_recorded(&self, call_id: &str, took: Duration) {
-        if let Some(observer) = self.observer.get()
-            && let Ok(Some(call)) = self.ledger.find_record(call_id).await
-        {
-            let (answer, tool) = (&Answer::of(&call), Some(call.tool.as_str()));
-            observer.observe(&Observation {
-                answer,
-                tool,
-                agent: &call.agent,
-                tenant: &call.tenant,
-                took,
-                trace: None,
-            });
-        }
-    }
+    u128::from_str_radix(text, 16).ok()
 }

@@ -1,133 +1,192 @@
 //! A call as operators and exports show it.
 
-use interlock_contract::{Effect, Secrets};
-use interlock_json::{Json, ObjectWriter, RawJson, WriteJson};
+use interlock_contract::Effect;
+use interlock_json::{ObjectWriter, RawJson};
+use interlock_ledger::{
+    Call, Event, EventKind, Gate, Millis, Output, Problem, Request, State, Status, format_time,
+};
 
-use crate::{Answer, Call, Generation, Output, Status, format_time};
+use crate::answer::Answer;
 
-pub(crate) const REPEATS_CREDENTIAL: &str = "The result repeats a credential of the gateway's.";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Veil {
-    Whole,
-    /// An operator must see exactly what a pending call would send.
-    ButForApproval,
+/// A call, flat. Who asked and with what are those of the request that counts now.
+///
+/// Nothing in it is redacted until [`CallView::redacted`].
+#[derive(Clone, Debug)]
+pub struct CallView {
+    /// The call's id.
+    pub id: String,
+    /// Its tenant.
+    pub tenant: String,
+    /// Who asked.
+    pub subject: String,
+    /// Through which agent.
+    pub agent: String,
+    /// In which run.
+    pub run: Option<String>,
+    /// Its tool.
+    pub tool: String,
+    /// `None` for a tool that does not exist.
+    pub effect: Option<Effect>,
+    /// Its contract's own `version`.
+    pub contract_version: Option<String>,
+    /// Names the contract that it ran under.
+    pub contract_digest: Option<String>,
+    /// An object, or a string with text that was refused.
+    pub arguments: RawJson,
+    /// The arguments that the gateway set.
+    pub bound: Option<RawJson>,
+    /// Why it needs approval, if it does.
+    pub gate: Option<Gate>,
+    /// How it stands.
+    pub status: Status,
+    /// How often it was sent for this request.
+    pub attempts: u32,
+    /// Lists leave it out.
+    pub output: Option<Output>,
+    /// Set unless it has succeeded.
+    pub error: Option<Problem>,
+    /// What its caller is told besides.
+    pub warnings: Vec<String>,
+    /// Oldest first. Lists leave it out.
+    pub story: Vec<Event>,
+    /// The request that made it.
+    pub first_request: Request,
+    /// When it was first asked for.
+    pub created_at: Millis,
+    /// Later than `created_at` if it failed and was repeated.
+    pub admitted_at: Millis,
+    /// `None` while it can still change by itself, or waits for a person.
+    pub settled_at: Option<Millis>,
+    /// The id of the call that it undoes.
+    pub compensates: Option<String>,
+    /// The id of the call that has undone it.
+    pub undone_by: Option<String>,
+    pub(crate) first_sent_at: Millis,
+    pub(crate) sensitive: Vec<String>,
+    pub(crate) state: State,
 }
 
-impl Call {
-    /// A copy without the catalog's credentials and the sensitive arguments, also where a reply repeats them.
-    pub fn veiled(&self, generation: &Generation, veil: Veil) -> Call {
-        let (mut call, mut secrets) = (
-            self.clone(),
-            Secrets::clone(&generation.derived(|_| Secrets::NONE)),
-        );
-        let marked_since = generation
-            .catalog
-            .tools
-            .get(generation.catalog.name_of(&self.tool))
-            .map(|tool| &tool.sensitive);
-        let names: Vec<_> = self
-            .sensitive
-            .iter()
-            .chain(marked_since.into_iter().flatten())
-            .collect();
-        if veil == Veil::ButForApproval && self.status == Status::Pending {
-            return call;
+impl CallView {
+    pub(crate) fn of(call: &Call) -> Self {
+        let intent = call.intent();
+        let terms = call.terms();
+        let mut sensitive = [&call.first_intent.terms, &intent.terms, terms]
+            .map(|terms| &terms.sensitive[..])
+            .concat();
+        sensitive.dedup();
+        CallView {
+            id: call.id.clone(),
+            tenant: intent.tenant.clone(),
+            subject: intent.subject.clone(),
+            agent: intent.agent.clone(),
+            run: intent.run.clone(),
+            tool: intent.tool.clone(),
+            effect: terms.effect,
+            contract_version: terms.version.clone(),
+            contract_digest: terms.digest.clone(),
+            arguments: intent.arguments.clone(),
+            bound: intent.bound.clone(),
+            gate: intent.gate.clone(),
+            status: call.status(),
+            attempts: call.progress.sends.attempts,
+            output: call.output.clone(),
+            error: call.problem(),
+            warnings: call.warnings(),
+            story: Vec::new(),
+            first_request: Request::of(&call.first_intent),
+            created_at: call.first_intent.at,
+            admitted_at: intent.at,
+            settled_at: call.state().settled_at(),
+            compensates: call.progress.compensates.clone(),
+            undone_by: match call.state() {
+                State::RolledBack { by, .. } => Some(by.clone()),
+                _ => None,
+            },
+            first_sent_at: call.progress.sends.first_at,
+            sensitive,
+            state: call.state().clone(),
         }
-        // This process may not have the credential that the gateway had.
-        if call
-            .warnings
-            .iter()
-            .any(|warning| warning == REPEATS_CREDENTIAL)
-        {
-            call.output = Some(Output::Value(Secrets::MASK.to_raw()));
-        }
-        if names.is_empty() && secrets.is_empty() {
-            return call;
-        }
-        let mut is_readable = true;
-        for values in [Some(&mut call.arguments), call.bound.as_mut()]
-            .into_iter()
-            .flatten()
-            .filter(|_| !names.is_empty())
-        {
-            let mut parsed = values
-                .parse()
-                .ok()
-                .filter(|parsed| parsed.as_object().is_some());
-            parsed
-                .iter_mut()
-                .for_each(|parsed| take_out(parsed, &names, false, &mut secrets));
-            is_readable &= parsed.is_some() && secrets.len() < MOST_SECRETS;
-            *values = parsed.unwrap_or(Secrets::MASK.into()).to_raw();
-        }
-        // Of text that was refused or cut, nobody can say which part is sensitive.
-        let text = |text: &mut String| {
-            *text = if is_readable {
-                secrets.mask(text)
-            } else {
-                Secrets::MASK.into()
-            }
-        };
-        let json = |raw: &mut RawJson| {
-            let mut parsed = raw
-                .parse()
-                .ok()
-                .filter(|_| is_readable)
-                .unwrap_or(Secrets::MASK.into());
-            secrets.mask_json(&mut parsed);
-            *raw = parsed.to_raw();
-        };
-        // A short value, such as a card's check digits, must not hide the amount beside it.
-        for values in [Some(&mut call.arguments), call.bound.as_mut()]
-            .into_iter()
-            .flatten()
-        {
-            let mut parsed = values.parse().unwrap_or(Secrets::MASK.into());
-            secrets.distinctive().mask_json(&mut parsed);
-            *values = parsed.to_raw();
-        }
-        if let Some(output) = &mut call.output {
-            let mut result = output.result();
-            json(&mut result);
-            *output = Output::Value(result);
-        }
-        if let Some(error) = &mut call.error {
-            text(&mut error.message);
-            error.details.iter_mut().for_each(json);
-        }
-        let notes = call
-            .story
-            .iter_mut()
-            .filter_map(|event| event.note.as_mut());
-        notes
-            .chain(&mut call.warnings)
-            .chain(call.gate.as_mut().map(|gate| &mut gate.why))
-            .for_each(text);
-        call
     }
 
-    /// Why it needs approval, and until when it can get it.
-    pub fn approval(&self) -> Option<(&str, crate::Millis)> {
-        self.gate
-            .as_ref()
-            .map(|gate| (gate.why.as_str(), gate.expires_at))
+    /// Whether its tool can change anything.
+    pub fn is_write(&self) -> bool {
+        self.effect == Some(Effect::Write)
+    }
+
+    /// Whether a caller would still be kept waiting.
+    pub fn is_underway(&self) -> bool {
+        self.state.is_underway()
+    }
+
+    /// Whether nothing more will happen to it until an operator decides.
+    pub fn needs_person(&self) -> bool {
+        self.state.needs_person()
+    }
+
+    /// Whether its record cannot be read.
+    pub fn is_damaged(&self) -> bool {
+        matches!(self.state, State::Damaged { .. })
     }
 
     /// Whether an operator can still free its identity.
     pub fn can_be_released(&self) -> bool {
-        self.status == Status::Succeeded && self.is_write() && !self.released
+        self.is_write()
+            && matches!(
+                self.state,
+                State::Succeeded {
+                    is_released: false,
+                    ..
+                }
+            )
+    }
+
+    /// With the whole of its result.
+    pub fn answer(&self) -> Answer {
+        Answer {
+            id: self.id.clone(),
+            tool: self.tool.clone(),
+            status: self.status,
+            replayed: false,
+            attempts: self.attempts,
+            output: match self.status {
+                Status::Succeeded | Status::Failed => self.output.clone(),
+                _ => None,
+            },
+            error: self.error.clone(),
+            warnings: self.warnings.clone(),
+            page: None,
+            cap: None,
+            http_status: None,
+        }
     }
 
     /// The call as an operator sees it in a list.
     pub fn overview(&self) -> ObjectWriter {
-        self.add_context(Answer::of(self).summary())
+        self.add_context(self.answer().summary())
     }
 
     /// The call as an operator sees it alone.
     pub fn in_full(&self) -> ObjectWriter {
-        self.add_context(Answer::of(self).with_result())
+        let requests = self.requests();
+        self.add_context(self.answer().with_result())
             .field("story", &self.story)
+            .optional("requests", (requests.len() > 1).then_some(requests))
+    }
+
+    /// Each request that made, joined or repeated it.
+    fn requests(&self) -> Vec<ObjectWriter> {
+        let mut requests = vec![request_json(self.created_at, "made", &self.first_request)];
+        for event in &self.story {
+            if let Some(request) = &event.request {
+                let kind = if event.kind == EventKind::Repeated {
+                    "repeated"
+                } else {
+                    "replayed"
+                };
+                requests.push(request_json(event.at, kind, request));
+            }
+        }
+        requests
     }
 
     fn add_context(&self, answer: ObjectWriter) -> ObjectWriter {
@@ -135,6 +194,11 @@ impl Call {
             ObjectWriter::new()
                 .field("version", &self.contract_version)
                 .field("digest", digest)
+        };
+        let approval = |gate: &Gate| {
+            ObjectWriter::new()
+                .field("why", &gate.why)
+                .field("expires_at", format_time(gate.expires_at))
         };
         answer
             .field("tenant", &self.tenant)
@@ -145,14 +209,7 @@ impl Call {
             .field("contract", self.contract_digest.as_ref().map(contract))
             .field("arguments", &self.arguments)
             .optional("bound", self.bound.as_ref())
-            .optional(
-                "approval",
-                self.gate.as_ref().map(|gate| {
-                    ObjectWriter::new()
-                        .field("why", &gate.why)
-                        .field("expires_at", format_time(gate.expires_at))
-                }),
-            )
+            .optional("approval", self.gate.as_ref().map(approval))
             .optional("compensates", self.compensates.as_ref())
             .optional("undone_by", self.undone_by.as_ref())
             .field("created_at", format_time(self.created_at))
@@ -160,30 +217,13 @@ impl Call {
     }
 }
 
-/// Beyond this many values, masking each would take too long, and all is masked.
-const MOST_SECRETS: usize = 1000;
-
-/// Masks the members with these names at any depth, and notes their values.
-fn take_out(value: &mut Json, names: &[&String], is_sensitive: bool, secrets: &mut Secrets) {
-    match value {
-        Json::Array(items) => items
-            .iter_mut()
-            .for_each(|item| take_out(item, names, is_sensitive, secrets)),
-        Json::Object(object) => {
-            let named: Vec<_> = object
-                .names()
-                .map(|name| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
-                .collect();
-            for (member, is_named) in object.values_mut().zip(named) {
-                take_out(member, names, is_sensitive || is_named, secrets);
-                if is_named {
-                    *member = Secrets::MASK.into();
-                }
-            }
-        }
-        Json::String(_) | Json::Number(_) if is_sensitive && secrets.len() < MOST_SECRETS => {
-            secrets.add(&value.to_plain_text())
-        }
-        _ => {}
-    }
+fn request_json(at: Millis, kind: &str, request: &Request) -> ObjectWriter {
+    ObjectWriter::new()
+        .field("at", format_time(at))
+        .field("kind", kind)
+        .field("subject", &request.subject)
+        .field("agent", &request.agent)
+        .field("run", &request.run)
+        .field("arguments", &request.arguments)
+        .optional("bound", request.bound.as_ref())
 }

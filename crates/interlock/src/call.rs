@@ -28,6 +28,13 @@ impl Call {
         self
     }
 
+    /// The user for whom it is made. Each subject has runs and keyless calls of its own, and sees
+    /// only its own results. Expressions see it as `caller.subject`.
+    pub fn subject(mut self, subject: impl Into<String>) -> Self {
+        self.0.caller.subject = subject.into();
+        self
+    }
+
     /// The run that it belongs to: one task of the agent's, under an id of your choice.
     pub fn run(mut self, run: impl Into<String>) -> Self {
         self.0.run = Some(RunName::Named(run.into()));

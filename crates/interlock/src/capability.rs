@@ -78,6 +78,11 @@ impl Caller {
         &self.0.tenant
     }
 
+    /// Empty, unless the call named one.
+    pub fn subject(&self) -> &str {
+        &self.0.subject
+    }
+
     /// The agent's name in the catalog.
     pub fn agent(&self) -> &str {
         &self.0.agent

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use interlock_contract::{Catalog, Faults};
 use interlock_engine as engine;
+use interlock_runtime::{Extension, StartError};
 
-use crate::internal::{Extension, StartError};
-use crate::wrapper::Wrapped;
-use crate::{Error, Tool, Wrapper};
+use crate::error::Error;
+use crate::tool::Tool;
+use crate::wrapper::{Wrapped, Wrapper};
 
 type Around =
     Box<dyn Fn(&str, Arc<dyn engine::Capability>) -> Arc<dyn engine::Capability> + Send + Sync>;
@@ -60,13 +61,8 @@ impl Registry {
 
     /// Loads the catalog, and gives its tools and then the registered ones.
     pub fn list(&self) -> Result<Vec<Contract>, Error> {
-        Ok(self
-            .load()
-            .map_err(|faults| Error(faults.into()))?
-            .tools
-            .into_values()
-            .map(Contract)
-            .collect())
+        let catalog = self.load().map_err(Error::start)?;
+        Ok(catalog.tools.into_values().map(Contract).collect())
     }
 
     /// As [`Registry::list`], for one tool.
@@ -89,7 +85,7 @@ impl Registry {
     }
 }
 
-impl Extension for Registry {
+impl Extension<()> for Registry {
     fn provides(&self, tool: &str) -> bool {
         self.tools.contains_key(tool)
     }

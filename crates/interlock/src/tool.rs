@@ -11,8 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::capability::Adapter;
-use crate::{Attempt, Caller, Capability, ToolError};
+use crate::capability::{Adapter, Attempt, Caller, Capability, ToolError};
 
 /// Beyond this many callers, what was built first is built again when it is next needed.
 const CALLERS_KEPT: usize = 1024;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use interlock_engine::{self as engine, Output, Report};
 
-use crate::Attempt;
+use crate::capability::Attempt;
 
 /// Runs around each attempt of a tool, inside the contract's guards: a call that they refuse or replay never
 /// reaches it. It cannot change the arguments or send twice.
@@ -39,7 +39,9 @@ impl<W: Wrapper> engine::Capability for Wrapped<W> {
         if let Err(reason) = self.wrapper.before(&shown).await {
             return Report::Refused { reason };
         }
-        attempt.wire.sending();
+        if !attempt.wire.may_send() {
+            return Report::denied();
+        }
         let mut report = self.inner.attempt(attempt).await;
         if let Report::Answered(engine::Reply {
             signal,

@@ -17,7 +17,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::command_slots::Slots;
 use crate::process::Launch;
-use crate::wire::may_send;
 
 const CHUNK_BYTES: usize = 16 << 10;
 /// Of stderr, only the end is kept.
@@ -57,7 +56,7 @@ impl Capability for CommandTool {
         attempt.wire.connecting();
         let _slot = self.plugin.slots.acquire(&attempt.caller.tenant).await;
         let (mut group, mut stdin, stdout, stderr) =
-            match self.launch(&attempt).spawn(may_send(&attempt)) {
+            match self.launch(&attempt).spawn(|| attempt.wire.may_send()) {
                 Ok(started) => started,
                 Err(reason) => return Report::NotSent { reason },
             };

@@ -10,8 +10,6 @@ use interlock_contract::{Forward, HttpRoute, Tool};
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal, Trace};
 use interlock_web::{Failure, Origin, retry_after};
 
-use crate::wire::may_send;
-
 pub(crate) struct HttpTool {
     origin: Arc<Origin>,
     route: HttpRoute,
@@ -78,7 +76,7 @@ impl HttpTool {
         let request = self.request(attempt).map_err(Failure::NotSent)?;
         let (head, mut body) = self
             .origin
-            .send(request, self.is_write, &may_send(attempt))
+            .send(request, self.is_write, &|| attempt.wire.may_send())
             .await?
             .into_parts();
         let whole = body.collect(attempt.max_reply_bytes).await?;

@@ -12,10 +12,9 @@ mod process;
 mod settings;
 mod sync;
 mod webhook;
-mod wire;
 
 pub use generation::Plugins;
 pub use mcp::{Connection, McpServer, OnlyClient, Place, Settings};
 pub use process::Launch;
 pub use settings::Environment;
-pub use webhook::heralds;
+pub use webhook::notifier;

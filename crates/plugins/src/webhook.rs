@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue};
 use interlock_contract::{Catalog, Fault};
-use interlock_engine::{Herald, Heralds, RealWorld, World};
+use interlock_engine::{Clock, Notifier, SystemClock};
 use interlock_json::RawJson;
 use interlock_web::Origin;
 
@@ -24,9 +24,12 @@ struct Webhook {
 }
 
 /// The catalog's webhook, if it has one. Fails if its URL or its secret cannot be used.
-pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, Fault> {
+pub fn notifier(
+    catalog: &Catalog,
+    environment: Environment,
+) -> Result<Option<Arc<dyn Notifier>>, Fault> {
     let Some(settings) = &catalog.webhook else {
-        return Ok(Heralds(None));
+        return Ok(None);
     };
     let headers =
         HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
@@ -51,16 +54,14 @@ pub fn heralds(catalog: &Catalog, environment: Environment) -> Result<Heralds, F
             "Use at least 16 bytes: as text, or as base64 after whsec_.",
         ));
     }
-    Ok(Heralds(Some(Arc::new(Webhook {
-        origin,
-        key: hmac::Key::new(hmac::HMAC_SHA256, &key),
-    }))))
+    let key = hmac::Key::new(hmac::HMAC_SHA256, &key);
+    Ok(Some(Arc::new(Webhook { origin, key })))
 }
 
 #[async_trait]
-impl Herald for Webhook {
-    async fn announce(&self, id: &str, event: RawJson) -> Result<(), String> {
-        let timestamp = (RealWorld.now() / 1000).to_string();
+impl Notifier for Webhook {
+    async fn notify(&self, id: &str, event: RawJson) -> Result<(), String> {
+        let timestamp = (SystemClock.now() / 1000).to_string();
         let signature = hmac::sign(&self.key, format!("{id}.{timestamp}.{event}").as_bytes());
         let mut request = self
             .origin

@@ -21,19 +21,19 @@ impl Doors {
         agent: Option<String>,
         head: &Parts,
     ) -> Result<Caller, Rejection> {
-        let generation = self.engine().generation();
+        let current = self.current();
         let headers = &head.headers;
-        let access = Access::of(&generation);
+        let access = &current.parts.access;
         let grant = self
             .grant(
-                &access,
+                access,
                 bearer(headers),
                 "a caller's key or token, as Authorization: Bearer KEY",
             )
             .await;
         let grant = grant.map_err(|rejection| access.challenge(head, rejection))?;
         let permitted = grant.as_ref().and_then(|grant| grant.agents.as_deref());
-        let agent = agent_of(&generation, agent, permitted)
+        let agent = agent_of(&current.generation, agent, permitted)
             .map_err(|rejection| access.challenge(head, rejection))?;
         let is_ours = |name: &str| {
             [RUN_HEADER, TENANT_HEADER, "Interlock-Key"]

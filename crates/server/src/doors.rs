@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use interlock_engine::{CallRequest, Engine, RealWorld, Trace, World};
+use interlock_engine::{CallRequest, Engine, Rng, SystemRng, Trace};
 use interlock_json::RawJson;
 use interlock_mcp::Sessions;
 use interlock_mcp::client::Client;
 use interlock_mcp::server::Hub;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::auth::{Access, Credential, OperatorToken};
 use crate::capacity::{Capacity, GUARD_BYTES};
+use crate::parts::{Current, DoorRuntime};
 use crate::rejection::Rejection;
 use crate::telemetry::{Exporter, Metrics, Telemetry};
 
@@ -40,7 +42,7 @@ pub type Adopt =
     Box<dyn Fn(Arc<Client>, Vec<RawJson>) -> BoxFuture<'static, RawJson> + Send + Sync>;
 
 struct Shared {
-    engine: Engine,
+    runtime: Arc<DoorRuntime>,
     host: Host,
     hub: Arc<Hub>,
     sessions: Sessions,
@@ -50,7 +52,8 @@ struct Shared {
 
 impl Doors {
     /// Also becomes the engine's observer, for metrics and spans.
-    pub fn new(engine: Engine, host: Host) -> Self {
+    pub fn new(runtime: Arc<DoorRuntime>, host: Host) -> Self {
+        let engine = &runtime.engine;
         let source = engine.clone();
         let hub = Hub::new(move || source.new_secret());
         let metrics = Arc::<Metrics>::default();
@@ -59,7 +62,7 @@ impl Doors {
             exporter: host.exporter.clone(),
         }));
         Doors(Arc::new(Shared {
-            engine,
+            runtime,
             host,
             hub,
             sessions: Sessions::default(),
@@ -74,7 +77,16 @@ impl Doors {
     }
 
     pub(crate) fn engine(&self) -> &Engine {
-        &self.0.engine
+        &self.0.runtime.engine
+    }
+
+    /// The generation that a new request goes to.
+    pub(crate) fn current(&self) -> Current {
+        self.0.runtime.served()
+    }
+
+    pub(crate) fn generations(&self) -> watch::Receiver<()> {
+        self.0.runtime.generations()
     }
 
     pub(crate) fn host(&self) -> &Host {
@@ -97,10 +109,6 @@ impl Doors {
         &self.0.metrics
     }
 
-    pub(crate) fn access(&self) -> Arc<Access> {
-        Access::of(&self.engine().generation())
-    }
-
     /// See [`Access::identify`].
     pub(crate) async fn identify(
         &self,
@@ -116,7 +124,7 @@ impl Doors {
     /// The upstream's span goes below ours if we export one, and below the caller's if not.
     pub(crate) fn follow_trace(&self, request: &mut CallRequest, parent: Option<Trace>) {
         let exports_spans = self.host().exporter.is_some();
-        request.trace = exports_spans.then(|| Trace::below(parent, RealWorld.random()));
+        request.trace = exports_spans.then(|| Trace::below(parent, SystemRng.random()));
         if let Some(trace) = request.trace.or(parent) {
             let given = request
                 .meta

@@ -10,6 +10,7 @@ use futures_util::future::{BoxFuture, ready};
 use http::Method;
 use tower_service::Service;
 
+use crate::auth::Access;
 use crate::doors::Doors;
 use crate::{api, mcp, site};
 
@@ -24,8 +25,11 @@ pub struct Front {
 impl Front {
     /// Checks the request's `Host` and `Origin`, and hands it to its route.
     pub fn answer(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
-        let access = self.doors.as_ref().map(Doors::access).unwrap_or_default();
-        match site::check(&access, request) {
+        let checked = match &self.doors {
+            Some(doors) => site::check(&doors.current().parts.access, request),
+            None => site::check(&Access::default(), request),
+        };
+        match checked {
             Ok(request) => self.route(request),
             Err(rejection) => ready(rejection.into_response()).boxed(),
         }

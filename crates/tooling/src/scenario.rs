@@ -8,59 +8,88 @@ use interlock_contract::source::{self, Fields, Report, Setting};
 use interlock_contract::{BuiltIn, Catalog, Faults, Location, Tool};
 use interlock_json::{Json, Object};
 
+/// One test of a scenario file.
 pub struct Case {
+    /// Its title.
     pub name: String,
+    /// Where it is written.
     pub at: Location,
+    /// The agent that makes its calls.
     pub agent: String,
+    /// Their tenant, if it names one.
     pub tenant: Option<String>,
     /// By tool, in turn. The last one repeats.
     pub replies: IndexMap<String, Vec<Reply>>,
+    /// In their order.
     pub steps: Vec<Step>,
     /// By write: what each of its effects must have among its arguments. Any other write must have none.
     pub effects: Option<IndexMap<String, Vec<Json>>>,
 }
 
+/// What a scripted tool does with one send.
 #[derive(Clone)]
 pub enum Reply {
+    /// It answers.
     Answer {
+        /// As an HTTP backend would.
         http_status: Option<u16>,
+        /// As a command would.
         exit_code: Option<i32>,
+        /// As an MCP tool would.
         is_error: bool,
+        /// What it says.
         body: Json,
     },
+    /// Nothing reaches it.
     Unreachable,
     /// No answer comes. `lands` says whether it takes effect all the same.
     Lost {
+        /// The send takes effect.
         lands: bool,
+        /// The call times out. Otherwise its connection breaks at once.
         hangs: bool,
     },
 }
 
+/// One thing that a case does, and expects.
 pub struct Step {
+    /// Where it is written.
     pub at: Location,
+    /// What is done.
     pub action: Action,
     /// What the answer must have.
     pub expect: Object,
 }
 
+/// What a step does.
 pub enum Action {
+    /// The agent makes a call.
     Call {
+        /// The tool's name.
         tool: String,
+        /// The model's text.
         arguments: String,
+        /// Why the model stopped.
         stop_reason: Option<String>,
     },
     /// `verb` is done to the latest call of `tool`.
     Decide {
+        /// The action's name, such as `approve`.
         verb: &'static str,
+        /// The tool whose latest call is meant.
         tool: String,
+        /// The finding of a `resolve`.
         happened: bool,
     },
+    /// Time passes.
     Wait(Duration),
+    /// The agent gives this final message.
     Finish(String),
 }
 
 const DECISIONS: [&str; 5] = ["approve", "deny", "resolve", "release", "rollback"];
 
+/// Reads a scenario file, and checks it against the catalog.
 pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
     let mut faults = Vec::new();
     let root = source::load(path, &mut faults)?;

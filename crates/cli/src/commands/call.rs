@@ -3,8 +3,9 @@
 use std::io::Read;
 
 use clap::Args;
-use interlock::internal::{Assembly, environment};
 use interlock_engine::{ArgumentText, CallRequest, RunName, Status};
+use interlock_runtime::environment;
+use interlock_server::DoorRuntime;
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::Signals;
@@ -36,11 +37,11 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         ..CallRequest::new(options.who.caller(&catalog)?, &options.tool, "")
     };
     let needed = catalog.with_reconcilers([options.tool.as_str()]);
-    let assembly =
-        Assembly::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
+    let runtime =
+        DoorRuntime::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
     let mut signals = Signals::catch();
     let answer = tokio::select! {
-        answer = assembly.engine.call(request) => Some(answer),
+        answer = runtime.engine.call(request) => Some(answer),
         () = signals.next() => None,
     };
     match &answer {
@@ -51,7 +52,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         ),
     }
     tokio::select! {
-        () = assembly.close() => {}
+        () = runtime.close() => {}
         () = signals.next() => {}
     }
     exit(answer.is_some_and(|answer| answer.status == Status::Succeeded))

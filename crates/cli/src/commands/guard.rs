@@ -1,7 +1,7 @@
 //! `interlock guard`.
 
 use clap::Args;
-use interlock::internal::DRAIN;
+use interlock_runtime::DRAIN;
 use interlock_server::{Listener, guard_alone};
 use interlock_web::Origin;
 use tokio_util::sync::CancellationToken;

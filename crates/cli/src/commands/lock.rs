@@ -1,9 +1,9 @@
 //! `interlock lock`.
 
 use clap::Args;
-use interlock::internal::now;
 use interlock_contract::diff::{Change, drift};
 use interlock_contract::{Catalog, Lock};
+use interlock_runtime::now;
 use interlock_tooling::lock::{to_text, update};
 
 use super::diff;

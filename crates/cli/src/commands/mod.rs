@@ -1,4 +1,4 @@
-//! A module for each command.
+//! The command line, with a module for each command.
 
 pub mod call;
 pub mod calls;
@@ -18,8 +18,68 @@ pub mod test;
 pub mod tools;
 pub mod wrap;
 
+use clap::{Parser, Subcommand};
+
 use crate::failure::Outcome;
-use crate::options::{Command, Options};
+use crate::options::Common;
+
+/// Contracts for the tools of LLM agents, and a gateway that enforces them.
+#[derive(Parser)]
+#[command(
+    name = "interlock",
+    version,
+    after_help = "Exit status: 0 fine; 1 an error from `check`, a breaking change, a failed test, or a call that did not succeed; 2 could not run."
+)]
+pub struct Options {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the support desk from end to end, beside a lenient handler
+    Demo(demo::Options),
+    /// Guard one MCP server, with no catalog
+    Wrap(wrap::Options),
+    /// Guard a model's API, so that no framework sees a cut call
+    Guard(guard::Options),
+    /// Write a small catalog that works
+    Init,
+    /// Draft contracts from an MCP server or an OpenAPI document
+    Import(import::Options),
+    /// Report the catalog's faults, its risks, and what breaks its lock
+    Check(check::Options),
+    /// Record the tools that callers may count on, in interlock.lock
+    Lock(lock::Options),
+    /// Show what has changed between two sets of tools, and what of it breaks callers
+    Diff(diff::Options),
+    /// Write the catalog as two Markdown pages
+    Docs(docs::Options),
+    /// Run scenario files against the catalog
+    Test(test::Options),
+    /// Show the tools as a model sees them
+    Tools(tools::Options),
+    /// Make one call, under its contract
+    Call(call::Options),
+    /// Run the gateway
+    Serve(serve::Options),
+    /// Look into calls, and decide on them
+    Calls(calls::Options),
+    /// Look into a run, undo it or resume it
+    Runs(runs::Options),
+    /// Make a key for a caller, an operator or a monitor
+    #[command(subcommand)]
+    Keys(keys::Action),
+    /// Print the catalog's JSON Schema, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// The MCP server behind the catalog that `init` writes
+    #[command(hide = true)]
+    SampleServer(sample::Options),
+}
 
 pub async fn run(Options { common, command }: Options) -> Outcome {
     match command {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use clap::Args;
-use interlock::internal::{Assembly, environment};
+use interlock_runtime::environment;
+use interlock_server::DoorRuntime;
 use interlock_server::{Host, Listener};
 
 use crate::failure::{Failure, Outcome};
@@ -49,18 +50,19 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         on_http: !options.stdio,
         has_had_auth: Arc::default(),
     };
-    let assembly =
-        Arc::new(Assembly::open_whole(catalog, door.only_client(), &environment, &serving).await?);
+    let runtime = Arc::new(
+        DoorRuntime::open_whole(catalog, door.only_client(), &environment, &serving).await?,
+    );
     let (reload, mut signals) = (
-        reload::reloader(assembly.clone(), common.catalog_path(), serving),
+        reload::reloader(runtime.clone(), common.catalog_path(), serving),
         Signals::catch(),
     );
     reload::on_hangup(reload.clone(), &mut signals);
     if options.watch {
-        reload::on_change(reload.clone(), assembly.clone());
+        reload::on_change(reload.clone(), runtime.clone());
     }
     lifetime::serve(
-        &assembly,
+        &runtime,
         Host {
             reload: Some(reload),
             ..Host::default()

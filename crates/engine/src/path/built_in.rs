@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use interlock_contract::{BuiltIn, Limits, Rejection};
-use interlock_json::{Json, ObjectWriter, RawJson};
+use interlock_json::Json;
+use interlock_ledger::{Caller, Finish, Input, Output, Problem, StoreError, finish};
 
+use super::direct::Draft;
 use super::parse;
-use crate::ledger::run;
-use crate::{
-    Answer, Call, CallRequest, Caller, Engine, Finish, Generation, NoResult, Output, Problem,
-    RunName, Status, StoreError,
-};
+use super::result::NoResult;
+use crate::answer::Answer;
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::ledger::{HistoryUse, Scope};
+use crate::request::{CallRequest, RunName};
 
 /// Short of the five seconds after which the least patient clients give up.
 const RESULT_PATIENCE: Duration = Duration::from_secs(3);
@@ -22,27 +25,24 @@ impl Engine {
         &self,
         caller: &Caller,
         run: &RunName,
-        message: String,
+        message: &str,
     ) -> Result<Finish, StoreError> {
-        let (generation, lookup) = (self.generation(), run.lookup(caller, true));
-        let (agent, variables) = (caller.agent.clone(), caller.variables("", ""));
-        let judged = self.ledger.transact(
-            crate::Lookup {
-                run: Some(lookup.clone()),
-                ..Default::default()
-            },
-            move |snapshot| {
-                generation
-                    .catalog
-                    .agents
-                    .get(&agent)
-                    .map(|agent| run::finish(snapshot, &lookup, agent, variables, &message))
-            },
-        );
-        Ok(judged.await?.unwrap_or(Finish {
-            outcome: None,
-            error: Some(Problem::outcome_missing("")),
-        }))
+        let generation = self.generation();
+        let Some(agent) = generation.catalog.agents.get(&caller.agent) else {
+            return Ok(Finish {
+                outcome: None,
+                error: Some(Problem::outcome_missing("")),
+            });
+        };
+        let history = agent
+            .history_need()
+            .map(|need| generation.history_scope(HistoryUse::Calls(need)));
+        let judged = self
+            .ledger
+            .transact(Scope::run(run.key(caller), history), |transaction| {
+                finish(transaction, agent, caller.variables("", ""), message)
+            });
+        Ok(judged.await?.value)
     }
 
     pub(super) async fn call_built_in(
@@ -51,54 +51,62 @@ impl Engine {
         tool: BuiltIn,
         request: CallRequest,
     ) -> Answer {
-        if !matches!(tool, BuiltIn::GetResult | BuiltIn::FinishRun) {
-            return self.discover(generation, tool, request).await;
-        }
-        let call = self.record_of(self.world.new_id(), &request, None);
-        match self
-            .answer_built_in(generation, tool, &request, call.clone())
-            .await
-        {
+        let answered = match tool {
+            BuiltIn::GetResult => self.get_result(generation, &request).await,
+            BuiltIn::FinishRun => self.finish_run(generation, &request).await,
+            _ => return self.discover(generation, tool, request).await,
+        };
+        match answered {
             Ok(answer) => answer,
-            Err(problem) => self.turn_away(call, problem).await,
+            Err(problem) => self.refuse_unparsed(generation, &request, problem).await,
         }
     }
 
-    async fn answer_built_in(
+    async fn get_result(
         &self,
         generation: &Generation,
-        tool: BuiltIn,
         request: &CallRequest,
-        mut call: Call,
     ) -> Result<Answer, Problem> {
-        let _permit = self.enter(Some(request))?;
-        let (text, arguments) = accept(generation, tool, request)?;
-        if tool == BuiltIn::GetResult {
-            let offset = count(&arguments, "offset");
-            return self
-                .result(&request.caller, &text, RESULT_PATIENCE, offset)
-                .await
-                .map_err(|missing| match missing {
-                    NoResult::NoSuchCall => {
-                        Problem::invalid("/call_id", "is not the id of a call that you made")
-                    }
-                    NoResult::BadOffset(why) => Problem::invalid("/offset", &why),
-                    NoResult::Store(_) => Problem::ledger_unavailable(),
-                });
-        }
+        let place = self.enter_call(generation, request, request.weight())?;
+        let (call_id, arguments) = accept(generation, BuiltIn::GetResult, request)?;
+        let offset = count(&arguments, "offset");
+        // The wait has a capacity of its own.
+        drop((place, arguments));
+        let result = self
+            .result(&request.caller, &call_id, RESULT_PATIENCE, offset)
+            .await;
+        result.map_err(|missing| match missing {
+            NoResult::NoSuchCall => {
+                Problem::invalid("/call_id", "is not the id of a call that you made")
+            }
+            NoResult::BadOffset(why) => Problem::invalid("/offset", &why),
+            NoResult::Store(error) => unavailable(&error),
+        })
+    }
+
+    async fn finish_run(
+        &self,
+        generation: &Generation,
+        request: &CallRequest,
+    ) -> Result<Answer, Problem> {
+        let _place = self.enter_call(generation, request, request.weight())?;
+        let (message, _) = accept(generation, BuiltIn::FinishRun, request)?;
         let run = request.run.as_ref().ok_or_else(Problem::run_required)?;
-        let finish = self
-            .finish(&request.caller, run, text)
-            .await
-            .map_err(|_| Problem::ledger_unavailable())?;
-        finish.error.clone().map_or(Ok(()), Err)?;
-        call.output = Some(Output::Value(finish.to_json()));
-        call.settle(Status::Succeeded, None, self.now());
-        Ok(self.conclude(call).await)
+        let finish = self.finish(&request.caller, run, &message).await;
+        let finish = finish.map_err(|error| unavailable(&error))?;
+        if let Some(problem) = finish.error {
+            return Err(problem);
+        }
+        let mut draft = Draft::new(
+            self.new_call_id(),
+            self.intent_of(generation, None, request, None),
+        );
+        draft.apply(Input::Complete(Output::Value(finish.to_json())), self.now());
+        Ok(self.conclude(draft).await)
     }
 }
 
-/// The valid arguments of a built-in tool, with the first of them.
+/// The first argument of a built-in tool, and all of them, if they are valid.
 pub(super) fn accept(
     generation: &Generation,
     tool: BuiltIn,
@@ -112,18 +120,13 @@ pub(super) fn accept(
     };
     let arguments = Json::from(parse::arguments(request, false, &limits)?);
     let violations = tool.violations(&arguments);
-    let first = arguments
-        .get(tool.argument())
-        .and_then(Json::as_str)
-        .filter(|_| violations.is_empty());
-    Ok((
-        first
-            .ok_or_else(|| Problem::rejected(Rejection::Invalid(violations)))?
-            .into(),
-        arguments,
-    ))
+    match arguments.get(tool.argument()).and_then(Json::as_str) {
+        Some(first) if violations.is_empty() => Ok((first.into(), arguments)),
+        _ => Err(Problem::rejected(Rejection::Invalid(violations))),
+    }
 }
 
+/// The whole number that is the argument `name`.
 pub(super) fn count(arguments: &Json, name: &str) -> Option<usize> {
     let Json::Number(number) = arguments.get(name)? else {
         return None;
@@ -136,12 +139,7 @@ pub(super) fn count(arguments: &Json, name: &str) -> Option<usize> {
     )
 }
 
-impl Finish {
-    pub fn to_json(&self) -> RawJson {
-        ObjectWriter::new()
-            .field("accepted", self.error.is_none())
-            .field("outcome", &self.outcome)
-            .optional("error", self.error.as_ref())
-            .finish()
-    }
+pub(super) fn unavailable(error: &dyn std::error::Error) -> Problem {
+    tracing::error!("a call was refused, since the ledger cannot be reached: {error}");
+    Problem::ledger_unavailable()
 }

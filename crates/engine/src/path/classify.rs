@@ -1,65 +1,64 @@
 //! The table of outcomes: what a capability's report means under a contract.
 
-use std::sync::Arc;
+use std::cell::LazyCell;
 
 use interlock_contract::{DeclaredError, Next, OnUnknown, Secrets, format_duration};
 use interlock_json::{ObjectWriter, WriteJson, clip};
+use interlock_ledger::{Output, Problem, Verdict, code};
 
+use crate::capability::{Reply, Report, Signal};
 use crate::job::{self, Job};
-use crate::ledger::outcome::Verdict;
-use crate::view::REPEATS_CREDENTIAL;
-use crate::{Output, Problem, Reply, Report, Signal, code};
+use crate::redact::REPEATS_CREDENTIAL;
 
 /// How much of an upstream's own error text a message repeats.
 const QUOTED_BYTES: usize = 2000;
 
+const INVALID_PARAMS: i64 = -32602;
+
+/// No such method; or the client lacks a capability, or must first open a URL.
+const RPC_ERRORS_BEFORE_ANY_EFFECT: [i64; 3] = [-32601, -32021, -32042];
+
 impl Job {
     pub(super) fn classify(&self, call_id: &str, report: Report) -> Verdict {
+        let quote =
+            |reason: &str| clip(&self.generation.secrets.mask(reason), QUOTED_BYTES).into_owned();
         match report {
-            Report::NotSent { reason } => Verdict::Failed {
-                problem: Problem::unreachable(&clip(
-                    &self.credentials().mask(&reason),
-                    QUOTED_BYTES,
-                )),
-                output: None,
-            },
-            Report::Refused { reason } => Verdict::Failed {
-                problem: Problem::check_failed(&clip(
-                    &self.credentials().mask(&reason),
-                    QUOTED_BYTES,
-                )),
-                output: None,
-            },
-            Report::Quarantined { reason } => Verdict::Failed {
-                problem: Problem::quarantined(&reason),
-                output: None,
-            },
+            Report::NotSent { reason } => Verdict::NotSent(Problem::unreachable(&quote(&reason))),
+            Report::Refused { reason } => Verdict::NotSent(Problem::check_failed(&quote(&reason))),
+            Report::Quarantined { reason } => Verdict::NotSent(Problem::quarantined(&reason)),
             Report::NoAnswer { reason } => self.unanswered(
                 code::UPSTREAM_ERROR,
-                format!(
-                    "No whole answer came: {}",
-                    clip(&self.credentials().mask(&reason), QUOTED_BYTES)
-                ),
+                format!("No whole answer came: {}", quote(&reason)),
             ),
             Report::Answered(reply) => match self.declared_error(call_id, &reply) {
-                Some(declared) => declared_failure(
-                    declared,
-                    self.tool.contract.retry.errors.contains(&declared.code),
-                    self.without_credentials(reply),
-                ),
+                Some(declared) => self.declared_failure(declared, &self.without_credentials(reply)),
                 None if reply.signal.is_success() => self.success(reply),
                 None => self.undeclared_error(self.without_credentials(reply)),
             },
         }
     }
 
-    fn credentials(&self) -> Arc<Secrets> {
-        self.generation.derived(|_| Secrets::NONE)
+    pub(super) fn timed_out(&self) -> Verdict {
+        let why = format!(
+            "No answer came within {}",
+            format_duration(self.tool.contract.timeout)
+        );
+        self.unanswered(code::UPSTREAM_TIMEOUT, why)
+    }
+
+    fn unanswered(&self, code: &str, why: String) -> Verdict {
+        if self.tool.contract.is_write() {
+            return Verdict::Unknown(why);
+        }
+        Verdict::Failed {
+            problem: Problem::failed(code, Next::RetryLater, &why),
+            output: None,
+        }
     }
 
     /// An error often quotes its request.
     fn without_credentials(&self, mut reply: Reply) -> Reply {
-        let secrets = self.credentials();
+        let secrets = &self.generation.secrets;
         if let Some(Output::Value(said) | Output::Mcp(said)) = &mut reply.output
             && secrets.are_in(said.as_str())
         {
@@ -70,45 +69,17 @@ impl Job {
         reply
     }
 
-    pub(super) fn timed_out(&self) -> Verdict {
-        self.unanswered(
-            code::UPSTREAM_TIMEOUT,
-            format!(
-                "No answer came within {}",
-                format_duration(self.tool.contract.timeout)
-            ),
-        )
-    }
-
-    fn unanswered(&self, code: &str, why: String) -> Verdict {
-        match self.tool.contract.is_write() {
-            true => Verdict::Unknown { why },
-            false => Verdict::Failed {
-                problem: Problem::failed(code, Next::RetryLater, &why),
-                output: None,
-            },
-        }
-    }
-
     /// The first of the contract's errors that the reply meets in every respect.
     fn declared_error(&self, call_id: &str, reply: &Reply) -> Option<&DeclaredError> {
-        let contract = &self.tool.contract;
-        let variables = std::cell::LazyCell::new(|| {
+        fn allows<T: PartialEq>(listed: &[T], found: Option<T>) -> bool {
+            listed.is_empty() || found.is_some_and(|found| listed.contains(&found))
+        }
+        let variables = LazyCell::new(|| {
             job::with_reply(self.variables(call_id), reply.signal, reply.output.as_ref())
         });
-        contract.errors.iter().find(|error| {
-            let status_fits = error.http_status.is_empty()
-                || error
-                    .http_status
-                    .iter()
-                    .any(|status| reply.signal == Signal::HttpStatus(*status));
-            let code_fits = error.exit_code.is_empty()
-                || error
-                    .exit_code
-                    .iter()
-                    .any(|code| reply.signal == Signal::Exit(*code));
-            status_fits
-                && code_fits
+        self.tool.contract.errors.iter().find(|error| {
+            allows(&error.http_status, reply.signal.http_status())
+                && allows(&error.exit_code, reply.signal.exit_code())
                 && error
                     .when
                     .as_ref()
@@ -116,144 +87,129 @@ impl Job {
         })
     }
 
-    fn success(&self, Reply { signal, output, .. }: Reply) -> Verdict {
-        let contract = &self.tool.contract;
-        let flaw = match (&output, &contract.output_schema) {
-            (None, _) => Some((
-                code::UPSTREAM_ERROR,
-                format!(
-                    "The reply is over the limit of {} bytes, and was not kept.",
-                    self.max_reply_bytes()
-                ),
-            )),
-            (Some(output), Some(schema)) => {
-                let faults = match output.parsed() {
-                    Some(result) => schema
-                        .violations(&result)
-                        .iter()
-                        .take(5)
-                        .map(ToString::to_string)
-                        .collect(),
-                    None => vec!["it is not strict JSON".to_owned()],
-                };
-                (!faults.is_empty()).then(|| {
-                    (
-                        code::OUTPUT_INVALID,
-                        format!(
-                            "The result breaks the tool's output schema: {}.",
-                            faults.join("; ")
-                        ),
-                    )
-                })
-            }
-            (Some(_), None) => None,
-        };
-        match flaw {
-            Some((code, flaw)) if !contract.is_write() => Verdict::Failed {
-                problem: Problem::failed(code, Next::Stop, &flaw),
-                output: None,
-            },
-            flaw => {
-                let discloses =
-                    output
-                        .as_ref()
-                        .is_some_and(|(Output::Value(said) | Output::Mcp(said))| {
-                            self.credentials().are_in(said.as_str())
-                        });
-                let warnings = flaw
-                    .into_iter()
-                    .map(|(_, flaw)| flaw)
-                    .chain(discloses.then(|| REPEATS_CREDENTIAL.into()))
-                    .collect();
-                Verdict::Succeeded {
-                    output,
-                    http_status: signal.http_status(),
-                    warnings,
-                }
-            }
+    fn declared_failure(&self, declared: &DeclaredError, reply: &Reply) -> Verdict {
+        let will_pass = self.tool.contract.retry.errors.contains(&declared.code)
+            || reply.retry_after.is_some()
+            || matches!(reply.signal, Signal::HttpStatus(423 | 429 | 503));
+        let next = declared.next.unwrap_or(if will_pass {
+            Next::RetryLater
+        } else {
+            Next::Stop
+        });
+        let problem = Problem::failed(&declared.code, next, &declared.means);
+        Verdict::Failed {
+            problem: with_details_of(problem, reply),
+            output: None,
         }
     }
 
-    fn undeclared_error(&self, reply: Reply) -> Verdict {
-        let contract = &self.tool.contract;
-        let (what, turned_down, next) = match reply.signal {
-            Signal::HttpStatus(status) => {
-                let next = match status {
-                    400 | 404 | 413 | 422 => Next::FixArguments,
-                    408 | 423 | 425 | 429 | 500.. => Next::RetryLater,
-                    _ => Next::Stop,
+    /// A write that ran has succeeded, whatever is wrong with its result.
+    fn success(&self, reply: Reply) -> Verdict {
+        let mut warnings = Vec::new();
+        if let Some((code, why)) = self.problem_with_result(reply.output.as_ref()) {
+            if !self.tool.contract.is_write() {
+                return Verdict::Failed {
+                    problem: Problem::failed(code, Next::Stop, &why),
+                    output: None,
                 };
-                (
-                    format!("HTTP {status}"),
-                    matches!(status, 400..500) && !matches!(status, 408 | 409),
-                    next,
-                )
             }
-            Signal::RpcError(code @ -32602) => (
-                format!("the JSON-RPC error {code}"),
-                true,
-                Next::FixArguments,
-            ),
-            // No such method; or the client lacks a capability, or must first open a URL.
-            Signal::RpcError(code) => (
-                format!("the JSON-RPC error {code}"),
-                matches!(code, -32601 | -32021 | -32042),
-                Next::Stop,
-            ),
-            Signal::Exit(code) => (
-                format!("the exit code {code}"),
-                matches!(contract.on_unknown, OnUnknown::Report),
-                Next::FixArguments,
-            ),
-            Signal::Declined => ("an error".into(), true, Next::FixArguments),
-            Signal::ToolError | Signal::Success => (
-                "an error".into(),
-                matches!(contract.on_unknown, OnUnknown::Report),
-                Next::FixArguments,
-            ),
-        };
-        let said = reply
-            .output
-            .as_ref()
-            .map(Output::text)
-            .filter(|text| !text.trim().is_empty());
-        let why = format!(
-            "The tool answered with {what}{}",
-            said.map(|text| format!(": {}", clip(text.trim(), QUOTED_BYTES)))
-                .unwrap_or_default()
-        );
-        if contract.is_write() && !turned_down {
-            return Verdict::Unknown { why };
+            warnings.push(why);
         }
-        let problem = with_reply(Problem::failed(code::UPSTREAM_ERROR, next, &why), &reply);
+        if let Some(Output::Value(said) | Output::Mcp(said)) = &reply.output
+            && self.generation.secrets.are_in(said.as_str())
+        {
+            warnings.push(REPEATS_CREDENTIAL.into());
+        }
+        Verdict::Succeeded {
+            output: reply.output,
+            http_status: reply.signal.http_status(),
+            warnings,
+        }
+    }
+
+    /// A code, and a sentence.
+    fn problem_with_result(&self, output: Option<&Output>) -> Option<(&'static str, String)> {
+        let Some(output) = output else {
+            let limit = self.max_reply_bytes();
+            let why = format!("The reply is over the limit of {limit} bytes, and was not kept.");
+            return Some((code::UPSTREAM_ERROR, why));
+        };
+        let schema = self.tool.contract.output_schema.as_ref()?;
+        let faults: Vec<_> = match output.parsed() {
+            Some(result) => schema
+                .violations(&result)
+                .iter()
+                .take(5)
+                .map(ToString::to_string)
+                .collect(),
+            None => vec!["it is not strict JSON".to_owned()],
+        };
+        if faults.is_empty() {
+            return None;
+        }
+        let why = format!(
+            "The result breaks the tool's output schema: {}.",
+            faults.join("; ")
+        );
+        Some((code::OUTPUT_INVALID, why))
+    }
+
+    fn undeclared_error(&self, reply: Reply) -> Verdict {
+        let mut why = format!("The tool answered with {}", in_words(reply.signal));
+        if let Some(said) = reply.output.as_ref().map(Output::text)
+            && !said.trim().is_empty()
+        {
+            why = format!("{why}: {}", clip(said.trim(), QUOTED_BYTES));
+        }
+        if self.tool.contract.is_write() && !self.rules_out_effect(reply.signal) {
+            return Verdict::Unknown(why);
+        }
+        let problem = Problem::failed(code::UPSTREAM_ERROR, advice(reply.signal), &why);
         Verdict::Failed {
-            problem,
+            problem: with_details_of(problem, &reply),
             output: reply
                 .output
                 .filter(|output| matches!(output, Output::Mcp(_))),
         }
     }
-}
 
-fn declared_failure(declared: &DeclaredError, is_retried: bool, reply: Reply) -> Verdict {
-    let passing = is_retried
-        || reply.retry_after.is_some()
-        || matches!(reply.signal, Signal::HttpStatus(423 | 429 | 503));
-    let next = declared.next.unwrap_or(if passing {
-        Next::RetryLater
-    } else {
-        Next::Stop
-    });
-    Verdict::Failed {
-        problem: with_reply(
-            Problem::failed(&declared.code, next, &declared.means),
-            &reply,
-        ),
-        output: None,
+    /// [`INVALID_PARAMS`] does not: servers also give it for their own invalid output, after the work.
+    fn rules_out_effect(&self, signal: Signal) -> bool {
+        match signal {
+            Signal::HttpStatus(408 | 409) => false,
+            Signal::HttpStatus(status) => (400..500).contains(&status),
+            Signal::RpcError(code) => RPC_ERRORS_BEFORE_ANY_EFFECT.contains(&code),
+            Signal::Declined => true,
+            Signal::Exit(_) | Signal::ToolError | Signal::Success => {
+                matches!(self.tool.contract.on_unknown, OnUnknown::Report)
+            }
+        }
     }
 }
 
-fn with_reply(mut problem: Problem, reply: &Reply) -> Problem {
+fn in_words(signal: Signal) -> String {
+    match signal {
+        Signal::HttpStatus(status) => format!("HTTP {status}"),
+        Signal::RpcError(code) => format!("the JSON-RPC error {code}"),
+        Signal::Exit(code) => format!("the exit code {code}"),
+        Signal::Declined | Signal::ToolError | Signal::Success => "an error".into(),
+    }
+}
+
+fn advice(signal: Signal) -> Next {
+    match signal {
+        Signal::HttpStatus(400 | 404 | 413 | 422) | Signal::RpcError(INVALID_PARAMS) => {
+            Next::FixArguments
+        }
+        Signal::HttpStatus(408 | 423 | 425 | 429 | 500..) => Next::RetryLater,
+        Signal::HttpStatus(_) | Signal::RpcError(_) => Next::Stop,
+        Signal::Exit(_) | Signal::Declined | Signal::ToolError | Signal::Success => {
+            Next::FixArguments
+        }
+    }
+}
+
+fn with_details_of(mut problem: Problem, reply: &Reply) -> Problem {
     problem.retry_after_ms = reply
         .retry_after
         .map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
@@ -261,18 +217,9 @@ fn with_reply(mut problem: Problem, reply: &Reply) -> Problem {
         whole if whole.as_str().len() <= QUOTED_BYTES => whole,
         _ => clip(&output.text(), QUOTED_BYTES).to_raw(),
     });
-
-    problem.with_details(
-        ObjectWriter::new()
-            .optional("http_status", reply.signal.http_status())
-            .optional(
-                "exit_code",
-                if let Signal::Exit(code) = reply.signal {
-                    Some(code)
-                } else {
-                    None
-                },
-            )
-            .optional("body", body),
-    )
+    let details = ObjectWriter::new()
+        .optional("http_status", reply.signal.http_status())
+        .optional("exit_code", reply.signal.exit_code())
+        .optional("body", body);
+    problem.with_details(details)
 }

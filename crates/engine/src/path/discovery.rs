@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use interlock_contract::{BuiltIn, Tool};
 use interlock_json::{Json, ObjectWriter, WriteJson};
+use interlock_ledger::{Input, Output, Problem, count_in_run, run_obstacle};
 
-use super::built_in::{accept, count};
-use crate::ledger::admit::{Candidate, enter_run};
-use crate::{
-    Answer, ArgumentText, Call, CallRequest, Engine, Generation, Lookup, Output, Problem, Status,
-};
+use super::built_in::{accept, count, unavailable};
+use super::direct::Draft;
+use super::prepare::{Prepared, RunRule};
+use crate::answer::Answer;
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::ledger::Scope;
+use crate::request::{ArgumentText, CallRequest};
 
 const MATCHES: usize = 5;
 
@@ -36,7 +40,7 @@ impl Engine {
             Ok((tool, outer)) => {
                 let arguments = ArgumentText::Text(outer.get("arguments").to_raw().into_string());
                 return self
-                    .begin(
+                    .call_tool(
                         generation,
                         CallRequest {
                             tool,
@@ -49,7 +53,7 @@ impl Engine {
             }
             Err(problem) => problem,
         };
-        self.begin(generation, request, Some(problem)).await
+        self.call_tool(generation, request, Some(problem)).await
     }
 
     async fn search(
@@ -59,61 +63,63 @@ impl Engine {
         query: &str,
         arguments: &Json,
     ) -> Answer {
-        let mut candidate = self.prepare(generation, request);
-        candidate.call.arguments = arguments.to_raw();
-        let (mut call, obstacle) = self.count_in_run(candidate).await;
-        if let Some(problem) = obstacle {
-            return self.turn_away(call, problem).await;
-        }
-        let shown = |tool: &&Arc<Tool>| {
-            let caller = if tool.is_write() {
-                BuiltIn::CallWriteTool
-            } else {
-                BuiltIn::CallReadTool
-            };
-            ObjectWriter::new()
-                .field("name", &tool.name)
-                .field("description", tool.model_description())
-                .field("inputSchema", tool.input.json())
-                .field("call_with", caller.name())
+        let _place = match self.enter_call(generation, &request, request.weight()) {
+            Ok(place) => place,
+            Err(problem) => return self.refuse_unparsed(generation, &request, problem).await,
         };
-        let found = generation.search(
-            &call.agent,
-            query,
-            count(arguments, "limit").unwrap_or(MATCHES),
-        );
-        call.output = Some(Output::Value(
-            ObjectWriter::new()
-                .field("tools", found.iter().map(shown).collect::<Vec<_>>())
-                .finish(),
-        ));
-        call.settle(Status::Succeeded, None, self.now());
-        self.conclude(call).await
+        let agent = request.caller.agent.clone();
+        let mut prepared = self.prepare(generation, request);
+        prepared.candidate.intent.arguments = arguments.to_raw();
+
+        let (mut draft, taken) = self.enter_run(prepared).await;
+        let input = match taken {
+            Ok(()) => {
+                let found =
+                    generation.search(&agent, query, count(arguments, "limit").unwrap_or(MATCHES));
+                let tools: Vec<_> = found.into_iter().map(|tool| search_result(tool)).collect();
+                Input::Complete(Output::Value(
+                    ObjectWriter::new().field("tools", tools).finish(),
+                ))
+            }
+            Err(problem) => Input::Refuse(problem),
+        };
+        draft.apply(input, self.now());
+        self.conclude(draft).await
     }
 
-    /// Gives the call, and what keeps its run from taking it.
-    async fn count_in_run(&self, mut candidate: Candidate) -> (Call, Option<Problem>) {
-        let (call, permit) = (candidate.call.clone(), self.enter(None));
-        if candidate.run.is_none() || permit.is_err() {
-            return (
-                call,
-                permit
-                    .err()
-                    .or_else(|| candidate.needs_run.then(Problem::run_required)),
-            );
-        }
-        let counted = self.ledger.transact(
-            Lookup {
-                run: candidate.run.clone(),
-                ..Lookup::default()
-            },
-            move |snapshot| {
-                let obstacle = enter_run(snapshot, &mut candidate);
-                (candidate.call, obstacle)
-            },
-        );
-        counted
-            .await
-            .unwrap_or_else(|_| (call, Some(Problem::ledger_unavailable())))
+    /// Counts a search in its run. The error is what keeps the run from taking it.
+    async fn enter_run(&self, prepared: Prepared) -> (Draft, Result<(), Problem>) {
+        let (RunRule::Count, Some(run)) = (prepared.run_rule, &prepared.candidate.run) else {
+            let taken = self.look_at_run(&prepared).await;
+            return (Draft::in_named_run(prepared.candidate), taken);
+        };
+        let scope = Scope {
+            belief: Some(Vec::new()),
+            ..Scope::run(run.clone(), None)
+        };
+        let mut candidate = prepared.candidate;
+        let counted = self.ledger.transact(scope, |transaction| {
+            count_in_run(transaction);
+            candidate.intent.run = transaction.run().map(|run| run.id.clone());
+            run_obstacle(transaction, &candidate.intent, candidate.budget)
+        });
+        let taken = match counted.await {
+            Ok(done) => done.value.map_or(Ok(()), Err),
+            Err(error) => Err(unavailable(&error)),
+        };
+        (Draft::new(candidate.id, candidate.intent), taken)
     }
+}
+
+fn search_result(tool: &Tool) -> ObjectWriter {
+    let caller = if tool.is_write() {
+        BuiltIn::CallWriteTool
+    } else {
+        BuiltIn::CallReadTool
+    };
+    ObjectWriter::new()
+        .field("name", &tool.name)
+        .field("description", tool.model_description())
+        .field("inputSchema", tool.input.json())
+        .field("call_with", caller.name())
 }

@@ -2,183 +2,256 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{OnUnknown, Role};
-use interlock_json::{WriteJson, clip};
+use interlock_json::{Object, RawJson, WriteJson, clip};
+use interlock_ledger::{Candidate, Clearance, Intent, Operation, Problem, RequestNames};
 
 use super::parse;
 use crate::audit::KEPT_BYTES;
-use crate::job::Job;
-use crate::ledger::admit::Candidate;
-use crate::ledger::guards::Judgement;
-use crate::ledger::operation::{Operation, RequestNames};
-use crate::{ArgumentText, Call, CallRequest, Engine, Generation, Problem, Registered, RunName};
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::job::{Job, terms_of};
+use crate::ledger::HistoryScope;
+use crate::registry::Registered;
+use crate::request::{ArgumentText, CallRequest, RunName};
+use crate::rules;
 
-/// Each admission may load a run's calls, so a run whose rules read them cannot grow for ever.
+/// A run whose rules read its calls cannot grow for ever.
 const LONGEST_JUDGED_RUN: u32 = 10_000;
+
+/// A request, with all that can be known of it without the ledger.
+pub(crate) struct Prepared {
+    pub candidate: Candidate,
+    /// An error if its tool or its arguments were refused.
+    pub job: Result<Job, Problem>,
+    /// What its rules say under the candidate's own id, if they read no history.
+    pub clearance: Option<Result<Clearance, Problem>>,
+    /// Set if it is in a run, and has to do with that run's history.
+    pub history: Option<HistoryScope>,
+    pub run_rule: RunRule,
+}
+
+/// What a call's run asks of it before it is answered.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RunRule {
+    Nothing,
+    /// The run may be closed, which a load can tell.
+    Look,
+    /// The call must be counted first.
+    Count,
+}
 
 impl Engine {
     /// An agent's call, which belongs to a run if it names one.
-    pub(super) fn prepare(&self, generation: &Arc<Generation>, request: CallRequest) -> Candidate {
-        let tool = generation.tool(&request.caller.agent, &request.tool);
-        let contract = tool.as_ref().ok().map(|tool| tool.contract.clone());
+    pub(super) fn prepare(&self, generation: &Arc<Generation>, request: CallRequest) -> Prepared {
+        let agent = &request.caller.agent;
+        let tool = generation.tool(agent, &request.tool);
+        let known_tool = tool.as_ref().ok().copied();
+        let is_write = known_tool.is_some_and(|tool| tool.contract.is_write());
         let max_calls = generation
             .catalog
             .agents
-            .get(&request.caller.agent)
+            .get(agent)
             .and_then(|agent| agent.max_calls);
-        let is_write = contract
-            .as_ref()
-            .is_some_and(|contract| contract.is_write());
-        let is_judged = generation.judges_runs(&request.caller.agent);
-        // Nothing would ever look at a read in an implicit run that has no rules.
-        let run = request
-            .run
-            .as_ref()
-            .filter(|run| is_judged || is_write || matches!(run, RunName::Named(_)));
-        let with_calls = contract
-            .as_ref()
-            .is_some_and(|contract| contract.reads_history())
-            || (is_write && generation.can_halt);
-        Candidate {
-            run: run.map(|run| run.lookup(&request.caller, with_calls)),
-            needs_run: max_calls.is_some() || contract.is_some_and(|contract| contract.needs_run()),
-            budget: max_calls.or(is_judged.then_some(LONGEST_JUDGED_RUN)),
-            ..self.candidate(generation, tool, request)
+        let is_judged = generation.judges_runs(agent);
+
+        let run = match &request.run {
+            // Nothing would ever look at a read in an implicit run that has no rules.
+            Some(RunName::Implicit { .. }) if !is_judged && !is_write => None,
+            other => other.as_ref().map(|run| run.key(&request.caller)),
+        };
+        let mut prepared = self.prepare_for(generation, tool, request);
+        if let Some(run) = &run {
+            prepared.history = known_tool.and_then(|tool| generation.history_of_call(tool));
+            if is_write || max_calls.is_some() || run.is_series || prepared.history.is_some() {
+                prepared.run_rule = RunRule::Count;
+            } else if generation.can_close_runs {
+                prepared.run_rule = RunRule::Look;
+            }
         }
+        let candidate = &mut prepared.candidate;
+        candidate.run = run;
+        candidate.needs_run =
+            max_calls.is_some() || known_tool.is_some_and(|tool| tool.contract.needs_run());
+        candidate.budget = max_calls.or(is_judged.then_some(LONGEST_JUDGED_RUN));
+        prepared
     }
 
     /// A call to `tool`, in no run.
-    pub(crate) fn candidate(
+    pub(crate) fn prepare_for(
         &self,
         generation: &Arc<Generation>,
         tool: Result<&Arc<Registered>, Problem>,
         request: CallRequest,
-    ) -> Candidate {
-        let id = self.world.new_id();
-        let job = tool.clone().and_then(|tool| {
-            let given = parse::arguments(
-                &request,
-                tool.contract.input.takes_nothing(),
-                &generation.catalog.limits,
-            )?;
-            let job = Job::accept(
-                generation,
-                tool,
-                given,
-                Arc::new(request.caller.clone()),
-                &id,
-            )?;
-            Ok(Job {
-                meta: request.meta.clone(),
-                context: request.context.clone(),
-                ..job
-            })
-        });
-        let mut call = self.record_of(id, &request, job.as_ref().ok());
-        let closure = tool.as_ref().ok().and_then(|tool| tool.closure(self.now()));
-        call.notifies = generation.catalog.webhook.is_some();
-        // It may have been meant for any tool.
-        if tool.is_err() {
-            call.sensitive.clone_from(&generation.sensitive);
-        }
-        if let Ok(Registered {
-            contract,
-            destination,
-            ..
-        }) = tool.map(|tool| &**tool)
-        {
-            call.note_contract(contract);
-            call.warnings.extend(
-                contract
+    ) -> Prepared {
+        let id = self.new_call_id();
+        let job = tool
+            .clone()
+            .and_then(|tool| accept(generation, tool, &request, &id));
+        let tool = tool.ok();
+
+        let mut intent = self.intent_of(generation, tool, &request, job.as_ref().ok());
+        let operation = tool.and_then(|tool| operation(generation, tool, &request, &job, &id));
+        let clearance = match &job {
+            Ok(job) if job.tool.history.is_none() => Some(rules::judge(job, &id, None)),
+            _ => None,
+        };
+        let obstacle = tool.and_then(|tool| tool.obstacle(intent.at));
+        if let (Some(tool), None) = (tool, &obstacle) {
+            intent.warnings.extend(
+                tool.contract
                     .deprecated
-                    .iter()
-                    .filter(|_| closure.is_none())
-                    .map(|deprecation| deprecation.in_words()),
+                    .as_ref()
+                    .map(|notice| notice.in_words()),
             );
-            call.destination =
-                (call.follows_up || contract.approval.is_some()).then(|| destination.clone());
         }
-        let joinable = job
-            .as_ref()
-            .ok()
-            .filter(|job| call.is_write() || job.tool.contract.approval.is_some());
-        Candidate {
-            operation: joinable.map(|job| {
-                Operation::new(
-                    &call.tenant,
-                    job.tool.contract.clone(),
-                    job.arguments.clone(),
-                )
-            }),
-            judgement: job
+        // The operation stays, so that a repeat still gets its replay.
+        let job = obstacle.map_or(job, Err);
+
+        let request_key = request.request_key.as_ref();
+        let candidate = Candidate {
+            id,
+            intent,
+            ticket: self.new_ticket(),
+            contract: job
                 .as_ref()
-                .ok()
-                .and_then(|job| Judgement::ahead(job, &call.id)),
-            request: request
-                .request_key
-                .as_ref()
-                .map(|key| RequestNames::new(&request.caller, key)),
-            call,
-            // The operation stays, so that a repeat still gets its replay.
-            job: closure.map_or(job, Err),
+                .map(|job| job.tool.contract.clone())
+                .map_err(Clone::clone),
+            operation,
+            request: request_key.map(|key| RequestNames::new(&request.caller, key)),
             run: None,
             needs_run: false,
             budget: None,
             undoing: None,
-            ticket: self.new_ticket(),
-            still_owed: Vec::new(),
+            distinct_from: Vec::new(),
+            overtaken: Vec::new(),
+        };
+        Prepared {
+            candidate,
+            job,
+            clearance,
+            history: None,
+            run_rule: RunRule::Nothing,
         }
     }
 
-    pub(super) fn record_of(&self, id: String, request: &CallRequest, job: Option<&Job>) -> Call {
-        let kept = match (job, &request.arguments) {
-            (Some(job), _) => job.arguments.given().to_raw(),
-            (None, ArgumentText::Text(text)) => clip(text, KEPT_BYTES).to_raw(),
-            (None, ArgumentText::Unreadable(_)) => "".to_raw(),
-        };
-        let mut call = Call::received(
-            id,
-            &request.caller,
-            &clip(&request.tool, 256),
-            kept,
-            self.now(),
+    /// Without a `job`, it keeps the start of the text that was sent.
+    pub(super) fn intent_of(
+        &self,
+        generation: &Generation,
+        tool: Option<&Arc<Registered>>,
+        request: &CallRequest,
+        job: Option<&Job>,
+    ) -> Intent {
+        let arguments = job.map_or_else(
+            || clipped_text(request),
+            |job| job.arguments.given().to_raw(),
         );
+        let name = tool.map_or_else(
+            || clip(&request.tool, 256),
+            |tool| (&tool.contract.name).into(),
+        );
+        let mut intent = Intent::new(&request.caller, &name, arguments, self.now());
+        match tool {
+            Some(tool) => intent.terms = terms_of(generation, tool),
+            // It may have been meant for any tool.
+            None => intent.terms.sensitive.clone_from(&generation.sensitive),
+        }
         if let Some(job) = job {
-            call.bound = job.bound_record();
-            call.warnings = job.arguments.warnings().to_vec();
+            intent.bound = job.bound_record();
+            intent.warnings = job.arguments.warnings().to_vec();
         }
-        call
+        intent
     }
 }
 
-impl Candidate {
-    /// Whether some rule needs the ledger to see the call before it is answered.
-    pub(super) fn needs_ledger(&self) -> bool {
-        let is_guarded = |job: &Job| {
-            !job.tool.contract.checks.is_empty() || !job.tool.contract.rate_limits.is_empty()
-        };
-        self.operation.is_some()
-            || self.request.is_some()
-            || self.run.is_some()
-            || self.needs_run
-            || self.job.as_ref().is_ok_and(is_guarded)
+impl Prepared {
+    pub fn refuse(&mut self, problem: Problem) {
+        self.candidate.contract = Err(problem.clone());
+        self.job = Err(problem);
+    }
+
+    /// Whether some rule needs the call to be committed before it is sent or answered.
+    pub fn needs_admission(&self) -> bool {
+        let is_limited = self
+            .job
+            .as_ref()
+            .is_ok_and(|job| !job.tool.contract.rate_limits.is_empty());
+        self.candidate.operation.is_some()
+            || self.candidate.request.is_some()
+            || self.run_rule == RunRule::Count
+            || is_limited
     }
 }
 
-impl Call {
-    pub(crate) fn note_contract(&mut self, contract: &interlock_contract::Tool) {
-        self.tool.clone_from(&contract.name);
-        self.effect = Some(contract.effect);
-        self.contract_version.clone_from(&contract.version);
-        self.contract_digest = Some(contract.digest.clone());
-        self.holds_unknown = !matches!(contract.on_unknown, OnUnknown::Report);
-        self.follows_up = matches!(
-            contract.on_unknown,
-            OnUnknown::Retry | OnUnknown::Reconcile(_)
-        );
-        self.orchestrates = contract.role == Role::Orchestration;
-        self.output_cap = contract.output_cap;
-        self.sensitive.clone_from(&contract.sensitive);
-        self.window_ms = crate::world::millis(contract.idempotency.window);
+fn accept(
+    generation: &Arc<Generation>,
+    tool: &Arc<Registered>,
+    request: &CallRequest,
+    id: &str,
+) -> Result<Job, Problem> {
+    let given = parse_for(generation, tool, request)?;
+    let job = Job::accept(
+        generation,
+        tool,
+        given,
+        Arc::new(request.caller.clone()),
+        id,
+    )?;
+    Ok(Job {
+        meta: request.meta.clone(),
+        context: request.context.clone(),
+        ..job
+    })
+}
+
+fn parse_for(
+    generation: &Generation,
+    tool: &Registered,
+    request: &CallRequest,
+) -> Result<Object, Problem> {
+    parse::arguments(
+        request,
+        tool.contract.input.takes_nothing(),
+        &generation.catalog.limits,
+    )
+}
+
+/// Writes and gated reads can repeat an earlier call. So can invalid ones, since the contract may
+/// have narrowed after that call ran.
+fn operation(
+    generation: &Generation,
+    tool: &Registered,
+    request: &CallRequest,
+    job: &Result<Job, Problem>,
+    id: &str,
+) -> Option<Operation> {
+    let contract = &tool.contract;
+    if !contract.is_write() && contract.approval.is_none() {
+        return None;
+    }
+    let caller = &request.caller;
+    if let Ok(Job { arguments, .. }) = job {
+        return Some(Operation::new(
+            caller,
+            contract.clone(),
+            arguments.given(),
+            arguments.bound(),
+        ));
+    }
+    let given = parse_for(generation, tool, request).ok()?;
+    let max_depth = generation.catalog.limits.argument_depth;
+    let unchecked = contract.unchecked(given, max_depth, || caller.variables(id, &contract.name));
+    Some(Operation::new(
+        caller,
+        contract.clone(),
+        &unchecked.given,
+        &unchecked.bound,
+    ))
+}
+
+fn clipped_text(request: &CallRequest) -> RawJson {
+    match &request.arguments {
+        ArgumentText::Text(text) => clip(text, KEPT_BYTES).to_raw(),
+        ArgumentText::Unreadable(_) => "".to_raw(),
     }
 }

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use interlock_ledger::Status;
 use scopeguard::ScopeGuard;
 
-use crate::{Answer, CallRequest, Engine, Generation, Status};
+use crate::answer::Answer;
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::request::CallRequest;
 
 const READS_AT_ONCE: usize = 16;
 
 impl Engine {
-    /// Answers the calls in their order. Reads that stand together run together, and anything else runs
-    /// alone, so that a read sees the writes before it and none after.
+    /// Answers the calls in their order. Reads that stand together run together, and anything else
+    /// runs alone, so that a read sees the writes before it and none after.
     pub async fn call_in_turn(
         &self,
         generation: &Arc<Generation>,
@@ -22,19 +26,8 @@ impl Engine {
             let contract = generation.contract(&request.caller.agent, &request.tool);
             contract.is_none_or(|tool| tool.is_write() || tool.reads_history())
         };
-        // A caller that leaves gets no answer at all, so its repeat must join what has run.
-        let mut answers = scopeguard::guard(Vec::new(), |answers: Vec<Answer>| {
-            let is_keyless = |tool| {
-                generation
-                    .catalog
-                    .tools
-                    .get(tool)
-                    .is_some_and(|tool| tool.is_keyless_write())
-            };
-            let owed = answers
-                .iter()
-                .filter(|answer| answer.status != Status::Refused && is_keyless(&answer.tool));
-            owed.for_each(|answer| self.never_received(&answer.id));
+        let mut answers = scopeguard::guard(Vec::new(), |answers| {
+            self.note_lost_answers(generation, &answers)
         });
         let mut requests = requests.into_iter().peekable();
         while let Some(first) = requests.next() {
@@ -52,5 +45,17 @@ impl Engine {
             answers.extend(answered);
         }
         ScopeGuard::into_inner(answers)
+    }
+
+    /// A caller that leaves gets no answer at all, so its repeat must join what has run.
+    fn note_lost_answers(&self, generation: &Generation, answers: &[Answer]) {
+        for answer in answers {
+            let contract = generation.any_contract(&answer.tool);
+            if answer.status != Status::Refused
+                && contract.is_some_and(|tool| tool.is_keyless_write())
+            {
+                self.never_received(&answer.id);
+            }
+        }
     }
 }

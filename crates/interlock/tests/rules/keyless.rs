@@ -87,7 +87,7 @@ async fn an_answer_is_owed_until_the_caller_makes_a_different_write() {
 
     let bench = after_a_cut_off().await;
     bench.call("save", "{").await;
-    bench.engine.ledger().await;
+    pass("1s").await;
     assert_eq!(
         bench.verdict("save", A).await,
         "succeeded replayed",

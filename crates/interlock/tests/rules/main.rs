@@ -3,6 +3,10 @@
 
 mod approval;
 mod bench;
+mod edges;
+#[path = "../support/intercept.rs"]
+mod intercept;
+mod isolation;
 mod keyless;
 mod limits;
 mod outcomes;
@@ -13,4 +17,6 @@ mod rollback;
 mod runs;
 mod same_operation;
 mod store_trouble;
+#[path = "../support/time.rs"]
+mod time;
 mod unknown;

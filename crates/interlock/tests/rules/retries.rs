@@ -142,7 +142,7 @@ async fn a_drain_ends_at_its_bound() {
     let start = tokio::time::Instant::now();
     assert_eq!(
         (
-            bench.engine.drain(interlock::internal::DRAIN).await,
+            bench.engine.drain(interlock_runtime::DRAIN).await,
             start.elapsed()
         ),
         (false, Duration::from_secs(25))
@@ -156,7 +156,7 @@ async fn a_pause_that_overruns_the_five_minutes_ends_in_no_send() {
     let overrun = async {
         pass("100s").await;
         bench
-            .world
+            .clock
             .epoch
             .fetch_add(2000, std::sync::atomic::Ordering::Relaxed);
     };

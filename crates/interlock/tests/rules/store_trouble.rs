@@ -75,17 +75,17 @@ async fn a_crashed_call_is_unknown_within_ten_seconds_and_is_not_sent_again() {
         .script("pay", [Step::After("25s", http(200, "{}"))]);
     give_up_after("12s", bench.call("pay", CALL)).await;
     let stored = async || {
-        interlock_engine::Store::query(
-            &*survivor.store,
-            Filter {
+        survivor
+            .store
+            .shared
+            .list(Filter {
                 limit: 1,
                 ..Filter::default()
-            },
-        )
-        .await
-        .unwrap()
-        .calls[0]
-            .status
+            })
+            .await
+            .unwrap()
+            .calls[0]
+            .status()
     };
     assert_eq!(
         stored().await,
@@ -119,15 +119,15 @@ async fn a_call_that_could_yet_be_sent_is_refused_only_once_its_intent_is_known_
         pass("1m").await;
         let calls = bench
             .engine
-            .ledger()
-            .await
             .list(Filter {
                 limit: 9,
                 ..Filter::default()
             })
             .await
             .unwrap();
-        assert!(calls.iter().all(|call| call.is_settled()) && bench.backend.sent().is_empty());
+        assert!(
+            calls.iter().all(|call| call.settled_at.is_some()) && bench.backend.sent().is_empty()
+        );
 
         bench.store.set(Link::Down);
         assert_eq!(

@@ -12,7 +12,6 @@ use interlock_mcp::{Peer, RpcError};
 use super::drift::Pin;
 use super::server::McpServer;
 use super::settings::Place;
-use crate::wire::may_send;
 
 struct McpTool {
     server: Arc<McpServer>,
@@ -106,7 +105,8 @@ impl Capability for McpTool {
             .field("name", &self.name)
             .field("arguments", &attempt.arguments)
             .finish();
-        let may_send: MaySend = Arc::new(may_send(&attempt));
+        let wire = attempt.wire.clone();
+        let may_send: MaySend = Arc::new(move || wire.may_send());
         let call = Call {
             meta: attempt.meta.as_ref(),
             peer: peer.as_ref(),

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use interlock_engine::{Action, Answer, Call, Filter, Status, Veil};
+use interlock_engine::{Action, CallView, Filter, Redaction, Refusal, Status};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
@@ -28,7 +28,7 @@ pub(crate) struct Search {
 
 impl Search {
     /// One page, and the cursor of the next.
-    pub async fn find(self, doors: &Doors) -> Result<(Vec<Call>, Option<String>), Rejection> {
+    pub async fn find(self, doors: &Doors) -> Result<(Vec<CallView>, Option<String>), Rejection> {
         let given = |field: Option<String>| field.filter(|text| !text.is_empty());
         let before = given(self.cursor);
         let unknown = || {
@@ -41,18 +41,22 @@ impl Search {
             .map(|name| Status::from_name(&name).ok_or_else(unknown))
             .transpose()?;
         let limit = self.limit.unwrap_or(100).clamp(1, 1000);
-        let ledger = doors.engine().ledger().await;
-        if let Some(cursor) = &before {
-            let lost = || {
-                Rejection::bad_request(
-                    "The cursor is not the `next` of a list, or its call has been pruned.",
-                )
+        let engine = doors.engine();
+        if before.is_some() {
+            let cursor = Filter {
+                id: before.clone(),
+                limit: 1,
+                ..Filter::default()
             };
-            ledger
-                .find(cursor)
+            if engine
+                .list(cursor)
                 .await
                 .map_err(Rejection::store)?
-                .ok_or_else(lost)?;
+                .is_empty()
+            {
+                let why = "The cursor is not the `next` of a list, or its call has been pruned.";
+                return Err(Rejection::bad_request(why));
+            }
         }
         let filter = Filter {
             status,
@@ -63,7 +67,7 @@ impl Search {
             limit: limit + 1,
             ..Filter::default()
         };
-        let mut calls = ledger.list(filter).await.map_err(Rejection::store)?;
+        let mut calls = engine.list(filter).await.map_err(Rejection::store)?;
         let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
         calls.truncate(limit);
         Ok((calls, next))
@@ -94,13 +98,14 @@ pub(crate) async fn export(
     let generation = doors.engine().generation();
     let mut lines = Vec::new();
     let mut bytes = 0;
-    let ledger = doors.engine().ledger().await;
     for listed in calls {
-        let Some(call) = ledger.find(&listed.id).await.map_err(Rejection::store)? else {
-            continue;
+        let call = match doors.engine().find(&listed.id).await {
+            // It was pruned meanwhile.
+            Err(Refusal::NotFound(_)) => continue,
+            found => found?,
         };
         let line = call
-            .veiled(&generation, Veil::Whole)
+            .redacted(&generation, Redaction::Whole)
             .in_full()
             .field("version", EXPORT_VERSION)
             .finish();
@@ -127,8 +132,6 @@ pub(crate) async fn show(
     let call = doors.engine().find(&id).await?;
     let contract = doors
         .engine()
-        .ledger()
-        .await
         .contract_of(&call)
         .await
         .map_err(Rejection::store)?;
@@ -136,7 +139,7 @@ pub(crate) async fn show(
         doors
             .redacted(&call)
             .in_full()
-            .field("definition", contract.map(|kept| kept.text))
+            .field("definition", contract)
             .finish(),
     ))
 }
@@ -168,7 +171,7 @@ pub(crate) async fn act(
                 .engine()
                 .find(&compensation.id)
                 .await
-                .map(|call| Answer::of(&doors.redacted(&call)));
+                .map(|call| doors.redacted(&call).answer());
             let compensation = recorded.unwrap_or(compensation).to_json();
             return Ok(json(
                 doors

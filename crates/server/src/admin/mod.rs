@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::extract::{FromRequestParts, State};
 use http::StatusCode;
 use http::request::Parts;
-use interlock_engine::{Call, Decision, Veil};
+use interlock_engine::{CallView, Decision, Redaction};
 use interlock_json::ObjectWriter;
 
 use crate::auth::{Credential, bearer};
@@ -29,7 +29,10 @@ impl Operator {
 
     pub async fn of(doors: &Doors, token: Option<&str>) -> Result<Self, Rejection> {
         let wanted = "an operator's token, as Authorization: Bearer TOKEN; the gateway logs at its start where it is";
-        match doors.identify(&doors.access(), token, wanted).await? {
+        match doors
+            .identify(&doors.current().parts.access, token, wanted)
+            .await?
+        {
             Credential::Operator(name) => Ok(Operator(name)),
             _ => Err(Rejection::new(
                 StatusCode::FORBIDDEN,
@@ -49,8 +52,8 @@ impl FromRequestParts<Doors> for Operator {
 
 impl Doors {
     /// The call as an operator may see it: `sensitive` arguments show only while it awaits approval.
-    pub(crate) fn redacted(&self, call: &Call) -> Call {
-        call.veiled(&self.engine().generation(), Veil::ButForApproval)
+    pub(crate) fn redacted(&self, call: &CallView) -> CallView {
+        call.redacted(&self.engine().generation(), Redaction::ButForApproval)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use axum::body::Body;
 use axum::extract::State;
 use http::StatusCode;
-use interlock_engine::{Call, Caller, Filter, RunLookup, RunView};
+use interlock_engine::{CallView, Caller, RunKey, RunView};
 use interlock_json::{ObjectWriter, RawJson};
 use serde::Deserialize;
 
@@ -13,6 +13,9 @@ use super::{Operator, read, run_detached};
 use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
+
+/// How many subjects an operator is given to choose from.
+const SUBJECTS_NAMED: usize = 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,24 +26,15 @@ pub(crate) struct Owner {
 
 impl Owner {
     /// The subject need be named only if several have a run of this name.
-    pub async fn run(self, doors: &Doors, id: String) -> Result<RunLookup, Rejection> {
+    pub async fn run(self, doors: &Doors, id: String) -> Result<RunKey, Rejection> {
         let tenant = self.tenant.unwrap_or_else(|| Caller::DEFAULT_TENANT.into());
         let mut subjects = BTreeSet::from_iter(self.subject);
         if subjects.is_empty() {
-            let filter = Filter {
-                tenant: Some(tenant.clone()),
-                run: Some(id.clone()),
-                limit: 1000,
-                ..Filter::default()
-            };
-            let calls = doors
+            let found = doors
                 .engine()
-                .ledger()
-                .await
-                .list(filter)
-                .await
-                .map_err(Rejection::store)?;
-            subjects.extend(calls.into_iter().map(|call| call.subject));
+                .run_subjects(&tenant, &id, SUBJECTS_NAMED)
+                .await;
+            subjects.extend(found.map_err(Rejection::store)?);
         }
         if subjects.len() > 1 {
             return Err(Rejection::new(
@@ -50,13 +44,11 @@ impl Owner {
                 ),
             ));
         }
-        Ok(RunLookup {
-            tenant,
-            subject: subjects.pop_first().unwrap_or_default(),
-            id,
-            is_series: false,
-            with_calls: true,
-        })
+        Ok(RunKey::named(
+            &tenant,
+            &subjects.pop_first().unwrap_or_default(),
+            &id,
+        ))
     }
 }
 
@@ -110,6 +102,7 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
     let RunView {
         run,
         calls,
+        story,
         halted_by,
     } = view;
     let state = view.state();
@@ -118,7 +111,7 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
         .field("tenant", &run.tenant)
         .field("subject", &run.subject)
         .field("state", state)
-        .field("outcome", &run.outcome)
+        .field("outcome", run.outcome())
         .field("halted_by", halted_by)
         .field("calls_made", run.calls_made)
         .field(
@@ -129,11 +122,11 @@ fn timeline(doors: &Doors, view: &RunView) -> RawJson {
                 .map(|call| call.overview().field("story", &call.story))
                 .collect::<Vec<_>>(),
         )
-        .field("story", &run.story)
+        .field("story", story)
         .finish()
 }
 
-pub(super) fn overviews(doors: &Doors, calls: &[Call]) -> Vec<ObjectWriter> {
+pub(super) fn overviews(doors: &Doors, calls: &[CallView]) -> Vec<ObjectWriter> {
     calls
         .iter()
         .map(|call| doors.redacted(call).overview())

@@ -9,7 +9,6 @@ use interlock_json::Raw;
 use serde::Deserialize;
 
 use super::content_of;
-use super::exports::Exports;
 use crate::body;
 use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
 use crate::doors::Doors;
@@ -46,11 +45,13 @@ pub(crate) async fn make(
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
     doors.follow_trace(&mut request, traceparent(&head.headers));
-    let generation = doors.engine().generation();
-    Exports::of(&generation).restore(&generation, &mut request, false);
-    Ok(json(
-        doors.engine().call_on(&generation, request).await.to_json(),
-    ))
+    let current = doors.current();
+    current
+        .parts
+        .exports
+        .restore(&current.generation, &mut request, false);
+    let answer = doors.engine().call_on(&current.generation, request).await;
+    Ok(json(answer.to_json()))
 }
 
 #[derive(Deserialize)]

@@ -9,7 +9,8 @@ use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection, json};
 
 pub(crate) async fn show(State(doors): State<Doors>, head: Parts) -> Handled {
-    let access = doors.access();
+    let current = doors.current();
+    let access = &current.parts.access;
     let jwt = access.jwt.as_ref().ok_or_else(|| {
         Rejection::not_found("This gateway takes no tokens of an identity provider.")
     })?;

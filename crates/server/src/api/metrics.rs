@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use axum::extract::State;
 use http::{HeaderMap, StatusCode};
-use interlock_engine::{Filter, Status};
+use tokio::time::timeout;
 
 use crate::auth::{Credential, bearer};
 use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection};
 
-/// The gauge of waiting calls counts up to this.
-const MAX_COUNTED: usize = 1000;
+const COUNT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) async fn page(State(doors): State<Doors>, headers: HeaderMap) -> Handled {
-    let access = doors.access();
+    let current = doors.current();
+    let access = &current.parts.access;
     let wanted = "the key of a monitor or an operator, as Authorization: Bearer KEY";
     if access.is_on
         && matches!(
-            doors.identify(&access, bearer(&headers), wanted).await?,
+            doors.identify(access, bearer(&headers), wanted).await?,
             Credential::Caller(_)
         )
     {
@@ -27,29 +27,15 @@ pub(crate) async fn page(State(doors): State<Doors>, headers: HeaderMap) -> Hand
             "The metrics are of all tenants. Use a key of auth.monitors.",
         ));
     }
+    let engine = doors.engine();
     let metrics = doors.metrics();
-    let ledger = doors.engine().ledger();
-    let counting = async {
-        let ledger = ledger.await;
-        for status in [Status::Pending, Status::Unknown] {
-            let filter = Filter {
-                status: Some(status),
-                unsettled: true,
-                limit: MAX_COUNTED,
-                ..Filter::default()
-            };
-            let waiting = ledger.list(filter).await.ok()?.len();
-            metrics
-                .waiting
-                .get_or_create(&[("status", status.name())])
-                .set(waiting as i64);
-        }
-        Some(())
-    };
-    let counted = tokio::time::timeout(Duration::from_secs(2), counting).await;
-    metrics.ledger_up.set(i64::from(counted == Ok(Some(()))));
+    let counts = timeout(COUNT_PATIENCE, engine.counts()).await;
     metrics
-        .in_flight
-        .set(doors.engine().calls_in_flight() as i64);
+        .ledger_up
+        .set(i64::from(matches!(counts, Ok(Ok(_)))));
+    if let Ok(Ok(counts)) = counts {
+        metrics.set_counts(counts);
+    }
+    metrics.set_load(engine);
     Ok(metrics.page())
 }

@@ -1,7 +1,6 @@
 //! The HTTP API, for programs that run the agent's loop themselves.
 
 pub(crate) mod calls;
-mod exports;
 pub(crate) mod metadata;
 pub(crate) mod metrics;
 pub(crate) mod probes;
@@ -22,7 +21,8 @@ use crate::rejection::{Handled, Rejection, json};
 
 /// `/v1/openapi.json`.
 pub(crate) async fn openapi(State(doors): State<Doors>, headers: HeaderMap) -> Handled {
-    let access = doors.access();
+    let current = doors.current();
+    let access = &current.parts.access;
     if access.is_on {
         doors
             .identify(

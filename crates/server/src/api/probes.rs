@@ -19,5 +19,18 @@ pub(crate) async fn readiness(State(doors): State<Doors>) -> Handled {
             format!("Not ready: {reason}."),
         )
     })?;
-    Ok(health().await)
+    // It stays ready: every gateway has the same records, and serves all the others.
+    let damaged = doors
+        .engine()
+        .counts()
+        .await
+        .map_err(Rejection::store)?
+        .damaged;
+    if damaged == 0 {
+        return Ok(health().await);
+    }
+    let status = ObjectWriter::new()
+        .field("status", "degraded")
+        .field("damaged_calls", damaged);
+    Ok(json(status.finish()))
 }

@@ -19,6 +19,6 @@ pub(crate) async fn finish(
     let run = RunName::Named(run_id(run).map_err(Rejection::bad_request)?);
     let body = body::text(body, doors.max_message_bytes()).await?;
     let message = Fields::parse(&body, &["message"])?.required_string("message")?;
-    let finished = doors.engine().finish(&caller, &run, message).await;
+    let finished = doors.engine().finish(&caller, &run, &message).await;
     Ok(json(finished.map_err(Rejection::store)?.to_json()))
 }

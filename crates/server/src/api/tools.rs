@@ -5,7 +5,6 @@ use interlock_dialects::{Export, Format};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
 
-use super::exports::Exports;
 use crate::caller::Authenticated;
 use crate::doors::Doors;
 use crate::rejection::{Handled, InQuery, Rejection, json};
@@ -25,7 +24,8 @@ pub(crate) async fn list(
     Authenticated(caller): Authenticated,
     InQuery(options): InQuery<Options>,
 ) -> Handled {
-    let generation = doors.engine().generation();
+    let current = doors.current();
+    let generation = &current.generation;
     let format = options.format.as_deref().filter(|name| *name != "mcp");
     let format = format
         .map(|name| Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, ")))
@@ -58,8 +58,10 @@ pub(crate) async fn list(
         (Some(format), Some(found)) => {
             Export::new(found.as_raw(), format, options.strict).to_json()
         }
-        (Some(format), None) => Exports::of(&generation)
-            .list(&generation, &caller.agent, format, options.strict)
+        (Some(format), None) => current
+            .parts
+            .exports
+            .list(generation, &caller.agent, format, options.strict)
             .unwrap_or_default(),
     }))
 }

@@ -7,7 +7,6 @@ use interlock_json::{Members, ObjectWriter};
 use serde::Deserialize;
 
 use super::content_of;
-use super::exports::Exports;
 use crate::body;
 use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
 use crate::doors::Doors;
@@ -31,7 +30,8 @@ pub(crate) async fn take(
     request: Request,
 ) -> Handled {
     let (head, body) = request.into_parts();
-    let generation = doors.engine().generation();
+    let current = doors.current();
+    let generation = &current.generation;
     let key = label(&head.headers, "Idempotency-Key")?;
     let format = options
         .format
@@ -44,9 +44,9 @@ pub(crate) async fn take(
     let max_reply_bytes = generation.catalog.limits.reply_bytes;
     let body = body::stream_text(body, max_reply_bytes.max(doors.max_message_bytes())).await?;
 
-    let exports = Exports::of(&generation);
+    let exports = &current.parts.exports;
     let takes_arguments = |sent: &str| {
-        let name = exports.tool_name(&generation, &caller.agent, sent);
+        let name = exports.tool_name(generation, &caller.agent, sent);
         generation
             .contract(&caller.agent, name)
             .is_some_and(|tool| tool.input.requires_any())
@@ -78,12 +78,12 @@ pub(crate) async fn take(
             ..CallRequest::new(caller.clone(), &call.name, "")
         };
         doors.follow_trace(&mut request, traceparent(&head.headers));
-        exports.restore(&generation, &mut request, options.strict);
+        exports.restore(generation, &mut request, options.strict);
         request
     });
     let answers = doors
         .engine()
-        .call_in_turn(&generation, requests.collect())
+        .call_in_turn(generation, requests.collect())
         .await;
 
     let results: Vec<_> = turn

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use http::{StatusCode, Uri};
 use interlock_contract::{Catalog, Digest, Fault, Holder, Key, Template};
-use interlock_engine::{Caller, Generation};
+use interlock_engine::Caller;
 use interlock_json::Object;
 
 use super::credential::{Credential, Grant};
@@ -16,7 +16,7 @@ type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// A catalog's `auth`, with the environment read in.
 #[derive(Default)]
-pub struct Access {
+pub(crate) struct Access {
     /// Whether callers need a credential.
     pub(crate) is_on: bool,
     /// Comparing hashes tells an observer of the time taken nothing about a key.
@@ -104,12 +104,12 @@ impl Access {
         Ok(access)
     }
 
-    /// A generation that was given none admits no caller, if its catalog has `auth`.
-    pub(crate) fn of(generation: &Generation) -> Arc<Self> {
-        generation.derived(|generation| Access {
-            is_on: generation.catalog.auth.is_some(),
+    /// It admits no caller, if the catalog has `auth`.
+    pub(crate) fn without_keys(catalog: &Catalog) -> Self {
+        Access {
+            is_on: catalog.auth.is_some(),
             ..Access::default()
-        })
+        }
     }
 
     /// Whose the token is. `own` is the process's own operator. `wanted` says what the route needs, for a

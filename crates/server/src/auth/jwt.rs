@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, StatusCode};
 use interlock_contract::{Fault, Jwt};
-use interlock_engine::{Caller, RealWorld, World};
+use interlock_engine::{Caller, Clock, SystemClock};
 use interlock_json::{Json, RawJson};
 use interlock_web::Origin;
 use jsonwebtoken::{Validation, decode, decode_header};
@@ -101,7 +101,7 @@ impl Verifier {
                 None
             }
         };
-        let now = RealWorld.now() as f64 / 1000.0;
+        let now = SystemClock.now() as f64 / 1000.0;
         let audience = Json::from(self.audience.as_str());
         let rules = [
             (

@@ -6,6 +6,7 @@ mod credential;
 mod jwks;
 mod jwt;
 
-pub use access::{Access, OperatorToken};
+pub(crate) use access::Access;
+pub use access::OperatorToken;
 pub(crate) use challenge::METADATA_PATH;
 pub(crate) use credential::{Credential, Grant, bearer};

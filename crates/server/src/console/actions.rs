@@ -25,9 +25,9 @@ pub(super) async fn on_call(
 ) -> Page {
     let form = session.form(&head, body).await?;
     let engine = doors.engine().clone();
-    let mut seen = engine.find(&id).await?;
+
     let decision = decision(session, &form);
-    seen.admitted_at = form
+    let admitted_at = form
         .get("admitted_at")
         .and_then(|time| time.parse().ok())
         .unwrap_or_default();
@@ -72,7 +72,10 @@ pub(super) async fn on_call(
         }
         _ => return Err(no_action()),
     };
-    let id = engine.decide_on(&seen, action, decision).await?.id;
+    let id = engine
+        .decide_on(&id, admitted_at, action, decision)
+        .await?
+        .id;
     let page = if form.get("from").is_some() {
         format!("/console?decided={id}")
     } else {

@@ -20,8 +20,6 @@ pub(super) async fn show(
     let generation = doors.engine().generation();
     let contract = doors
         .engine()
-        .ledger()
-        .await
         .contract_of(&call)
         .await
         .map_err(Rejection::store)?;
@@ -63,7 +61,7 @@ pub(super) async fn show(
         section.card {
             h2 { "Story" }
             ol.timeline { @for event in &call.story { li { span.faint { (time(event.at)) } div { (parts::event(event)) } } } }
-            @if let Some(contract) = contract { details { summary { "The contract that it ran under" } (parts::json(contract.text.as_raw())) } }
+            @if let Some(contract) = contract { details { summary { "The contract that it ran under" } (parts::json(contract.as_raw())) } }
         }
     };
     Ok(layout::page(

@@ -1,6 +1,6 @@
 //! Calls by status over time, as stacked bars.
 
-use interlock_engine::{Call, Status};
+use interlock_engine::{CallView, Status};
 use maud::{Markup, html};
 
 use super::parts::{badge, time};
@@ -8,7 +8,7 @@ use super::parts::{badge, time};
 const BARS: usize = 40;
 const HEIGHT: f64 = 100.0;
 
-pub(super) fn of(calls: &[Call]) -> Markup {
+pub(super) fn of(calls: &[CallView]) -> Markup {
     let times = || calls.iter().map(|call| call.created_at);
     let first = times().min().unwrap_or_default();
     let last = times().max().unwrap_or_default();

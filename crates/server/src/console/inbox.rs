@@ -1,7 +1,7 @@
 //! `/console`: what needs a person.
 
 use axum::extract::State;
-use interlock_engine::{Call, Filter, Status};
+use interlock_engine::{CallView, Filter, Status};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -25,7 +25,7 @@ pub(super) async fn show(
     State(doors): State<Doors>,
     InQuery(options): InQuery<Options>,
 ) -> Page {
-    let ledger = doors.engine().ledger().await;
+    let engine = doors.engine();
     let mut cards = Vec::new();
     let mut truncated = Vec::new();
     for status in [Status::Pending, Status::Unknown] {
@@ -35,7 +35,11 @@ pub(super) async fn show(
             limit: SHOWN + 1,
             ..Filter::default()
         };
-        let calls = ledger.list(filter).await.map_err(Rejection::store)?;
+        let mut calls = engine.list(filter).await.map_err(Rejection::store)?;
+        engine
+            .add_stories(&mut calls)
+            .await
+            .map_err(Rejection::store)?;
         if calls.len() > SHOWN {
             truncated.push(status.name());
         }
@@ -76,7 +80,7 @@ pub(super) async fn show(
 pub(super) async fn card(
     doors: &Doors,
     session: &Session,
-    call: &Call,
+    call: &CallView,
     in_inbox: bool,
 ) -> Result<Markup, Rejection> {
     let generation = doors.engine().generation();
@@ -85,7 +89,7 @@ pub(super) async fn card(
         .catalog
         .tools
         .get(generation.catalog.name_of(&call.tool));
-    let approval = if is_gated { call.approval() } else { None };
+    let approval = if is_gated { call.gate.as_ref() } else { None };
     let mut earlier = Vec::new();
     if call.run.is_some() {
         let tenant = Some(call.tenant.clone());
@@ -101,8 +105,6 @@ pub(super) async fn card(
         };
         earlier = doors
             .engine()
-            .ledger()
-            .await
             .list(filter)
             .await
             .map_err(Rejection::store)?;
@@ -115,9 +117,11 @@ pub(super) async fn card(
                 div { (parts::arguments(call)) }
                 dl {
                     dt { "Asked by" } dd { (parts::asker(call)) }
-                    @if let Some((why, expires_at)) = approval {
-                        dt { "Gated because" } dd { code { (text(why)) } }
-                        dt { "Expires" } dd { (time(expires_at)) }
+                    @if let Some(gate) = approval {
+                        dt { "Gated because" } dd { code { (text(&gate.why)) } }
+                        dt { "Expires" } dd { (time(gate.expires_at)) }
+                    } @else if let (true, Some(error)) = (call.is_damaged(), &call.error) {
+                        dt { "Damaged" } dd { (text(&error.message)) }
                     } @else {
                         dt { "Last heard" } dd.small { @if let Some(event) = call.story.last() { (parts::event(event)) } }
                         dt { "What to do" } dd { "Look at the backend. If you say that it did not happen, a repeat is sent." }
@@ -135,7 +139,7 @@ pub(super) async fn card(
                     }
                 }
             }
-            (parts::decision(session, call, in_inbox))
+            @if !call.is_damaged() { (parts::decision(session, call, in_inbox)) }
         }
     })
 }

@@ -1,7 +1,7 @@
 //! Pieces that several pages share. Other people's text is escaped by the templates, and its invisible characters
 //! are written out here, so that what is approved is what was seen.
 
-use interlock_engine::{Call, Event, Millis, Status, format_time};
+use interlock_engine::{CallView, Event, Millis, Status, format_time};
 use interlock_json::{Raw, clip, printable};
 use maud::{Markup, html};
 
@@ -50,7 +50,7 @@ pub(super) fn result(value: Raw<'_>) -> Markup {
 }
 
 /// Whole, however long they are.
-pub(super) fn arguments(call: &Call) -> Markup {
+pub(super) fn arguments(call: &CallView) -> Markup {
     html! {
         h3 { "Arguments" }
         (if call.arguments.as_raw().is_string() { result } else { json }(call.arguments.as_raw()))
@@ -88,16 +88,16 @@ pub(super) fn run_url(tenant: &str, subject: &str, run: &str) -> String {
     )
 }
 
-pub(super) fn run_link(call: &Call) -> Markup {
+pub(super) fn run_link(call: &CallView) -> Markup {
     html! { @if let Some(run) = &call.run { a href=(run_url(&call.tenant, &call.subject, run)) { (text(run)) } } }
 }
 
-pub(super) fn asker(call: &Call) -> Markup {
+pub(super) fn asker(call: &CallView) -> Markup {
     html! { (call.agent) span.faint { " · tenant " (text(&call.tenant)) @if !call.subject.is_empty() { " · " (text(&call.subject)) } } }
 }
 
 /// Its error's code, unless that only repeats its status.
-pub(super) fn code(call: &Call) -> &str {
+pub(super) fn code(call: &CallView) -> &str {
     call.error
         .as_ref()
         .map(|error| error.code.as_str())
@@ -127,7 +127,7 @@ pub(super) fn form(session: &Session, target: &str, fields: Markup, buttons: Mar
 }
 
 /// What an operator can do about an unsettled call.
-pub(super) fn decision(session: &Session, call: &Call, from_inbox: bool) -> Markup {
+pub(super) fn decision(session: &Session, call: &CallView, from_inbox: bool) -> Markup {
     let fields = html! {
         input type="hidden" name="admitted_at" value=(call.admitted_at);
         @if from_inbox { input type="hidden" name="from" value="inbox"; }

@@ -1,7 +1,7 @@
 //! A run as a timeline.
 
 use axum::extract::State;
-use interlock_engine::{RunLookup, Status};
+use interlock_engine::{Redaction, RunKey, Status};
 use interlock_json::clip;
 use maud::html;
 use serde::Deserialize;
@@ -23,7 +23,7 @@ pub(super) struct Named {
 }
 
 impl Named {
-    pub async fn lookup(self, doors: &Doors) -> Result<RunLookup, Rejection> {
+    pub async fn lookup(self, doors: &Doors) -> Result<RunKey, Rejection> {
         Owner {
             tenant: self.tenant,
             subject: self.subject,
@@ -48,7 +48,7 @@ pub(super) async fn show(
     for call in view
         .calls
         .iter()
-        .map(|call| call.veiled(&generation, interlock_engine::Veil::Whole))
+        .map(|call| call.redacted(&generation, Redaction::Whole))
     {
         steps.push((
             call.created_at,
@@ -67,7 +67,7 @@ pub(super) async fn show(
         }));
     }
     steps.extend(
-        run.story
+        view.story
             .iter()
             .map(|event| (event.at, parts::event(event))),
     );
@@ -86,7 +86,7 @@ pub(super) async fn show(
     };
     let content = html! {
         article.card {
-            div.title { h1 { "Run " (text(&run.id)) } span.badge { (view.state()) @if let Some(outcome) = &run.outcome { ": " (outcome) } } }
+            div.title { h1 { "Run " (text(&run.id)) } span.badge { (view.state()) @if let Some(outcome) = run.outcome() { ": " (outcome) } } }
             p.faint { "Tenant " (text(&run.tenant)) @if !run.subject.is_empty() { ", by " (text(&run.subject)) } ". Calls made: " (run.calls_made) "." }
             ol.timeline { @for (at, step) in steps { li { span.faint { (time(at)) } div { (step) } } } }
             @if view.state() == "halted" { p.warn { "It is halted by " (view.halted_by.join(", ")) "." } (form("resume", "Resume")) }

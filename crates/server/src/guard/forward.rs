@@ -9,7 +9,6 @@ use interlock_json::clip;
 use interlock_web::Failure;
 use percent_encoding::percent_decode_str;
 
-use super::models::Models;
 use super::proxy::{Proxy, TIMEOUT, bad_gateway};
 use super::{decode, headers, relay};
 use crate::body;
@@ -26,7 +25,7 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
         .map(|key| key.trim_start_matches("Bearer ").trim());
     let is_known = doors
         .grant(
-            &doors.access(),
+            &doors.current().parts.access,
             key,
             "a caller's key or token, in the header Interlock-Key",
         )
@@ -52,16 +51,14 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
         .split('/')
         .next()
         .unwrap_or_default();
-    let generation = doors.engine().generation();
-    let origin = generation
-        .derived(|_| Models::default())
-        .get(name)
-        .ok_or_else(|| {
-            Rejection::not_found(format!(
-                "There is no model {:?}. Add it to the catalog's `models`.",
-                clip(name, 128)
-            ))
-        })?;
+    let current = doors.current();
+    let generation = &current.generation;
+    let origin = current.parts.models.get(name).ok_or_else(|| {
+        Rejection::not_found(format!(
+            "There is no model {:?}. Add it to the catalog's `models`.",
+            clip(name, 128)
+        ))
+    })?;
     let proxy = Proxy {
         name: name.into(),
         origin,
@@ -69,7 +66,7 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
         capacity: doors.guard_capacity().clone(),
         metrics: doors.metrics().clone(),
     };
-    drop(generation);
+    drop(current);
     let own_bytes = PREFIX.len() + name.len();
     proxy.forward(request, own_bytes).await
 }

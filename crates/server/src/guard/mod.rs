@@ -3,10 +3,8 @@
 mod decode;
 mod forward;
 mod headers;
-mod models;
 mod proxy;
 mod relay;
 
 pub(crate) use forward::named;
-pub use models::Models;
 pub(crate) use proxy::Proxy;

@@ -7,7 +7,7 @@ use interlock_engine::{CallRequest, Caller, RunName, Status, Trace, code};
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::client::Client;
 use interlock_mcp::headers::MirroredArguments;
-use interlock_mcp::server::{Offer, Offers, ToolCall, ToolResult, Tools};
+use interlock_mcp::server::{Offer, ToolCall, ToolResult, Tools};
 use interlock_mcp::{RpcError, meta};
 use tokio::sync::watch;
 
@@ -29,10 +29,9 @@ pub(super) struct AgentTools {
 #[async_trait]
 impl Tools for AgentTools {
     fn offer(&self) -> Offer {
-        self.doors
-            .engine()
-            .generation()
-            .derived(|_| Offers::new())
+        let current = self.doors.current();
+        current
+            .offers
             .get(&self.caller.agent)
             .cloned()
             .unwrap_or_default()
@@ -46,7 +45,7 @@ impl Tools for AgentTools {
     }
 
     fn generations(&self) -> watch::Receiver<()> {
-        self.doors.engine().generations()
+        self.doors.generations()
     }
 
     fn tenant(&self) -> &str {

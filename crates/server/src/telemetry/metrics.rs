@@ -1,8 +1,10 @@
 //! The metrics, in Prometheus's text format. Every label's values come from the catalog, and none from a caller.
 
+use std::sync::atomic::Ordering;
+
 use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;
-use interlock_engine::Observation;
+use interlock_engine::{Counts, Engine, Observation, Status};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -21,8 +23,11 @@ pub(crate) struct Metrics {
     calls: Family<Labels<4>, Counter>,
     replays: Family<Labels<1>, Counter>,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
-    pub waiting: Family<[(&'static str, &'static str); 1], Gauge>,
-    pub in_flight: Gauge,
+    waiting: Family<[(&'static str, &'static str); 1], Gauge>,
+    damaged: Gauge,
+    in_flight: Gauge,
+    records_waiting: Gauge,
+    records_lost: Counter,
     pub ledger_up: Gauge,
     unsent_reply_bytes: Gauge,
     pub guarded_replies: Family<Labels<1>, Counter>,
@@ -31,67 +36,52 @@ pub(crate) struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
             registry.register(name, help, metric.clone());
             metric
         }
         let mut registry = Registry::with_prefix("interlock");
+        let all = &mut registry;
         let durations =
             Family::new_with_constructor((|| Histogram::new(SECONDS)) as fn() -> Histogram);
+        all.register(
+            "call_duration_seconds",
+            "From a call's arrival to its answer",
+            durations.clone(),
+        );
         Metrics {
-            calls: add(
-                &mut registry,
-                "calls",
-                "Answers that were given",
-                Family::default(),
+            durations,
+            calls: add(all, "calls", "Answers that were given"),
+            replays: add(all, "replays", "Answers that were an earlier call's"),
+            waiting: add(all, "calls_waiting", "Unsettled calls in the ledger"),
+            damaged: add(all, "calls_damaged", "Calls whose record cannot be read"),
+            in_flight: add(all, "calls_in_flight", "Calls that this process holds"),
+            records_waiting: add(
+                all,
+                "records_waiting",
+                "Answered reads and refusals not yet in the ledger",
             ),
-            replays: add(
-                &mut registry,
-                "replays",
-                "Answers that were an earlier call's",
-                Family::default(),
+            records_lost: add(
+                all,
+                "records_lost",
+                "Answered reads and refusals that were never recorded",
             ),
-            durations: add(
-                &mut registry,
-                "call_duration_seconds",
-                "From a call's arrival to its answer",
-                durations,
-            ),
-            waiting: add(
-                &mut registry,
-                "calls_waiting",
-                "Unsettled calls in the ledger, up to 1000",
-                Family::default(),
-            ),
-            in_flight: add(
-                &mut registry,
-                "calls_in_flight",
-                "Calls that this process holds",
-                Gauge::default(),
-            ),
-            ledger_up: add(
-                &mut registry,
-                "ledger_up",
-                "Whether the ledger could be read",
-                Gauge::default(),
-            ),
+            ledger_up: add(all, "ledger_up", "Whether the ledger could be read"),
             unsent_reply_bytes: add(
-                &mut registry,
+                all,
                 "unsent_reply_bytes",
                 "Bytes of large replies that clients have yet to read",
-                Gauge::default(),
             ),
             guarded_replies: add(
-                &mut registry,
+                all,
                 "guard_replies",
                 "Replies that the model guard has read",
-                Family::default(),
             ),
             withheld_calls: add(
-                &mut registry,
+                all,
                 "guard_withheld_calls",
                 "Tool calls that the model guard left out",
-                Family::default(),
             ),
             registry,
         }
@@ -132,6 +122,26 @@ impl Metrics {
                 ("code", code),
             ])
             .inc();
+    }
+
+    pub fn set_counts(&self, counts: Counts) {
+        for (status, count) in [
+            (Status::Pending, counts.pending),
+            (Status::Unknown, counts.unknown),
+        ] {
+            self.waiting
+                .get_or_create(&[("status", status.name())])
+                .set(count as i64);
+        }
+        self.damaged.set(counts.damaged as i64);
+    }
+
+    pub fn set_load(&self, engine: &Engine) {
+        self.in_flight.set(engine.calls_in_flight() as i64);
+        self.records_waiting.set(engine.records_waiting() as i64);
+        self.records_lost
+            .inner()
+            .fetch_max(engine.records_lost(), Ordering::Relaxed);
     }
 
     pub fn page(&self) -> Response {

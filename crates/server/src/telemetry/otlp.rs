@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue};
-use interlock_engine::{Observation, RealWorld, Trace, World};
+use interlock_engine::{Observation, Rng, SystemRng, Trace};
 use interlock_web::Origin;
 use percent_encoding::percent_decode_str;
 use prost::Message;
@@ -99,7 +99,7 @@ impl Exporter {
     pub(super) fn add(&self, seen: &Observation<'_>) {
         let trace = seen
             .trace
-            .unwrap_or_else(|| Trace::below(None, RealWorld.random()));
+            .unwrap_or_else(|| Trace::below(None, SystemRng.random()));
         if trace.is_sampled {
             self.0
                 .try_send(Entry::Span(Box::new(Span::new(seen, trace))))

@@ -1,6 +1,6 @@
 //! The few messages of OTLP that an export of spans needs, in both of its encodings.
 
-use interlock_engine::{Observation, RealWorld, Status, Trace, World};
+use interlock_engine::{Clock, Observation, Status, SystemClock, Trace};
 use prost::Message;
 use serde::{Serialize, Serializer};
 
@@ -113,7 +113,7 @@ impl Span {
             ..
         } = seen;
         let tool = tool.unwrap_or_default();
-        let end = RealWorld.now().unsigned_abs() * 1_000_000;
+        let end = SystemClock.now().unsigned_abs() * 1_000_000;
         let facts = [
             ("gen_ai.operation.name", "execute_tool"),
             ("gen_ai.tool.name", tool),

@@ -1,148 +1,175 @@
 //! The ledger in PostgreSQL, which any number of gateways may share.
 
-mod batch;
-mod open;
-mod pipeline;
-mod rows;
+mod clock;
+mod connect;
+mod connections;
+mod housekeeping;
+mod listen;
+mod migrate;
+mod plan;
+mod read;
+mod text;
 mod writer;
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use deadpool_postgres::{Object, Pool};
-use futures_util::future::BoxFuture;
-use interlock_engine::{Call, Decide, Filter, Found, KeptContract, Lookup, Store, StoreError};
-use scopeguard::{ScopeGuard, guard};
-use tokio::time::timeout;
+use interlock_contract::Digest;
+use interlock_ledger::{
+    Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, Hint, KeptContract,
+    Millis, Query, Record, Snapshot, Store, StoreError,
+};
 
-use self::writer::Writer;
+use self::clock::ServerClock;
+use self::connect::Address;
+use self::connections::{Connections, Failure};
+use self::listen::Listener;
+use self::writer::{Writer, commit_together};
+use crate::retention::time_before;
 
-/// With three seconds to connect, a silent server is left for a new connection within ten.
-const PATIENCE: Duration = Duration::from_secs(6);
-const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
+/// How many records of the audit go in one transaction.
+const APPENDED_AT_ONCE: usize = 256;
 
+/// A ledger in PostgreSQL.
 pub struct PostgresStore {
-    pool: Pool,
     writer: Writer,
+    /// For what calls wait for.
+    readers: Connections,
+    /// For what can take long, so that it holds up no call.
+    background: Connections,
+    clock: Arc<ServerClock>,
+    address: Address,
+    /// Started when a hint is first asked for.
+    listener: OnceLock<Listener>,
 }
-
-struct Failure(StoreError);
-
-type Outcome<T> = Result<T, Failure>;
 
 impl PostgresStore {
     /// Connects, and brings the tables up to date.
     pub async fn open(url: &str) -> Result<Self, StoreError> {
-        let pool = open::pool(url)?;
-        on_connection(&pool, MIGRATION_PATIENCE, async |client| {
-            open::migrate(client).await
-        })
-        .await?;
+        let mut address = Address::parse(url)?;
+        let first = Connections::new(&address, 1)?;
+        fit_to_server(&first, &mut address).await?;
+        migrate::migrate(&first).await?;
+        let clock = Arc::new(ServerClock::new(server_time(&first).await?));
         Ok(PostgresStore {
-            writer: Writer::start(pool.clone()),
-            pool,
+            writer: Writer::start(
+                Connections::new(&address, writer::CONNECTIONS)?,
+                clock.clone(),
+            ),
+            readers: Connections::new(&address, 3)?,
+            background: Connections::new(&address, 2)?,
+            clock,
+            address,
+            listener: OnceLock::new(),
         })
     }
 }
 
-/// A connection whose work fails or is given up is closed, since it may be inside a transaction.
-async fn on_connection<T>(
-    pool: &Pool,
-    patience: Duration,
-    work: impl AsyncFnOnce(&Object) -> Outcome<T>,
-) -> Result<T, StoreError> {
-    let silent = |_| StoreError("the database does not answer".into());
-    let client = timeout(PATIENCE, pool.get())
-        .await
-        .map_err(silent)?
-        .map_err(|error| match error {
-            deadpool_postgres::PoolError::Backend(error) => Failure::from(error).0,
-            other => StoreError(other.to_string()),
-        })?;
-    let client = guard(client, |client| {
-        drop(Object::take(client));
-        // The idle ones went the same way, if it is the server that has gone.
-        pool.retain(|_, _| false);
-    });
-    let done = timeout(patience, work(&client))
-        .await
-        .map_err(silent)?
-        .map_err(|failure| failure.0)?;
-    drop(ScopeGuard::into_inner(client));
-    Ok(done)
+async fn fit_to_server(connections: &Connections, address: &mut Address) -> Result<(), Failure> {
+    let settings =
+        "SELECT current_setting('server_encoding'), current_setting('transaction_isolation')";
+    let settings = connections.query_one(settings, &[]).await?;
+    if !matches!(settings.try_get(0)?, "UTF8" | "SQL_ASCII") {
+        let why = "its encoding is not UTF8, so it cannot hold all arguments";
+        return Err(Failure::NotSent(why.into()));
+    }
+    if settings.try_get::<_, &str>(1)? != "read committed" {
+        address.ask_for_read_committed();
+    }
+    Ok(())
+}
+
+async fn server_time(connections: &Connections) -> Result<Millis, Failure> {
+    Ok(connections
+        .query_one("SELECT interlock_clock()", &[])
+        .await?
+        .try_get(0)?)
 }
 
 #[async_trait]
 impl Store for PostgresStore {
-    fn transact(
+    fn now(&self) -> Millis {
+        self.clock.now()
+    }
+
+    async fn load(&self, query: Query) -> Result<Snapshot, StoreError> {
+        let snapshot = read::load(&self.readers, &query).await?;
+        self.clock.set(snapshot.now);
+        Ok(snapshot)
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+        self.writer.commit(commit).await
+    }
+
+    /// A record that is there already is a conflict, and so is passed over.
+    async fn append(&self, records: Arc<[Record]>) -> Result<(), StoreError> {
+        for records in records.chunks(APPENDED_AT_ONCE) {
+            let commits: Vec<_> = records.iter().map(Record::to_commit).collect();
+            commit_together(&self.background, &self.clock, &Vec::from_iter(&commits)).await?;
+        }
+        Ok(())
+    }
+
+    async fn list(&self, filter: Filter) -> Result<Snapshot, StoreError> {
+        let mut snapshot = Snapshot::empty(self.now());
+        snapshot.calls = read::list(&self.background, &filter).await?;
+        Ok(snapshot)
+    }
+
+    async fn stories(&self, ids: Vec<String>) -> Result<Vec<Vec<Event>>, StoreError> {
+        Ok(read::stories(&self.background, &ids).await?)
+    }
+
+    async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError> {
+        Ok(read::run_story(&self.background, run).await?)
+    }
+
+    async fn run_subjects(
         &self,
-        lookup: Lookup,
-        decide: Decide,
-    ) -> BoxFuture<'static, Result<(), StoreError>> {
-        self.writer.submit(lookup, decide)
+        tenant: &str,
+        id: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        Ok(read::run_subjects(&self.readers, tenant, id, limit).await?)
     }
 
-    async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| {
-            rows::append(client, &calls).await
-        })
-        .await
+    async fn versions(&self, ids: Vec<String>) -> Result<Vec<(String, i64)>, StoreError> {
+        Ok(read::versions(&self.readers, &ids).await?)
     }
 
-    async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| {
-            rows::query(client, &filter).await
-        })
-        .await
+    async fn due(&self, kinds: Vec<DueKind>, limit: usize) -> Result<Vec<Due>, StoreError> {
+        let (now, due) = read::due(&self.readers, &kinds, limit).await?;
+        self.clock.set(now);
+        Ok(due)
+    }
+
+    async fn set_aside(&self, id: &str, version: i64, again_at: Millis) -> Result<(), StoreError> {
+        Ok(housekeeping::set_aside(&self.background, id, version, again_at).await?)
+    }
+
+    async fn counts(&self) -> Result<Counts, StoreError> {
+        Ok(read::counts(&self.readers).await?)
+    }
+
+    async fn hint(&self) -> Hint {
+        self.listener
+            .get_or_init(|| Listener::start(self.address.clone()))
+            .next()
+            .await
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| {
-            rows::keep_contracts(client, &contracts).await
-        })
-        .await
+        Ok(housekeeping::keep_contracts(&self.background, &contracts).await?)
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| {
-            rows::contract(client, digest).await
-        })
-        .await
+        Ok(housekeeping::contract(&self.readers, digest).await?)
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
-        on_connection(&self.pool, PATIENCE, async |client| {
-            rows::prune(client, age, limit).await
-        })
-        .await
-    }
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Self {
-        // The server's detail may quote a row.
-        let said = error.as_db_error().map(|error| error.message().into());
-        let cause = || {
-            std::error::Error::source(&error)
-                .map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
-        };
-        Failure(StoreError(said.unwrap_or_else(cause)))
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Self {
-        Failure(error)
-    }
-}
-
-/// PostgreSQL's text has no NUL, and one in a tool's name must not fail a whole batch.
-fn column(text: &str) -> Cow<'_, str> {
-    if text.contains('\0') {
-        text.replace('\0', "\u{fffd}").into()
-    } else {
-        text.into()
+        let now = server_time(&self.background).await?;
+        Ok(housekeeping::prune(&self.background, time_before(now, age), now, limit).await?)
     }
 }

@@ -1,88 +1,138 @@
-//! The one task that runs a process's transactions, in order, and commits all that are waiting together.
+//! Sends commits to the server. Those that wait for a connection go together, with one sync.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use deadpool_postgres::Pool;
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use interlock_engine::{Decide, Lookup, StoreError};
-use tokio::sync::{mpsc, oneshot};
+use interlock_ledger::{Commit, CommitError, Committed};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio_postgres::types::Type;
 
-use super::batch::Batch;
-use super::{PATIENCE, on_connection};
+use super::clock::ServerClock;
+use super::connections::{Connections, Failure};
+use super::migrate::VERSION;
+use super::plan::{Batch, Reply};
+use crate::record::encode;
 
+/// How many transactions one process has in flight.
+pub(super) const CONNECTIONS: usize = 5;
 const QUEUE: usize = 16_384;
-const BATCH: usize = 256;
 
-type Job = ((Lookup, Decide), oneshot::Sender<Result<(), StoreError>>);
+/// Each commit takes a few advisory locks, of which a server has some thousands.
+const BATCH: usize = 32;
+
+type CommitResult = Result<Committed, CommitError>;
+
+struct Job {
+    commit: Arc<Commit>,
+    done: oneshot::Sender<CommitResult>,
+}
 
 pub(super) struct Writer(mpsc::Sender<Job>);
 
 impl Writer {
-    pub fn start(pool: Pool) -> Self {
+    /// Its task ends when it is dropped.
+    pub fn start(connections: Connections, clock: Arc<ServerClock>) -> Self {
         let (queue, mut waiting) = mpsc::channel::<Job>(QUEUE);
+        let capacity = Arc::new(Semaphore::new(CONNECTIONS));
         tokio::spawn(async move {
-            let mut jobs = Vec::new();
-            while waiting.recv_many(&mut jobs, BATCH).await > 0 {
-                let (work, callers): (Vec<_>, Vec<_>) = jobs.drain(..).unzip();
-                let results = commit(&pool, work).await;
-                for (caller, place) in callers.into_iter().zip(0..) {
-                    drop(
-                        caller.send(
-                            results
-                                .as_ref()
-                                .map_err(Clone::clone)
-                                .and_then(|all| all[place].clone()),
-                        ),
-                    );
+            while let Ok(permit) = capacity.clone().acquire_owned().await {
+                let mut jobs = Vec::new();
+                if waiting.recv_many(&mut jobs, BATCH).await == 0 {
+                    return;
                 }
+                let connections = connections.clone();
+                let clock = clock.clone();
+                tokio::spawn(async move {
+                    serve(&connections, &clock, jobs).await;
+                    drop(permit);
+                });
             }
         });
         Writer(queue)
     }
 
-    pub fn submit(
-        &self,
-        lookup: Lookup,
-        decide: Decide,
-    ) -> BoxFuture<'static, Result<(), StoreError>> {
-        let (done, committed) = oneshot::channel();
-        let queued = self.0.try_send(((lookup, decide), done)).is_ok();
-        let failed = move |_| {
-            Err(StoreError(
-                if queued {
-                    "the ledger's writer has stopped"
-                } else {
-                    "too many writes are waiting"
-                }
-                .into(),
-            ))
-        };
-        committed
-            .map(move |result| result.unwrap_or_else(failed))
-            .boxed()
+    pub async fn commit(&self, commit: Arc<Commit>) -> CommitResult {
+        let (done, result) = oneshot::channel();
+        if self.0.try_send(Job { commit, done }).is_err() {
+            return Err(CommitError::NotCommitted(
+                "too many writes are waiting".into(),
+            ));
+        }
+        let stopped = |_| CommitError::Unknown("the ledger's writer has stopped".into());
+        result.await.map_err(stopped)?
     }
 }
 
-/// Each job's own result, or the error of them all.
-async fn commit(
-    pool: &Pool,
-    work: Vec<(Lookup, Decide)>,
-) -> Result<Vec<Result<(), StoreError>>, StoreError> {
-    let (lookups, decisions): (Vec<_>, Vec<_>) = work.into_iter().unzip();
-    on_connection(pool, PATIENCE, async move |client| {
-        let mut batch = Batch::begin(client, &lookups).await?;
-        let apply = || {
-            lookups
-                .into_iter()
-                .zip(decisions)
-                .map(|(lookup, decide)| batch.apply(lookup, decide))
-                .collect()
-        };
-        let results = catch_unwind(AssertUnwindSafe(apply))
-            .map_err(|_| StoreError("a transaction crashed".into()))?;
-        batch.commit(client).await?;
-        Ok(results)
-    })
-    .await
+async fn serve(connections: &Connections, clock: &ServerClock, mut jobs: Vec<Job>) {
+    // One whose caller has given up is better never sent.
+    jobs.retain(|job| !job.done.is_closed());
+    if jobs.is_empty() {
+        return;
+    }
+    let commits: Vec<_> = jobs.iter().map(|job| &*job.commit).collect();
+    let results = match commit_together(connections, clock, &commits).await {
+        Ok(results) => results,
+        Err(failure) if commits.len() > 1 && is_about_one_commit(&failure) => {
+            let mut results = Vec::new();
+            for commit in commits {
+                match commit_together(connections, clock, &[commit]).await {
+                    Ok(result) => results.extend(result),
+                    Err(failure) => results.push(Err(commit_error(&failure))),
+                }
+            }
+            results
+        }
+        Err(failure) => vec![Err(commit_error(&failure)); commits.len()],
+    };
+    for (job, result) in jobs.into_iter().zip(results) {
+        // Its caller may have left.
+        job.done.send(result).ok();
+    }
+}
+
+/// Gives one result for each commit.
+pub(super) async fn commit_together(
+    connections: &Connections,
+    clock: &ServerClock,
+    commits: &[&Commit],
+) -> Result<Vec<CommitResult>, Failure> {
+    let mut batch = Batch::default();
+    for commit in commits {
+        batch.add(commit)?;
+    }
+    let runs: Vec<_> = batch.runs.iter().map(|name| &name.0[..]).collect();
+    let row = connections
+        .query_one(
+            "SELECT interlock_commit($1, $2, $3, $4, $5::jsonb, $6)",
+            &[
+                (&VERSION, Type::INT4),
+                (&Vec::from_iter(&batch.locks), Type::INT8_ARRAY),
+                (&batch.ids, Type::TEXT_ARRAY),
+                (&runs, Type::BYTEA_ARRAY),
+                (&encode(&batch.plans)?, Type::TEXT),
+                (&batch.outputs, Type::TEXT_ARRAY),
+            ],
+        )
+        .await?;
+    let reply: Reply = serde_json::from_str(row.try_get(0)?).map_err(|error| {
+        Failure::NoAnswer(format!("the database's reply is not understood: {error}"))
+    })?;
+    clock.set(reply.now);
+    Ok(reply.results())
+}
+
+/// Bad data, a broken constraint, or a value past a limit.
+fn is_about_one_commit(failure: &Failure) -> bool {
+    let Failure::Refused(_, state) = failure else {
+        return false;
+    };
+    ["22", "23", "54"]
+        .iter()
+        .any(|class| state.code().starts_with(class))
+}
+
+fn commit_error(failure: &Failure) -> CommitError {
+    match failure {
+        Failure::NotSent(why) | Failure::Refused(why, _) => CommitError::NotCommitted(why.clone()),
+        Failure::NoAnswer(why) => CommitError::Unknown(why.clone()),
+    }
 }

@@ -1,150 +1,181 @@
 //! The ledger in one SQLite file, which any number of processes may share.
 
+mod commit;
+mod contracts;
+mod error;
+mod migrate;
 mod names;
 mod open;
-mod rows;
+mod prune;
+mod read;
+mod readers;
 mod runs;
 mod writer;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::future::BoxFuture;
-use interlock_engine::{
-    Call, Decide, Filter, Found, KeptContract, Lookup, Store, StoreError, World,
+use interlock_contract::Digest;
+use interlock_ledger::{
+    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, KeptContract,
+    Millis, Query, Record, Snapshot, Store, StoreError,
 };
-use rusqlite::Connection;
-use tokio::sync::Semaphore;
 
-pub use open::OpenError;
-use writer::Writer;
+pub use self::open::OpenError;
+use self::readers::Readers;
+use self::writer::Writer;
+use crate::record::{CallRow, CommitRows, RunRow};
+use crate::retention::time_before;
 
-/// Enough that one slow list does not hold up the twins that are waiting for their calls.
-const READERS: usize = 3;
-
+/// A ledger in an SQLite file.
 pub struct SqliteStore {
     writer: Writer,
-    readers: Arc<Readers>,
-    world: Arc<dyn World>,
-}
-
-/// Connections are opened when they are first needed.
-struct Readers {
-    path: std::path::PathBuf,
-    idle: Mutex<Vec<Connection>>,
-    room: Arc<Semaphore>,
+    /// For what calls wait for.
+    readers: Readers,
+    /// For what can take long, so that it holds up no call.
+    slow_readers: Readers,
+    clock: Arc<dyn Clock>,
 }
 
 impl SqliteStore {
     /// Creates the file and its folder if need be, and brings its tables up to date.
-    pub fn open(path: &Path, world: Arc<dyn World>) -> Result<Self, OpenError> {
-        let writer = Writer::start(open::for_writing(path)?, path, world.clone())
+    pub fn open(path: &Path, clock: Arc<dyn Clock>) -> Result<Self, OpenError> {
+        let writer = Writer::start(open::for_writing(path)?, path, clock.clone())
             .map_err(|error| OpenError::io(path, &error))?;
-        let readers = Readers {
-            path: path.into(),
-            idle: Mutex::default(),
-            room: Arc::new(Semaphore::new(READERS)),
-        };
         Ok(SqliteStore {
             writer,
-            readers: Arc::new(readers),
-            world,
+            readers: Readers::new(path, 3),
+            slow_readers: Readers::new(path, 2),
+            clock,
         })
-    }
-
-    async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Connection) -> rows::Outcome<T> + Send + 'static,
-    ) -> Result<T, StoreError> {
-        let readers = self.readers.clone();
-        let room = readers.room.clone().acquire_owned().await;
-        let reading = tokio::task::spawn_blocking(move || {
-            let idle = || readers.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let spare = idle().pop();
-            let connection = spare.map_or_else(|| open::for_reading(&readers.path), Ok)?;
-            let found = work(&connection);
-            idle().push(connection);
-            drop(room);
-            found
-        });
-        reading
-            .await
-            .map_err(|error| StoreError(error.to_string()))?
-            .map_err(StoreError::from)
     }
 }
 
 #[async_trait]
 impl Store for SqliteStore {
-    fn transact(
+    fn now(&self) -> Millis {
+        self.clock.now()
+    }
+
+    async fn load(&self, query: Query) -> Result<Snapshot, StoreError> {
+        let now = self.now();
+        self.readers
+            .read(move |file, names| read::load(file, names, &query, now))
+            .await
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+        let rows = CommitRows::of(&commit).map_err(|error| CommitError::NotCommitted(error.0))?;
+        let written = self
+            .writer
+            .write(move |file, names, now| commit::commit(file, names, &commit, rows, now));
+        written.await?
+    }
+
+    async fn append(&self, records: Arc<[Record]>) -> Result<(), StoreError> {
+        let mut rows = Vec::with_capacity(records.len());
+        for record in records.iter() {
+            rows.push((
+                CallRow::of(&record.write)?,
+                RunRow::of(record.run.as_ref())?,
+            ));
+        }
+        let written = self.writer.write(move |file, _, now| {
+            let mut each = records.iter().zip(rows);
+            each.try_for_each(|(record, (call, run))| commit::append(file, record, call, &run, now))
+        });
+        Ok(written.await?)
+    }
+
+    async fn list(&self, filter: Filter) -> Result<Snapshot, StoreError> {
+        let mut snapshot = Snapshot::empty(self.now());
+        snapshot.calls = self
+            .slow_readers
+            .read(move |file, _| read::list(file, &filter))
+            .await?;
+        Ok(snapshot)
+    }
+
+    async fn stories(&self, ids: Vec<String>) -> Result<Vec<Vec<Event>>, StoreError> {
+        let stories = self
+            .slow_readers
+            .read(move |file, _| ids.iter().map(|id| read::story(file, id)).collect());
+        stories.await
+    }
+
+    async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError> {
+        self.slow_readers
+            .read(move |file, _| runs::story(file, &run))
+            .await
+    }
+
+    async fn run_subjects(
         &self,
-        lookup: Lookup,
-        decide: Decide,
-    ) -> BoxFuture<'static, Result<(), StoreError>> {
-        self.writer.submit(move |connection, names, now| {
-            let mut snapshot = rows::load(connection, names, &lookup, now)?;
-            decide(&mut snapshot);
-            rows::save(connection, names, &snapshot.into_changes())
-        })
-    }
-
-    fn errors_undo(&self) -> bool {
-        true
-    }
-
-    async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        self.writer
-            .submit(move |connection, _, _| rows::append(connection, &calls))
+        tenant: &str,
+        id: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        let tenant = tenant.to_owned();
+        let id = id.to_owned();
+        self.readers
+            .read(move |file, _| runs::subjects(file, &tenant, &id, limit))
             .await
     }
 
-    async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
-        // Taken before the rows are read: a lease that was renewed meanwhile must not look lapsed.
-        let now = self.world.now();
-        self.read(move |connection| {
-            Ok(Found {
-                now,
-                calls: rows::query(connection, &filter, now)?,
-            })
-        })
-        .await
+    async fn versions(&self, ids: Vec<String>) -> Result<Vec<(String, i64)>, StoreError> {
+        self.readers
+            .read(move |file, _| read::versions(file, ids))
+            .await
     }
 
-    async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        self.writer
-            .submit(move |connection, _, _| rows::keep_contracts(connection, &contracts))
+    async fn due(&self, kinds: Vec<DueKind>, limit: usize) -> Result<Vec<Due>, StoreError> {
+        let now = self.now();
+        self.readers
+            .read(move |file, _| read::due(file, &kinds, now, limit))
             .await
+    }
+
+    async fn set_aside(&self, id: &str, version: i64, again_at: Millis) -> Result<(), StoreError> {
+        let id = id.to_owned();
+        let written = self
+            .writer
+            .write(move |file, _, _| commit::set_aside(file, &id, version, again_at));
+        Ok(written.await?)
+    }
+
+    async fn counts(&self) -> Result<Counts, StoreError> {
+        self.readers.read(|file, _| read::counts(file)).await
+    }
+
+    async fn keep_contracts(&self, kept: Vec<KeptContract>) -> Result<(), StoreError> {
+        Ok(self
+            .writer
+            .write(move |file, _, _| contracts::keep(file, &kept))
+            .await?)
     }
 
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
         let digest = digest.to_owned();
-        self.read(move |connection| rows::contract(connection, digest))
+        self.readers
+            .read(move |file, _| contracts::find(file, &digest))
             .await
     }
 
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
-        // Searched on a reader, so that writes do not wait for the search.
-        let now = self.world.now();
-        let cutoff = crate::time_before(now, age);
-        let search = move |connection: &Connection| {
-            Ok((
-                rows::prunable(connection, cutoff, now, limit)?,
-                runs::prunable(connection, cutoff, limit)?,
-            ))
-        };
-        let (calls, runs) = self.read(search).await?;
-        if calls.is_empty() && runs.is_empty() {
+        let now = self.now();
+        let cutoff = time_before(now, age);
+        let search = self
+            .slow_readers
+            .read(move |file, _| prune::search(file, cutoff, now, limit));
+        let old = search.await?;
+        if old.is_empty() {
             return Ok(0);
         }
-        self.writer
-            .submit(move |connection, names, now| {
-                // Pruning looks only at the index.
-                names.merge(connection)?;
-                Ok(rows::prune(connection, &calls, cutoff, now)?
-                    + runs::prune(connection, &runs, cutoff, now)?)
-            })
-            .await
+        Ok(self
+            .writer
+            .write(move |file, names, now| old.delete(file, names, now))
+            .await?)
     }
 }

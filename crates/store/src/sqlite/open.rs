@@ -1,24 +1,21 @@
-//! Opening the file, and migrating it.
+//! Opening the file.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-/// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [&str; 3] = [
-    include_str!("migrations/0001_calls.sql"),
-    include_str!("migrations/0002_runs.sql"),
-    include_str!("migrations/0003_names.sql"),
-];
-
-/// "ILCK", which marks a file as ours.
-const APPLICATION_ID: i32 = 0x494C_434B;
+use super::error::{Error, Result};
+use super::migrate::{APPLICATION_ID, VERSION, migrate};
 
 /// A locked file is tried each millisecond, this many times. SQLite's own backoff would let a busy
 /// process starve the others.
 const LOCK_TRIES: i32 = 1500;
 
+/// How long a process waits for another one to migrate the file.
+const MIGRATION_WAIT: Duration = Duration::from_secs(600);
+
+/// Why a file cannot be used as a ledger, and what to do about it.
 #[derive(Debug, thiserror::Error)]
 #[error("The store {} cannot be opened: {cause}. {cure}", path.display())]
 pub struct OpenError {
@@ -43,50 +40,51 @@ impl OpenError {
             cure: "It was left as it is. Keep the store somewhere else.",
         }
     }
-}
 
-pub(super) fn for_writing(path: &Path) -> Result<Connection, OpenError> {
-    create_privately(path).map_err(|error| OpenError::io(path, &error))?;
-    let explain = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => OpenError::foreign(path),
-        Some(ErrorCode::DatabaseBusy) => OpenError {
-            cure: "Another program holds its lock. End that program, or try again.",
-            ..OpenError::io(path, &error)
-        },
-        Some(ErrorCode::DatabaseCorrupt) => OpenError {
-            cure: "Restore it from a backup.",
-            ..OpenError::io(path, &error)
-        },
-        _ => OpenError::io(path, &error),
-    };
-    let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(explain)?;
-    match version(&connection).map_err(explain)? {
-        None => return Err(OpenError::foreign(path)),
-        Some(version) if version > MIGRATIONS.len() => {
-            let cause = format!(
-                "its format is version {version}, and this Interlock reads up to {}",
-                MIGRATIONS.len()
-            );
-            return Err(OpenError {
-                path: path.into(),
-                cause,
-                cure: "Upgrade Interlock.",
-            });
-        }
-        Some(version) => {
-            enable_wal(&connection).map_err(explain)?;
-            connection
-                .execute_batch(
-                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864;
-                    PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY",
-                )
-                .map_err(explain)?;
-            if version < MIGRATIONS.len() {
-                migrate(&mut connection).map_err(explain)?;
-            }
+    fn newer(path: &Path, version: u32) -> Self {
+        OpenError {
+            path: path.into(),
+            cause: format!(
+                "its format is version {version}, and this Interlock reads up to {VERSION}"
+            ),
+            cure: "Upgrade Interlock.",
         }
     }
-    Ok(connection)
+
+    fn explain(path: &Path, error: impl Into<Error>) -> Self {
+        let error = error.into();
+        let code = match &error {
+            Error::Database(error) => error.sqlite_error_code(),
+            Error::Record(_) => None,
+        };
+        let cure = match code {
+            Some(ErrorCode::NotADatabase) => return OpenError::foreign(path),
+            Some(ErrorCode::DatabaseBusy) => {
+                "Another program holds its lock. End that program, or try again."
+            }
+            Some(ErrorCode::DatabaseCorrupt) => "Restore it from a backup.",
+            Some(ErrorCode::DiskFull) => "It was left as it is. Free some space, and try again.",
+            _ => return OpenError::io(path, &error),
+        };
+        OpenError {
+            cure,
+            ..OpenError::io(path, &error)
+        }
+    }
+}
+
+pub(super) fn for_writing(path: &Path) -> std::result::Result<Connection, OpenError> {
+    let explain = |error| OpenError::explain(path, error);
+    create_privately(path).map_err(|error| OpenError::io(path, &error))?;
+    let mut connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(explain)?;
+    match format_version(&connection).map_err(explain)? {
+        None => Err(OpenError::foreign(path)),
+        Some(version) if version > VERSION => Err(OpenError::newer(path, version)),
+        Some(version) => match prepare(&mut connection, version) {
+            Ok(()) => Ok(connection),
+            Err(error) => Err(OpenError::explain(path, error)),
+        },
+    }
 }
 
 pub(super) fn for_reading(path: &Path) -> rusqlite::Result<Connection> {
@@ -97,11 +95,35 @@ fn connect(path: &Path, access: OpenFlags) -> rusqlite::Result<Connection> {
     let mut connection =
         Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.set_prepared_statement_cache_capacity(64);
+    wait_briefly_for_locks(&mut connection)?;
+    Ok(connection)
+}
+
+fn wait_briefly_for_locks(connection: &mut Connection) -> rusqlite::Result<()> {
     connection.busy_handler(Some(|tries| {
         std::thread::sleep(Duration::from_millis(1));
         tries < LOCK_TRIES
-    }))?;
-    Ok(connection)
+    }))
+}
+
+fn prepare(connection: &mut Connection, version: u32) -> Result<()> {
+    enable_wal(connection)?;
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL;
+         PRAGMA fullfsync = ON;
+         PRAGMA journal_size_limit = 67108864;
+         PRAGMA wal_autocheckpoint = 4000;
+         PRAGMA cache_size = -16000",
+    )?;
+    if version < VERSION {
+        if version > 0 {
+            connection.busy_timeout(MIGRATION_WAIT)?;
+        }
+        migrate(connection)?;
+        wait_briefly_for_locks(connection)?;
+    }
+    // Only now: what a migration sorts may not fit in memory.
+    Ok(connection.execute_batch("PRAGMA temp_store = MEMORY")?)
 }
 
 /// The ledger holds arguments and results, so only its owner may read it.
@@ -121,14 +143,13 @@ fn create_privately(path: &Path) -> std::io::Result<()> {
 }
 
 /// `None` for another program's database.
-fn version(connection: &Connection) -> rusqlite::Result<Option<usize>> {
-    let facts = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+fn format_version(connection: &Connection) -> rusqlite::Result<Option<u32>> {
+    let facts = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                 FROM pragma_application_id, pragma_user_version";
     let (application, version, tables): (i32, u32, i64) =
         connection.query_row(facts, [], |row| row.try_into())?;
-    Ok(
-        (application == APPLICATION_ID || (application, version, tables) == (0, 0, 0))
-            .then_some(version as usize),
-    )
+    let is_empty = application == 0 && version == 0 && tables == 0;
+    Ok((application == APPLICATION_ID || is_empty).then_some(version))
 }
 
 /// Changing the journal ignores the busy handler when two processes start together.
@@ -139,25 +160,10 @@ fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
             Err(error)
                 if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && tries < 8 =>
             {
-                tries += 1
+                tries += 1;
             }
             result => return result,
         }
         std::thread::sleep(Duration::from_millis(2 << tries));
     }
-}
-
-/// All in one transaction, which reads the version again: another process may have got there first.
-fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (migration, number) in MIGRATIONS
-        .iter()
-        .zip(1_u32..)
-        .skip(version(&transaction)?.unwrap_or_default())
-    {
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", number)?;
-    }
-    transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.commit()
 }

@@ -1,125 +1,179 @@
 //! The SQL for runs and meters.
 
 use interlock_contract::Digest;
-use interlock_engine::{Changes, Lookup, Millis, Run, RunLookup, Snapshot};
-use rusqlite::{Connection, OptionalExtension, Params, params};
-use serde::de::DeserializeOwned;
+use interlock_ledger::{Event, LONGEST_STORY, Member, Meter, Millis, Run, RunChange, RunKey};
+use rusqlite::{Connection, OptionalExtension, named_params, params};
 
-use super::rows::{Failure, Outcome};
-use crate::record::{decode, encode};
+use super::error::Result;
+use crate::record::{RunRow, decode_events, encode, row_limit};
 
-fn read<T: DeserializeOwned>(
-    connection: &Connection,
-    statement: &str,
-    values: impl Params,
-) -> Outcome<Option<T>> {
-    let text: Option<String> = connection
-        .prepare_cached(statement)?
-        .query_row(values, |row| row.get(0))
-        .optional()?;
-    text.map(|text| decode(&text))
-        .transpose()
-        .map_err(Failure::Unreadable)
+/// A run's row. Its state is still text, in `record`.
+pub(super) struct StoredRun {
+    pub seq: i64,
+    pub run: Run,
+    pub record: String,
 }
 
-/// Gives the run's name, if its calls are wanted too.
-pub(super) fn load(
-    connection: &Connection,
-    lookup: &Lookup,
-    snapshot: &mut Snapshot,
-) -> Outcome<Option<Digest>> {
-    for name in &lookup.meters {
-        read(
-            connection,
-            "SELECT record FROM meters WHERE name = ?1",
-            [name.0],
-        )?
-        .into_iter()
-        .for_each(|meter| snapshot.load_meter(*name, meter));
-    }
-    let Some(RunLookup {
-        tenant,
-        subject,
-        id,
-        is_series,
-        with_calls,
-    }) = &lookup.run
-    else {
-        return Ok(None);
-    };
-    // In a series, digits follow the id, and a colon sorts just after them.
-    let last = if *is_series {
-        format!("{id}:")
-    } else {
-        id.clone()
-    };
-    let select = "SELECT record FROM runs WHERE tenant = ?1 AND subject = ?2 AND id BETWEEN ?3 AND ?4 ORDER BY +seq DESC LIMIT 1";
-    let run: Option<Run> = read(connection, select, [tenant, subject, id, &last])?;
-    let name = run.as_ref().filter(|_| *with_calls).map(Run::name);
-    run.into_iter().for_each(|run| snapshot.load_run(run));
-    Ok(name)
+pub(super) fn newest(file: &Connection, key: &RunKey) -> Result<Option<StoredRun>> {
+    let mut select = file.prepare_cached(
+        "SELECT seq, id, version, revision, calls_made, last_admitted_at, updated_at, record
+         FROM runs WHERE tenant = ?1 AND subject = ?2 AND id >= ?3 AND id < ?4
+         ORDER BY +seq DESC LIMIT 1",
+    )?;
+    let ids = key.ids();
+    let found = select.query_row([&key.tenant, &key.subject, &ids.start, &ids.end], |row| {
+        Ok(StoredRun {
+            seq: row.get(0)?,
+            run: Run {
+                version: row.get(2)?,
+                revision: row.get(3)?,
+                calls_made: row.get(4)?,
+                last_admitted_at: row.get(5)?,
+                ..key.new_run(row.get(1)?, row.get(6)?)
+            },
+            record: row.get_ref(7)?.as_str().unwrap_or_default().into(),
+        })
+    });
+    Ok(found.optional()?)
 }
 
-pub(super) fn save(connection: &Connection, changes: &Changes) -> Outcome<()> {
-    if let Some(run) = &changes.run {
-        let upsert =
-            "INSERT INTO runs (tenant, subject, id, name, updated_at, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-            ON CONFLICT DO UPDATE SET updated_at = ?5, record = ?6";
-        let record = encode(run).map_err(Failure::Database)?;
-        connection.prepare_cached(upsert)?.execute(params![
-            run.tenant,
-            run.subject,
-            run.id,
-            run.name().0,
-            run.updated_at,
-            record
-        ])?;
+pub(super) fn members_since(file: &Connection, run: &Run, revision: i64) -> Result<Vec<Member>> {
+    let mut select = file.prepare_cached(
+        "SELECT calls.id, members.version, members.tool, orchestrates
+         FROM members JOIN calls ON calls.seq = call
+         WHERE members.run = (SELECT seq FROM runs WHERE name = ?1) AND revision > ?2",
+    )?;
+    let members = select.query_map(params![run.name().0, revision], |row| {
+        Ok(Member {
+            id: row.get(0)?,
+            version: row.get(1)?,
+            tool: row.get(2)?,
+            orchestrates: row.get(3)?,
+        })
+    })?;
+    Ok(members.collect::<rusqlite::Result<_>>()?)
+}
+
+/// `member_seq` is that of the change's member.
+pub(super) fn change(
+    file: &Connection,
+    change: &RunChange,
+    row: &RunRow,
+    member_seq: Option<i64>,
+    now: Millis,
+) -> Result<()> {
+    if change.is_empty() {
+        return Ok(());
     }
-    for (name, meter) in &changes.meters {
-        let upsert = "INSERT INTO meters (name, expires_at, record) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET expires_at = ?2, record = ?3";
-        connection.prepare_cached(upsert)?.execute(params![
-            name.0,
-            meter.expires_at,
-            encode(meter).map_err(Failure::Database)?
-        ])?;
+    let mut upsert = file.prepare_cached(
+        "INSERT INTO runs VALUES (NULL, :tenant, :id, :subject, :name, :record IS NOT NULL, 0,
+             :counts, :now, :now, coalesce(:record, '{}'))
+         ON CONFLICT (name) DO UPDATE
+         SET version = version + excluded.version, calls_made = min(calls_made + :counts, 4294967295),
+             last_admitted_at = iif(:admits, :now, last_admitted_at), updated_at = :now,
+             record = coalesce(:record, record)
+         RETURNING seq, revision",
+    )?;
+    let values = named_params! {
+        ":tenant": change.key.tenant,
+        ":subject": change.key.subject,
+        ":id": change.id,
+        ":name": change.name().0,
+        ":record": row.record,
+        ":counts": change.counts_call,
+        ":admits": change.admits_call,
+        ":now": now,
+    };
+    let (run, revision): (i64, i64) = upsert.query_row(values, |row| row.try_into())?;
+    if let Some(events) = &row.events {
+        let mut insert =
+            file.prepare_cached("INSERT INTO run_events (run, record) VALUES (?, ?)")?;
+        insert.execute(params![run, events])?;
+    }
+    if let (Some(member), Some(call)) = (&change.member, member_seq) {
+        let mut insert =
+            file.prepare_cached("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?, ?, ?)")?;
+        let values = params![
+            call,
+            run,
+            revision + 1,
+            member.version,
+            member.orchestrates,
+            member.tool
+        ];
+        if insert.execute(values)? > 0 {
+            add_revision(file, run)?;
+        }
     }
     Ok(())
 }
 
-macro_rules! is_spent {
-    () => {
-        "updated_at <= ?1 AND NOT EXISTS (SELECT 1 FROM name_index WHERE prefix = substr(runs.name, 1, 8))"
+/// Gives each run of the call `call` a revision, and marks the call with it.
+pub(super) fn note_change(file: &Connection, call: i64, version: i64) -> Result<()> {
+    let mut select = file.prepare_cached("SELECT run FROM members WHERE call = ?1")?;
+    let runs = select.query_map([call], |row| row.get(0))?;
+    for run in runs.collect::<rusqlite::Result<Vec<i64>>>()? {
+        add_revision(file, run)?;
+        let mut mark = file.prepare_cached(
+            "UPDATE members SET version = ?3, revision = (SELECT revision FROM runs WHERE seq = ?2)
+             WHERE call = ?1 AND run = ?2",
+        )?;
+        mark.execute([call, run, version])?;
+    }
+    Ok(())
+}
+
+fn add_revision(file: &Connection, run: i64) -> Result<()> {
+    let mut update =
+        file.prepare_cached("UPDATE runs SET revision = revision + 1 WHERE seq = ?1")?;
+    update.execute([run])?;
+    Ok(())
+}
+
+pub(super) fn story(file: &Connection, name: &Digest) -> Result<Vec<Event>> {
+    let mut select = file.prepare_cached(
+        "SELECT record FROM (
+             SELECT seq, record FROM run_events WHERE run = (SELECT seq FROM runs WHERE name = ?1)
+             ORDER BY seq DESC LIMIT ?2)
+         ORDER BY seq",
+    )?;
+    let mut rows = select.query(params![name.0, row_limit(LONGEST_STORY)])?;
+    let mut story = Vec::new();
+    while let Some(row) = rows.next()? {
+        decode_events(row.get_ref(0)?.as_str().unwrap_or_default(), &mut story);
+    }
+    Ok(story)
+}
+
+pub(super) fn subjects(
+    file: &Connection,
+    tenant: &str,
+    id: &str,
+    limit: usize,
+) -> Result<Vec<String>> {
+    let mut select =
+        file.prepare_cached("SELECT subject FROM runs WHERE tenant = ? AND id = ? LIMIT ?")?;
+    let subjects = select.query_map(params![tenant, id, row_limit(limit)], |row| row.get(0))?;
+    Ok(subjects.collect::<rusqlite::Result<_>>()?)
+}
+
+pub(super) fn meter(file: &Connection, name: &Digest) -> Result<Meter> {
+    let mut select =
+        file.prepare_cached("SELECT CAST(record AS BLOB) FROM meters WHERE name = ?1")?;
+    let record: Option<Vec<u8>> = select.query_row([name.0], |row| row.get(0)).optional()?;
+    let Some(record) = record else {
+        return Ok(Meter::default());
     };
+    Ok(serde_json::from_slice(&record).unwrap_or_else(|error| {
+        tracing::warn!("the count of a rate limit is damaged, and starts again: {error}");
+        Meter::default()
+    }))
 }
 
-pub(super) fn prunable(connection: &Connection, cutoff: Millis, limit: usize) -> Outcome<Vec<i64>> {
-    let mut select = connection.prepare_cached(concat!(
-        "SELECT seq FROM runs WHERE ",
-        is_spent!(),
-        " LIMIT ?2"
-    ))?;
-    let found = select.query_map([cutoff, i64::try_from(limit).unwrap_or(i64::MAX)], |row| {
-        row.get(0)
-    })?;
-    Ok(found.collect::<Result<_, _>>()?)
-}
-
-pub(super) fn prune(
-    connection: &Connection,
-    runs: &[i64],
-    cutoff: Millis,
-    now: Millis,
-) -> Outcome<usize> {
-    connection
-        .prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?
-        .execute([now])?;
-    let mut delete = connection.prepare_cached(concat!(
-        "DELETE FROM runs WHERE ",
-        is_spent!(),
-        " AND seq = ?2"
-    ))?;
-    Ok(runs
-        .iter()
-        .map(|seq| delete.execute([cutoff, *seq]))
-        .sum::<Result<_, _>>()?)
+pub(super) fn put_meter(file: &Connection, name: &Digest, meter: &Meter) -> Result<()> {
+    let mut upsert = file.prepare_cached(
+        "INSERT INTO meters VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET expires_at = ?2, record = ?3",
+    )?;
+    upsert.execute(params![name.0, meter.expires_at, encode(meter)?])?;
+    Ok(())
 }

@@ -1,151 +1,166 @@
 //! The one thread that writes. It commits all the work that is waiting with one sync.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel};
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use interlock_engine::{Millis, StoreError, World};
-use rusqlite::Connection;
+use interlock_ledger::{Clock, CommitError, Millis};
+use rusqlite::{Connection, ErrorCode, ffi};
 use tokio::sync::oneshot;
 
+use super::error::{Error, Result};
+use super::migrate;
 use super::names::Names;
-use super::rows::{Failure, Outcome};
 
 const QUEUE: usize = 16_384;
 const BATCH: usize = 256;
 
-type Work = Box<dyn FnOnce(&Connection, &mut Names, Millis) -> Outcome<()> + Send>;
-type Done = oneshot::Sender<Result<(), StoreError>>;
+type Ended = std::result::Result<(), CommitError>;
 
-pub(super) struct Writer(SyncSender<(Work, Done)>);
+struct Job {
+    work: Box<dyn FnOnce(&Connection, &mut Names, Millis) -> Result<()> + Send>,
+    done: oneshot::Sender<Ended>,
+}
+
+pub(super) struct Writer(SyncSender<Job>);
+
+struct WriterThread {
+    connection: Connection,
+    names: Names,
+    clock: Arc<dyn Clock>,
+    path: PathBuf,
+    /// Of the file that was opened.
+    identity: Option<u64>,
+}
 
 impl Writer {
     /// The thread ends when the writer is dropped and the queue is empty.
     pub fn start(
         connection: Connection,
         path: &Path,
-        world: Arc<dyn World>,
+        clock: Arc<dyn Clock>,
     ) -> std::io::Result<Self> {
         let (queue, jobs) = sync_channel(QUEUE);
-        let (path, opened) = (path.to_owned(), file_identity(path));
-        // Once the file is gone, other processes keep their keys in a new one, and neither would see the other's.
-        let is_in_place = move || file_identity(&path) == opened;
-        let thread = std::thread::Builder::new()
-            .name("ledger".into())
-            .stack_size(8 << 20);
-        thread.spawn(move || serve(&connection, &jobs, &*world, is_in_place))?;
+        let writer = WriterThread {
+            connection,
+            names: Names::default(),
+            clock,
+            path: path.into(),
+            identity: file_identity(path),
+        };
+        let thread = std::thread::Builder::new().name("ledger".into());
+        thread.spawn(move || writer.serve(&jobs))?;
         Ok(Writer(queue))
     }
 
-    /// Queues `work` at once. The future gives its result once that is on disk.
-    pub fn submit<T: Send + 'static>(
+    /// Gives the result of `work` once that is on disk. An error of its own undoes its whole batch.
+    pub async fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Connection, &mut Names, Millis) -> Outcome<T> + Send + 'static,
-    ) -> BoxFuture<'static, Result<T, StoreError>> {
-        let ((computed, mut value), (done, committed)) = (oneshot::channel(), oneshot::channel());
-        let work: Work = Box::new(move |connection, names, now| {
-            work(connection, names, now).map(|result| drop(computed.send(result)))
+        work: impl FnOnce(&Connection, &mut Names, Millis) -> Result<T> + Send + 'static,
+    ) -> std::result::Result<T, CommitError> {
+        const STOPPED: &str = "the ledger's writer has stopped";
+        let (computed, mut value) = oneshot::channel();
+        let (done, ended) = oneshot::channel();
+        let work = Box::new(move |file: &Connection, names: &mut Names, now| {
+            // Its caller may have left.
+            computed.send(work(file, names, now)?).ok();
+            Ok(())
         });
-        let queued = self
-            .0
-            .try_send((work, done))
-            .map_err(|error| matches!(error, TrySendError::Full(_)));
-        let stopped = || StoreError("the ledger's writer has stopped".into());
-        async move {
-            queued.map_err(|full| {
-                if full {
-                    StoreError("too many writes are waiting".into())
-                } else {
-                    stopped()
+        self.0
+            .try_send(Job { work, done })
+            .map_err(|error| match error {
+                TrySendError::Full(_) => {
+                    CommitError::NotCommitted("too many writes are waiting".into())
                 }
+                TrySendError::Disconnected(_) => CommitError::NotCommitted(STOPPED.into()),
             })?;
-            committed.await.map_err(|_| stopped())??;
-            value.try_recv().map_err(|_| stopped())
-        }
-        .boxed()
+        let stopped = || CommitError::Unknown(STOPPED.into());
+        ended.await.map_err(|_| stopped())??;
+        value.try_recv().map_err(|_| stopped())
     }
 }
 
-fn serve(
-    connection: &Connection,
-    jobs: &Receiver<(Work, Done)>,
-    world: &dyn World,
-    is_in_place: impl Fn() -> bool,
-) {
-    let mut names = Names::default();
-    while let Ok(first) = jobs.recv() {
-        let moved = || {
-            Err(StoreError(
-                "its file has been moved or deleted; put it back, or restart the gateway".into(),
-            ))
-        };
-        let locked = if is_in_place() {
-            run(connection, "BEGIN IMMEDIATE")
-        } else {
-            moved()
-        };
-        // Gathered after the lock is had, so that all who waited for it share its fate.
-        let (work, waiting): (Vec<_>, Vec<_>) = std::iter::once(first)
-            .chain(jobs.try_iter().take(BATCH))
-            .unzip();
-        let committed = locked.and_then(|()| commit(connection, &mut names, work, world));
-        if !connection.is_autocommit() {
-            run(connection, "ROLLBACK").ok();
-        }
-        match committed {
-            Ok(results) => waiting
-                .into_iter()
-                .zip(results)
-                .for_each(|(done, result)| drop(done.send(result))),
-            Err(error) => {
-                names = Names::default();
-                waiting
-                    .into_iter()
-                    .for_each(|done| drop(done.send(Err(error.clone()))));
+impl WriterThread {
+    fn serve(mut self, jobs: &Receiver<Job>) {
+        while let Ok(first) = jobs.recv() {
+            let began = self.begin();
+            // Gathered after the lock is had, so that all who waited for it share its fate.
+            let batch = std::iter::once(first).chain(jobs.try_iter().take(BATCH));
+            let (work, callers): (Vec<_>, Vec<_>) = batch.map(|job| (job.work, job.done)).unzip();
+            let run_all = || -> Result<()> {
+                began?;
+                let mut work = work.into_iter();
+                work.try_for_each(|work| work(&self.connection, &mut self.names, self.clock.now()))
+            };
+            let ended = match catch_unwind(AssertUnwindSafe(run_all)) {
+                Ok(Ok(())) => self
+                    .execute("COMMIT")
+                    .map_err(|error| failed_commit(&error)),
+                Ok(Err(error)) => Err(CommitError::NotCommitted(error.to_string())),
+                Err(_) => Err(CommitError::NotCommitted("a transaction crashed".into())),
+            };
+            if ended.is_err() {
+                self.roll_back();
+            }
+            for caller in callers {
+                caller.send(ended.clone()).ok();
             }
         }
     }
-}
 
-/// Each job's own result, or the error that undid them all.
-fn commit(
-    connection: &Connection,
-    names: &mut Names,
-    batch: Vec<Work>,
-    world: &dyn World,
-) -> Result<Vec<Result<(), StoreError>>, StoreError> {
-    names.catch_up(connection).map_err(Failure::from)?;
-    let mut results = Vec::with_capacity(batch.len());
-    for work in batch {
-        match catch_unwind(AssertUnwindSafe(|| work(connection, names, world.now()))) {
-            Ok(Ok(())) => results.push(Ok(())),
-            Ok(Err(Failure::Unreadable(error))) => results.push(Err(error)),
-            Ok(Err(Failure::Database(error))) => return Err(error),
-            Err(_) => return Err(StoreError("a transaction crashed".into())),
+    fn begin(&mut self) -> Result<()> {
+        let refuse = |why: &str| Err(Error::Record(interlock_ledger::StoreError(why.into())));
+        // Other processes would keep their keys in a new file, and neither would see the other's.
+        if file_identity(&self.path) != self.identity {
+            return refuse(
+                "its file has been moved or deleted; put it back, or restart the gateway",
+            );
+        }
+        self.execute("BEGIN IMMEDIATE")?;
+        if migrate::version(&self.connection)? != migrate::VERSION {
+            return refuse("a newer Interlock has upgraded this ledger; upgrade this gateway");
+        }
+        self.names.catch_up(&self.connection)?;
+        Ok(self.names.merge_if_many(&self.connection)?)
+    }
+
+    fn roll_back(&mut self) {
+        self.names = Names::default();
+        if !self.connection.is_autocommit()
+            && let Err(error) = self.execute("ROLLBACK")
+        {
+            tracing::warn!("the ledger could not roll back: {error}");
         }
     }
-    run(connection, "COMMIT")?;
-    Ok(results)
+
+    fn execute(&self, statement: &str) -> rusqlite::Result<()> {
+        self.connection.prepare_cached(statement)?.execute([])?;
+        Ok(())
+    }
 }
 
-fn run(connection: &Connection, statement: &str) -> Result<(), StoreError> {
-    connection
-        .prepare_cached(statement)
-        .and_then(|mut statement| statement.execute([]))
-        .map(drop)
-        .map_err(|error| StoreError(error.to_string()))
+/// A log that was written whole may be recovered later, even if its sync failed.
+fn failed_commit(error: &rusqlite::Error) -> CommitError {
+    let was_not_written = error.sqlite_error().is_some_and(|error| {
+        matches!(error.code, ErrorCode::DiskFull | ErrorCode::DatabaseBusy)
+            || error.extended_code.get() == ffi::SQLITE_IOERR_WRITE
+    });
+    if was_not_written {
+        CommitError::NotCommitted(error.to_string())
+    } else {
+        CommitError::Unknown(error.to_string())
+    }
 }
 
+#[cfg(unix)]
 fn file_identity(path: &Path) -> Option<u64> {
-    #[cfg(unix)]
-    return path
-        .metadata()
-        .ok()
-        .map(|file| std::os::unix::fs::MetadataExt::ino(&file));
-    // Elsewhere an open file cannot be moved.
-    #[cfg(not(unix))]
+    use std::os::unix::fs::MetadataExt;
+    Some(path.metadata().ok()?.ino())
+}
+
+/// Here an open file cannot be moved.
+#[cfg(not(unix))]
+fn file_identity(path: &Path) -> Option<u64> {
     path.exists().then_some(0)
 }

@@ -7,16 +7,21 @@ use super::names::is_key_name;
 
 /// One plugin, and its tools.
 pub struct Source {
+    /// The name of the plugin that runs its tools.
     pub plugin: String,
+    /// That plugin's entry in the catalog.
     pub settings: Json,
     /// What a person should check about the settings.
     pub review: String,
+    /// One for each tool.
     pub drafts: Vec<Draft>,
     /// Each name, with the reason.
     pub left_out: Vec<(String, String)>,
 }
 
+/// A tool's contract, with gaps where only its owner knows the answer.
 pub struct Draft {
+    /// The tool's name.
     pub name: String,
     /// Other words that it can be selected by.
     pub labels: Vec<String>,

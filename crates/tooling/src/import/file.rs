@@ -13,9 +13,11 @@ use super::yaml;
 const MEMORY: &str = "# imported from ";
 const NEW_FILE: &str = "# Drafted by `interlock import`. Settle each REVIEW, then run `interlock check` and `interlock lock`.\nversion: 1\n";
 
+/// What an import has made of a file.
 pub struct Imported {
     /// It loads.
     pub text: String,
+    /// The names of the tools that are new in it.
     pub added: Vec<String>,
     /// The plugin that they use, if the file already had one of its name.
     pub reused: Option<String>,

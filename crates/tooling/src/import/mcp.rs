@@ -59,6 +59,7 @@ pub fn from_definitions(
     source
 }
 
+/// Drafts from a file with the result of `tools/list`.
 pub fn from_saved_list(path: &Path, plugin: Option<String>) -> Result<Source, Faults> {
     let saved = source::load_value(path)?;
     let no_list = || {

@@ -2,30 +2,41 @@
 
 use interlock_contract::{Catalog, Fault, Location, Tool};
 
+/// Whether a finding fails `check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
+    /// It does.
     Error,
+    /// Only with `--strict`.
     Warning,
 }
 
+/// One thing that `check` looks for.
 #[derive(Debug)]
 pub struct Rule {
+    /// As reports spell it.
     pub id: &'static str,
+    /// How bad it is.
     pub severity: Severity,
     /// Why it matters.
     pub reason: &'static str,
+    /// What to do about it.
     pub cure: &'static str,
 }
 
+/// One place where a rule is broken.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// The rule.
     pub rule: &'static Rule,
+    /// Where, and how.
     pub fault: Fault,
 }
 
 macro_rules! rules {
     ($($name:ident $severity:ident $id:literal: $reason:literal $cure:literal)*) => {
-        $(pub static $name: Rule = Rule { id: $id, severity: Severity::$severity, reason: $reason, cure: $cure };)*
+        $(#[doc = $reason] pub static $name: Rule = Rule { id: $id, severity: Severity::$severity, reason: $reason, cure: $cure };)*
+        /// Every rule.
         pub static RULES: &[&Rule] = &[$(&$name),*];
     };
 }
@@ -94,6 +105,7 @@ rules! {
 }
 
 impl Severity {
+    /// As reports spell it.
     pub fn name(self) -> &'static str {
         match self {
             Severity::Error => "error",
@@ -130,6 +142,7 @@ impl Rule {
         })
     }
 
+    /// A finding of this rule.
     pub fn at(&'static self, at: &Location, message: impl AsRef<str>) -> Finding {
         Finding {
             rule: self,

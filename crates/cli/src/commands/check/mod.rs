@@ -3,9 +3,9 @@
 mod sarif;
 
 use clap::{Args, ValueEnum};
-use interlock::internal::now;
 use interlock_contract::{Catalog, Faults, Lock, diff};
 use interlock_json::ObjectWriter;
+use interlock_runtime::now;
 use interlock_tooling::lint::{self, Finding, Severity};
 
 use crate::failure::{Outcome, exit};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use interlock_web::Origin;
 use serde_json::Value;
 
-use super::broken;
+use super::words::broken;
 use crate::failure::Failure;
 
 pub struct Client(Arc<Origin>);

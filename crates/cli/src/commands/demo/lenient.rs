@@ -59,7 +59,7 @@ async fn attempt(shop: &Client, tool: &str, text: &str) -> Result<String, Failur
         }
     };
     Ok(if status < 300 {
-        super::stage::gist(&body)
+        super::words::gist(&body)
     } else {
         format!("HTTP {status}")
     })

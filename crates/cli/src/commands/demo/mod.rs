@@ -6,19 +6,21 @@ mod lenient;
 mod scenes;
 mod stage;
 mod waiting;
+mod words;
 
-use std::fmt::Display;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Arc;
 
 use clap::Args;
-use interlock::internal::Assembly;
 use interlock_contract::Catalog;
+use interlock_server::DoorRuntime;
 use interlock_server::{Doors, Host, Listener, OperatorToken};
 use interlock_support_desk::Shop;
 
 use self::client::Client;
 use self::stage::Stage;
+use self::words::broken;
 use crate::failure::{Failure, Outcome, exit};
 use crate::lifetime::{self, Door, Signals};
 use crate::options::Common;
@@ -53,24 +55,24 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = folder.path().join("interlock.yaml");
     // With the address written in, so that other commands can use the file as it is.
     std::fs::write(&catalog, interlock_support_desk::catalog_for(&shop_url)).map_err(broken)?;
-    let assembly = Assembly::open(Catalog::load(&catalog)?, |_| true, &|_| None).await?;
+    let runtime = Arc::new(DoorRuntime::open(Catalog::load(&catalog)?, |_| true, &|_| None).await?);
 
-    let token = assembly.engine.new_secret();
+    let token = runtime.engine.new_secret();
     let host = Host {
         operator: Some(OperatorToken::new("operator", &token)),
         ..Host::default()
     };
     if options.serve {
-        waiting::leave_work(&assembly.engine, &shop)
+        waiting::leave_work(&runtime.engine, &shop)
             .await
             .map_err(broken)?;
         let console = format!("{gateway_url}/console#token={token}");
         screen::say(invitation(&console, &gateway_url, &shop_url, &catalog));
         open_browser(&console);
-        return lifetime::serve(&assembly, host, Door::Http(listener), Signals::catch()).await;
+        return lifetime::serve(&runtime, host, Door::Http(listener), Signals::catch()).await;
     }
-    assembly.start_serving().await;
-    let doors = Doors::new(assembly.engine.clone(), host);
+    runtime.start_serving().await;
+    let doors = Doors::new(runtime.clone(), host);
     tokio::spawn(listener.serve(doors.front(), std::future::pending()));
     let mut stage = Stage::new(
         Client::new(&gateway_url, Some(&token))?,
@@ -79,7 +81,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     )?;
     scenes::play(&mut stage).await?;
     stage.show(common.json)?;
-    assembly.close().await;
+    runtime.close().await;
     exit(true)
 }
 
@@ -87,12 +89,6 @@ async fn open_shop(database: &Path) -> Result<(Shop, String), Failure> {
     let shop = Shop::open(database).map_err(broken)?;
     let url = shop.listen(ANY_PORT).await.map_err(broken)?;
     Ok((shop, url))
-}
-
-fn broken(cause: impl Display) -> Failure {
-    Failure::new(format!(
-        "The demo could not run: {cause}. It needs a writable temporary folder, and loopback."
-    ))
 }
 
 /// Only for a person at a terminal. The link is printed in any case.

@@ -7,7 +7,8 @@ use interlock_support_desk::Shop;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::{broken, lenient};
+use super::lenient;
+use super::words::{broken, describe, euros};
 use crate::failure::Failure;
 use crate::screen::{self, BAD, FAINT, STRONG, cell, count, headings, plain, style_of};
 
@@ -243,37 +244,4 @@ impl Stage {
         ));
         Ok(())
     }
-}
-
-fn describe(answer: &Value) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    match (&answer["error"], answer["replayed"] == true) {
-        (Value::Null, true) => format!("replayed   {}", gist(&answer["result"])),
-        (Value::Null, false) if answer["warnings"].is_array() => {
-            format!("succeeded  {}, reconciled", gist(&answer["result"]))
-        }
-        (Value::Null, false) => format!("succeeded  {}", gist(&answer["result"])),
-        (error, _) if error["code"] == answer["status"] => text(&answer["status"]),
-        (error, _) => format!("{:9}  {}", text(&answer["status"]), text(&error["code"])),
-    }
-}
-
-/// One of the shop's results in a few words.
-pub fn gist(result: &Value) -> String {
-    let cents = |name: &str| euros(result[name].as_i64().unwrap_or_default());
-    match (
-        result["refund_id"].as_str(),
-        result["eligible"].as_bool(),
-        result["articles"].as_array(),
-    ) {
-        (Some(refund), ..) => format!("{refund}, {}", cents("amount_cents")),
-        (_, Some(true), _) => format!("up to {}", cents("max_amount_cents")),
-        (_, Some(false), _) => "not eligible".into(),
-        (_, _, Some(articles)) => count(articles.len(), "article"),
-        _ => result["status"].as_str().unwrap_or_default().into(),
-    }
-}
-
-fn euros(cents: i64) -> String {
-    format!("€{}.{:02}", cents / 100, cents % 100)
 }

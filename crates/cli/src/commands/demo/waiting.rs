@@ -17,7 +17,7 @@ pub async fn leave_work(engine: &Engine, shop: &Shop) -> Result<(), Refusal> {
             })
             .await
     };
-    engine.start_upkeep();
+    engine.start_background_work();
     call("ticket-40", "search_articles", r#"{"query":"damaged"}"#).await;
     call("ticket-40", "lookup_order", r#"{"order_id":"A9999"}"#).await;
     for (run, order, cents, reason) in [

@@ -1,6 +1,6 @@
 //! Results as JUnit XML, which CI systems show.
 
-use super::Played;
+use super::play::Played;
 
 pub(super) fn report(played: &[Played]) -> String {
     let case = |(case, failure): &Played| {

@@ -11,6 +11,8 @@ use interlock_contract::{Catalog, Faults};
 use interlock_json::{ObjectWriter, printable};
 use interlock_tooling::scenario::{self, Case};
 
+use self::play::Played;
+
 use crate::failure::{Failure, Outcome, exit};
 use crate::files;
 use crate::options::Common;
@@ -27,9 +29,6 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 }
-
-/// A case, and where and why it failed if it did.
-type Played = (Case, Option<String>);
 
 pub async fn run(
     common: &Common,

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use interlock::internal::environment;
 use interlock_contract::{Catalog, Lock};
 use interlock_engine::{
-    self as engine, CallRequest, Caller, Decision, Engine, Generation, Millis, RealWorld, Registry,
-    RunName, Status, World,
+    self as engine, CallRequest, Caller, Clock, Decision, Engine, Generation, Millis, Registry,
+    RunName, Status, SystemClock, SystemRng,
 };
 use interlock_json::{Json, RawJson, WriteJson, clip};
 use interlock_plugins::Plugins;
+use interlock_runtime::environment;
 use interlock_store::MemoryStore;
 use interlock_tooling::scenario::{Action, Case, Step};
 use tokio::time::Instant;
@@ -22,8 +22,11 @@ use crate::failure::Failure;
 /// Longer than any retry or reconciling goes on. The rest of a wait is skipped at once.
 const BUSY: Duration = Duration::from_secs(900);
 
+/// A case, and where and why it failed if it did.
+pub(super) type Played = (Case, Option<String>);
+
 /// Follows tokio's clock, which may be paused.
-struct Clock(Millis, Instant);
+struct TokioClock(Millis, Instant);
 
 struct Player<'a> {
     engine: Engine,
@@ -34,13 +37,9 @@ struct Player<'a> {
     latest: HashMap<String, String>,
 }
 
-impl World for Clock {
+impl Clock for TokioClock {
     fn now(&self) -> Millis {
         self.0 + self.1.elapsed().as_millis() as Millis
-    }
-
-    fn random(&self) -> u128 {
-        RealWorld.random()
     }
 }
 
@@ -72,15 +71,16 @@ pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<
                 registry.register(tool.clone(), backend.clone());
                 backends.push((tool, backend));
             }
-            let clock = Arc::new(Clock(RealWorld.now(), Instant::now()));
+            let clock = Arc::new(TokioClock(SystemClock.now(), Instant::now()));
             let engine = Engine::start(
-                Generation::new(catalog.clone(), registry),
+                Arc::new(Generation::new(catalog.clone(), registry)),
                 Arc::new(MemoryStore::new(clock.clone())),
                 clock,
+                Arc::new(SystemRng),
             )
             .await;
             let engine = engine.map_err(|error| Failure::new(error.0))?;
-            engine.start_upkeep();
+            engine.start_background_work();
             let caller = Caller::anonymous(
                 case.tenant.as_deref().unwrap_or(Caller::DEFAULT_TENANT),
                 &case.agent,
@@ -191,7 +191,7 @@ impl Player<'_> {
                 Ok(answer.to_json())
             }
             Action::Finish(message) => Ok(engine
-                .finish(&self.caller, &run, message.clone())
+                .finish(&self.caller, &run, message)
                 .await
                 .map_err(|error| error.0)?
                 .to_json()),
@@ -241,7 +241,7 @@ impl Player<'_> {
                         .await
                         .map_err(|refusal| refusal.to_string())?;
                 }
-                Ok(engine::Answer::of(&call).to_json())
+                Ok(call.answer().to_json())
             }
         }
     }
@@ -250,7 +250,7 @@ impl Player<'_> {
     async fn effects(&self, tool: &interlock_contract::Tool, backend: &Backend) -> Vec<Json> {
         let (mut effects, mut calls) = (Vec::new(), Vec::new());
         for (id, arguments) in backend.landed() {
-            let is_declared = |call: engine::Call| {
+            let is_declared = |call: engine::CallView| {
                 call.error
                     .is_some_and(|error| tool.errors.iter().any(|own| own.code == error.code))
             };

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use interlock::internal::generation;
 use interlock_contract::{BuiltIn, Catalog, Tool};
-use interlock_engine::{Engine, Generation, Registry};
+use interlock_engine::{Generation, Registry};
 use interlock_json::{Raw, RawJson, printable};
 use interlock_mcp::client::Client;
 use interlock_plugins::{Connection, McpServer, Plugins};
-use interlock_server::Adopt;
+use interlock_runtime::{Parts, Served};
+use interlock_server::{Adopt, DoorParts, DoorRuntime};
 use tokio::sync::Mutex;
 
 use crate::server::PLUGIN;
@@ -40,7 +40,7 @@ impl Adoption {
         }
     }
 
-    pub async fn first(&self, Connection { client, tools, .. }: &Connection) -> Generation {
+    pub async fn first(&self, Connection { client, tools, .. }: &Connection) -> Served<DoorParts> {
         let mut lists = self.lists.lock().await;
         lists.push(List {
             connection: Arc::downgrade(client),
@@ -50,16 +50,17 @@ impl Adoption {
         self.generation(&lists)
     }
 
-    pub fn hook(self: Arc<Self>, engine: Engine) -> Adopt {
+    pub fn hook(self: Arc<Self>, runtime: Arc<DoorRuntime>) -> Adopt {
         Box::new(move |client, definitions| {
-            let (adoption, engine) = (self.clone(), engine.clone());
-            Box::pin(async move { adoption.adopt(&engine, &client, definitions).await })
+            let adoption = self.clone();
+            let runtime = runtime.clone();
+            Box::pin(async move { adoption.adopt(&runtime, &client, definitions).await })
         })
     }
 
     async fn adopt(
         &self,
-        engine: &Engine,
+        runtime: &DoorRuntime,
         client: &Arc<Client>,
         definitions: Vec<RawJson>,
     ) -> RawJson {
@@ -81,7 +82,8 @@ impl Adoption {
             tools: tools.clone(),
         });
 
-        let (serving, after) = (engine.generation(), self.generation(&next));
+        let serving = runtime.engine.generation();
+        let after = self.generation(&next);
         let digests = |of: &Generation| {
             of.catalog
                 .tools
@@ -89,8 +91,8 @@ impl Adoption {
                 .map(|tool| tool.digest.clone())
                 .collect::<HashSet<_>>()
         };
-        if digests(&serving) != digests(&after)
-            && let Err(error) = engine.swap(after).await
+        if digests(&serving) != digests(&after.generation)
+            && let Err(error) = runtime.swap(after).await
         {
             tracing::error!(
                 "the server's new tools cannot be recorded, so the old ones stay: {error}"
@@ -107,7 +109,7 @@ impl Adoption {
     }
 
     /// Of two tools with one name, the one that was listed last stands.
-    fn generation(&self, lists: &[List]) -> Generation {
+    fn generation(&self, lists: &[List]) -> Served<DoorParts> {
         let (catalog, mut registry) = (
             Catalog::of_tools(lists.iter().flat_map(|list| list.tools.clone()), RETENTION),
             Registry::default(),
@@ -119,7 +121,9 @@ impl Adoption {
         {
             registry.register(tool.clone(), capability);
         }
-        generation(catalog, registry, &Plugins::of_server(self.server.clone()))
+        let parts = DoorParts::of(&catalog);
+        let plugins = Plugins::of_server(self.server.clone());
+        Served::new(Generation::new(catalog, registry), &plugins, parts)
     }
 
     /// A tool that cannot be guarded is left out and named.

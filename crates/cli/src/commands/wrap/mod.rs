@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use clap::Args;
 use etcetera::BaseStrategy;
-use interlock::internal::{Assembly, StorePlace};
 use interlock_contract::Digest;
 use interlock_engine::Caller;
 use interlock_plugins::{McpServer, Plugins};
+use interlock_runtime::StorePlace;
+use interlock_server::DoorRuntime;
 use interlock_server::{Host, Listener};
 
 use self::adoption::Adoption;
@@ -59,19 +60,19 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         server.clone(),
         options.max_output.map(|bytes| bytes as usize),
     ));
-    let generation = adoption.first(&connection).await;
+    let served = adoption.first(&connection).await;
     drop(connection);
-    let tools = count(generation.catalog.tools.len(), "tool");
-    let assembly = Assembly::start(generation, Plugins::of_server(server), &store).await?;
+    let tools = count(served.generation.catalog.tools.len(), "tool");
+    let runtime = Arc::new(DoorRuntime::start(served, Plugins::of_server(server), &store).await?);
     tracing::info!(
         "guarding {tools}; see the calls with: interlock calls list --store {:?}",
         store.to_string()
     );
     let host = Host {
-        adopt: Some(adoption.hook(assembly.engine.clone())),
+        adopt: Some(adoption.hook(runtime.clone())),
         ..Host::default()
     };
-    lifetime::serve(&assembly, host, door, signals).await
+    lifetime::serve(&runtime, host, door, signals).await
 }
 
 impl Options {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use interlock_engine::{Attempt, Capability, Filter, Output, Report, Signal, Status, Store};
+use interlock_engine::{Attempt, Capability, Filter, Output, Report, Signal, Status};
 use interlock_json::WriteJson;
 use tokio::time::Instant;
 
@@ -16,6 +16,8 @@ pub enum Step {
     After(&'static str, Report),
     /// Never gets as far as sending.
     Connecting,
+    /// Waits so long before it asks for leave to send, and then answers as if it had no script.
+    WaitsForSlot(&'static str),
     Panic,
 }
 
@@ -98,10 +100,17 @@ impl Capability for Scripted {
             attempt.wire.connecting();
             std::future::pending::<()>().await;
         }
+        if let Some(Step::WaitsForSlot(wait)) = step {
+            attempt.wire.connecting();
+            pass(wait).await;
+            if !attempt.wire.may_send() {
+                return Report::denied();
+            }
+        }
         let stored = self
             .node
-            .sibling()
-            .query(Filter {
+            .shared
+            .list(Filter {
                 id: Some(attempt.call_id.clone()),
                 limit: 1,
                 ..Filter::default()
@@ -110,7 +119,7 @@ impl Capability for Scripted {
             .unwrap();
         let (arguments, recorded) = (
             attempt.arguments.to_raw().into_string(),
-            stored.calls.first().map(|call| call.status),
+            stored.calls.first().map(|call| call.status()),
         );
         self.backend.sent.lock().unwrap().push(Sent {
             tool: self.tool.clone(),
@@ -126,8 +135,8 @@ impl Capability for Scripted {
                 pass(delay).await;
                 report
             }
-            Some(_) => panic!("the script says so"),
-            None => http(
+            Some(Step::Panic | Step::Connecting) => panic!("the script says so"),
+            Some(Step::WaitsForSlot(_)) | None => http(
                 200,
                 &format!(r#"{{"n":{}}}"#, self.backend.sends(&self.tool)),
             ),

@@ -2,27 +2,29 @@
 
 mod backend;
 mod node;
-mod world;
 
 use std::sync::Arc;
 
 use interlock_contract::Catalog;
 use interlock_engine::{
-    Action, Answer, CallRequest, Caller, Decision, Engine, Generation, Registry, RunLookup,
+    Action, Answer, CallRequest, Caller, Decision, Engine, Generation, Notifier, Registry, RunKey,
     RunName, Status,
 };
 use interlock_store::MemoryStore;
 
 pub use backend::{Backend, Step, http};
 pub use node::{Link, NodeStore};
-pub use world::VirtualWorld;
+
+use crate::intercept::Intercepted;
+use crate::time::{SeededRng, VirtualClock};
 
 pub struct Bench {
     pub engine: Engine,
     pub backend: Arc<Backend>,
     pub store: Arc<NodeStore>,
     catalog: Catalog,
-    pub world: Arc<VirtualWorld>,
+    pub clock: Arc<VirtualClock>,
+    rng: Arc<SeededRng>,
 }
 
 /// A write named `name` with the plainest answers. Any of them can be replaced in `fields`.
@@ -60,57 +62,57 @@ pub fn verdict(answer: &Answer) -> String {
 impl Bench {
     /// `tools` are entries of the catalog's `tools`, and may go on with other sections.
     pub async fn new(tools: &str) -> Bench {
-        let world = Arc::new(VirtualWorld::new(1));
-        let store = NodeStore::new(Arc::new(MemoryStore::new(world.clone())));
-        Bench::start(catalog(tools), Arc::default(), store, world).await
+        Bench::start(catalog(tools), None, None).await
+    }
+
+    pub async fn with_notifier(tools: &str, notifier: Arc<dyn Notifier>) -> Bench {
+        Bench::start(catalog(tools), None, Some(notifier)).await
     }
 
     /// Another process on the same store and backend.
     pub async fn another_node(&self) -> Bench {
-        Bench::start(
-            self.catalog.clone(),
-            self.backend.clone(),
-            self.store.sibling(),
-            self.world.clone(),
-        )
-        .await
+        Bench::start(self.catalog.clone(), Some(self), None).await
     }
 
     /// Another process, with a changed catalog.
     pub async fn with_catalog(&self, tools: &str) -> Bench {
-        Bench::start(
-            catalog(tools),
-            self.backend.clone(),
-            self.store.sibling(),
-            self.world.clone(),
-        )
-        .await
+        Bench::start(catalog(tools), Some(self), None).await
     }
 
     async fn start(
         catalog: Catalog,
-        backend: Arc<Backend>,
-        store: Arc<NodeStore>,
-        world: Arc<VirtualWorld>,
+        beside: Option<&Bench>,
+        notifier: Option<Arc<dyn Notifier>>,
     ) -> Bench {
+        let new_clock = || Arc::new(VirtualClock::starting_at(1_800_000_000_000));
+        let clock = beside.map_or_else(new_clock, |first| first.clock.clone());
+        let rng = beside.map_or_else(|| Arc::new(SeededRng::new(1)), |first| first.rng.clone());
+        let backend = beside
+            .map(|first| first.backend.clone())
+            .unwrap_or_default();
+        let store = match beside {
+            Some(first) => first.store.sibling(),
+            None => NodeStore::new(Arc::new(MemoryStore::new(clock.clone()))),
+        };
+
         let mut registry = Registry::default();
-        catalog.tools.values().for_each(|tool| {
-            registry.register(tool.clone(), backend.capability(&tool.name, store.clone()))
-        });
-        let engine = Engine::start(
-            Generation::new(catalog.clone(), registry),
-            store.clone(),
-            world.clone(),
-        )
-        .await
-        .unwrap();
-        engine.start_upkeep();
+        for tool in catalog.tools.values() {
+            registry.register(tool.clone(), backend.capability(&tool.name, store.clone()));
+        }
+        let mut generation = Generation::new(catalog.clone(), registry);
+        generation.notifier = notifier;
+        let link = Arc::new(Intercepted(store.clone()));
+        let engine = Engine::start(Arc::new(generation), link, clock.clone(), rng.clone())
+            .await
+            .unwrap();
+        engine.start_background_work();
         Bench {
             engine,
             backend,
             store,
             catalog,
-            world,
+            clock,
+            rng,
         }
     }
 
@@ -148,7 +150,7 @@ impl Bench {
             .await
             .map_or_else(
                 |refusal| refusal.to_string(),
-                |call| verdict(&Answer::of(&call)),
+                |call| verdict(&call.answer()),
             )
     }
 
@@ -159,14 +161,7 @@ impl Bench {
     }
 
     pub async fn status_of(&self, id: &str) -> Status {
-        self.engine
-            .ledger()
-            .await
-            .find(id)
-            .await
-            .unwrap()
-            .unwrap()
-            .status
+        self.engine.find(id).await.unwrap().status
     }
 }
 
@@ -197,14 +192,8 @@ pub fn operator() -> Decision {
     }
 }
 
-pub fn run_named(id: &str) -> RunLookup {
-    RunLookup {
-        tenant: "acme".into(),
-        subject: String::new(),
-        id: id.into(),
-        is_series: false,
-        with_calls: true,
-    }
+pub fn run_named(id: &str) -> RunKey {
+    RunKey::named("acme", "", id)
 }
 
 pub fn resolved(happened: bool) -> Action {

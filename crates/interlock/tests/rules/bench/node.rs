@@ -1,27 +1,33 @@
 //! One process's way to the shared store, which can fail.
 
+use std::future::pending;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::future::{BoxFuture, FutureExt, pending, ready};
-use interlock_engine::{Call, Decide, Filter, Found, KeptContract, Lookup, Store, StoreError};
+use futures_util::future::BoxFuture;
+use interlock_ledger::{Commit, CommitError, Committed, Store, StoreError};
+
+use crate::intercept::Interceptor;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Link {
     Up,
     Down,
-    /// The next transaction commits, and reports an error.
+    /// The next commit lands, and its reply is lost.
     LosesOneAcknowledgement,
-    /// The next transaction commits, and nothing is heard from then on.
+    /// The next commit gets no reply, and lands at [`NodeStore::land_late_commit`].
+    DelaysOneCommit,
+    /// The next commit lands, and nothing is heard from then on.
     DiesAtCommit,
     /// The process is gone: nothing it asks for happens, or is answered.
     Dead,
 }
 
 pub struct NodeStore {
-    shared: Arc<dyn Store>,
+    pub shared: Arc<dyn Store>,
     link: Mutex<Link>,
+    late_commit: Mutex<Option<Arc<Commit>>>,
+    operations: Mutex<Vec<&'static str>>,
 }
 
 impl NodeStore {
@@ -29,6 +35,8 @@ impl NodeStore {
         Arc::new(NodeStore {
             shared,
             link: Mutex::new(Link::Up),
+            late_commit: Mutex::default(),
+            operations: Mutex::default(),
         })
     }
 
@@ -44,59 +52,59 @@ impl NodeStore {
         *self.link.lock().unwrap()
     }
 
-    fn reach(&self) -> BoxFuture<'static, Result<(), StoreError>> {
-        match self.link() {
-            Link::Down => ready(Err(StoreError("it is down".into()))).boxed(),
-            Link::Dead => pending().boxed(),
-            _ => ready(Ok(())).boxed(),
-        }
+    pub async fn land_late_commit(&self) -> Result<Committed, CommitError> {
+        let commit = self.late_commit.lock().unwrap().take().unwrap();
+        self.shared.commit(commit).await
+    }
+
+    /// What the store was asked since this was last called, but for sweeps and pruning.
+    pub fn take_operations(&self) -> Vec<&'static str> {
+        let mut operations = std::mem::take(&mut *self.operations.lock().unwrap());
+        operations.retain(|name| !["due", "prune", "keep_contracts"].contains(name));
+        operations
     }
 }
 
 #[async_trait]
-impl Store for NodeStore {
-    fn transact(
+impl Interceptor for NodeStore {
+    fn store(&self) -> &Arc<dyn Store> {
+        &self.shared
+    }
+
+    async fn run<T: Send>(
         &self,
-        lookup: Lookup,
-        decide: Decide,
-    ) -> BoxFuture<'static, Result<(), StoreError>> {
+        name: &'static str,
+        operation: BoxFuture<'_, Result<T, StoreError>>,
+    ) -> Result<T, StoreError> {
+        self.operations.lock().unwrap().push(name);
         match self.link() {
-            Link::Up => self.shared.transact(lookup, decide),
+            Link::Down => Err(StoreError("it is down".into())),
+            Link::Dead => pending().await,
+            _ => operation.await,
+        }
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+        self.operations.lock().unwrap().push("commit");
+        let lost = Err(CommitError::Unknown("the reply was lost".into()));
+        match self.link() {
+            Link::Up => self.shared.commit(commit).await,
+            Link::Down => Err(CommitError::NotCommitted("it is down".into())),
+            Link::Dead => pending().await,
+            Link::DelaysOneCommit => {
+                self.set(Link::Up);
+                *self.late_commit.lock().unwrap() = Some(commit);
+                lost
+            }
             link @ (Link::LosesOneAcknowledgement | Link::DiesAtCommit) => {
-                self.set(if matches!(link, Link::DiesAtCommit) {
+                self.shared.commit(commit).await?;
+                self.set(if link == Link::DiesAtCommit {
                     Link::Dead
                 } else {
                     Link::Up
                 });
-                self.shared
-                    .transact(lookup, decide)
-                    .map(|_| Err(StoreError("the acknowledgement was lost".into())))
-                    .boxed()
+                lost
             }
-            Link::Down | Link::Dead => self.reach(),
         }
-    }
-
-    async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        self.reach().await?;
-        self.shared.append(calls).await
-    }
-
-    async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
-        self.reach().await?;
-        self.shared.query(filter).await
-    }
-
-    async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {
-        self.shared.keep_contracts(contracts).await
-    }
-
-    async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError> {
-        self.shared.contract(digest).await
-    }
-
-    async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
-        self.reach().await?;
-        self.shared.prune(age, limit).await
     }
 }

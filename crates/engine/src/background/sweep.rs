@@ -1,0 +1,96 @@
+//! Finds the calls whose time has come, and takes those that this process can deal with.
+
+use std::time::Duration;
+
+use interlock_ledger::{CommitError, Due, DueKind, Millis, StoreError, Work};
+use tokio::time::{sleep, timeout};
+
+use crate::capacity::Claim;
+use crate::engine::{Engine, Pool};
+use crate::ledger::patiently;
+
+/// With a lease of six seconds, a crashed call is noticed within seven.
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
+/// Keeps a backlog from having the store asked without pause.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const DUE_AT_ONCE: usize = 256;
+
+/// How long an orphaned call waits for a gateway that has its tool, before it is left to a person.
+pub(super) const ORPHAN_WAIT_MS: Millis = 10 * 60_000;
+
+impl Engine {
+    pub(super) async fn sweep(&self) {
+        let mut is_failing = false;
+        loop {
+            let swept = self.sweep_once().await;
+            if let (Err(error), false) = (&swept, is_failing) {
+                tracing::error!(
+                    "approved and orphaned calls wait, since the ledger cannot be swept: {error}"
+                );
+            }
+            is_failing = swept.is_err();
+            sleep(SHORTEST_PAUSE).await;
+            timeout(SWEEP_EVERY - SHORTEST_PAUSE, self.work_due.notified())
+                .await
+                .ok();
+        }
+    }
+
+    async fn sweep_once(&self) -> Result<(), StoreError> {
+        let mut kinds = vec![DueKind::Timeout];
+        if self.has_capacity(Pool::Recovery) {
+            kinds.extend([Work::Send, Work::Recover].map(DueKind::Work));
+        }
+        if self.has_capacity(Pool::Notices) && self.generation().notifier.is_some() {
+            kinds.push(DueKind::Work(Work::Notify));
+        }
+        let mut timeouts = Vec::new();
+        for due in patiently(self.ledger.store.due(kinds, DUE_AT_ONCE)).await? {
+            match due.kind {
+                DueKind::Timeout => timeouts.push(due),
+                DueKind::Work(work) => self.start_work(work, due),
+            }
+        }
+        if !timeouts.is_empty() {
+            self.ledger.note_timeouts(&timeouts).await?;
+            // A call whose lease has lapsed is now due for recovery.
+            self.work_due.notify_one();
+        }
+        Ok(())
+    }
+
+    /// What this process cannot do, or has no capacity for, stays due.
+    fn start_work(&self, work: Work, due: Due) {
+        let generation = self.generation();
+        let tool = generation.any_tool(&due.tool);
+        let pool = match work {
+            Work::Notify => Pool::Notices,
+            Work::Send | Work::Recover if tool.is_some() => Pool::Recovery,
+            Work::Recover if self.ledger.now() >= due.since + ORPHAN_WAIT_MS => Pool::Recovery,
+            Work::Send | Work::Recover => return,
+        };
+        let claim = Claim {
+            tenant: &due.tenant,
+            tool: &due.tool,
+            plugin: tool.and_then(|tool| tool.plugin()),
+            bytes: 0,
+        };
+        let Ok(place) = self.enter(pool, claim) else {
+            return;
+        };
+        let engine = self.clone();
+        self.tasks.spawn(async move {
+            let done: Result<bool, CommitError> = match work {
+                Work::Notify => engine.post_notice(&due.id).await,
+                Work::Send | Work::Recover => engine.take_up(&due.id).await,
+            };
+            drop(place);
+            match done {
+                // More may have waited for its place.
+                Ok(true) => engine.work_due.notify_one(),
+                Ok(false) => {}
+                Err(error) => tracing::warn!("call {} could not be taken up: {error}", due.id),
+            }
+        });
+    }
+}

@@ -1,0 +1,152 @@
+//! A gateway takes up a call that has no holder: one that was approved, or orphaned.
+
+use std::sync::Arc;
+
+use interlock_ledger::{
+    Call, CommitError, Input, Problem, RunKey, State, Ticket, Transaction, halt_obstacle,
+};
+use tokio::time::Instant;
+
+use super::sweep::ORPHAN_WAIT_MS;
+use crate::answer::Answer;
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::job::{Job, terms_of};
+use crate::ledger::{Receipt, Scope};
+use crate::registry::Registered;
+use crate::rules;
+
+impl Engine {
+    /// Says whether it has changed the call.
+    pub(super) async fn take_up(&self, id: &str) -> Result<bool, CommitError> {
+        let started = Instant::now();
+        let generation = self.generation();
+        let found = self
+            .ledger
+            .find(id)
+            .await
+            .map_err(|error| CommitError::NotCommitted(error.0))?;
+        let Some(seen) = found else {
+            return Ok(false);
+        };
+        let Some(tool) = tool_for(&generation, &seen) else {
+            return self.leave_to_others(&seen).await;
+        };
+        let job = Job::of_stored(&generation, tool, &seen)
+            .and_then(|job| tool.obstacle(self.now()).map_or(Ok(job), Err));
+
+        let mut scope = Scope::known_call(&seen);
+        if matches!(seen.state(), State::Approved { .. })
+            && let Some(history) = generation.history_of_call(tool)
+        {
+            scope.query.run = RunKey::of(seen.intent());
+            scope.history = Some(history);
+        }
+        let ticket = self.new_ticket();
+        let taken = self.ledger.transact(scope, |transaction| {
+            if let Some(input) = self.claim(transaction, &seen, &job, ticket) {
+                transaction.offer(id, input);
+            }
+            transaction.call(id).cloned()
+        });
+        let (call, receipt) = match taken.await {
+            Ok(done) => (done.value, done.receipt),
+            Err(CommitError::Unknown(_)) => self.confirm_claim(id, ticket).await?,
+            Err(error) => return Err(error),
+        };
+
+        if let (Some(call), Ok(job), Some(receipt)) = (call, job, receipt)
+            && call.state().is_held_by(ticket)
+        {
+            let call = self.drive(call, job, ticket, receipt).await;
+            self.observe_call(&call, &Answer::of(&call), started.elapsed());
+        }
+        Ok(receipt.is_some())
+    }
+
+    /// `job` was made from the call as it was `seen`. An error says why none could be.
+    fn claim(
+        &self,
+        transaction: &Transaction,
+        seen: &Call,
+        job: &Result<Job, Problem>,
+        ticket: Ticket,
+    ) -> Option<Input> {
+        let call = transaction.call(&seen.id)?;
+        if call.intent().at != seen.intent().at {
+            return None;
+        }
+        Some(match (call.state(), job) {
+            (State::Approved { .. }, Ok(job)) => match judge_again(transaction, call, job) {
+                Ok(()) => {
+                    let mut terms = terms_of(&job.generation, &job.tool);
+                    terms.sensitive.clone_from(&call.terms().sensitive);
+                    Input::SendApproved(ticket, Box::new(terms))
+                }
+                Err(problem) => Input::Refuse(problem),
+            },
+            (State::Approved { .. }, Err(problem)) => Input::Refuse(problem.clone()),
+            (State::Orphaned { .. }, Ok(job)) => Input::Recover(ticket, self.policy_of(job)),
+            (State::Orphaned { .. }, Err(_)) => {
+                Input::LeaveToPerson("its contract or its destination has changed")
+            }
+            _ => return None,
+        })
+    }
+
+    /// After a claim of unknown outcome. A new version either confirms it, or keeps it from landing.
+    async fn confirm_claim(
+        &self,
+        id: &str,
+        ticket: Ticket,
+    ) -> Result<(Option<Call>, Option<Receipt>), CommitError> {
+        let scope = Scope {
+            is_by_holder: true,
+            ..Scope::call(id)
+        };
+        let confirmed = self.ledger.transact(scope, |transaction| {
+            transaction.offer(id, Input::Renew(ticket));
+            transaction.rewrite(id);
+            transaction.call(id).cloned()
+        });
+        let done = confirmed.await?;
+        Ok((done.value, done.receipt))
+    }
+
+    /// During a rollout, another gateway may have the tool. An approval that none acts on expires.
+    async fn leave_to_others(&self, seen: &Call) -> Result<bool, CommitError> {
+        let is_forsaken = |call: &Call, now| matches!(call.state(), State::Orphaned { since, .. } if now >= since + ORPHAN_WAIT_MS);
+        if !is_forsaken(seen, self.ledger.now()) {
+            return Ok(false);
+        }
+        let left = self
+            .ledger
+            .transact(Scope::known_call(seen), |transaction| {
+                if transaction
+                    .call(&seen.id)
+                    .is_some_and(|call| is_forsaken(call, transaction.now()))
+                {
+                    transaction.offer(&seen.id, Input::LeaveToPerson("no gateway has its tool"));
+                }
+            });
+        Ok(left.await?.receipt.is_some())
+    }
+}
+
+/// A compensation's tool need not be one of its agent's.
+fn tool_for<'a>(generation: &'a Generation, call: &Call) -> Option<&'a Arc<Registered>> {
+    let intent = call.intent();
+    match call.progress.compensates {
+        Some(_) => generation.any_tool(&intent.tool),
+        None => generation.own_tool(&intent.agent, &intent.tool),
+    }
+}
+
+/// The run may have changed while the call waited for approval.
+fn judge_again(transaction: &Transaction, call: &Call, job: &Job) -> Result<(), Problem> {
+    if let Some(problem) = halt_obstacle(transaction, call.intent()) {
+        return Err(problem);
+    }
+    rules::judge(job, &call.id, transaction.history())?;
+    Ok(())
+}

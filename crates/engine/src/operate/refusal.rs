@@ -1,0 +1,29 @@
+//! Why an operator's action changed nothing.
+
+use interlock_ledger::{CommitError, StoreError, WrongState};
+
+/// Why an operator's action changed nothing, or may not have.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Refusal {
+    /// There is no such call or run.
+    #[error("{0}")]
+    NotFound(String),
+    /// The action does not fit how it stands.
+    #[error("{0}")]
+    WrongState(String),
+    /// The store failed.
+    #[error("The ledger cannot be reached: {0}. Look at the call before you try again.")]
+    Store(#[from] StoreError),
+}
+
+impl From<WrongState> for Refusal {
+    fn from(error: WrongState) -> Self {
+        Refusal::WrongState(error.0)
+    }
+}
+
+impl From<CommitError> for Refusal {
+    fn from(error: CommitError) -> Self {
+        Refusal::Store(error.into())
+    }
+}

@@ -1,0 +1,140 @@
+//! Looking at a run, and resuming it.
+
+use std::collections::HashMap;
+
+use interlock_ledger::{
+    Call, Decision, Event, Filter, History, MemberQuery, Query, Run, RunKey, Status, StoreError,
+    resume,
+};
+
+use super::refusal::Refusal;
+use crate::engine::Engine;
+use crate::ledger::{HistoryUse, Scope, patiently};
+use crate::view::CallView;
+
+const REFUSALS_SHOWN: usize = 1000;
+
+/// A run as operators see it.
+pub struct RunView {
+    /// Whose it is, and how it has ended.
+    pub run: Run,
+    /// Its calls and its refusals, oldest first, each with its story.
+    pub calls: Vec<CallView>,
+    /// Its own events.
+    pub story: Vec<Event>,
+    /// The tools whose failure halts it.
+    pub halted_by: Vec<String>,
+}
+
+impl RunView {
+    /// `open`, `halted` or `closed`.
+    pub fn state(&self) -> &'static str {
+        if self.run.outcome().is_some() {
+            "closed"
+        } else if self.halted_by.is_empty() {
+            "open"
+        } else {
+            "halted"
+        }
+    }
+}
+
+impl Engine {
+    /// The subjects of `tenant` that have a run with this id, at most `limit` of them.
+    pub async fn run_subjects(
+        &self,
+        tenant: &str,
+        id: &str,
+        limit: usize,
+    ) -> Result<Vec<String>, StoreError> {
+        self.flush().await;
+        patiently(self.ledger.store.run_subjects(tenant, id, limit)).await
+    }
+
+    /// The run as it stands.
+    pub async fn view_run(&self, key: &RunKey) -> Result<RunView, Refusal> {
+        let (run, members) = self.load_run(key).await?;
+        let mut history = History::new(self.generation().history_scope(HistoryUse::Halts).kept);
+        let orchestrations: Vec<_> = members
+            .iter()
+            .filter(|call| call.terms().orchestrates)
+            .cloned()
+            .collect();
+        history.catch_up(&orchestrations, run.revision);
+        let halts = history.view(None).halts(&run);
+
+        let mut calls = self.with_refusals(&run, &members).await?;
+        self.add_stories(&mut calls).await?;
+        Ok(RunView {
+            story: patiently(self.ledger.store.run_story(run.name())).await?,
+            halted_by: halts.into_iter().map(|halt| halt.tool).collect(),
+            run,
+            calls,
+        })
+    }
+
+    /// Lets a halted run write again.
+    pub async fn resume_run(&self, key: &RunKey, decision: Decision) -> Result<RunView, Refusal> {
+        self.load_run(key).await?;
+        let scope = Scope::run(
+            key.clone(),
+            Some(self.generation().history_scope(HistoryUse::Halts)),
+        );
+        self.ledger
+            .transact(scope, |transaction| resume(transaction, &decision))
+            .await?
+            .value?;
+        self.view_run(key).await
+    }
+
+    /// The run, and its calls without their outputs.
+    pub(super) async fn load_run(&self, key: &RunKey) -> Result<(Run, Vec<Call>), Refusal> {
+        self.flush().await;
+        let query = Query {
+            run: Some(key.clone()),
+            members: Some(MemberQuery::default()),
+            ..Query::default()
+        };
+        let mut snapshot = self.ledger.load(query).await?;
+        let Some(run) = snapshot.run else {
+            return Err(Refusal::NotFound(format!(
+                "The tenant {:?} has no run {:?}.",
+                key.tenant, key.id
+            )));
+        };
+        self.ledger.bring_up_to_date(&mut snapshot.members).await;
+        Ok((run, snapshot.members))
+    }
+
+    /// A refusal is counted in its run, and is no member of it.
+    async fn with_refusals(
+        &self,
+        run: &Run,
+        members: &[Call],
+    ) -> Result<Vec<CallView>, StoreError> {
+        let filter = Filter {
+            tenant: Some(run.tenant.clone()),
+            subject: Some(run.subject.clone()),
+            run: Some(run.id.clone()),
+            limit: REFUSALS_SHOWN + members.len(),
+            ..Filter::default()
+        };
+        let listed = self.ledger.list(filter).await?;
+        // The list has the order of recording, which the clock alone cannot give.
+        let places: HashMap<_, _> = listed
+            .iter()
+            .rev()
+            .map(|call| &call.id)
+            .zip(0_usize..)
+            .collect();
+
+        let is_refused = |call: &&Call| call.status() == Status::Refused;
+        let mut calls: Vec<_> = members
+            .iter()
+            .filter(|call| !is_refused(call) || !places.contains_key(&call.id))
+            .collect();
+        calls.extend(listed.iter().filter(is_refused));
+        calls.sort_by_key(|call| (call.intent().at, places.get(&call.id)));
+        Ok(calls.into_iter().map(CallView::of).collect())
+    }
+}

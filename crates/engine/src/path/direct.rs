@@ -1,0 +1,210 @@
+//! A read or a refusal that no rule needs to have committed. The audit records it afterwards.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use interlock_ledger::{
+    Call, Candidate, Delivery, Event, Input, Intent, Member, Millis, Problem, Query, Record,
+    RunChange, RunKey, Status, Step, Ticket, closed_or_spent, decide,
+};
+use scopeguard::ScopeGuard;
+
+use super::prepare::{Prepared, RunRule};
+use crate::answer::Answer;
+use crate::engine::Engine;
+use crate::generation::Generation;
+use crate::job::Job;
+use crate::request::CallRequest;
+use crate::rules;
+use crate::wire::Wire;
+
+/// A call that only this task has. It goes through the same transitions as any other.
+pub(super) struct Draft {
+    call: Call,
+    events: Vec<Event>,
+    /// The run in which it has yet to be counted.
+    pub uncounted_in: Option<RunKey>,
+}
+
+impl Engine {
+    pub(super) async fn answer_directly(&self, prepared: Prepared) -> Answer {
+        let obstacle = self.look_at_run(&prepared).await;
+        let Prepared {
+            candidate,
+            job,
+            clearance,
+            ..
+        } = prepared;
+        let ticket = candidate.ticket;
+        let mut draft = Draft::in_named_run(candidate);
+        let cleared = obstacle.and(job).and_then(|job| {
+            clearance.unwrap_or_else(|| rules::judge(&job, &draft.call.id, None))?;
+            Ok(job)
+        });
+        match cleared {
+            Ok(job) => {
+                let (draft, _holds_the_reply) = self.read(draft, &job, ticket).await;
+                self.conclude(draft).await
+            }
+            Err(problem) => {
+                draft.apply(Input::Refuse(problem), self.now());
+                self.conclude(draft).await
+            }
+        }
+    }
+
+    /// For a request that is turned away before its arguments are looked at.
+    pub(super) async fn refuse_unparsed(
+        &self,
+        generation: &Generation,
+        request: &CallRequest,
+        problem: Problem,
+    ) -> Answer {
+        let tool = generation.own_tool(&request.caller.agent, &request.tool);
+        let mut draft = Draft::new(
+            self.new_call_id(),
+            self.intent_of(generation, tool, request, None),
+        );
+        draft.apply(Input::Refuse(problem), self.now());
+        self.conclude(draft).await
+    }
+
+    /// Fails with what keeps the call's run from taking it, as far as a load can tell.
+    pub(super) async fn look_at_run(&self, prepared: &Prepared) -> Result<(), Problem> {
+        let candidate = &prepared.candidate;
+        if candidate.run.is_none() && candidate.needs_run {
+            return Err(Problem::run_required());
+        }
+        if prepared.run_rule != RunRule::Look {
+            return Ok(());
+        }
+        let query = Query {
+            run: candidate.run.clone(),
+            ..Query::default()
+        };
+        match self.ledger.load(query).boxed().await {
+            Ok(snapshot) => {
+                let obstacle = snapshot
+                    .run
+                    .and_then(|run| closed_or_spent(&run, candidate.budget));
+                obstacle.map_or(Ok(()), Err)
+            }
+            Err(error) => {
+                tracing::error!("a call was refused, since its run cannot be read: {error}");
+                Err(Problem::ledger_unavailable())
+            }
+        }
+    }
+
+    /// Answers a call that has ended, and has it recorded.
+    pub(super) async fn conclude(&self, draft: Draft) -> Answer {
+        let mut answer = draft.answer();
+        if !draft.has_more_pages() {
+            self.audit.record(draft.into_record()).await;
+            return answer;
+        }
+        // Its other pages must be there before the first says so.
+        if let Err(error) = self
+            .ledger
+            .append([draft.into_record()].into())
+            .boxed()
+            .await
+        {
+            tracing::error!(
+                "the result of call {} could not be kept: {error}",
+                answer.id
+            );
+            let warning = "The ledger could not keep this result, so its other pages are lost.";
+            answer.warnings.push(warning.into());
+        }
+        answer
+    }
+
+    /// Sends a read until it has settled. One whose caller leaves is recorded as it stands.
+    async fn read(&self, mut draft: Draft, job: &Job, ticket: Ticket) -> (Draft, Option<Wire>) {
+        draft.apply(Input::Start(ticket, Delivery::Done), self.now());
+        let mut draft = scopeguard::guard(draft, |mut draft| {
+            draft.apply(
+                Input::GiveUp("Its caller left before the tool answered"),
+                self.now(),
+            );
+            self.audit.queue(draft.into_record());
+        });
+        let mut last_wire = None;
+        while let Some(step) = draft.call.state().next_step(ticket) {
+            let input = match step {
+                Step::Send => {
+                    let wire = last_wire.insert(Wire::new(None));
+                    let (verdict, _) = job.send(&draft.call.id, wire, &self.abandoned).await;
+                    self.outcome(job, draft.call.progress.sends.made, verdict)
+                }
+                Step::Resend(at) => {
+                    let pause = (at - self.now()).max(0).unsigned_abs();
+                    tokio::time::sleep(Duration::from_millis(pause)).await;
+                    Input::Resend { holder: ticket }
+                }
+                Step::Reconcile(_) => Input::HandBack(ticket),
+            };
+            draft.apply(input, self.now());
+        }
+        (ScopeGuard::into_inner(draft), last_wire)
+    }
+}
+
+impl Draft {
+    pub fn new(id: String, intent: Intent) -> Self {
+        Draft {
+            call: Call::received(id, Arc::new(intent)),
+            events: Vec::new(),
+            uncounted_in: None,
+        }
+    }
+
+    /// For a candidate whose run, if it has one, is not of a series.
+    pub fn in_named_run(mut candidate: Candidate) -> Self {
+        candidate.intent.run = candidate.run.as_ref().map(|run| run.id.clone());
+        Draft {
+            uncounted_in: candidate.run,
+            ..Draft::new(candidate.id, candidate.intent)
+        }
+    }
+
+    /// `input` is none of a person's, which alone can be refused.
+    pub fn apply(&mut self, input: Input, now: Millis) {
+        if let Ok(mut transition) = decide(&self.call, input, now) {
+            self.events.append(&mut transition.events);
+            self.call = transition.call;
+            self.call.updated_at = now;
+        }
+    }
+
+    pub fn answer(&self) -> Answer {
+        Answer::of(&self.call)
+    }
+
+    pub fn into_record(self) -> Record {
+        let mut record = Record::new(self.call, self.events);
+        let call = &record.write.call;
+        if let Some(key) = self.uncounted_in {
+            let id = key.id.clone();
+            let mut change = RunChange::new(key, id);
+            change.counts_call = true;
+            // Not a refusal, nor a call of the gateway's own tools.
+            if call.progress.sends.attempts > 0 {
+                change.member = Some(Member::of(call));
+            }
+            record.run = Some(change);
+        }
+        record
+    }
+
+    fn has_more_pages(&self) -> bool {
+        match (self.call.terms().output_cap, &self.call.output) {
+            (Some(cap), Some(output)) if self.call.status() == Status::Succeeded => {
+                output.text_over(cap.max_bytes).is_some()
+            }
+            _ => false,
+        }
+    }
+}

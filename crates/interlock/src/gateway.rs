@@ -1,0 +1,149 @@
+//! A gateway inside your own process.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use interlock_engine::{Action, RunName};
+use interlock_runtime::{Runtime, environment};
+
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::decision::{Decision, Resolution};
+use crate::error::Error;
+use crate::finish::{Finish, Verdict};
+use crate::registry::Registry;
+
+/// A catalog with its plugins and its ledger. It needs a tokio runtime.
+pub struct Gateway {
+    runtime: Runtime,
+    registry: Arc<Registry>,
+}
+
+impl Gateway {
+    /// Loads a catalog, opens its store and starts its plugins.
+    pub async fn open(catalog: impl AsRef<Path>) -> Result<Self, Error> {
+        Gateway::start(Registry::new(catalog)).await
+    }
+
+    /// As [`Gateway::open`], with what has been added to the registry.
+    pub async fn start(registry: Registry) -> Result<Self, Error> {
+        let catalog = registry.load().map_err(Error::start)?;
+        let opening = Runtime::open_whole(catalog, Default::default(), &environment, &registry);
+        let runtime = opening.await.map_err(Error::start)?;
+        runtime.start_serving().await;
+        Ok(Gateway {
+            runtime,
+            registry: Arc::new(registry),
+        })
+    }
+
+    /// Reads the catalog again, and returns once it serves. Calls that have begun end on the old
+    /// one. After an error nothing has changed.
+    pub async fn reload(&self) -> Result<(), Error> {
+        let registry = self.registry.clone();
+        let reloading = self
+            .runtime
+            .reload(move || registry.load(), &environment, &*self.registry);
+        reloading.await.map_err(Error::start)
+    }
+
+    /// The agent's tools as a JSON array of MCP definitions, or `None` if there is no such agent.
+    pub fn tools(&self, agent: &str) -> Option<String> {
+        self.runtime
+            .engine
+            .generation()
+            .mcp_tools(agent)
+            .map(ToString::to_string)
+    }
+
+    /// Holds a call to its contract. A refusal or a failure is an answer too.
+    ///
+    /// If the future is dropped, a write goes on to its recorded end.
+    pub async fn call(&self, call: Call) -> Answer {
+        Answer(self.runtime.engine.call(call.0).await)
+    }
+
+    /// Judges an agent's final message against its run's calls, and closes the run if they bear it out.
+    pub async fn finish(&self, finish: Finish) -> Result<Verdict, Error> {
+        let run = RunName::Named(finish.run);
+        let judged = self
+            .runtime
+            .engine
+            .finish(&finish.caller, &run, &finish.message)
+            .await;
+        judged.map(Verdict).map_err(Error::store)
+    }
+
+    /// Lets a pending call run, once. It waits up to two seconds for the call to end, and gives its
+    /// answer as it then stands.
+    ///
+    /// ```no_run
+    /// use interlock::{Call, Decision, Gateway, Status};
+    ///
+    /// # async fn example(gateway: Gateway, call: Call) -> Result<(), interlock::Error> {
+    /// let mut answer = gateway.call(call).await;
+    /// if answer.status() == Status::Pending {
+    ///     answer = gateway.approve(answer.id(), Decision::by("dana")).await?;
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn approve(&self, call_id: &str, decision: Decision) -> Result<Answer, Error> {
+        self.decide(call_id, Action::Approve, decision).await
+    }
+
+    /// Refuses a pending call.
+    pub async fn deny(&self, call_id: &str, decision: Decision) -> Result<Answer, Error> {
+        self.decide(call_id, Action::Deny, decision).await
+    }
+
+    /// Settles a call whose outcome is unknown, once someone has looked at the backend.
+    pub async fn resolve(
+        &self,
+        call_id: &str,
+        resolution: Resolution,
+        decision: Decision,
+    ) -> Result<Answer, Error> {
+        self.decide(call_id, resolution.action()?, decision).await
+    }
+
+    /// Frees the identity of a write that has succeeded, so that the same operation can be made a
+    /// second time.
+    pub async fn release(&self, call_id: &str, decision: Decision) -> Result<Answer, Error> {
+        self.decide(call_id, Action::Release, decision).await
+    }
+
+    /// Undoes a write that has succeeded, by its contract's `rollback`. It gives the answer of the
+    /// compensating call: the write is rolled back if that has succeeded.
+    pub async fn rollback(&self, call_id: &str, decision: Decision) -> Result<Answer, Error> {
+        let undone = self.runtime.engine.roll_back(call_id, decision.0).await;
+        let (_, compensation) = undone.map_err(Error::refused)?;
+        Ok(Answer(compensation))
+    }
+
+    /// Waits up to 25 seconds for the calls in flight, and stops the plugins.
+    pub async fn close(self) {
+        self.runtime.close().await;
+    }
+
+    async fn decide(
+        &self,
+        call_id: &str,
+        action: Action,
+        decision: Decision,
+    ) -> Result<Answer, Error> {
+        let decided = self
+            .runtime
+            .engine
+            .decide(call_id, action, decision.0)
+            .await;
+        Ok(Answer(decided.map_err(Error::refused)?.answer()))
+    }
+}
+
+impl fmt::Debug for Gateway {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gateway").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,66 @@
+//! A gated call, from waiting to its send.
+
+use super::transition::{Decision, Transition, WrongState};
+use crate::call::Delivery;
+use crate::event::EventKind;
+use crate::intent::Terms;
+use crate::problem::Problem;
+use crate::state::{State, Status, Ticket};
+use crate::time::format_time;
+
+pub(super) fn ask(next: &mut Transition, asked_by: Ticket, delivery: Delivery) {
+    let (State::Received, Some(gate)) = (next.call.state(), &next.call.intent().gate) else {
+        return;
+    };
+    let note = format!(
+        "{}; it expires at {}",
+        gate.why,
+        format_time(gate.expires_at)
+    );
+    next.tell(EventKind::Gated, &note);
+    next.call.progress.delivery = delivery;
+    next.enter(State::Pending {
+        asked_by: Some(asked_by),
+        notice: next.new_notice(),
+    });
+}
+
+pub(super) fn approve(next: &mut Transition, decision: &Decision) -> Result<(), WrongState> {
+    if !matches!(next.call.state(), State::Pending { .. }) {
+        return Err(WrongState::of(&next.call, "waiting for a decision"));
+    }
+    next.tell_decision(EventKind::Approved, decision);
+    next.enter(State::Approved { since: next.now });
+    Ok(())
+}
+
+/// Also takes back an approval under which nothing has left.
+pub(super) fn deny(next: &mut Transition, decision: &Decision) -> Result<(), WrongState> {
+    if next.call.status() != Status::Pending && !next.call.has_unused_approval(next.now) {
+        return Err(WrongState::of(&next.call, "pending"));
+    }
+    next.tell_decision(EventKind::Denied, decision);
+    next.enter(State::Denied {
+        at: next.now,
+        problem: Problem::approval_denied(decision.reason.as_deref()),
+    });
+    Ok(())
+}
+
+pub(super) fn send(next: &mut Transition, holder: Ticket, terms: Box<Terms>) {
+    let is_approved = matches!(next.call.state(), State::Approved { .. });
+    if !is_approved || next.call.is_overdue(next.now) {
+        return;
+    }
+    if *terms != *next.call.terms() {
+        next.call.progress.sent_under = Some(terms);
+    }
+    next.begin_send(holder);
+}
+
+pub(super) fn note_expiry(next: &mut Transition) {
+    if next.call.status() == Status::Pending && next.call.is_overdue(next.now) {
+        let why = "It was not approved and sent in time.";
+        next.refuse(Problem::approval_expired(why));
+    }
+}

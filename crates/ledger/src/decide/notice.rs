@@ -1,0 +1,40 @@
+//! Telling the team that a call needs a person.
+
+use super::transition::Transition;
+use crate::state::{Notice, State};
+use crate::time::Millis;
+
+/// Longer than a post may take.
+const TAKEN_FOR_MS: Millis = 15_000;
+const LONGEST_PAUSE_MS: Millis = 3_600_000;
+/// About a day of them.
+const MOST_TRIES: u32 = 36;
+
+/// Of gateways that have seen the same notice, one takes it.
+pub(super) fn take(next: &mut Transition, seen: Notice) {
+    let now = next.now;
+    if let Some(notice) = unchanged(next, seen)
+        && notice.due.is_some_and(|due| due <= now)
+    {
+        notice.due = Some(now + TAKEN_FOR_MS);
+        notice.tries += 1;
+    }
+}
+
+pub(super) fn conclude(next: &mut Transition, taken: Notice, is_delivered: bool) {
+    let now = next.now;
+    if let Some(notice) = unchanged(next, taken) {
+        let pause = LONGEST_PAUSE_MS.min(500 << notice.tries.min(20));
+        let goes_on = !is_delivered && notice.tries < MOST_TRIES;
+        notice.due = goes_on.then_some(now + pause);
+    }
+}
+
+fn unchanged(next: &mut Transition, seen: Notice) -> Option<&mut Notice> {
+    match &mut next.call.progress.state {
+        State::Pending { notice, .. } | State::Held { notice, .. } if *notice == Some(seen) => {
+            notice.as_mut()
+        }
+        _ => None,
+    }
+}

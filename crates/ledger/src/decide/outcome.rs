@@ -1,0 +1,152 @@
+//! What became of a send. Recording one outcome twice changes nothing.
+
+use std::time::Duration;
+
+use super::retry::{self, Policy};
+use super::transition::Transition;
+use crate::call::Delivery;
+use crate::event::{Event, EventKind};
+use crate::output::Output;
+use crate::problem::Problem;
+use crate::state::{State, Status, Ticket};
+
+/// How long a write that timed out is still listened to.
+pub const LATE_REPLY_WAIT: Duration = Duration::from_secs(300);
+
+/// What one send came to, by the contract.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// It took effect.
+    Succeeded {
+        /// `None` if it was too large to keep.
+        output: Option<Output>,
+        /// What is wrong with the result.
+        warnings: Vec<String>,
+        /// For a rollback's arguments.
+        http_status: Option<u16>,
+    },
+    /// It reached the tool, and took no effect.
+    Failed {
+        /// Why.
+        problem: Problem,
+        /// An MCP tool's own account.
+        output: Option<Output>,
+    },
+    /// No byte of it left the gateway.
+    NotSent(Problem),
+    /// It may have taken effect, for this reason.
+    Unknown(String),
+}
+
+/// One send, as the call knows it when its verdict comes.
+struct Send {
+    number: u32,
+    /// Set if the call waits for just this. Otherwise the verdict is late, and starts nothing.
+    awaited_by: Option<Ticket>,
+    was_ruled_out: bool,
+}
+
+pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, policy: &Policy) {
+    let sends = &next.call.progress.sends;
+    let send = Send {
+        number,
+        awaited_by: match next.call.state() {
+            State::Sending { lease } if number == sends.made => Some(lease.holder),
+            _ => None,
+        },
+        was_ruled_out: sends.ruled_out.contains(&number),
+    };
+    if !send.was_ruled_out && !sends.unconfirmed.contains(&number) {
+        return;
+    }
+    match verdict {
+        Verdict::Succeeded {
+            output,
+            warnings,
+            http_status,
+        } => {
+            if !sends.confirmed && next.call.status() != Status::RolledBack {
+                next.set_output(output);
+                next.call.progress.http_status = http_status;
+                next.call.progress.warnings.extend(warnings);
+            }
+            succeeded(next, &send);
+        }
+        Verdict::Failed { problem, output } => failed(next, &send, problem, output, policy),
+        Verdict::NotSent(problem) => {
+            if !send.was_ruled_out {
+                next.call.progress.sends.never_left += 1;
+            }
+            failed(next, &send, problem, None, policy);
+        }
+        Verdict::Unknown(why) => {
+            if let Some(holder) = send.awaited_by {
+                next.tell(EventKind::Lost, &why);
+                retry::after_no_answer(next, holder, policy, &why);
+            }
+        }
+    }
+}
+
+fn succeeded(next: &mut Transition, send: &Send) {
+    match send.awaited_by {
+        Some(_) => next.events.push(Event::new(EventKind::Succeeded, next.now)),
+        None => next.tell(EventKind::Succeeded, "late: the tool's own answer"),
+    }
+    next.close_send(send.number);
+    next.call.progress.sends.confirmed = true;
+    if send.was_ruled_out {
+        contest(
+            next,
+            "It was taken not to have run, and then its answer came",
+        );
+    } else if is_open_to_answers(next.call.state()) {
+        next.succeed();
+    }
+}
+
+fn failed(
+    next: &mut Transition,
+    send: &Send,
+    problem: Problem,
+    output: Option<Output>,
+    policy: &Policy,
+) {
+    next.close_send(send.number);
+    if let Some(holder) = send.awaited_by {
+        next.tell(EventKind::Failed, &problem.code);
+        return retry::after_failure(next, holder, policy, problem, output);
+    }
+    next.tell(EventKind::Failed, &format!("late: {}", problem.code));
+    let is_confirmed = next.call.progress.sends.confirmed;
+    if send.was_ruled_out || is_confirmed || next.has_unconfirmed_send() {
+        return;
+    }
+    if next.call.status() == Status::Succeeded {
+        let why = "It was taken to have run, and then its answer said that it had not";
+        contest(next, why);
+    } else if is_open_to_answers(next.call.state()) {
+        next.fail(problem, output);
+    }
+}
+
+fn is_open_to_answers(state: &State) -> bool {
+    match state {
+        State::Held { is_contested, .. } => !is_contested,
+        other => matches!(other.status(), Status::Running | Status::Unknown),
+    }
+}
+
+/// An answer contradicts a decision. Only a person settles the call now.
+fn contest(next: &mut Transition, why: &str) {
+    next.tell(EventKind::Contradicted, why);
+    if !next.call.is_write() {
+        return;
+    }
+    next.call.progress.delivery = Delivery::Owed(next.now);
+    next.enter(State::Held {
+        problem: next.unknown(why),
+        is_contested: true,
+        notice: next.new_notice(),
+    });
+}

@@ -1,0 +1,24 @@
+//! A call whose gateway is gone.
+
+use super::retry::{self, Policy};
+use super::transition::Transition;
+use crate::event::{Event, EventKind};
+use crate::state::{State, Ticket};
+
+pub(super) fn take_over(next: &mut Transition, holder: Ticket, policy: &Policy) {
+    if matches!(next.call.state(), State::Orphaned { .. }) {
+        next.events
+            .push(Event::new(EventKind::Recovering, next.now));
+        retry::after_no_answer(next, holder, policy, "The gateway that sent it stopped");
+    }
+}
+
+pub(super) fn leave_to_person(next: &mut Transition, why: &str) {
+    if let State::Orphaned { problem, .. } = next.call.state().clone() {
+        next.tell(
+            EventKind::Recovering,
+            &format!("left to a person, since {why}"),
+        );
+        next.hold(problem);
+    }
+}

@@ -1,0 +1,59 @@
+//! A person's word on a call that may have run, or that has.
+
+use interlock_json::RawJson;
+
+use super::transition::{Decision, Transition, WrongState};
+use crate::call::Delivery;
+use crate::event::EventKind;
+use crate::output::Output;
+use crate::problem::Problem;
+use crate::state::{State, Status};
+
+/// It ends any reconciling that is under way: the reader finds its lease gone.
+pub(super) fn resolve(
+    next: &mut Transition,
+    happened: bool,
+    result: Option<RawJson>,
+    decision: &Decision,
+) -> Result<(), WrongState> {
+    if next.call.status() != Status::Unknown {
+        return Err(WrongState::of(&next.call, "unknown"));
+    }
+    if happened {
+        next.tell_decision(EventKind::ResolvedAsHappened, decision);
+        if result.is_some() || next.call.output.is_none() {
+            next.set_output(Some(Output::Value(result.unwrap_or_default())));
+        }
+        let warning = "Its outcome was unknown, and an operator found that it happened.";
+        next.call.progress.warnings.push(warning.into());
+        next.succeed();
+        return Ok(());
+    }
+    if next.call.progress.sends.confirmed {
+        let why = "The tool itself has answered that this call ran. \
+                   Resolve it as happened; you can then release it or roll it back.";
+        return Err(WrongState(why.into()));
+    }
+    next.tell_decision(EventKind::ResolvedAsNotHappened, decision);
+    next.rule_out_unconfirmed();
+    let why = "Its outcome was unknown, and an operator found that it did not happen";
+    next.fail(Problem::not_applied(why), None);
+    Ok(())
+}
+
+pub(super) fn release(next: &mut Transition, decision: &Decision) -> Result<(), WrongState> {
+    let (&State::Succeeded { at, is_released }, true) = (next.call.state(), next.call.is_write())
+    else {
+        return Err(WrongState::of(&next.call, "a write that has succeeded"));
+    };
+    if is_released {
+        return Err(WrongState("The call is already released.".into()));
+    }
+    next.tell_decision(EventKind::Released, decision);
+    next.call.progress.delivery = Delivery::Done;
+    next.enter(State::Succeeded {
+        at,
+        is_released: true,
+    });
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! What follows a send that did not succeed: another, a reconciling read, or an end.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use interlock_contract::{OnUnknown, Tool};
+
+use super::transition::Transition;
+use crate::output::Output;
+use crate::problem::{Problem, code};
+use crate::state::{State, Step, Ticket};
+use crate::time::{Millis, millis};
+
+/// A backend may forget what it has seen, so nothing is resent later than this after the first send.
+pub const RESEND_WITHIN: Duration = Duration::from_secs(300);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+
+/// A contract's rules for failure, with one draw of chance.
+#[derive(Clone)]
+pub struct Policy {
+    /// The contract.
+    pub contract: Arc<Tool>,
+    /// Adds up to half as much again to a pause.
+    pub jitter: u8,
+}
+
+impl Policy {
+    /// `first`, doubled `doublings` times, with the jitter.
+    pub(super) fn backoff(&self, first: Duration, doublings: u32) -> Millis {
+        let doubled = first.saturating_mul(1 << doublings.min(20));
+        let pause = millis(doubled.min(LONGEST_BACKOFF.max(first)));
+        pause + pause * Millis::from(self.jitter) / 512
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the policy of {}", self.contract.name)
+    }
+}
+
+pub(super) fn after_failure(
+    next: &mut Transition,
+    holder: Ticket,
+    policy: &Policy,
+    problem: Problem,
+    output: Option<Output>,
+) {
+    let is_retried = policy.contract.retry.errors.contains(&problem.code);
+    if is_retried && plan_resend(next, holder, policy, Some(&problem)) {
+        return;
+    }
+    let is_refusal = [code::CHECK_FAILED, code::TOOL_QUARANTINED].contains(&problem.code.as_str());
+    if is_refusal && next.call.progress.sends.made == 1 {
+        // The only send was kept from the tool.
+        next.call.progress.sends.attempts = 0;
+        next.refuse(problem);
+    } else if next.has_unconfirmed_send() {
+        // This error says nothing about the earlier send.
+        let code = problem.code;
+        let why = format!("An attempt got no answer, and a later one ended in {code}");
+        reconcile_or_hold(next, holder, policy, &why);
+    } else {
+        next.fail(problem, output);
+    }
+}
+
+pub(super) fn after_no_answer(next: &mut Transition, holder: Ticket, policy: &Policy, why: &str) {
+    let contract = &policy.contract;
+    let may_resend = matches!(contract.on_unknown, OnUnknown::Retry)
+        && contract.idempotency.makes_resending_safe();
+    if !(may_resend && plan_resend(next, holder, policy, None)) {
+        reconcile_or_hold(next, holder, policy, why);
+    }
+}
+
+/// Says whether attempts and time remain. The caller has established that another send is safe.
+pub(super) fn plan_resend(
+    next: &mut Transition,
+    holder: Ticket,
+    policy: &Policy,
+    last_error: Option<&Problem>,
+) -> bool {
+    let retry = &policy.contract.retry;
+    let attempts = next.call.progress.sends.attempts;
+    let backoff = policy.backoff(retry.backoff, attempts.saturating_sub(1));
+    let asked_for = last_error.and_then(|problem| problem.retry_after_ms);
+    let asked_for = asked_for.map_or(0, |pause| pause.try_into().unwrap_or(Millis::MAX));
+    let at = next.now.saturating_add(backoff.max(asked_for));
+    let is_allowed = attempts < retry.max_attempts && at <= resend_deadline(next);
+    if is_allowed {
+        next.enter(State::Retrying {
+            lease: next.new_lease(holder),
+            at,
+            last_error: last_error.cloned(),
+        });
+    }
+    is_allowed
+}
+
+/// Carries out a planned send, unless the wait for it has overrun the deadline.
+pub(super) fn resend(next: &mut Transition, holder: Ticket) {
+    if !matches!(next.call.state().next_step(holder), Some(Step::Resend(_))) {
+        return;
+    }
+    if next.now <= resend_deadline(next) {
+        next.begin_send(holder);
+    } else {
+        next.end_without_send("It is too late to send it again");
+    }
+}
+
+fn resend_deadline(next: &Transition) -> Millis {
+    next.call.progress.sends.first_at + millis(RESEND_WITHIN)
+}
+
+fn reconcile_or_hold(next: &mut Transition, holder: Ticket, policy: &Policy, why: &str) {
+    let Some(reconcile) = policy.contract.reconcile() else {
+        return next.leave_unknown(why);
+    };
+    let readings = match next.call.state() {
+        State::Orphaned { readings, .. } => *readings,
+        _ => 0,
+    };
+    next.enter(State::Reconciling {
+        lease: next.new_lease(holder),
+        at: next.now + millis(reconcile.after),
+        readings,
+        problem: next.unknown(why),
+    });
+}

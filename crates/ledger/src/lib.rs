@@ -1,0 +1,57 @@
+//! What the ledger holds, and how it may change. Nothing here waits, or reads a clock.
+//!
+//! A [`Call`] is an [`Intent`] that never changes, a [`State`], and [`Event`]s that are only added
+//! to. [`decide`] is the one way from a state to the next. A [`Transaction`] gathers what was
+//! decided into a [`Commit`], which a [`Store`] writes only if what it relied on still holds.
+
+#![warn(missing_docs)]
+
+mod admission;
+mod call;
+mod caller;
+mod candidate;
+mod commit;
+mod decide;
+mod event;
+mod history;
+mod intent;
+mod matching;
+mod operation;
+mod output;
+mod problem;
+mod rate;
+mod run;
+mod run_rules;
+mod state;
+mod store;
+mod time;
+mod transaction;
+
+pub use admission::{Admission, Clearance, admit};
+pub use call::{Call, Delivery, Progress, Sends, Work};
+pub use caller::Caller;
+pub use candidate::{Candidate, Undoing};
+pub use commit::{Commit, CommitError, Committed, ExpectedRun, Join, Record, RunChange, Write};
+pub use decide::{
+    Action, Decision, Finding, Input, LATE_REPLY_WAIT, LEASE, Policy, RESEND_WITHIN, Transition,
+    Verdict, WrongState, decide,
+};
+pub use event::{Event, EventKind, Request};
+pub use history::{Halt, History, HistoryCheck, HistoryView};
+pub use intent::{Gate, Intent, Terms, WhenUnknown};
+pub use matching::is_spent;
+pub use operation::{Operation, RequestKey, RequestNames, caller_name};
+pub use output::Output;
+pub use problem::{Problem, code};
+pub use rate::{Meter, Spend};
+pub use run::{Ending, Member, Run, RunKey, RunState};
+pub use run_rules::{
+    Finish, closed_or_spent, count_in_run, finish, halt_obstacle, resume, run_obstacle,
+};
+pub use state::{Lease, Notice, State, Status, Step, Ticket};
+pub use store::{
+    Counts, Due, DueKind, Filter, Hint, KeptContract, LONGEST_STORY, MemberQuery, Query, Snapshot,
+    Store, StoreError,
+};
+pub use time::{Clock, Millis, format_time, millis};
+pub use transaction::Transaction;
