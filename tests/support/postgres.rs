@@ -15,7 +15,13 @@ pub struct Postgres {
 const NOBODY: u32 = 65534;
 
 impl Postgres {
+    #[allow(dead_code, reason = "the simulation has settings of its own")]
     pub fn start() -> Self {
+        Postgres::start_with("")
+    }
+
+    /// `settings` are lines of `postgresql.conf`.
+    pub fn start_with(settings: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let user = (folder.path().metadata().unwrap().uid() == 0).then_some(NOBODY);
         std::os::unix::fs::chown(folder.path(), user, user).unwrap();
@@ -42,7 +48,7 @@ impl Postgres {
         server.put(
             "data/postgresql.auto.conf",
             &format!(
-                "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n"
+                "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n{settings}\n"
             ),
         );
         server.control("start");

@@ -38,7 +38,7 @@ async fn each_row_for_a_read_a_held_write_and_a_reported_write() {
         (Step::Now(http(400, "{}")), [error; 3]),
         (Step::Now(http(429, "{}")), [error; 3]),
         (signal(Signal::RpcError(-32601)), [error; 3]),
-        (signal(Signal::RpcError(-32602)), [error; 3]),
+        (signal(Signal::RpcError(-32602)), [error, unknown, unknown]),
         (Step::Now(http(408, "{}")), [error, unknown, unknown]),
         (Step::Now(http(409, "{}")), [error, unknown, unknown]),
         (Step::Now(http(303, "")), [error, unknown, unknown]),

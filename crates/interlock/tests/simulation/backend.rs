@@ -6,8 +6,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
 
+use crate::dice::Sim;
 use crate::node::Node;
-use crate::truth::Effect;
+use crate::sabotage::Sabotage;
+use crate::truth::{Effect, request_of};
 
 pub struct Tool {
     pub name: String,
@@ -21,52 +23,81 @@ fn http(status: u16, body: &str) -> Report {
     )
 }
 
+fn argument(attempt: &Attempt, name: &str) -> String {
+    let value = attempt.arguments.get(name);
+    value
+        .map(|value| value.to_plain_text().into_owned())
+        .unwrap_or_default()
+}
+
 #[async_trait]
 impl Capability for Tool {
     async fn attempt(&self, attempt: Attempt) -> Report {
-        let sim = self.node.sim.clone();
-        let argument = |name| {
-            attempt
-                .arguments
-                .get(name)
-                .map(|value| value.to_plain_text().into_owned())
-                .unwrap_or_default()
-        };
-        self.node.step().await;
-        if sim.strikes("unreachable", 12) {
+        let sim = &self.node.sim;
+        if !self.reach_the_wire(&attempt).await {
+            sim.truth().note("denied_at_the_wire");
+            return Report::denied();
+        }
+        if sim.strikes("unreachable", 8) {
             return Report::NotSent {
                 reason: "refused".into(),
             };
         }
-        if sim.strikes("lost_request", 10) {
+        if sim.strikes("lost_request", 8) {
             return Report::NoAnswer {
                 reason: "reset".into(),
             };
         }
         if self.name == "find" {
-            let found = sim.truth().has_effect(&argument("id"));
+            let found = sim.truth().has_effect(&argument(&attempt, "id"));
             sim.pause(300).await;
             return http(200, &format!(r#"{{"found":{found}}}"#));
         }
-        if sim.strikes("busy", 10) {
+        if sim.strikes("busy", 8) {
             return http(429, "");
         }
+        let landing = tokio::spawn(self.land(&attempt));
+        if sim.strikes("lost_reply", 5) {
+            return http(504, "");
+        }
+        landing.await.unwrap();
+        self.node.step().await;
+        http(200, "{}")
+    }
+}
 
-        // The contract of `final` promises that nothing lands after the read.
-        let is_late = self.name != "final" && sim.strikes("late_commit", 8);
-        let delay = Duration::from_millis(if is_late {
-            1000 + sim.below(15_000)
+impl Tool {
+    /// Waits as for a slot or a connection, during which the gateway may freeze.
+    async fn reach_the_wire(&self, attempt: &Attempt) -> bool {
+        let sim = &self.node.sim;
+        attempt.wire.connecting();
+        if sim.strikes("freeze", 8) {
+            self.node.freeze(sim.up_to(14_000));
+        } else if sim.strikes("slow_slot", 8) {
+            sim.pause(8000).await;
+        }
+        self.node.step().await;
+        attempt.wire.may_send() || sim.sabotage == Sabotage::NoPermitAtTheWire
+    }
+
+    fn land(&self, attempt: &Attempt) -> impl Future<Output = ()> + use<> {
+        let sim: Sim = self.node.sim.clone();
+        // The contract of `final` promises that nothing lands after its read.
+        let delay = if self.name != "final" && sim.strikes("late_effect", 6) {
+            Duration::from_secs(1) + sim.up_to(15_000)
         } else {
-            sim.below(50)
-        });
+            sim.up_to(50)
+        };
         let effect = Effect {
             tool: self.name.clone(),
             call_id: attempt.call_id.clone(),
-            operation: argument("order"),
-            cents: argument("cents"),
+            tenant: attempt.caller.tenant.clone(),
+            order: argument(attempt, "order"),
+            cents: argument(attempt, "cents"),
+            request: request_of(&attempt.caller),
         };
         sim.truth().landing.push(effect.call_id.clone());
-        let landing = tokio::spawn(async move {
+        async move {
             tokio::time::sleep(delay).await;
             let mut truth = sim.truth();
             let place = truth
@@ -76,14 +107,8 @@ impl Capability for Tool {
                 .unwrap();
             truth.landing.remove(place);
             if effect.tool != "deduplicated" || !truth.has_effect(&effect.call_id) {
-                truth.commit(effect);
+                truth.judge_effect(effect);
             }
-        });
-        if self.node.sim.strikes("lost_reply", 6) {
-            return http(504, "");
         }
-        landing.await.unwrap();
-        self.node.step().await;
-        http(200, "{}")
     }
 }

@@ -4,79 +4,94 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use interlock_contract::{Catalog, OnUnknown};
 use interlock_engine::{Engine, Generation, Registry, Store};
-use interlock_store::MemoryStore;
 
 use crate::backend::Tool;
+use crate::dice::Sim;
+use crate::intercept::Intercepted;
 use crate::node::Node;
-use crate::schedule::Sabotage;
-use crate::truth::Sim;
-use crate::world::VirtualWorld;
+use crate::sabotage::Sabotage;
+use crate::stores::Stores;
+use crate::time::{SeededRng, VirtualClock};
 
-pub const NODES: usize = 3;
+const NODES: usize = 3;
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     Catalog::parse("catalog.yaml".as_ref(), include_str!("catalog.yaml")).unwrap()
 });
 
-type Running = (Engine, Arc<Node>);
+pub type Running = (Engine, Arc<Node>);
 
 pub struct Cluster {
     pub sim: Sim,
     pub store: Arc<dyn Store>,
-    world: Arc<VirtualWorld>,
-    sabotage: Sabotage,
+    clock: Arc<VirtualClock>,
+    rng: Arc<SeededRng>,
+    /// The last gateway's catalog does not have this tool, as during a rollout.
+    missing_tool: Option<&'static str>,
     nodes: Mutex<[Option<Running>; NODES]>,
 }
 
 impl Cluster {
-    pub fn new(seed: u64, sabotage: Sabotage) -> Self {
-        let world = Arc::new(VirtualWorld::new(!seed));
+    pub fn new(seed: u64, sim: Sim, stores: &Stores, missing_tool: Option<&'static str>) -> Self {
+        let clock = Arc::new(VirtualClock::starting_at(1_800_000_000_000));
         Cluster {
-            sim: Sim::new(seed),
-            store: Arc::new(MemoryStore::new(world.clone())),
-            world,
-            sabotage,
+            sim,
+            store: stores.empty(clock.clone()),
+            clock,
+            rng: Arc::new(SeededRng::new(!seed)),
+            missing_tool,
             nodes: Mutex::default(),
         }
     }
 
     pub async fn any_node(&self) -> Running {
-        let index = self.sim.below(NODES as u64) as usize;
-        let alive = self.nodes.lock().unwrap()[index]
-            .clone()
-            .filter(|(_, node)| !node.is_dead());
-        if let Some(alive) = alive {
-            return alive;
+        self.node(self.sim.below(NODES as u64) as usize).await
+    }
+
+    /// The first has every tool.
+    pub async fn node(&self, index: usize) -> Running {
+        let running = self.nodes.lock().unwrap()[index].clone();
+        if let Some((engine, node)) = running
+            && !node.is_dead()
+        {
+            return (engine, node);
         }
-        let (node, catalog, mut registry) = (
-            Node::new(self.sim.clone(), self.store.clone(), self.sabotage),
-            CATALOG.clone(),
-            Registry::default(),
-        );
-        for mut contract in catalog.tools.values().cloned() {
-            // What the loader refuses: the engine is told that a backend which pays twice can be retried.
-            if self.sabotage == Sabotage::ResendOnUnknown && contract.name == "held" {
-                let contract = Arc::make_mut(&mut contract);
-                (contract.on_unknown, contract.idempotency.idempotent) = (OnUnknown::Retry, true);
-            }
-            registry.register(
-                contract.clone(),
-                Arc::new(Tool {
-                    name: contract.name.clone(),
-                    node: node.clone(),
-                }),
-            );
-        }
-        let engine = Engine::start(
-            Generation::new(catalog, registry),
-            node.clone(),
-            self.world.clone(),
-        )
-        .await
-        .unwrap();
-        engine.start_upkeep();
+        let node = Node::new(self.sim.clone(), self.store.clone());
+        let missing_tool = if index == NODES - 1 {
+            self.missing_tool
+        } else {
+            None
+        };
+        let generation = Arc::new(self.generation(&node, missing_tool));
+        let store = Arc::new(Intercepted(node.clone()));
+        let engine = Engine::start(generation, store, self.clock.clone(), self.rng.clone())
+            .await
+            .unwrap();
+        engine.start_background_work();
         self.nodes.lock().unwrap()[index]
             .insert((engine, node))
             .clone()
+    }
+
+    fn generation(&self, node: &Arc<Node>, missing_tool: Option<&str>) -> Generation {
+        let mut catalog = CATALOG.clone();
+        catalog
+            .tools
+            .retain(|name, _| Some(name.as_str()) != missing_tool);
+        let mut registry = Registry::default();
+        for mut contract in catalog.tools.values().cloned() {
+            if self.sim.sabotage == Sabotage::ResendOnUnknown && contract.name == "held" {
+                // The loader would refuse this.
+                let contract = Arc::make_mut(&mut contract);
+                contract.on_unknown = OnUnknown::Retry;
+                contract.idempotency.idempotent = true;
+            }
+            let tool = Tool {
+                name: contract.name.clone(),
+                node: node.clone(),
+            };
+            registry.register(contract, Arc::new(tool));
+        }
+        Generation::new(catalog, registry)
     }
 }

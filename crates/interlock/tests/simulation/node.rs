@@ -1,149 +1,184 @@
-//! One process's way to the store. At any step it may fail, stall, or die.
+//! One process's way to the store. At any step it may fail, stall, freeze or die.
 
+use std::future::pending;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::future::{BoxFuture, FutureExt, pending, ready};
-use interlock_engine::{
-    Call, Changes, Decide, Filter, Found, KeptContract, Lookup, Snapshot, Status, Store, StoreError,
+use futures_util::future::BoxFuture;
+use interlock_ledger::{
+    Commit, CommitError, Committed, Delivery, DueKind, Snapshot, Status, Store, StoreError,
 };
+use tokio::time::{Instant, sleep_until};
 
-use crate::schedule::Sabotage;
-use crate::truth::Sim;
+use crate::dice::Sim;
+use crate::intercept::Interceptor;
+use crate::sabotage::Sabotage;
 
 pub struct Node {
     pub sim: Sim,
     store: Arc<dyn Store>,
-    sabotage: Sabotage,
-    dead: AtomicBool,
-    /// Under sabotage: intents that are acknowledged, and written only with the next transaction.
-    unwritten: Arc<Mutex<Vec<Changes>>>,
+    is_dead: AtomicBool,
+    frozen_until: Mutex<Instant>,
+    /// The ids of the calls that it has admitted.
+    own_calls: Mutex<Vec<String>>,
+    /// See [`Sabotage::RecordAfterSending`].
+    unwritten: Mutex<Vec<Arc<Commit>>>,
 }
 
 impl Node {
-    pub fn new(sim: Sim, store: Arc<dyn Store>, sabotage: Sabotage) -> Arc<Self> {
+    pub fn new(sim: Sim, store: Arc<dyn Store>) -> Arc<Self> {
         Arc::new(Node {
             sim,
             store,
-            sabotage,
-            dead: AtomicBool::new(false),
-            unwritten: Arc::default(),
+            is_dead: AtomicBool::new(false),
+            frozen_until: Mutex::new(Instant::now()),
+            own_calls: Mutex::default(),
+            unwritten: Mutex::default(),
         })
     }
 
     pub fn is_dead(&self) -> bool {
-        self.dead.load(Ordering::SeqCst)
+        self.is_dead.load(Ordering::SeqCst)
     }
 
-    fn dies(&self) -> bool {
-        let dies = self.is_dead() || self.sim.strikes("crash", 60);
-        self.dead.store(dies, Ordering::SeqCst);
-        dies
+    pub fn freeze(&self, duration: Duration) {
+        *self.frozen_until.lock().unwrap() = Instant::now() + duration;
     }
 
     /// A place at which the process may die.
     pub async fn step(&self) {
-        if self.dies() {
-            pending::<()>().await;
+        self.thaw().await;
+        if self.sim.strikes("crash", 60) {
+            self.is_dead.store(true, Ordering::SeqCst);
         }
+        self.thaw().await;
     }
 
-    fn write_unwritten(&self) {
-        for changes in self.unwritten.lock().unwrap().drain(..) {
-            let write = move |snapshot: &mut Snapshot| {
-                changes
-                    .bound
-                    .iter()
-                    .for_each(|(name, id)| snapshot.bind(*name, id));
-                changes
-                    .calls
-                    .into_iter()
-                    .for_each(|call| snapshot.put(call));
-            };
-            drop(self.store.transact(Lookup::default(), Box::new(write)));
+    async fn thaw(&self) {
+        let until = *self.frozen_until.lock().unwrap();
+        if until > Instant::now() {
+            sleep_until(until).await;
         }
-    }
-}
-
-#[async_trait]
-impl Store for Node {
-    fn transact(
-        &self,
-        lookup: Lookup,
-        decide: Decide,
-    ) -> BoxFuture<'static, Result<(), StoreError>> {
-        let failure = || Err(StoreError("injected".into()));
-        if self.dies() {
-            return pending().boxed();
-        }
-        if self.sim.strikes("store_error", 30) {
-            return ready(failure()).boxed();
-        }
-        self.write_unwritten();
-        let (sim, unwritten) = (
-            self.sim.clone(),
-            (self.sabotage == Sabotage::RecordAfterSending).then(|| self.unwritten.clone()),
-        );
-        let judged = move |snapshot: &mut Snapshot| {
-            let before = unwritten.as_ref().map(|_| snapshot.clone());
-            decide(snapshot);
-            let changes = snapshot.clone().into_changes();
-            changes
-                .calls
-                .iter()
-                .for_each(|call| sim.truth().judge_record(call));
-            let is_intent = !changes.bound.is_empty()
-                && changes
-                    .calls
-                    .iter()
-                    .any(|call| call.status == Status::Running && call.story.len() == 1);
-            if let Some((unwritten, before)) = unwritten.zip(before).filter(|_| is_intent) {
-                unwritten.lock().unwrap().push(changes);
-                *snapshot = before;
-            }
-        };
-        let committed = self.store.transact(lookup, Box::new(judged));
-        if self.dies() {
-            return pending().boxed();
-        }
-        let delay = self.sim.pause(if self.sim.strikes("stall", 40) {
-            9000
-        } else {
-            5
-        });
-        let is_lost = self.sim.strikes("store_error", 40);
-        async move {
-            delay.await;
-            committed
-                .await
-                .and_then(|()| if is_lost { failure() } else { Ok(()) })
-        }
-        .boxed()
-    }
-
-    async fn append(&self, calls: Arc<[Call]>) -> Result<(), StoreError> {
-        self.step().await;
-        self.store.append(calls).await
-    }
-
-    async fn query(&self, filter: Filter) -> Result<Found, StoreError> {
         if self.is_dead() {
             pending::<()>().await;
         }
-        self.store.query(filter).await
     }
 
-    async fn keep_contracts(&self, _: Vec<KeptContract>) -> Result<(), StoreError> {
-        Ok(())
+    fn unknown_outcome(&self) -> CommitError {
+        match self.sim.sabotage {
+            Sabotage::LostReplyMeansNotCommitted => CommitError::NotCommitted("injected".into()),
+            _ => CommitError::Unknown("injected".into()),
+        }
     }
 
-    async fn contract(&self, _: &str) -> Result<Option<KeptContract>, StoreError> {
-        Ok(None)
+    /// Says whether it has kept the commit back.
+    async fn records_after_sending(&self, commit: &Arc<Commit>) -> bool {
+        let unwritten = std::mem::take(&mut *self.unwritten.lock().unwrap());
+        for earlier in unwritten {
+            land(&self.sim, &*self.store, earlier).await.ok();
+        }
+        let is_intent = commit
+            .writes
+            .iter()
+            .any(|write| write.call.version == 1 && write.call.status() == Status::Running);
+        if is_intent {
+            self.unwritten.lock().unwrap().push(commit.clone());
+        }
+        is_intent
+    }
+}
+
+async fn land(sim: &Sim, store: &dyn Store, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+    let committed = store.commit(commit.clone()).await?;
+    sim.truth().judge_commit(&commit, committed.now);
+    Ok(committed)
+}
+
+#[async_trait]
+impl Interceptor for Node {
+    fn store(&self) -> &Arc<dyn Store> {
+        &self.store
     }
 
-    async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError> {
-        self.store.prune(age, limit).await
+    async fn run<T: Send>(
+        &self,
+        name: &'static str,
+        operation: BoxFuture<'_, Result<T, StoreError>>,
+    ) -> Result<T, StoreError> {
+        if name == "keep_contracts" {
+            return operation.await;
+        }
+        self.thaw().await;
+        if name != "load" {
+            return operation.await;
+        }
+        if self.sim.strikes("store_error", 40) {
+            return Err(StoreError("injected".into()));
+        }
+        // What was loaded can be out of date before it is decided on.
+        let found = operation.await;
+        self.sim.pause(4).await;
+        found
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+        let sim = &self.sim;
+        self.step().await;
+        if sim.strikes("store_error", 40) {
+            return Err(CommitError::NotCommitted("injected".into()));
+        }
+        if sim.sabotage == Sabotage::RecordAfterSending && self.records_after_sending(&commit).await
+        {
+            return Ok(Committed {
+                now: self.store.now(),
+                run_revision: 0,
+            });
+        }
+        if sim.strikes("late_commit", 50) {
+            let delay = sim.pause(sim.pick(&[5, 8000]));
+            let sim = sim.clone();
+            let store = self.store.clone();
+            tokio::spawn(async move {
+                delay.await;
+                land(&sim, &*store, commit).await
+            });
+            return Err(self.unknown_outcome());
+        }
+
+        let ids = commit.writes.iter().map(|write| write.call.id.clone());
+        if sim.sabotage == Sabotage::OtherGatewaysCallersHaveLeft {
+            self.own_calls.lock().unwrap().extend(ids);
+        }
+        let landed = land(sim, &*self.store, commit).await;
+        self.step().await;
+        sim.pause(if sim.strikes("stall", 50) { 9000 } else { 4 })
+            .await;
+        if sim.strikes("lost_commit_reply", 20) {
+            return Err(self.unknown_outcome());
+        }
+        landed
+    }
+
+    fn loaded(&self, snapshot: &mut Snapshot) {
+        if self.sim.sabotage != Sabotage::OtherGatewaysCallersHaveLeft {
+            return;
+        }
+        let own_calls = self.own_calls.lock().unwrap();
+        for call in &mut snapshot.calls {
+            if matches!(call.progress.delivery, Delivery::Awaited(_))
+                && !own_calls.contains(&call.id)
+            {
+                call.progress.delivery = Delivery::Owed(snapshot.now);
+            }
+        }
+    }
+
+    fn may_have_due_calls(&self, _: &[DueKind]) -> bool {
+        let now = self.store.now();
+        let truth = self.sim.truth();
+        let mut calls = truth.ledger.values().map(|recorded| &recorded.call);
+        calls.any(|call| call.is_overdue(now) || call.work().is_some())
     }
 }

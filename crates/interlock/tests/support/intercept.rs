@@ -28,6 +28,9 @@ pub trait Interceptor: Send + Sync + 'static {
         self.store().now()
     }
 
+    /// May change what a load has found.
+    fn loaded(&self, _snapshot: &mut Snapshot) {}
+
     /// False spares the store a sweep that would find nothing.
     fn may_have_due_calls(&self, _kinds: &[DueKind]) -> bool {
         true
@@ -43,7 +46,9 @@ impl<I: Interceptor> Store for Intercepted<I> {
     }
 
     async fn load(&self, query: Query) -> Result<Snapshot, StoreError> {
-        self.0.run("load", self.0.store().load(query)).await
+        let mut snapshot = self.0.run("load", self.0.store().load(query)).await?;
+        self.0.loaded(&mut snapshot);
+        Ok(snapshot)
     }
 
     async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
