@@ -119,7 +119,7 @@ async fn racing_twins_double_nothing_while_gateways_are_killed_and_the_database_
             <= 25
     );
     let failed = database.sql(
-        "SELECT record::json->'arguments'->>'order' FROM interlock_calls WHERE status = 'failed'",
+        "SELECT intent::json->'arguments'->>'order' FROM interlock_calls WHERE status = 'failed'",
     );
     assert!(
         failed

@@ -26,7 +26,12 @@ pub struct Seen {
 
 impl Backend {
     pub async fn start() -> Backend {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Backend::start_on(0).await
+    }
+
+    pub async fn start_on(port: u16) -> Backend {
+        let listener = tokio::net::TcpListener::bind(("127.0.0.1", port));
+        let listener = listener.await.unwrap();
         let backend = Backend {
             url: format!("http://{}", listener.local_addr().unwrap()),
             seen: Arc::default(),

@@ -2,6 +2,8 @@
 
 mod backend;
 mod gateway;
+mod ledger;
+mod link;
 pub mod peers;
 mod postgres;
 mod stdio;
@@ -16,6 +18,8 @@ use tokio::process::Command;
 
 pub use backend::Backend;
 pub use gateway::{Gateway, send};
+pub use ledger::Ledger;
+pub use link::{Faults, link_to};
 pub use postgres::Postgres;
 pub use stdio::StdioSession;
 

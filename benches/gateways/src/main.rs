@@ -13,7 +13,6 @@ mod limits;
 mod load;
 mod peers;
 #[path = "../../../tests/support/postgres.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
 mod postgres;
 mod process;
 mod upstream;

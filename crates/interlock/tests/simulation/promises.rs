@@ -270,13 +270,10 @@ impl Truth {
             .filter_map(|event| event.request.as_ref());
         let mut subjects = later
             .map(|request| &request.subject)
-            .chain([&first.subject]);
+            .chain(std::iter::once(&first.subject));
         let is_kept = subjects.any(|subject| subject == asked.subject);
 
-        let mut makers = self
-            .answers
-            .iter()
-            .filter(|(_, other)| other.id == answer.id && !other.replayed);
+        let is_maker = |other: &Answer| other.id == answer.id && !other.replayed;
         let has_other_header = |maker: usize| {
             let header = self.requests[maker].header;
             header.is_some() && asked.header.is_some() && header != asked.header
@@ -286,7 +283,10 @@ impl Truth {
             && answer.replayed
             && is_only_intent
             && !recorded.was_owed
-            && makers.any(|(maker, _)| has_other_header(*maker));
+            && self
+                .answers
+                .iter()
+                .any(|(maker, other)| is_maker(other) && has_other_header(*maker));
 
         self.require(is_kept, "a request is not in its call's history", answer);
         self.require(!joined_wrongly, "two headers had one call", answer);

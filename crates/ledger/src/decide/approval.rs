@@ -64,3 +64,38 @@ pub(super) fn note_expiry(next: &mut Transition) {
         next.refuse(Problem::approval_expired(why));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_gated_call_is_sent_once_after_its_approval() {
+        check(&[
+            ("gated", "ask", "Pending", "gated"),
+            ("gated", "ask take", "Pending", ""),
+            ("gated", "ask approve", "Approved", "approved"),
+            ("gated", "ask approve approve", "Approved", "wrong_state"),
+            ("gated", "ask approve take", "Sending", "sent"),
+            ("gated", "ask approve take ok take", "Succeeded", ""),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_denial_or_an_expiry_holds_until_something_has_left() {
+        check(&[
+            ("gated", "ask deny", "Denied", "denied"),
+            ("gated", "ask deny approve", "Denied", "wrong_state"),
+            ("gated", "ask approve deny", "Denied", "denied"),
+            ("gated", "ask approve take deny", "Sending", "wrong_state"),
+            ("gated", "ask approve take unsent deny", "Denied", "denied"),
+            ("gated", "ask approve take declined deny", "Failed", "wrong_state"),
+            ("gated", "ask +59s timeout", "Pending", ""),
+            ("gated", "ask +60s timeout", "Refused", "refused"),
+            ("gated", "ask approve +60s take", "Approved", ""),
+            ("gated", "ask approve +60s timeout", "Refused", "refused"),
+        ]);
+    }
+}

@@ -60,3 +60,32 @@ fn lose_holder(next: &mut Transition) {
         problem: next.unknown(WHY),
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_lease_lasts_while_its_holder_renews_it() {
+        check(&[
+            ("held", "start +5s timeout", "Sending", ""),
+            ("held", "start +5s renew +5s timeout", "Sending", ""),
+            ("held", "start +5s stranger_renews +5s timeout", "Held", "lost"),
+            ("held", "start +6s timeout renew", "Held", ""),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_call_that_loses_its_holder_is_never_simply_sent_again() {
+        check(&[
+            ("held", "start +6s timeout", "Held", "lost"),
+            ("reported", "start +6s timeout", "Reported", "lost"),
+            ("resent", "start +6s timeout", "Orphaned", "lost"),
+            ("reconciled", "start lost hand_back", "Orphaned", ""),
+            ("resent", "start busy hand_back", "Failed", ""),
+            ("read", "start give_up", "Failed", ""),
+        ]);
+    }
+}

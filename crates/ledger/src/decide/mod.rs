@@ -11,6 +11,8 @@ mod resolve;
 mod retry;
 mod rollback;
 mod start;
+#[cfg(test)]
+mod tests;
 mod transition;
 mod withdraw;
 

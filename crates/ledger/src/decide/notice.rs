@@ -38,3 +38,27 @@ fn unchanged(next: &mut Transition, seen: Notice) -> Option<&mut Notice> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::after;
+
+    #[test]
+    fn a_notice_is_due_until_it_is_delivered() {
+        for (steps, due, tries) in [
+            ("ask", Some(0), 0),
+            ("ask take_notice", Some(15_000), 1),
+            ("ask take_notice take_notice", Some(15_000), 1),
+            ("ask take_notice not_posted", Some(1000), 1),
+            (
+                "ask take_notice not_posted +1s take_notice not_posted",
+                Some(3000),
+                2,
+            ),
+            ("ask take_notice posted", None, 1),
+        ] {
+            let notice = after("gated", steps).state().notice().unwrap();
+            assert_eq!((notice.due, notice.tries), (due, tries), "{steps}");
+        }
+    }
+}

@@ -150,3 +150,38 @@ fn contest(next: &mut Transition, why: &str) {
         notice: next.new_notice(),
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_send_ends_once() {
+        check(&[
+            ("held", "start ok", "Succeeded", "succeeded"),
+            ("held", "start ok ok", "Succeeded", ""),
+            ("held", "start declined", "Failed", "failed"),
+            ("held", "start declined ok", "Failed", ""),
+            ("held", "start unsent", "Failed", "failed"),
+            ("held", "start lost", "Held", "lost"),
+            ("held", "start lost lost", "Held", ""),
+            ("reported", "start lost", "Reported", "lost"),
+            ("read", "start lost", "Failed", "lost"),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_late_answer_settles_a_call_or_contests_a_decision() {
+        check(&[
+            ("held", "start lost ok", "Succeeded", "succeeded"),
+            ("held", "start lost declined", "Failed", "failed"),
+            ("held", "start lost not_happened declined", "Failed", "failed"),
+            ("held", "start lost not_happened ok", "Held", "succeeded contradicted"),
+            ("held", "start lost happened declined", "Held", "failed contradicted"),
+            ("resent", "start lost resend ok first_declined", "Succeeded", "failed"),
+            ("resent", "start lost resend lost first_declined", "Held", "failed"),
+        ]);
+    }
+}

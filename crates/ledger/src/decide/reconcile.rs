@@ -98,3 +98,22 @@ fn ask_again(next: &mut Transition, holder: Ticket, policy: &Policy, first_pause
         problem,
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn only_a_final_read_can_say_that_nothing_happened() {
+        check(&[
+            ("reconciled", "start lost found", "Succeeded", "reconciled"),
+            ("reconciled", "start lost absent", "Reconciling", "reconciled"),
+            ("reconciled", "start lost absent absent absent absent absent", "Held", "reconciled"),
+            ("final", "start lost absent", "Failed", "reconciled"),
+            ("final", "start lost no_reading", "Reconciling", "reconciled"),
+            ("final", "start lost happened absent", "Succeeded", ""),
+            ("final", "start absent", "Sending", ""),
+        ]);
+    }
+}

@@ -22,3 +22,22 @@ pub(super) fn leave_to_person(next: &mut Transition, why: &str) {
         next.hold(problem);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn an_orphan_follows_its_contract_or_goes_to_a_person() {
+        check(&[
+            ("resent", "start hand_back recover", "Retrying", "recovering"),
+            ("reconciled", "start hand_back recover", "Reconciling", "recovering"),
+            ("reconciled", "start hand_back recover recover", "Reconciling", ""),
+            ("resent", "start hand_back +301s recover", "Held", "recovering"),
+            ("resent", "start hand_back leave", "Held", "recovering"),
+            ("resent", "start recover", "Sending", ""),
+            ("resent", "start leave", "Sending", ""),
+        ]);
+    }
+}

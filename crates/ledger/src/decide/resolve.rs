@@ -57,3 +57,31 @@ pub(super) fn release(next: &mut Transition, decision: &Decision) -> Result<(), 
     });
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_person_settles_only_an_unknown_call() {
+        check(&[
+            ("held", "start lost happened", "Succeeded", "resolved_as_happened"),
+            ("held", "start lost not_happened", "Failed", "resolved_as_not_happened"),
+            ("reconciled", "start lost not_happened", "Failed", "resolved_as_not_happened"),
+            ("held", "start not_happened", "Sending", "wrong_state"),
+            ("held", "start lost not_happened ok not_happened", "Held", "wrong_state"),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn only_a_write_that_succeeded_is_released() {
+        check(&[
+            ("held", "start ok release", "Succeeded", "released"),
+            ("held", "start ok release release", "Succeeded", "wrong_state"),
+            ("held", "start lost release", "Held", "wrong_state"),
+            ("read", "start ok release", "Succeeded", "wrong_state"),
+        ]);
+    }
+}

@@ -130,3 +130,33 @@ fn reconcile_or_hold(next: &mut Transition, holder: Ticket, policy: &Policy, why
         problem: next.unknown(why),
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_listed_error_is_retried_while_attempts_and_time_remain() {
+        check(&[
+            ("held", "start busy", "Retrying", "failed"),
+            ("held", "start busy resend", "Sending", "sent"),
+            ("held", "start busy stranger_resends", "Retrying", ""),
+            ("held", "start busy resend busy", "Failed", "failed"),
+            ("held", "start busy +301s resend", "Failed", ""),
+            ("held", "start +300s busy", "Failed", "failed"),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn an_unconfirmed_send_keeps_a_call_from_failing() {
+        check(&[
+            ("resent", "start lost", "Retrying", "lost"),
+            ("resent", "start lost resend declined", "Held", "failed"),
+            ("resent", "start lost resend lost", "Held", "lost"),
+            ("resent", "start lost +301s resend", "Held", ""),
+            ("reconciled", "start lost", "Reconciling", "lost"),
+        ]);
+    }
+}

@@ -30,3 +30,20 @@ pub(super) fn follow(next: &mut Transition, compensation: String, has_succeeded:
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_call_follows_its_compensation() {
+        check(&[
+            ("held", "start ok undone", "RolledBack", "rolled_back"),
+            ("held", "start ok undone undone", "RolledBack", ""),
+            ("held", "start ok undo_in_doubt", "Succeeded", ""),
+            ("held", "start ok undone undo_in_doubt", "Succeeded", "contradicted"),
+            ("held", "start declined undone", "Failed", ""),
+        ]);
+    }
+}

@@ -49,3 +49,32 @@ pub(super) fn repeat(next: &mut Transition, intent: Arc<Intent>) {
         ..Progress::new(State::Received)
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_received_call_is_sent_refused_or_answered_once() {
+        check(&[
+            ("held", "start", "Sending", "sent"),
+            ("held", "start start", "Sending", ""),
+            ("held", "refuse", "Refused", "refused"),
+            ("held", "start refuse", "Sending", ""),
+            ("read", "complete", "Succeeded", ""),
+            ("held", "refuse complete", "Refused", ""),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn only_a_failed_call_is_repeated() {
+        check(&[
+            ("held", "start declined repeat", "Received", "repeated"),
+            ("held", "start ok repeat", "Succeeded", ""),
+            ("held", "start lost repeat", "Held", ""),
+            ("held", "refuse repeat", "Refused", ""),
+        ]);
+    }
+}

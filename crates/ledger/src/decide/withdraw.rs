@@ -20,3 +20,21 @@ pub(super) fn take_back(next: &mut Transition, ticket: Ticket) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::decide::tests::check;
+
+    #[test]
+    #[rustfmt::skip]
+    fn only_its_own_request_takes_back_a_call_that_nobody_has_acted_on() {
+        check(&[
+            ("held", "start withdraw", "Failed", "failed"),
+            ("held", "start stranger_withdraws", "Sending", ""),
+            ("gated", "ask withdraw", "Refused", "refused"),
+            ("gated", "ask stranger_withdraws", "Pending", ""),
+            ("gated", "ask approve withdraw", "Approved", ""),
+            ("resent", "start hand_back withdraw", "Orphaned", ""),
+        ]);
+    }
+}
