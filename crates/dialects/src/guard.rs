@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 
 use interlock_json::ServerEvent;
 
+use crate::format::Format;
 use crate::frames::{Event, Frame, Splitter};
+use crate::problem::Withheld;
 use crate::providers::{Handling, Verdicts};
 use crate::reading::Reading;
-use crate::{Format, RequestInfo, Withheld};
+use crate::request::RequestInfo;
 
 /// What holding an event costs beyond its bytes.
 const EVENT_OVERHEAD: usize = 64;

@@ -1,47 +1,19 @@
-//! What a reply has said so far, in no provider's words.
-
-use std::collections::BTreeMap;
+//! Reading a reply in its provider's dialect, and finding what keeps its calls from running.
 
 use interlock_json::Members;
 
+use crate::call::ToolCall;
+use crate::format::Format;
 use crate::frames::Event;
-use crate::providers::{self, Dialect, Handling};
-use crate::{Format, Problem, ToolCall};
-
-const MOST_CHOICES: u64 = 128;
-const MOST_CALLS: usize = 1024;
+use crate::problem::Problem;
+use crate::providers;
+use crate::providers::{Dialect, Handling};
+use crate::seen::{Choice, MOST_CALLS, Seen};
 
 pub(crate) struct Reading {
     pub format: Format,
     pub dialect: Box<dyn Dialect>,
     pub seen: Seen,
-}
-
-#[derive(Default)]
-pub(crate) struct Seen {
-    /// Only OpenAI Chat and Gemini can have more than one.
-    pub choices: BTreeMap<u64, Choice>,
-    pub output_tokens: Option<u64>,
-    /// The request's cap, if the reply repeats it.
-    pub cap: Option<u64>,
-    /// What the dialect keeps of events that have passed.
-    pub kept_bytes: usize,
-    pub is_recognised: bool,
-    pub is_broken: bool,
-    pub is_too_large: bool,
-    /// The provider sent an error in place of the turn's end.
-    pub has_failed: bool,
-    pub has_unreadable: bool,
-    /// Something unreadable looked like a call.
-    pub suspects_call: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Choice {
-    pub calls: Vec<ToolCall>,
-    /// The first that is not clean, or else the last.
-    stop: Option<String>,
-    pub has_ended: bool,
 }
 
 impl Reading {
@@ -143,57 +115,5 @@ impl Reading {
         seen.choices
             .iter()
             .map(move |(index, choice)| (*index, problem(choice)))
-    }
-}
-
-impl Seen {
-    pub fn choice(&mut self, index: u64) -> &mut Choice {
-        self.is_recognised = true;
-        self.is_too_large |= index >= MOST_CHOICES;
-        let choice = self.choices.entry(index.min(MOST_CHOICES)).or_default();
-        self.is_too_large |= choice.calls.len() > MOST_CALLS;
-        choice
-    }
-
-    pub fn has_calls(&self) -> bool {
-        self.suspects_call || self.choices.values().any(|choice| !choice.calls.is_empty())
-    }
-
-    /// Counts only grow, and some servers send a zero before or after the true one.
-    pub fn count_tokens(&mut self, tokens: Option<u64>) {
-        self.output_tokens = self.output_tokens.max(tokens);
-    }
-}
-
-impl Choice {
-    pub fn stop_with(&mut self, value: &str, format: Format) {
-        if self
-            .stop
-            .as_deref()
-            .is_none_or(|first| format.clean_stops().contains(&first))
-        {
-            self.stop = Some(value.into());
-        }
-    }
-
-    pub fn end_with(&mut self, value: Option<impl AsRef<str>>, format: Format) {
-        if let Some(value) = value {
-            self.stop_with(value.as_ref(), format);
-            self.has_ended = true;
-        }
-    }
-
-    /// The newest call at that place of the stream, or a new one with no name.
-    pub fn call_at(&mut self, index: Option<u64>) -> &mut ToolCall {
-        let found = self.calls.iter().rposition(|call| call.index == index);
-        let position = found.unwrap_or_else(|| self.add(ToolCall::default(), index));
-        &mut self.calls[position]
-    }
-
-    /// Gives its position.
-    pub fn add(&mut self, mut call: ToolCall, index: Option<u64>) -> usize {
-        call.index = index;
-        self.calls.push(call);
-        self.calls.len() - 1
     }
 }

@@ -2,7 +2,7 @@
 
 use interlock_json::{Members, Raw};
 
-use crate::providers::gemini::either;
+use crate::providers::either;
 
 /// Only this is kept of a request: no prompt and no credential.
 #[derive(Debug, Default)]

@@ -2,8 +2,8 @@
 
 use interlock_json::{ObjectWriter, RawJson, WriteJson};
 
-use crate::call::Kind;
-use crate::{Format, ToolCall};
+use crate::call::{Kind, ToolCall};
+use crate::format::Format;
 
 /// What the model is to read about one call.
 pub struct ToolOutcome {

@@ -1,14 +1,12 @@
 //! Whether the calls of a turn may run.
 
 use std::collections::HashSet;
-use std::fmt;
 
-use interlock_json::{clip, printable};
-
-use crate::call::Kind;
+use crate::call::{Kind, ToolCall};
+use crate::format::Format;
 use crate::frames::{Frame, Splitter};
+use crate::problem::Problem;
 use crate::reading::Reading;
-use crate::{Format, ToolCall};
 
 /// A provider's whole response, read.
 #[derive(Debug)]
@@ -16,26 +14,6 @@ pub struct Turn {
     pub calls: Vec<ToolCall>,
     /// Why none of the calls may run.
     pub cut: Option<Problem>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Problem {
-    /// The stop value is not a clean one.
-    Stop(String),
-    NoEnd,
-    TokenCap,
-    Unfinished,
-    Unreadable,
-    TooLarge,
-    /// The only one that is not a cut.
-    Malformed,
-}
-
-/// The calls of one turn that the guard left out.
-#[derive(Clone, Debug)]
-pub struct Withheld {
-    pub problem: Problem,
-    pub tools: Vec<String>,
 }
 
 impl Turn {
@@ -90,79 +68,5 @@ impl Turn {
             cut: cut.filter(Problem::is_cut),
             calls,
         })
-    }
-}
-
-impl Problem {
-    pub fn is_cut(&self) -> bool {
-        *self != Problem::Malformed
-    }
-
-    /// One of a fixed few, for counters.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Problem::Stop(_) => "stop",
-            Problem::NoEnd => "no_end",
-            Problem::TokenCap => "token_cap",
-            Problem::Unfinished => "unfinished",
-            Problem::Unreadable => "unreadable",
-            Problem::TooLarge => "too_large",
-            Problem::Malformed => "malformed",
-        }
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Problem::Stop(value) => {
-                return write!(f, "it stopped with {}", printable(&clip(value, 40)));
-            }
-            Problem::NoEnd => "the reply broke off",
-            Problem::TokenCap => "it reached the limit on output tokens",
-            Problem::Unfinished => "a call's arguments end early",
-            Problem::Unreadable => "a part of the reply is not valid JSON",
-            Problem::TooLarge => "the reply is too large to hold",
-            Problem::Malformed => {
-                "a call has no name, or arguments that are not one valid JSON object"
-            }
-        })
-    }
-}
-
-impl Withheld {
-    /// What the reply says in place of the calls.
-    pub(crate) fn notice(&self) -> String {
-        let mut names: Vec<_> = self
-            .tools
-            .iter()
-            .filter(|name| !name.is_empty())
-            .take(8)
-            .map(|name| clip(name, 64))
-            .collect();
-        names.dedup();
-        let names = if names.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", printable(&names.join(", ")))
-        };
-        let what = match self.tools.len() {
-            0 | 1 => format!("A tool call{names} was withheld and did not run"),
-            count => format!("{count} tool calls{names} were withheld and did not run"),
-        };
-        match &self.problem {
-            Problem::Malformed => format!(
-                "[Interlock] {what}: {}. Correct it and call again.",
-                self.problem
-            ),
-            problem => format!(
-                "[Interlock] {what}: the turn was cut off ({problem}). Call again, with less in one turn."
-            ),
-        }
-    }
-
-    /// The provider's word for a length stop if the turn was cut, and for an ordinary end if not.
-    pub(crate) fn stop(&self, [length, end]: [&'static str; 2]) -> &'static str {
-        if self.problem.is_cut() { length } else { end }
     }
 }

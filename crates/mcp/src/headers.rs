@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use interlock_json::{Json, Raw};
 
-use crate::RpcError;
+use crate::message::RpcError;
 
 pub const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");

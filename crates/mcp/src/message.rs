@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson, clip};
 
-use crate::Version;
+use crate::version::Version;
 
 #[derive(Debug)]
 pub enum Message<'a> {
@@ -215,4 +215,13 @@ impl WriteJson for RpcError {
             .optional("data", self.data.as_ref())
             .write_json(out);
     }
+}
+
+/// The notification that gives up on a request.
+pub fn cancellation(id: u64) -> RawJson {
+    Message::call(
+        None,
+        "notifications/cancelled",
+        ObjectWriter::new().field("requestId", id),
+    )
 }

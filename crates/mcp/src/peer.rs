@@ -7,9 +7,13 @@ use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::message::{Message, Request, RpcError};
+use crate::meta;
+use crate::profile::Profile;
 use crate::question::Questions;
-use crate::session::{LogLevel, Outlet, send};
-use crate::{Message, Profile, Request, RpcError, Session, lock, meta};
+use crate::response::{Outlet, send};
+use crate::session::{LogLevel, Session};
+use crate::sync::lock;
 
 /// How long a client, and so perhaps a person, gets to answer.
 pub(crate) const ANSWER_PATIENCE: Duration = Duration::from_secs(600);

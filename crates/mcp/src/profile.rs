@@ -2,7 +2,9 @@
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use crate::{Request, Version, meta};
+use crate::message::Request;
+use crate::meta;
+use crate::version::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Profile {

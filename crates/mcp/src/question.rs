@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use interlock_json::RawJson;
 use tokio::sync::{Notify, oneshot};
 
-use crate::lock;
+use crate::sync::lock;
 
 #[derive(Default)]
 pub(crate) struct Questions {

@@ -7,14 +7,15 @@ mod restore;
 mod strict;
 mod subset;
 
+pub use self::names::legal_tool_name;
+pub use self::restore::Restorer;
+
 use std::collections::HashSet;
 
 use interlock_json::{Members, Object, ObjectWriter, Raw, RawJson, WriteJson};
 
-pub use self::names::legal_tool_name;
-pub use self::restore::Restorer;
 use self::strict::Budget;
-use crate::Format;
+use crate::format::Format;
 
 pub struct Export {
     /// The value of the request's `tools`.

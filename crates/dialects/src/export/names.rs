@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-use crate::Format;
+use crate::format::Format;
 
 const LONGEST: usize = 64;
 

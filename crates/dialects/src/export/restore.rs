@@ -4,7 +4,7 @@ use interlock_json::{Json, MAX_DEPTH, Object, WriteJson, parse_object};
 
 use super::flatten::{admits_null, flatten, list, properties};
 use super::names::{legal_property_name, renamed};
-use crate::Format;
+use crate::format::Format;
 
 /// Undoes what exporting did to one tool's schema.
 pub struct Restorer {

@@ -4,7 +4,7 @@
 use interlock_json::{Json, Object};
 
 use super::flatten::{admits_null, inner, list, properties, types};
-use crate::Format;
+use crate::format::Format;
 
 /// What Anthropic counts over a whole request.
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,7 @@ use interlock_json::{Json, Object, WriteJson};
 
 use super::flatten::{describe, inner, list, properties};
 use super::names::legal_property_name;
-use crate::Format;
+use crate::format::Format;
 
 const STRUCTURE: [&str; 9] = [
     "type",

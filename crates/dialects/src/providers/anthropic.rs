@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::{Dialect, Handling, Verdicts, each_event, is_error, is_kind, object, objects};
-use crate::call::text;
+use super::dialect::{Dialect, Handling, Verdicts};
+use super::events::{each_event, is_plain_word, made};
+use super::members::{is_error, is_kind, object, objects};
+use crate::call::{ToolCall, text};
+use crate::format::Format;
 use crate::frames::Event;
-use crate::reading::Seen;
-use crate::{Format, ToolCall};
+use crate::seen::Seen;
 
 const STOPS: [&str; 2] = ["max_tokens", "end_turn"];
 
@@ -260,14 +262,4 @@ fn text_block(text: &str) -> RawJson {
         .field("type", "text")
         .field("text", text)
         .finish()
-}
-
-/// Whether it can stand in an `event` line.
-pub(super) fn is_plain_word(kind: &str) -> bool {
-    !kind.contains(char::is_control)
-}
-
-/// An event that is named both in its `event` line and in its `type`.
-pub(super) fn made(kind: &str, fields: ObjectWriter) -> Event {
-    Event::made(Some(kind), fields.field("type", kind).finish())
 }

@@ -2,11 +2,12 @@
 
 use interlock_json::{Members, RawJson};
 
-use super::{Dialect, Handling, Verdicts, is_kind, object, objects};
-use crate::call::text;
+use super::dialect::{Dialect, Handling, Verdicts};
+use super::members::{is_kind, object, objects};
+use crate::call::{ToolCall, text};
+use crate::format::Format;
 use crate::frames::Event;
-use crate::reading::Seen;
-use crate::{Format, ToolCall};
+use crate::seen::Seen;
 
 pub(super) struct Bedrock;
 

@@ -1,23 +1,20 @@
 //! Hearing of changes to a server's lists and resources. Any number of clients share one subscription.
 
-use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use interlock_json::{ObjectWriter, RawJson};
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Mutex, broadcast, oneshot};
+use tokio::sync::{broadcast, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Client, Link, Notice, Reply};
-use crate::RpcError;
+use super::connection::{Client, Link, Watched};
+use super::inbox::Notice;
+use super::reply::Reply;
+use crate::message::RpcError;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_secs(1);
-
-/// For each resource: how many follow it, and what ends a modern server's stream.
-pub(super) type Watched = Arc<Mutex<HashMap<String, (usize, Option<DropGuard>)>>>;
 
 /// A server's notices. It does not keep the connection open.
 pub struct Changes {

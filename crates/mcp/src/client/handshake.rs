@@ -6,9 +6,13 @@ use std::time::Duration;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson, clip};
 use tokio::time::timeout;
 
-use super::{Client, Link, Outgoing, Reply, SendOptions, Transport};
-use crate::server::Identity;
-use crate::{Profile, Version, meta};
+use super::connection::{Client, Link};
+use super::reply::Reply;
+use super::transport::{Outgoing, SendOptions, Transport};
+use crate::identity::{Identity, own_info};
+use crate::meta;
+use crate::profile::Profile;
+use crate::version::Version;
 
 /// After this much silence the old handshake is tried too. Its answer then decides.
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -83,10 +87,7 @@ impl Link {
                     .clone()
                     .unwrap_or_else(|| ObjectWriter::new().finish()),
             )
-            .field(
-                "clientInfo",
-                profile.info.clone().unwrap_or_else(crate::own_info),
-            );
+            .field("clientInfo", profile.info.clone().unwrap_or_else(own_info));
         let id = self.transport.inbox().new_id();
         let request = Outgoing {
             id,
@@ -140,7 +141,7 @@ impl Link {
         let identity = Identity {
             info: info
                 .filter(|info| info.is_object())
-                .map_or_else(crate::own_info, |info| info.to_raw()),
+                .map_or_else(own_info, |info| info.to_raw()),
             instructions: members
                 .get("instructions")
                 .filter(|text| text.is_string())

@@ -11,8 +11,11 @@ use tokio::sync::broadcast;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::peer::ANSWER_PATIENCE;
-use crate::{Message, Peer, Request, RpcError, Session, lock, meta};
+use crate::message::{Message, Request, RpcError};
+use crate::meta;
+use crate::peer::{ANSWER_PATIENCE, Peer};
+use crate::session::Session;
+use crate::sync::lock;
 
 const MOST_OPEN_QUESTIONS: usize = 256;
 

@@ -5,9 +5,12 @@ use std::sync::atomic::Ordering;
 
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::{Call, Client};
+use super::connection::Client;
+use super::rounds::Call;
 use crate::headers::MirroredArguments;
-use crate::{Peer, RpcError, lock};
+use crate::message::RpcError;
+use crate::peer::Peer;
+use crate::sync::lock;
 
 /// Bounds a server whose cursors never end.
 const MOST_PAGES: usize = 1000;

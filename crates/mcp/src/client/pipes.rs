@@ -14,10 +14,12 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
-use super::MaySend;
-use super::{Inbox, Outgoing, Reply, Transport, cancellation};
+use super::inbox::Inbox;
+use super::reply::Reply;
+use super::transport::{MaySend, Outgoing, Transport};
 use crate::lines::{Line, Lines, write_line};
-use crate::{Message, Version};
+use crate::message::{Message, cancellation};
+use crate::version::Version;
 
 pub struct Pipes {
     outbox: mpsc::Sender<Queued>,

@@ -7,8 +7,13 @@ use http::{HeaderMap, HeaderValue};
 use interlock_json::{Members, ObjectWriter, Raw, RawJson};
 use tokio::time::{sleep, timeout};
 
-use super::{Client, Link, Outgoing, Reply, SendOptions};
-use crate::{Peer, headers, lock, meta};
+use super::connection::{Client, Link};
+use super::reply::Reply;
+use super::transport::{Outgoing, SendOptions};
+use crate::identity::own_info;
+use crate::peer::Peer;
+use crate::sync::lock;
+use crate::{headers, meta};
 
 const MOST_ROUNDS: usize = 64;
 /// Before a round for which nothing was asked.
@@ -230,7 +235,7 @@ impl Link {
                     meta::CLIENT_INFO,
                     profile
                         .and_then(|profile| profile.info.clone())
-                        .unwrap_or_else(crate::own_info),
+                        .unwrap_or_else(own_info),
                 )
                 .optional(
                     meta::LOG_LEVEL,

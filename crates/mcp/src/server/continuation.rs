@@ -8,19 +8,22 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use interlock_json::ObjectWriter;
 use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 
-use super::respond::Outcome;
-use super::{Hub, Tools};
-use crate::peer::ANSWER_PATIENCE;
-use crate::session::Outlet;
-use crate::{Peer, Request, RpcError, lock};
+use super::serving::Outcome;
+use super::tools::Tools;
+use crate::message::{Request, RpcError};
+use crate::peer::{ANSWER_PATIENCE, Peer};
+use crate::response::Outlet;
+use crate::sync::lock;
 
 const MOST_PARKED: usize = 1024;
 /// A result up to this size is kept for a continuation that is sent twice.
 const KEPT_BYTES: usize = 64 << 10;
 
-#[derive(Default)]
-pub(super) struct Parked(Mutex<HashMap<String, Conversation>>);
+/// The conversations that wait for their clients, by secret.
+#[derive(Clone, Default)]
+pub(super) struct Parked(Arc<Mutex<HashMap<String, Conversation>>>);
 
 #[derive(Clone)]
 pub(super) struct Conversation {
@@ -34,14 +37,14 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub fn begin(
-        hub: &Hub,
+        secret: String,
         tools: &dyn Tools,
         request: &Request,
         peer: Arc<Peer>,
         work: BoxFuture<'static, Outcome>,
     ) -> Self {
         Conversation {
-            secret: hub.new_secret(),
+            secret,
             subject: subject(tools, request).into(),
             peer,
             work: work.shared(),
@@ -51,7 +54,7 @@ impl Conversation {
 
     /// The conversation that `request` goes on with, given its answers.
     pub fn resume(
-        hub: &Hub,
+        table: &Parked,
         tools: &dyn Tools,
         request: &Request,
         outlet: &Outlet,
@@ -74,10 +77,10 @@ impl Conversation {
                     .string("name")
                     .is_some_and(|name| tools.is_write(&name))
         };
-        if state.is_none() && (lock(&hub.parked.0).is_empty() || !may_repeat()) {
+        if state.is_none() && (lock(&table.0).is_empty() || !may_repeat()) {
             return Ok(None);
         }
-        let (subject, parked) = (subject(tools, request), lock(&hub.parked.0));
+        let (subject, parked) = (subject(tools, request), lock(&table.0));
         let (found, round) = match &state {
             None => (
                 parked
@@ -110,12 +113,12 @@ impl Conversation {
     }
 
     /// Works on until the result, or until the server has a question.
-    pub async fn go_on(mut self, hub: &Arc<Hub>) -> Outcome {
+    pub async fn go_on(mut self, table: &Parked, closing: &CancellationToken) -> Outcome {
         let (round, requests) = tokio::select! {
             biased;
             outcome = self.work.clone() => {
                 if outcome.as_ref().is_ok_and(|(result, _)| result.as_str().len() > KEPT_BYTES) {
-                    lock(&hub.parked.0).remove(&self.secret);
+                    lock(&table.0).remove(&self.secret);
                 }
                 return outcome;
             }
@@ -123,15 +126,15 @@ impl Conversation {
         };
         let state = format!("{}.{round}", self.secret);
         self.until = Instant::now() + ANSWER_PATIENCE;
-        self.park(hub);
+        self.park(table, closing);
         let question = ObjectWriter::new()
             .field("resultType", "input_required")
             .field("inputRequests", requests);
         Ok((question.field("requestState", state).finish(), None))
     }
 
-    fn park(self, hub: &Arc<Hub>) {
-        let (secret, mut parked) = (self.secret.clone(), lock(&hub.parked.0));
+    fn park(self, table: &Parked, closing: &CancellationToken) {
+        let (secret, mut parked) = (self.secret.clone(), lock(&table.0));
         if parked.insert(secret.clone(), self).is_some() {
             return;
         }
@@ -145,22 +148,22 @@ impl Conversation {
             gone.into_iter()
                 .for_each(|gone| gone.peer.cancelled.cancel());
         }
-        let hub = hub.clone();
+        let table = table.clone();
+        let closing = closing.clone();
         tokio::spawn(async move {
             let until = || {
-                lock(&hub.parked.0)
+                lock(&table.0)
                     .get(&secret)
                     .map(|open| open.until)
                     .filter(|until| *until > Instant::now())
             };
             while let Some(until) = until()
-                && hub
-                    .closing
+                && closing
                     .run_until_cancelled(sleep_until(until))
                     .await
                     .is_some()
             {}
-            let gone = lock(&hub.parked.0).remove(&secret);
+            let gone = lock(&table.0).remove(&secret);
             gone.filter(|gone| gone.peer.questions.is_open())
                 .into_iter()
                 .for_each(|gone| gone.peer.cancelled.cancel());

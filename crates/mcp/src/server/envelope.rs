@@ -3,8 +3,10 @@
 use http::HeaderMap;
 use interlock_json::Raw;
 
-use super::Tools;
-use crate::{Request, RpcError, Version, headers, meta};
+use super::tools::Tools;
+use crate::message::{Request, RpcError};
+use crate::version::Version;
+use crate::{headers, meta};
 
 pub(super) fn check_envelope(
     tools: &dyn Tools,

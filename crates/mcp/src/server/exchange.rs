@@ -4,16 +4,21 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use http::HeaderMap;
-use interlock_json::{Members, Raw, RawJson, WriteJson};
+use interlock_json::{Members, Raw, WriteJson};
 use tokio::sync::mpsc;
 
 use super::continuation::Conversation;
 use super::envelope::check_envelope;
+use super::hub::Hub;
 use super::in_flight::Slot;
-use super::respond::{Outcome, Serving};
-use super::{Hub, Tools};
-use crate::session::{BACKLOG, Outlet};
-use crate::{Message, Peer, Profile, Request, RpcError, Session, lock};
+use super::serving::{Outcome, Serving};
+use super::tools::Tools;
+use crate::message::{Message, Request, RpcError};
+use crate::peer::Peer;
+use crate::profile::Profile;
+use crate::response::{BACKLOG, Outlet, Response};
+use crate::session::Session;
+use crate::sync::lock;
 
 /// Only 2025-03-26 has batches. Their requests are answered in turn.
 const LARGEST_BATCH: usize = 64;
@@ -25,14 +30,6 @@ pub struct Exchange {
     session: Option<Arc<Session>>,
     text: String,
     slots: Vec<Option<Slot>>,
-}
-
-/// What to send to the client.
-pub struct Response {
-    pub text: RawJson,
-    /// Over HTTP.
-    pub status: u16,
-    pub(super) receipts: Vec<String>,
 }
 
 impl Exchange {
@@ -120,7 +117,7 @@ impl Exchange {
         };
         let is_modern = profile.version.is_modern();
         let resumed = if is_modern {
-            Conversation::resume(&self.hub, &*self.tools, &request, &outlet)
+            Conversation::resume(&self.hub.parked, &*self.tools, &request, &outlet)
         } else {
             Ok(None)
         };
@@ -132,11 +129,14 @@ impl Exchange {
         let peer = resumed
             .as_ref()
             .map_or_else(new_peer, |resumed| resumed.peer.clone());
+        let Hub {
+            parked, closing, ..
+        } = &*self.hub;
         let work = async {
             match resumed {
-                Some(conversation) => Box::pin(conversation.go_on(&self.hub)).await,
+                Some(conversation) => Box::pin(conversation.go_on(parked, closing)).await,
                 None if is_modern && peer.can_ask => {
-                    Box::pin(self.converse(text, &request, &peer).go_on(&self.hub)).await
+                    Box::pin(self.converse(text, &request, &peer).go_on(parked, closing)).await
                 }
                 None => serve(&self.hub, &self.tools, &request, &peer).await,
             }
@@ -186,7 +186,8 @@ impl Exchange {
                 _ => Err(RpcError::internal("The request cannot be read.")),
             }
         };
-        Conversation::begin(&self.hub, &*self.tools, request, peer.clone(), work.boxed())
+        let secret = self.hub.new_secret();
+        Conversation::begin(secret, &*self.tools, request, peer.clone(), work.boxed())
     }
 
     /// Checks the envelope, and gives what is known of the client.
@@ -281,23 +282,6 @@ async fn notified(
             }
         }
         _ => {}
-    }
-}
-
-impl Response {
-    pub(crate) fn message(text: RawJson) -> Self {
-        Response {
-            text,
-            status: 200,
-            receipts: Vec::new(),
-        }
-    }
-
-    pub fn error(id: Option<Raw<'_>>, error: RpcError, status: u16) -> Self {
-        Response {
-            status,
-            ..Response::message(Message::response(id, &Err::<bool, _>(error)))
-        }
     }
 }
 

@@ -10,11 +10,16 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 
 use super::merge::owner_of_resource;
-use super::respond::Serving;
-use super::{ToolResult, Tools, Upstream};
+use super::serving::Serving;
+use super::tools::{ToolResult, Tools, Upstream};
 use crate::client::Changes;
-use crate::session::BACKLOG;
-use crate::{Message, Peer, Profile, RpcError, Session, lock, meta};
+use crate::message::{Message, RpcError};
+use crate::meta;
+use crate::peer::Peer;
+use crate::profile::Profile;
+use crate::response::BACKLOG;
+use crate::session::Session;
+use crate::sync::lock;
 
 const MOST_SUBSCRIPTIONS: usize = 1024;
 const PAUSE: Duration = Duration::from_millis(500);

@@ -8,10 +8,11 @@ use futures_util::future::join_all;
 use interlock_json::{ObjectWriter, RawJson, WriteJson, clip, printable};
 use tokio::time::timeout;
 
-use super::respond::Serving;
-use super::{ToolResult, Upstream};
+use super::serving::Serving;
+use super::tools::{ToolResult, Upstream};
 use crate::client::Client;
-use crate::{Peer, RpcError};
+use crate::message::RpcError;
+use crate::peer::Peer;
 
 /// One slow server must not hold up the others' lists.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -6,11 +6,14 @@ use std::time::Duration;
 use interlock_json::{ObjectWriter, RawJson};
 use tokio::time::timeout;
 
-use super::merge::{self, PROMPTS, RESOURCES, TEMPLATES};
-use super::respond::Serving;
-use super::{ToolResult, listen};
+use super::merge::{PROMPTS, RESOURCES, TEMPLATES};
+use super::serving::Serving;
+use super::tools::ToolResult;
+use super::{listen, merge};
 use crate::client::{Call, Client};
-use crate::{RpcError, lock, meta};
+use crate::message::RpcError;
+use crate::meta;
+use crate::sync::lock;
 
 /// It must leave room for the client's own answers.
 const PATIENCE: Duration = Duration::from_secs(3600);

@@ -3,12 +3,17 @@
 use std::sync::Arc;
 
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
-use tokio_util::sync::CancellationToken;
 
-use super::{Identity, Offer, ToolCall, ToolResult, Tools, listen};
+use super::listen;
+use super::serving::{Outcome, Serving};
+use super::tools::{Offer, ToolCall, ToolResult};
 use crate::client::Client;
+use crate::identity::{Identity, own_info};
+use crate::message::RpcError;
+use crate::meta;
 use crate::session::LogLevel;
-use crate::{Peer, Request, RpcError, Version, lock, meta};
+use crate::sync::lock;
+use crate::version::Version;
 
 /// The methods that only the old generation has.
 const REMOVED: [&str; 5] = [
@@ -18,19 +23,6 @@ const REMOVED: [&str; 5] = [
     "resources/subscribe",
     "resources/unsubscribe",
 ];
-
-/// One request, while it is worked on.
-pub(super) struct Serving<'a> {
-    pub tools: &'a Arc<dyn Tools>,
-    pub request: &'a Request<'a>,
-    pub peer: &'a Arc<Peer>,
-    /// Held to the end, so that no reload stops a server under the request.
-    pub offer: Offer,
-    pub closing: &'a CancellationToken,
-}
-
-/// A result, and its receipt.
-pub(super) type Outcome = Result<(RawJson, Option<String>), RpcError>;
 
 impl Serving<'_> {
     pub async fn respond(mut self) -> Outcome {
@@ -60,7 +52,7 @@ impl Serving<'_> {
             result.fields = result.fields.field("resultType", "complete");
             result.meta = result
                 .meta
-                .field(meta::SERVER_INFO, info.unwrap_or_else(crate::own_info));
+                .field(meta::SERVER_INFO, info.unwrap_or_else(own_info));
         }
         Ok((
             result
@@ -129,7 +121,7 @@ impl Serving<'_> {
                 let server = wrapped?;
                 let info = server
                     .as_ref()
-                    .map_or_else(crate::own_info, |server| server.identity.info.clone());
+                    .map_or_else(own_info, |server| server.identity.info.clone());
                 let agreed =
                     ObjectWriter::new().field("protocolVersion", peer.profile.version.as_str());
                 self.introduce(agreed.field("serverInfo", info), server.as_deref())
@@ -204,14 +196,5 @@ impl Serving<'_> {
         fields
             .field("capabilities", capabilities.to_raw())
             .optional("instructions", instructions.as_ref())
-    }
-
-    /// What a caller is shown depends on who asks, and on a catalog that can change.
-    pub fn uncached(&self, fields: ObjectWriter) -> ObjectWriter {
-        if self.peer.profile.version.is_modern() {
-            fields.field("ttlMs", 0).field("cacheScope", "private")
-        } else {
-            fields
-        }
     }
 }

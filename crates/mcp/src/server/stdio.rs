@@ -9,9 +9,16 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{Exchange, Hub, Response, Tools, listen};
+use super::exchange::Exchange;
+use super::hub::Hub;
+use super::listen;
+use super::tools::Tools;
 use crate::lines::{Line, Lines, write_line};
-use crate::{Message, Profile, RpcError, Session, lock};
+use crate::message::{Message, RpcError};
+use crate::profile::Profile;
+use crate::response::Response;
+use crate::session::Session;
+use crate::sync::lock;
 
 /// Beyond this many unanswered requests, the client's next line waits.
 const UNANSWERED: usize = 4096;

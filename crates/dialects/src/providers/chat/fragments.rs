@@ -2,9 +2,8 @@
 
 use interlock_json::Members;
 
-use crate::ToolCall;
-use crate::call::{Kind, text};
-use crate::reading::Choice;
+use crate::call::{Kind, ToolCall, text};
+use crate::seen::Choice;
 
 /// The position of the call that a fragment belongs to. `None` if it begins one.
 pub(super) fn place(choice: &Choice, entry: &Members, body: &Members) -> Option<usize> {

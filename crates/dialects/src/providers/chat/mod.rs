@@ -1,30 +1,21 @@
 //! OpenAI Chat Completions, and the many servers that speak it in their own way.
 
+mod chunk;
 mod fragments;
 mod rewrite;
+mod state;
 
-use std::collections::BTreeSet;
+pub(super) use self::state::Chat;
 
-use interlock_json::{Members, ObjectWriter, RawJson};
+use interlock_json::{Members, RawJson};
 
-use super::{Dialect, Handling, Verdicts, object, objects};
-use crate::Format;
+use self::chunk::{TEXTS, delta, envelope, index, is_said};
+use super::dialect::{Dialect, Handling, Verdicts};
+use super::members::{object, objects};
 use crate::call::{Kind, text};
+use crate::format::Format;
 use crate::frames::Event;
-use crate::reading::{Choice, Seen};
-
-const CALLS: [&str; 2] = ["tool_calls", "function_call"];
-const TEXTS: [&str; 4] = ["content", "reasoning_content", "reasoning", "refusal"];
-/// What every chunk repeats.
-const ENVELOPE: [&str; 5] = ["id", "object", "created", "model", "system_fingerprint"];
-
-#[derive(Default)]
-pub(super) struct Chat {
-    envelope: Option<RawJson>,
-    /// The choices of which the client has been given the role, and some text.
-    have_role: BTreeSet<u64>,
-    have_text: BTreeSet<u64>,
-}
+use crate::seen::{Choice, Seen};
 
 impl Dialect for Chat {
     fn read_whole(&mut self, body: &Members, seen: &mut Seen) {
@@ -130,22 +121,4 @@ fn count_tokens(body: &Members, seen: &mut Seen) {
     seen.count_tokens(body.object("usage").count("completion_tokens"));
     // llama.cpp counts them even if no usage is asked for.
     seen.count_tokens(body.object("timings").count("predicted_n"));
-}
-
-fn delta<'a>(entry: &Members<'a>) -> Option<Members<'a>> {
-    object(entry.given("delta").or(entry.get("message")))
-}
-
-fn index(entry: &Members) -> u64 {
-    entry.count("index").unwrap_or(0)
-}
-
-fn is_said(members: &Members, name: &str) -> bool {
-    members
-        .given(name)
-        .is_some_and(|value| !matches!(value.text(), "\"\"" | "[]"))
-}
-
-fn envelope(chunk: &Members) -> ObjectWriter {
-    ObjectWriter::new().fields(chunk.iter().filter(|(name, _)| ENVELOPE.contains(name)))
 }

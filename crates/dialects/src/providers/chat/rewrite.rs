@@ -2,11 +2,15 @@
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, ServerEvent, WriteJson};
 
-use super::{CALLS, Chat, TEXTS, delta, envelope, index, is_said};
-use crate::Withheld;
+use super::chunk::{CALLS, TEXTS, delta, envelope, index, is_said};
+use super::state::Chat;
+use crate::format::Format;
 use crate::frames::Event;
-use crate::providers::{Handling, Verdicts, each_event, is_error};
-use crate::reading::Seen;
+use crate::problem::Withheld;
+use crate::providers::dialect::{Handling, Verdicts};
+use crate::providers::events::each_event;
+use crate::providers::members::is_error;
+use crate::seen::Seen;
 
 const STOPS: [&str; 2] = ["length", "stop"];
 
@@ -109,8 +113,7 @@ pub(super) fn events(
             return tail.push(event.clone());
         };
         if is_error(&chunk) {
-            let has_call =
-                crate::Format::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
+            let has_call = Format::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
             let alone = || Event::made(None, chunk.without(&["choices"]).finish());
             return tail.push(if has_call { alone() } else { event.clone() });
         }

@@ -7,11 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
 use self::pieces::Pieces;
-use super::{Dialect, Handling, Verdicts, each_event, is_error, object, objects};
-use crate::call::text;
+use super::dialect::{Dialect, Handling, Verdicts};
+use super::events::each_event;
+use super::members::{either, is_error, object, objects};
+use crate::call::{ToolCall, text};
+use crate::format::Format;
 use crate::frames::Event;
-use crate::reading::Seen;
-use crate::{Format, ToolCall, Withheld};
+use crate::problem::Withheld;
+use crate::seen::Seen;
 
 const STOPS: [&str; 2] = ["MAX_TOKENS", "STOP"];
 const ENDING: [&str; 4] = [
@@ -26,11 +29,6 @@ pub(super) struct Gemini {
     /// For each candidate, the call whose arguments are still arriving.
     open: BTreeMap<u64, Pieces>,
     have_text: BTreeSet<u64>,
-}
-
-/// Google's JSON has two spellings: that of the wire, and that of its Python SDK's dumps.
-pub(crate) fn either<'a>(members: &Members<'a>, camel: &str, snake: &str) -> Option<Raw<'a>> {
-    members.given(camel).or_else(|| members.given(snake))
 }
 
 impl Dialect for Gemini {

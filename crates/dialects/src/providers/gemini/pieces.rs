@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use interlock_json::{Json, MAX_DEPTH, Members, Object, Raw, WriteJson};
 
-use super::either;
-use crate::ToolCall;
+use crate::call::ToolCall;
+use crate::providers::members::either;
 
 #[derive(Default)]
 pub(super) struct Pieces {

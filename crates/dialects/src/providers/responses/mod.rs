@@ -1,32 +1,20 @@
 //! OpenAI Responses. A stream states each call up to four times, and all must agree.
 
+mod items;
 mod rewrite;
+mod state;
 
-use std::collections::{BTreeMap, BTreeSet};
+pub(super) use self::state::Responses;
 
 use interlock_json::{Members, RawJson, WriteJson};
 
-use super::{Dialect, Handling, Verdicts, object, objects};
-use crate::call::{Kind, text};
+use self::items::{answered_call, call_kind, is_complete, open_calls};
+use super::dialect::{Dialect, Handling, Verdicts};
+use super::members::{object, objects};
+use crate::call::{Kind, ToolCall, text};
+use crate::format::Format;
 use crate::frames::Event;
-use crate::reading::{Choice, Seen};
-use crate::{Format, ToolCall};
-
-#[derive(Default)]
-pub(super) struct Responses {
-    /// The response as it was last stated, less its output.
-    response: Option<RawJson>,
-    /// The finished items that are no calls, for a stream that never states its output.
-    items: BTreeMap<u64, RawJson>,
-    /// Where each item stands, by its ids, for a server that does not say.
-    places: BTreeMap<String, u64>,
-    /// One more than the highest index of an item.
-    length: u64,
-    /// The number of the first event after those that have passed.
-    next_number: u64,
-    /// For each call, whether its item was last said to be complete.
-    is_complete: BTreeMap<Option<u64>, bool>,
-}
+use crate::seen::{Choice, Seen};
 
 impl Dialect for Responses {
     fn read_whole(&mut self, body: &Members, seen: &mut Seen) {
@@ -197,37 +185,4 @@ fn restate(call: &mut ToolCall, item: &Members, kind: Kind, is_final: bool) {
     } else {
         call.state(arguments);
     }
-}
-
-fn is_complete(item: &Members) -> bool {
-    item.string("status")
-        .is_none_or(|status| status == "completed")
-}
-
-/// `None` for an item that the client is not asked to answer.
-fn call_kind(item: &Members) -> Option<Kind> {
-    match item.string("type")?.as_ref() {
-        "function_call" => Some(Kind::Function),
-        "custom_tool_call" => Some(Kind::Custom),
-        other => {
-            (other.ends_with("_call") && item.given("call_id").is_some()).then_some(Kind::Native)
-        }
-    }
-}
-
-/// The provider may run one of its own tools itself, and then the output follows the call.
-fn answered_call(item: &Members) -> Option<String> {
-    item.string("type")
-        .filter(|kind| kind.ends_with("_output"))?;
-    text(item, "call_id").map(String::from)
-}
-
-/// For each item, its kind if it is a call that the client is to run.
-fn open_calls(output: &[Members]) -> Vec<Option<Kind>> {
-    let answered: BTreeSet<_> = output.iter().filter_map(answered_call).collect();
-    let is_answered = |item| text(item, "call_id").is_some_and(|id| answered.contains(id.as_ref()));
-    output
-        .iter()
-        .map(|item| call_kind(item).filter(|kind| *kind != Kind::Native || !is_answered(item)))
-        .collect()
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::{Responses, call_kind, open_calls};
-use crate::Withheld;
+use super::items::{call_kind, open_calls};
+use super::state::Responses;
 use crate::frames::Event;
-use crate::providers::anthropic::{is_plain_word, made};
-use crate::providers::{Verdicts, each_event, is_error};
-use crate::reading::Seen;
+use crate::problem::Withheld;
+use crate::providers::dialect::Verdicts;
+use crate::providers::events::{each_event, is_plain_word, made};
+use crate::providers::members::is_error;
+use crate::seen::Seen;
 
 pub(super) fn whole(body: &Members, verdicts: &Verdicts) -> RawJson {
     let ended = verdicts

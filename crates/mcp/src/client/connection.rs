@@ -1,0 +1,74 @@
+//! A connection to a server, once its handshake is done.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use interlock_json::{Raw, RawJson, WriteJson};
+use tokio_util::sync::DropGuard;
+
+use super::inbox::Inbox;
+use super::transport::Transport;
+use crate::headers::MirroredArguments;
+use crate::identity::Identity;
+use crate::message::Message;
+use crate::version::Version;
+
+/// For each resource: how many follow it, and what ends a modern server's stream.
+pub(super) type Watched = Arc<tokio::sync::Mutex<HashMap<String, (usize, Option<DropGuard>)>>>;
+
+pub struct Client {
+    pub(super) link: Link,
+    pub identity: Identity,
+    /// The server's.
+    pub capabilities: RawJson,
+    /// By tool, as they were last listed.
+    pub(super) mirrored: Mutex<HashMap<String, MirroredArguments>>,
+    pub(super) watched: Watched,
+}
+
+/// All that a request needs. Tasks hold this, so that they do not keep the client alive.
+#[derive(Clone)]
+pub(super) struct Link {
+    pub(super) transport: Arc<dyn Transport>,
+    pub(super) version: Version,
+}
+
+impl Client {
+    pub fn inbox(&self) -> &Arc<Inbox> {
+        self.link.transport.inbox()
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.inbox().closed.is_cancelled()
+    }
+
+    pub fn version(&self) -> Version {
+        self.link.version
+    }
+
+    /// Whether the server has the capability at a path such as `resources.subscribe`.
+    pub fn offers(&self, path: &str) -> bool {
+        let found = path
+            .split('.')
+            .try_fold(self.capabilities.as_raw(), Raw::get);
+        found.is_some_and(|value| value.is_object() || value.is_true())
+    }
+
+    /// Whether one client has the connection to itself.
+    pub(crate) fn is_owned(&self) -> bool {
+        self.inbox().owner.is_some()
+    }
+
+    pub(crate) async fn notify(&self, method: &str, params: impl WriteJson) {
+        self.link
+            .transport
+            .send(Message::call(None, method, params), self.version())
+            .await;
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.inbox().closed.cancel();
+    }
+}

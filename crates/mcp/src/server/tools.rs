@@ -1,0 +1,115 @@
+//! What the gateway gives this layer to serve: a caller's tools, and the servers behind them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use interlock_json::{ObjectWriter, Raw, RawJson};
+use tokio::sync::watch;
+
+use crate::client::Client;
+use crate::headers::MirroredArguments;
+use crate::message::RpcError;
+use crate::peer::Peer;
+use crate::profile::Profile;
+use crate::session::Session;
+
+/// What one caller can use.
+#[async_trait]
+pub trait Tools: Send + Sync + 'static {
+    /// The array of definitions.
+    fn list(&self) -> RawJson;
+
+    /// Dropping the future means that the caller has gone.
+    async fn call(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError>;
+
+    fn offer(&self) -> Offer {
+        Offer::default()
+    }
+
+    /// Takes on the tools of a wrapped server, and gives the array of those that can be called.
+    async fn adopt(&self, _server: &Arc<Client>, _definitions: Vec<RawJson>) -> RawJson {
+        self.list()
+    }
+
+    /// Changes whenever the list or the offer may have.
+    fn generations(&self) -> watch::Receiver<()> {
+        watch::channel(()).1
+    }
+
+    fn tenant(&self) -> &str {
+        ""
+    }
+
+    /// Tells the caller from all others.
+    fn caller(&self) -> String {
+        String::new()
+    }
+
+    /// Whether a repeat of a call of this tool must not start a second one.
+    fn is_write(&self, _tool: &str) -> bool {
+        true
+    }
+
+    fn max_message_bytes(&self) -> usize {
+        16 << 20
+    }
+
+    fn mirrored_arguments(&self, _tool: &str) -> MirroredArguments {
+        MirroredArguments::default()
+    }
+
+    /// The result with this receipt did not reach the client after all.
+    fn undelivered(&self, _receipt: &str) {}
+}
+
+/// A server behind the gateway.
+#[async_trait]
+pub trait Upstream: Send + Sync + 'static {
+    fn name(&self) -> &str;
+
+    /// The connection that serves this client. Fails with a sentence on why there is none.
+    async fn connect(&self, peer: &Peer) -> Result<Arc<Client>, String>;
+
+    /// Says who the gateway's only client is.
+    fn set_only_client(&self, session: &Arc<Session>, profile: &Profile);
+}
+
+/// The upstreams that a caller may reach with more than a tool call.
+#[derive(Clone, Default)]
+pub struct Offer {
+    /// The gateway stands in for this one, and relays all that it does not know.
+    pub wrapped: Option<Arc<dyn Upstream>>,
+    pub resources: Vec<Arc<dyn Upstream>>,
+    pub prompts: Vec<Arc<dyn Upstream>>,
+    /// Those above, and those behind the tools.
+    pub all: Vec<Arc<dyn Upstream>>,
+}
+
+/// By agent.
+pub type Offers = std::collections::HashMap<String, Offer>;
+
+pub struct ToolCall<'a> {
+    pub name: &'a str,
+    /// Not yet judged: it may be any JSON, with repeated keys.
+    pub arguments: Option<Raw<'a>>,
+    pub meta: &'a interlock_json::Members<'a>,
+    pub peer: &'a Arc<Peer>,
+}
+
+/// A result without the fields that depend on the generation.
+#[derive(Default)]
+pub struct ToolResult {
+    pub fields: ObjectWriter,
+    pub meta: ObjectWriter,
+    /// Asks for [`Tools::undelivered`] if the result turns out to be lost.
+    pub receipt: Option<String>,
+}
+
+impl ToolResult {
+    pub(super) fn of(fields: ObjectWriter) -> Self {
+        ToolResult {
+            fields,
+            ..ToolResult::default()
+        }
+    }
+}
