@@ -5,7 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use indexmap::IndexMap;
 use interlock_json::{Json, pointer_token};
 
-use super::subset::resolve;
+use super::document::resolve;
 
 const MOST_PLACES: usize = 20_000;
 

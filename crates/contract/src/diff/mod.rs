@@ -1,7 +1,9 @@
 //! What has changed between two sets of tools, and whether a caller could notice it to its cost.
 
 mod bounds;
+mod document;
 mod listed;
+mod old;
 mod subset;
 mod surface;
 

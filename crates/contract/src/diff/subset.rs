@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 use interlock_json::{Json, Object, WriteJson, clip, pointer_token};
-use percent_encoding::percent_decode_str;
 
 use super::bounds::{KINDS, admits_kind, applies, implies, kind_of};
+use super::document::{draft, resolve};
+use super::old::{Old, cases, for_others, property};
 use crate::schema::Schema;
 
 const MOST_STEPS: usize = 200_000;
@@ -65,25 +66,6 @@ struct Prover<'a> {
 
 /// The old schemas and the new one by address, and the kinds of value.
 type Goal = (Vec<usize>, Vec<&'static str>, usize);
-
-/// The values that meet all of some schemas.
-#[derive(Clone)]
-struct Old<'a> {
-    all: Vec<&'a Json>,
-    /// The lists of alternatives of which one has been chosen.
-    split: Vec<&'a Json>,
-    kinds: Vec<&'static str>,
-}
-
-impl<'a> Old<'a> {
-    fn of(all: Vec<&'a Json>) -> Self {
-        Old {
-            all,
-            split: Vec::new(),
-            kinds: KINDS.into(),
-        }
-    }
-}
 
 impl<'a> Prover<'a> {
     fn check(&mut self, old: &Old<'a>, new: &'a Json, at: &str) -> Vec<String> {
@@ -465,85 +447,6 @@ impl<'a> Prover<'a> {
             && !text.contains("Ref\"")
             && (!text.contains("\"$ref\"") || has_same_targets())
     }
-}
-
-/// The old values in parts, each of which may fit another alternative.
-fn cases<'a>(old: &Old<'a>, new: &Json) -> Option<Vec<Old<'a>>> {
-    let mut lists = old
-        .all
-        .iter()
-        .flat_map(|schema| [schema.get("anyOf"), schema.get("oneOf")])
-        .flatten();
-    if let Some(list) =
-        lists.find(|list| !old.split.iter().any(|split| std::ptr::eq(*split, *list)))
-    {
-        let case = |branch| Old {
-            all: [&old.all[..], &[branch]].concat(),
-            split: [&old.split[..], &[list]].concat(),
-            kinds: old.kinds.clone(),
-        };
-        return Some(list.as_array()?.iter().map(case).collect());
-    }
-    let has_alternatives = new.get("anyOf").or(new.get("oneOf")).is_some();
-    (has_alternatives && old.kinds.len() > 1).then(|| {
-        old.kinds
-            .iter()
-            .map(|kind| Old {
-                kinds: vec![kind],
-                ..old.clone()
-            })
-            .collect()
-    })
-}
-
-fn property<'a>(old: &Old<'a>, name: &str) -> Old<'a> {
-    let own = |schema: &&'a Json| {
-        schema
-            .get("properties")
-            .and_then(|all| all.get(name))
-            .or_else(|| for_others(schema))
-    };
-    Old::of(old.all.iter().filter_map(own).collect())
-}
-
-fn for_others(schema: &Json) -> Option<&Json> {
-    schema
-        .get("additionalProperties")
-        .filter(|_| schema.get("patternProperties").is_none())
-}
-
-/// Only a pointer is followed, and only in a document in which no `$id` could move its start.
-pub(super) fn resolve<'a>(document: &'a Json, schema: &Json) -> Option<&'a Json> {
-    fn has_id(value: &Json) -> bool {
-        value.text("$id").is_some() || children(value).any(has_id)
-    }
-    fn children(value: &Json) -> impl Iterator<Item = &Json> {
-        let members = value
-            .as_object()
-            .map_or(&[][..], Object::members)
-            .iter()
-            .map(|(_, value)| value);
-        members.chain(value.as_array().unwrap_or_default())
-    }
-    let pointer = percent_decode_str(schema.text("$ref")?.strip_prefix('#')?)
-        .decode_utf8()
-        .ok()?;
-    document.pointer(&pointer).filter(|_| {
-        (pointer.is_empty() || pointer.starts_with('/')) && !children(document).any(has_id)
-    })
-}
-
-fn draft(document: &Json) -> u32 {
-    let declared = document.text("$schema").unwrap_or_default();
-    [
-        ("draft-04", 4),
-        ("draft-06", 6),
-        ("draft-07", 7),
-        ("2019-09", 2019),
-    ]
-    .iter()
-    .find(|(name, _)| declared.contains(name))
-    .map_or(2020, |(_, draft)| *draft)
 }
 
 fn place(at: &str) -> &str {

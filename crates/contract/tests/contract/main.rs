@@ -8,12 +8,12 @@
 
 mod arguments;
 mod command;
+mod contradictions;
 mod description;
 mod diff;
 mod faults;
 mod files;
 mod history;
-
 mod numbers;
 mod outside_data;
 mod search;
