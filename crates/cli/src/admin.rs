@@ -22,7 +22,7 @@ use crate::options::Common;
 use crate::token;
 
 const LARGEST_REPLY: usize = 512 << 20;
-const PATIENCE: Duration = Duration::from_secs(900);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(900);
 
 /// Where the ledger is.
 #[derive(Args)]
@@ -214,7 +214,7 @@ async fn on_server(
         ))
     };
     let timed_out = |_| Err(interlock_web::Failure::NoAnswer("it took too long".into()));
-    tokio::time::timeout(PATIENCE, exchange)
+    tokio::time::timeout(REQUEST_TIMEOUT, exchange)
         .await
         .unwrap_or_else(timed_out)
         .map_err(|failure| match failure {

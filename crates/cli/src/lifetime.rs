@@ -139,7 +139,7 @@ pub async fn serve(
             exporter.flush().await;
         }
     };
-    let impatience = async {
+    let forced_stop = async {
         if !stop.is_cancelled() {
             signals.next().await;
         }
@@ -147,7 +147,7 @@ pub async fn serve(
     };
     tokio::select! {
         () = closing => {}
-        () = impatience => tracing::warn!("stopped at once; a write that was in flight will show as unknown"),
+        () = forced_stop => tracing::warn!("stopped at once; a write that was in flight will show as unknown"),
     }
     exit(true)
 }

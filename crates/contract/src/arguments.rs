@@ -118,7 +118,7 @@ impl Tool {
             return Err(Rejection::Invalid(violations));
         }
         // The reason is logged, and may quote a value.
-        let discreet = |rejection| match rejection {
+        let redact_reason = |rejection| match rejection {
             Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => Rejection::Unbound {
                 name,
                 reason: Secrets::MASK.into(),
@@ -128,7 +128,8 @@ impl Tool {
         let bound = if self.bind.is_empty() {
             Object::default()
         } else {
-            self.bound_values(&given, variables()).map_err(discreet)?
+            self.bound_values(&given, variables())
+                .map_err(redact_reason)?
         };
         Ok(Arguments {
             given,

@@ -17,7 +17,7 @@ pub struct ToolCall {
     fragments: String,
     /// The arguments as a whole, or the placeholder that a stream began with.
     whole: Option<String>,
-    is_stated_for_good: bool,
+    is_final: bool,
     is_garbled: bool,
 }
 
@@ -87,14 +87,14 @@ impl ToolCall {
     /// Takes a final statement of the arguments. Clients read any one of these, or the fragments, so one
     /// that differs from what came before is a server's repair.
     pub(crate) fn restate(&mut self, whole: Option<Raw<'_>>) {
-        let has_spoken = self.is_stated_for_good || !self.fragments.is_empty();
+        let has_arguments = self.is_final || !self.fragments.is_empty();
         let before = self
             .arguments()
             .ok()
-            .filter(|_| has_spoken)
+            .filter(|_| has_arguments)
             .map(String::from);
         self.state(whole);
-        self.is_stated_for_good |= whole.is_some();
+        self.is_final |= whole.is_some();
         let value = |text: &str| {
             parse(text, MAX_DEPTH).map_or_else(|_| text.into(), |json| json.canonical())
         };

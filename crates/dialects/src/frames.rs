@@ -85,7 +85,7 @@ impl Event {
     }
 
     /// Whether it has begun, and ends before its data.
-    pub fn is_stump(&self) -> bool {
+    pub fn is_cut_before_data(&self) -> bool {
         !self.bytes().trim_ascii().is_empty()
             && self.data().is_none_or(|data| data.trim().is_empty())
     }

@@ -123,7 +123,7 @@ impl Guard {
             Frame::Last(event) if event.bytes().is_empty() || is_full => {}
             Frame::Last(event) if event.bytes().trim_ascii().is_empty() => self.held.push(event),
             // Half a line must not run into what is written next.
-            Frame::Last(event) if event.is_stump() && self.reading.seen.has_calls() => {
+            Frame::Last(event) if event.is_cut_before_data() && self.reading.seen.has_calls() => {
                 self.reading.seen.is_broken = true;
             }
             Frame::Last(event) => self.take(event),

@@ -8,7 +8,7 @@ use crate::frames::Event;
 use crate::problem::Problem;
 use crate::providers;
 use crate::providers::{Dialect, Handling};
-use crate::seen::{Choice, MOST_CALLS, Seen};
+use crate::seen::{Choice, MAX_CALLS, Seen};
 
 pub(crate) struct Reading {
     pub format: Format,
@@ -85,7 +85,7 @@ impl Reading {
         let cap = cap.into_iter().chain(seen.cap).filter(|cap| *cap > 0).min();
         let cap = cap.map(|cap| cap.saturating_mul(seen.choices.len() as u64));
         let problem = move |choice: &Choice| match &choice.stop {
-            _ if seen.is_too_large || choice.calls.len() > MOST_CALLS => Some(Problem::TooLarge),
+            _ if seen.is_too_large || choice.calls.len() > MAX_CALLS => Some(Problem::TooLarge),
             Some(stop) if !self.format.clean_stops().contains(&stop.as_str()) => {
                 Some(Problem::Stop(stop.clone()))
             }

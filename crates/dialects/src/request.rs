@@ -10,7 +10,7 @@ pub struct RequestInfo {
     /// The limit on output tokens.
     pub(crate) cap: Option<u64>,
     /// The tools that require an argument.
-    demanding: Vec<String>,
+    tools_with_required_arguments: Vec<String>,
 }
 
 impl RequestInfo {
@@ -38,12 +38,17 @@ impl RequestInfo {
             .flat_map(|name| request.list(name));
         RequestInfo {
             cap: cap.min(),
-            demanding: tools.flat_map(definitions).filter_map(demanding).collect(),
+            tools_with_required_arguments: tools
+                .flat_map(definitions)
+                .filter_map(name_if_requires_arguments)
+                .collect(),
         }
     }
 
     pub(crate) fn takes_arguments(&self, tool: &str) -> bool {
-        self.demanding.iter().any(|name| name == tool)
+        self.tools_with_required_arguments
+            .iter()
+            .any(|name| name == tool)
     }
 }
 
@@ -56,7 +61,7 @@ fn definitions(tool: Raw<'_>) -> Vec<Raw<'_>> {
         .unwrap_or_else(|| vec![members.given("function").unwrap_or(tool)])
 }
 
-fn demanding(definition: Raw<'_>) -> Option<String> {
+fn name_if_requires_arguments(definition: Raw<'_>) -> Option<String> {
     let definition = definition.members()?;
     let schemas = [
         "parameters",

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::call::ToolCall;
 use crate::format::Format;
 
-const MOST_CHOICES: u64 = 128;
+const MAX_CHOICES: u64 = 128;
 
-pub(crate) const MOST_CALLS: usize = 1024;
+pub(crate) const MAX_CALLS: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Seen {
@@ -39,9 +39,9 @@ pub(crate) struct Choice {
 impl Seen {
     pub fn choice(&mut self, index: u64) -> &mut Choice {
         self.is_recognised = true;
-        self.is_too_large |= index >= MOST_CHOICES;
-        let choice = self.choices.entry(index.min(MOST_CHOICES)).or_default();
-        self.is_too_large |= choice.calls.len() > MOST_CALLS;
+        self.is_too_large |= index >= MAX_CHOICES;
+        let choice = self.choices.entry(index.min(MAX_CHOICES)).or_default();
+        self.is_too_large |= choice.calls.len() > MAX_CALLS;
         choice
     }
 

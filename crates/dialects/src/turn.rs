@@ -32,7 +32,7 @@ impl Turn {
         }
         match splitter.into_rest() {
             Frame::Whole(_) => drop(reading.take_whole(body)?),
-            Frame::Last(event) if !event.is_stump() => drop(reading.take_event(&event)),
+            Frame::Last(event) if !event.is_cut_before_data() => drop(reading.take_event(&event)),
             Frame::Last(_) | Frame::Broken => reading.seen.is_broken = true,
         }
         if !reading.seen.is_recognised {

@@ -11,12 +11,12 @@ use crate::message::{Message, Request, RpcError};
 use crate::meta;
 use crate::profile::Profile;
 use crate::question::Questions;
-use crate::response::{Outlet, send};
+use crate::response::{ClientSender, send};
 use crate::session::{LogLevel, Session};
 use crate::sync::lock;
 
 /// How long a client, and so perhaps a person, gets to answer.
-pub(crate) const ANSWER_PATIENCE: Duration = Duration::from_secs(600);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Peer {
     pub profile: Profile,
@@ -28,15 +28,15 @@ pub struct Peer {
     pub(crate) questions: Questions,
     /// Whether a question can reach the client during this request.
     pub(crate) can_ask: bool,
-    line: Mutex<Line>,
+    stream: Mutex<RequestStream>,
     waits: Mutex<Waits>,
-    objection: Mutex<Option<RpcError>>,
+    client_error: Mutex<Option<RpcError>>,
 }
 
-/// What a continuation brings anew.
+/// Where a request's notifications go, and which are wanted. A continuation replaces it.
 #[derive(Clone, Default)]
-struct Line {
-    outlet: Option<Outlet>,
+struct RequestStream {
+    sender: Option<ClientSender>,
     progress_token: Option<RawJson>,
     log_level: Option<LogLevel>,
 }
@@ -58,9 +58,9 @@ impl Peer {
             first_answers: None,
             questions: Questions::default(),
             can_ask: false,
-            line: Mutex::default(),
+            stream: Mutex::default(),
             waits: Mutex::default(),
-            objection: Mutex::default(),
+            client_error: Mutex::default(),
         }
     }
 
@@ -68,9 +68,9 @@ impl Peer {
         request: &Request,
         profile: Profile,
         session: Option<Arc<Session>>,
-        outlet: Outlet,
+        sender: ClientSender,
     ) -> Self {
-        let has_way = match profile.version.is_modern() {
+        let has_channel = match profile.version.is_modern() {
             true => matches!(
                 &*request.method,
                 "tools/call" | "prompts/get" | "resources/read"
@@ -78,18 +78,18 @@ impl Peer {
             false => session.is_some(),
         };
         let peer = Peer {
-            can_ask: has_way && profile.can_be_asked(),
+            can_ask: has_channel && profile.can_be_asked(),
             first_answers: request
                 .params
                 .given("inputResponses")
                 .map(|answers| answers.to_raw()),
             ..Peer::new(profile, session)
         };
-        peer.go_on_with(request, outlet);
+        peer.continue_with(request, sender);
         peer
     }
 
-    pub(crate) fn go_on_with(&self, request: &Request, outlet: Outlet) {
+    pub(crate) fn continue_with(&self, request: &Request, sender: ClientSender) {
         let log_level = match self.profile.version.is_modern() {
             true => LogLevel::of(&request.meta, meta::LOG_LEVEL),
             false => self
@@ -102,8 +102,8 @@ impl Peer {
             .meta
             .given(meta::PROGRESS_TOKEN)
             .map(|token| token.to_raw());
-        *lock(&self.line) = Line {
-            outlet: Some(outlet),
+        *lock(&self.stream) = RequestStream {
+            sender: Some(sender),
             progress_token,
             log_level,
         };
@@ -117,25 +117,25 @@ impl Peer {
 
     /// An error of the server's that is meant for the client, and not for a model.
     pub fn take_client_error(&self) -> Option<RpcError> {
-        lock(&self.objection).take()
+        lock(&self.client_error).take()
     }
 
-    pub(crate) fn object(&self, error: &RpcError) {
-        *lock(&self.objection) = Some(error.clone());
+    pub(crate) fn set_client_error(&self, error: &RpcError) {
+        *lock(&self.client_error) = Some(error.clone());
     }
 
     pub(crate) fn wants_progress(&self) -> bool {
-        lock(&self.line).progress_token.is_some()
+        lock(&self.stream).progress_token.is_some()
     }
 
     pub(crate) fn log_level(&self) -> Option<LogLevel> {
-        lock(&self.line).log_level
+        lock(&self.stream).log_level
     }
 
     /// Sends a notification on the request's own stream, if the client wants it.
     pub(crate) fn notify(&self, method: &str, params: &Members) {
-        let line = lock(&self.line).clone();
-        let params = match (method, line.progress_token, line.log_level) {
+        let stream = lock(&self.stream).clone();
+        let params = match (method, stream.progress_token, stream.log_level) {
             ("notifications/progress", None, _) | ("notifications/message", _, None) => return,
             ("notifications/message", _, least) if LogLevel::of(params, "level") < least => return,
             ("notifications/progress", token, _) => params
@@ -147,7 +147,7 @@ impl Peer {
     }
 
     pub(crate) fn send(&self, message: RawJson) -> bool {
-        send(lock(&self.line).outlet.as_ref(), message)
+        send(lock(&self.stream).sender.as_ref(), message)
     }
 
     /// Relays a request of a legacy server.
@@ -163,10 +163,10 @@ impl Peer {
                 format!("the client does not take {method}"),
             ));
         }
-        self.patiently(async {
+        self.await_answer(async {
             if let Some(session) = session {
-                let outlet = lock(&self.line).outlet.clone();
-                return session.ask(outlet, method, params).await;
+                let sender = lock(&self.stream).sender.clone();
+                return session.ask(sender, method, params).await;
             }
             let request = ObjectWriter::new()
                 .field("method", method)
@@ -191,7 +191,7 @@ impl Peer {
         if self.can_ask && self.profile.version.is_modern() {
             let asking = self.questions.ask(requests.to_raw());
             return self
-                .patiently(async {
+                .await_answer(async {
                     asking
                         .await
                         .ok_or_else(|| RpcError::internal("the client has gone"))
@@ -231,14 +231,14 @@ impl Peer {
         })
     }
 
-    async fn patiently(
+    async fn await_answer(
         &self,
         asking: impl Future<Output = Result<RawJson, RpcError>>,
     ) -> Result<RawJson, RpcError> {
         let _waiting = self.waiting();
         match self
             .cancelled
-            .run_until_cancelled(timeout(ANSWER_PATIENCE, asking))
+            .run_until_cancelled(timeout(ANSWER_TIMEOUT, asking))
             .await
         {
             Some(Ok(answer)) => answer,

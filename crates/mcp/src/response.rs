@@ -9,7 +9,7 @@ use crate::message::{Message, RpcError};
 pub(crate) const BACKLOG: usize = 4096;
 
 /// A way to the client, for as long as somebody reads it.
-pub(crate) type Outlet = mpsc::WeakSender<Response>;
+pub(crate) type ClientSender = mpsc::WeakSender<Response>;
 
 /// What to send to the client.
 pub struct Response {
@@ -37,8 +37,8 @@ impl Response {
 }
 
 /// Says whether the message was taken.
-pub(crate) fn send(outlet: Option<&Outlet>, message: RawJson) -> bool {
-    outlet
-        .and_then(Outlet::upgrade)
-        .is_some_and(|outlet| outlet.try_send(Response::message(message)).is_ok())
+pub(crate) fn send(sender: Option<&ClientSender>, message: RawJson) -> bool {
+    sender
+        .and_then(ClientSender::upgrade)
+        .is_some_and(|sender| sender.try_send(Response::message(message)).is_ok())
 }

@@ -10,7 +10,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::message::{Message, RpcError, cancellation};
 use crate::profile::Profile;
-use crate::response::{Outlet, send};
+use crate::response::{ClientSender, send};
 use crate::sync::lock;
 
 const LEVELS: [&str; 8] = [
@@ -29,7 +29,7 @@ pub struct Session {
     pub name: String,
     pub(crate) profile: Mutex<Option<Profile>>,
     /// For what belongs to no request.
-    pub(crate) outlet: Mutex<Option<Outlet>>,
+    pub(crate) sender: Mutex<Option<ClientSender>>,
     pub(crate) log_level: Mutex<Option<LogLevel>>,
     /// A legacy client takes no request before it has said that it is initialized.
     pub(crate) ready: CancellationToken,
@@ -49,7 +49,7 @@ impl Session {
         Arc::new(Session {
             name,
             profile: Mutex::default(),
-            outlet: Mutex::default(),
+            sender: Mutex::default(),
             log_level: Mutex::default(),
             ready: CancellationToken::new(),
             subscriptions: Mutex::default(),
@@ -70,16 +70,16 @@ impl Session {
             || LogLevel::of(params, "level") >= *lock(&self.log_level)
         {
             send(
-                lock(&self.outlet).as_ref(),
+                lock(&self.sender).as_ref(),
                 Message::call(None, method, params.without(&[])),
             );
         }
     }
 
-    /// Makes a request of a legacy client, on `outlet` if that is still read.
+    /// Makes a request of a legacy client, on `sender` if that is still read.
     pub(crate) async fn ask(
         &self,
-        outlet: Option<Outlet>,
+        sender: Option<ClientSender>,
         method: &str,
         params: &RawJson,
     ) -> Result<RawJson, RpcError> {
@@ -92,14 +92,14 @@ impl Session {
             self.next_id.fetch_add(1, Ordering::Relaxed),
             oneshot::channel(),
         );
-        let outlet = self.open_outlet(outlet).await;
+        let sender = self.open_sender(sender).await;
         lock(&self.asked).insert(id, waiter);
         let _withdraw = scopeguard::guard((), |()| {
             if lock(&self.asked).remove(&id).is_some() {
-                send(outlet.as_ref(), cancellation(id));
+                send(sender.as_ref(), cancellation(id));
             }
         });
-        send(outlet.as_ref(), Message::call(Some(id), method, params))
+        send(sender.as_ref(), Message::call(Some(id), method, params))
             .then_some(())
             .ok_or_else(gone)?;
         self.ended
@@ -110,13 +110,13 @@ impl Session {
     }
 
     /// An HTTP client opens its stream a moment after it is ready.
-    async fn open_outlet(&self, preferred: Option<Outlet>) -> Option<Outlet> {
+    async fn open_sender(&self, preferred: Option<ClientSender>) -> Option<ClientSender> {
         for _ in 0..100 {
-            let own = lock(&self.outlet).clone();
+            let own = lock(&self.sender).clone();
             if let Some(open) = preferred
                 .iter()
                 .chain(&own)
-                .find(|outlet| outlet.upgrade().is_some())
+                .find(|sender| sender.upgrade().is_some())
             {
                 return Some(open.clone());
             }

@@ -15,7 +15,7 @@ use crate::session::Session;
 use crate::sync::lock;
 use crate::version::Version;
 
-const MOST_SESSIONS: usize = 4096;
+const MAX_SESSIONS: usize = 4096;
 
 /// The sessions of an HTTP endpoint. The least used gives way to a new one.
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl Sessions {
             *used = Instant::now();
             return session.clone();
         }
-        if sessions.len() >= MOST_SESSIONS {
+        if sessions.len() >= MAX_SESSIONS {
             let oldest = sessions
                 .iter()
                 .min_by_key(|(_, (_, used))| *used)

@@ -8,23 +8,23 @@ const UNIT: usize = 128 << 10;
 const LARGEST_IN_POOL: usize = 16 << 20;
 
 static POOL: Semaphore = Semaphore::const_new((32 << 20) / UNIT);
-static ALONE: Semaphore = Semaphore::const_new(1);
+static ANY_SIZE: Semaphore = Semaphore::const_new(1);
 
 /// One reply's part of the memory that all replies share.
 #[derive(Default)]
 pub struct ReplyPermit {
     units: Vec<SemaphorePermit<'static>>,
-    alone: Option<SemaphorePermit<'static>>,
+    any_size: Option<SemaphorePermit<'static>>,
 }
 
 impl ReplyPermit {
     /// Waits until the reply may take `bytes` in all.
     pub async fn grow_to(&mut self, bytes: usize) {
-        while self.alone.is_none() && bytes / UNIT > self.units.len() {
+        while self.any_size.is_none() && bytes / UNIT > self.units.len() {
             tokio::select! {
                 biased;
                 Ok(unit) = POOL.acquire(), if bytes <= LARGEST_IN_POOL => self.units.push(unit),
-                Ok(alone) = ALONE.acquire() => *self = ReplyPermit { units: Vec::new(), alone: Some(alone) },
+                Ok(any_size) = ANY_SIZE.acquire() => *self = ReplyPermit { units: Vec::new(), any_size: Some(any_size) },
                 else => return,
             }
         }
@@ -37,7 +37,7 @@ impl ReplyPermit {
 
     /// False for a reply so small that it is not counted.
     pub fn is_held(&self) -> bool {
-        self.alone.is_some() || !self.units.is_empty()
+        self.any_size.is_some() || !self.units.is_empty()
     }
 }
 

@@ -36,14 +36,14 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         "use this as your client's base URL; listening on http://{}",
         listener.address()
     );
-    let impatience = async {
+    let forced_stop = async {
         signals.next().await;
         stop.cancel();
         tokio::time::timeout(DRAIN, signals.next()).await.ok();
     };
     tokio::select! {
         () = listener.serve(guard_alone(origin), stop.cancelled()) => {}
-        () = impatience => {}
+        () = forced_stop => {}
     }
     exit(true)
 }

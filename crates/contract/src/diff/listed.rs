@@ -7,7 +7,7 @@ use interlock_json::{Json, pointer_token};
 
 use super::document::resolve;
 
-const MOST_PLACES: usize = 20_000;
+const MAX_PLACES: usize = 20_000;
 
 /// JSON pointers into a value.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Losses {
 pub(super) fn losses(old: &Json, new: &Json) -> Losses {
     let (mut losses, mut seen) = (Losses::default(), HashSet::new());
     let mut places = VecDeque::from([(String::new(), vec![old], vec![new])]);
-    while let Some((at, before, after)) = places.pop_front().filter(|_| seen.len() < MOST_PLACES) {
+    while let Some((at, before, after)) = places.pop_front().filter(|_| seen.len() < MAX_PLACES) {
         let (before, after) = (with_parts(old, before), with_parts(new, after));
         if !seen.insert([&before, &after].map(|all| {
             all.iter()

@@ -10,8 +10,8 @@ use super::document::{draft, resolve};
 use super::old::{Old, cases, for_others, property};
 use crate::schema::Schema;
 
-const MOST_STEPS: usize = 200_000;
-const MOST_FAULTS: usize = 50;
+const MAX_STEPS: usize = 200_000;
+const MAX_FAULTS: usize = 50;
 const DEEPEST: usize = 120;
 static ANYTHING: Json = Json::Bool(true);
 
@@ -87,7 +87,7 @@ impl<'a> Prover<'a> {
             return faults.clone();
         }
         self.steps += 1;
-        if self.steps > MOST_STEPS || self.assumed.len() > DEEPEST {
+        if self.steps > MAX_STEPS || self.assumed.len() > DEEPEST {
             return vec!["the whole is too intricate to be shown unchanged".into()];
         }
         let proved_before = self.proved.len();
@@ -106,7 +106,7 @@ impl<'a> Prover<'a> {
         if faults.is_empty() {
             self.proved.insert(goal);
         } else {
-            faults.truncate(MOST_FAULTS);
+            faults.truncate(MAX_FAULTS);
             self.proved.truncate(proved_before);
             self.refuted.insert(goal, faults.clone());
         }

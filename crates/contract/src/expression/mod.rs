@@ -20,7 +20,7 @@ use crate::cost_limit;
 
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
 const LONGEST: usize = 4096;
-const MOST_STEPS: u32 = 500_000;
+const MAX_STEPS: u32 = 500_000;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
@@ -131,7 +131,7 @@ impl Expression {
                 .map_err(|error| clip(&error.to_string(), 200).into_owned())
         };
         // It runs on callers' values, at times inside a transaction that other calls share.
-        cost_limit::within(MOST_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
+        cost_limit::within(MAX_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
     }
 }
 

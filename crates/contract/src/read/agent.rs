@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::expression::{self, Sees};
+use super::expression::{self, ExpressionContext};
 use super::names::{Declared, check_name};
 use crate::agent::Agent;
 use crate::built_in::BuiltIn;
@@ -50,7 +50,7 @@ pub(super) fn read(
         );
     }
 
-    let sees = Sees {
+    let context = ExpressionContext {
         variables: &["calls", "caller", "message"],
         input: None,
         declared,
@@ -58,7 +58,7 @@ pub(super) fn read(
     let outcomes = fields
         .entries("outcomes")
         .iter()
-        .map(|setting| (setting.name.into(), outcome(setting, &sees)))
+        .map(|setting| (setting.name.into(), outcome(setting, &context)))
         .collect();
     let listed = fields
         .required("tools", "List the tools that it may call; globs work.")?
@@ -168,9 +168,9 @@ fn mcp_plugin(item: &Setting, declared: &Declared) -> Option<String> {
     Some(name.into())
 }
 
-fn outcome(setting: &Setting, sees: &Sees) -> Option<Expression> {
+fn outcome(setting: &Setting, context: &ExpressionContext) -> Option<Expression> {
     check_name(setting, "an outcome");
-    expression::read(&setting.fields(&["when"])?.get("when")?, sees)
+    expression::read(&setting.fields(&["when"])?.get("when")?, context)
 }
 
 fn matching<'a>(item: &Setting, declared: &Declared<'a>) -> Option<Vec<&'a str>> {

@@ -1,6 +1,6 @@
 //! A tool's `errors`.
 
-use super::expression::{self, Sees};
+use super::expression::{self, ExpressionContext};
 use super::names::check_name;
 use crate::route::Run;
 use crate::source::{Fields, Setting};
@@ -13,15 +13,23 @@ const RESERVED: &str = "approval_denied approval_expired approval_required argum
     run_halted run_required still_running tool_quarantined tool_retired unknown_tool upstream_error upstream_timeout \
     upstream_unreachable";
 
-pub(super) fn read(fields: &Fields, sees: &Sees, run: Option<&Run>) -> Vec<DeclaredError> {
+pub(super) fn read(
+    fields: &Fields,
+    context: &ExpressionContext,
+    run: Option<&Run>,
+) -> Vec<DeclaredError> {
     fields
         .entries("errors")
         .iter()
-        .filter_map(|setting| read_one(setting, sees, run))
+        .filter_map(|setting| read_one(setting, context, run))
         .collect()
 }
 
-fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<DeclaredError> {
+fn read_one(
+    setting: &Setting,
+    context: &ExpressionContext,
+    run: Option<&Run>,
+) -> Option<DeclaredError> {
     let code = setting.name;
     check_name(setting, "an error");
     if RESERVED
@@ -79,7 +87,7 @@ fn read_one(setting: &Setting, sees: &Sees, run: Option<&Run>) -> Option<Declare
             .collect(),
         when: fields
             .get("when")
-            .and_then(|when| expression::read(&when, sees)),
+            .and_then(|when| expression::read(&when, context)),
         next: fields.get("next").and_then(|next| next.choice(&advice)),
         means: fields
             .get("means")

@@ -6,7 +6,7 @@ use crate::expression::{Expression, is_function};
 use crate::source::Setting;
 
 /// What an expression can refer to in its place.
-pub(super) struct Sees<'a> {
+pub(super) struct ExpressionContext<'a> {
     pub variables: &'a [&'a str],
     pub input: Option<&'a Input>,
     pub declared: &'a Declared<'a>,
@@ -31,7 +31,7 @@ const STATUSES: [&str; 6] = [
     "rolled_back",
 ];
 
-pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
+pub(super) fn read(setting: &Setting, context: &ExpressionContext) -> Option<Expression> {
     let expression = Expression::compile(setting.text()?).map_err(|reason| {
         let cure = "Expressions are CEL. Text in one needs quotes of its own, as in \"'eu'\".";
         setting.fault(format!("This is not a valid expression: {reason}."), cure);
@@ -41,11 +41,11 @@ pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
     for variable in references
         .variables
         .iter()
-        .filter(|variable| !sees.variables.contains(&variable.as_str()))
+        .filter(|variable| !context.variables.contains(&variable.as_str()))
     {
         let cure = format!(
             "It sees {}. Text needs quotes of its own, as in \"'{variable}'\".",
-            sees.variables.join(", ")
+            context.variables.join(", ")
         );
         setting.fault(
             format!("`{variable}` is not known in this expression."),
@@ -72,14 +72,14 @@ pub(super) fn read(setting: &Setting, sees: &Sees) -> Option<Expression> {
                 field,
                 known.iter().copied(),
             );
-        } else if let Some(input) = sees.input.filter(|_| variable == "args") {
+        } else if let Some(input) = context.input.filter(|_| variable == "args") {
             input.check_argument(setting, field);
         }
     }
     for (variable, field, text) in &references.compared {
         match (variable.as_str(), field.as_str()) {
-            ("call" | "calls", "tool") if !sees.declared.tools.contains_key(text.as_str()) => {
-                setting.unknown_name("a tool", text, sees.declared.tools.keys().copied());
+            ("call" | "calls", "tool") if !context.declared.tools.contains_key(text.as_str()) => {
+                setting.unknown_name("a tool", text, context.declared.tools.keys().copied());
             }
             ("calls", "status") if !STATUSES.contains(&text.as_str()) => {
                 setting.unknown_name("a status that one of `calls` can have", text, STATUSES)

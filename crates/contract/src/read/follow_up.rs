@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::expression::{self, Sees};
+use super::expression::{self, ExpressionContext};
 use super::names::Declared;
 use crate::fault::Fault;
 use crate::policy::{FollowUp, OnUnknown, Reconcile};
@@ -15,10 +15,10 @@ use crate::tool::{Effect, Idempotency, Tool};
 const BEFORE_A_REPLY: [&str; 3] = ["args", "caller", "call"];
 const DEFAULT_AFTER: Duration = Duration::from_secs(1);
 
-/// `sees` has a reply's variables too.
+/// `context` has a reply's variables too.
 pub(super) fn on_unknown(
     setting: Setting,
-    sees: &Sees,
+    context: &ExpressionContext,
     idempotency: &Idempotency,
 ) -> Option<OnUnknown> {
     match setting.node.text() {
@@ -32,7 +32,7 @@ pub(super) fn on_unknown(
         }
         _ if setting.is_map() => reconcile(
             setting.fields(&["reconcile"])?.one_of(&["reconcile"])?,
-            sees,
+            context,
         )
         .map(Box::new)
         .map(OnUnknown::Reconcile),
@@ -42,13 +42,13 @@ pub(super) fn on_unknown(
     }
 }
 
-fn reconcile(setting: Setting, sees: &Sees) -> Option<Reconcile> {
+fn reconcile(setting: Setting, context: &ExpressionContext) -> Option<Reconcile> {
     let fields = setting.fields(&["tool", "arguments", "happened", "result", "after", "final"])?;
     let read = follow_up(
         &fields,
-        &Sees {
+        &ExpressionContext {
             variables: &BEFORE_A_REPLY,
-            ..*sees
+            ..*context
         },
     );
     let happened = fields.required(
@@ -58,7 +58,7 @@ fn reconcile(setting: Setting, sees: &Sees) -> Option<Reconcile> {
     Some(Reconcile {
         result: fields
             .get("result")
-            .and_then(|result| expression::read(&result, sees)),
+            .and_then(|result| expression::read(&result, context)),
         after: fields
             .get("after")
             .and_then(|after| after.duration())
@@ -67,12 +67,12 @@ fn reconcile(setting: Setting, sees: &Sees) -> Option<Reconcile> {
             .get("final")
             .and_then(|is_final| is_final.boolean())
             .unwrap_or(false),
-        happened: expression::read(&happened?, sees)?,
+        happened: expression::read(&happened?, context)?,
         read: read?,
     })
 }
 
-pub(super) fn rollback(setting: Setting, sees: &Sees) -> Option<FollowUp> {
+pub(super) fn rollback(setting: Setting, context: &ExpressionContext) -> Option<FollowUp> {
     if !setting.is_map() {
         return if setting.is("irreversible") {
             None
@@ -80,16 +80,17 @@ pub(super) fn rollback(setting: Setting, sees: &Sees) -> Option<FollowUp> {
             setting.expected("`irreversible`, or { tool: TOOL, arguments: … }")
         };
     }
-    follow_up(&setting.fields(&["tool", "arguments"])?, sees)
+    follow_up(&setting.fields(&["tool", "arguments"])?, context)
 }
 
-fn follow_up(fields: &Fields, sees: &Sees) -> Option<FollowUp> {
-    let argument = |entry: &Setting| Some((entry.name.to_owned(), expression::read(entry, sees)?));
+fn follow_up(fields: &Fields, context: &ExpressionContext) -> Option<FollowUp> {
+    let argument =
+        |entry: &Setting| Some((entry.name.to_owned(), expression::read(entry, context)?));
     let arguments: Vec<_> = fields.entries("arguments").iter().map(argument).collect();
     let named = fields.required("tool", "Name the tool to call.")?;
     let tool = named.text()?;
-    if !sees.declared.tools.contains_key(tool) {
-        named.unknown_name("a tool", tool, sees.declared.tools.keys().copied());
+    if !context.declared.tools.contains_key(tool) {
+        named.unknown_name("a tool", tool, context.declared.tools.keys().copied());
     }
     Some(FollowUp {
         tool: tool.into(),

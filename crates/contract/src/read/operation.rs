@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::expression::{self, Sees};
+use super::expression::{self, ExpressionContext};
 use crate::policy::{Approval, Check, RateLimit, Retry, Scope};
 use crate::source::{Fields, Setting};
 
@@ -17,7 +17,7 @@ const RETRIABLE: [&str; 5] = [
     "not_applied",
 ];
 
-pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
+pub(super) fn check(setting: &Setting, context: &ExpressionContext) -> Option<Check> {
     let fields = setting.fields(&["that", "else"])?;
     let otherwise = fields
         .required("else", "Say what the model should do when the check fails.")
@@ -25,13 +25,13 @@ pub(super) fn check(setting: &Setting, sees: &Sees) -> Option<Check> {
     Some(Check {
         that: expression::read(
             &fields.required("that", "Add the condition that must hold.")?,
-            sees,
+            context,
         )?,
         otherwise: otherwise?,
     })
 }
 
-pub(super) fn approval(setting: Setting, sees: &Sees) -> Option<Approval> {
+pub(super) fn approval(setting: Setting, context: &ExpressionContext) -> Option<Approval> {
     match setting.node.text() {
         Some("never") => return None,
         Some("always") => {
@@ -50,7 +50,7 @@ pub(super) fn approval(setting: Setting, sees: &Sees) -> Option<Approval> {
         when: fields
             .get("when")
             .filter(|when| !when.is("always"))
-            .and_then(|when| expression::read(&when, sees)),
+            .and_then(|when| expression::read(&when, context)),
         expires: fields
             .get("expires")
             .and_then(|expires| expires.positive_duration())

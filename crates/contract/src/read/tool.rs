@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use interlock_json::WriteJson;
 
-use super::expression::{self, Sees};
+use super::expression::{self, ExpressionContext};
 use super::input::Input;
 use super::names::{Declared, check_name};
 use super::{description, errors, follow_up, idempotency, input, lifecycle, operation, run};
@@ -141,7 +141,7 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
     }
     idempotency.ignore.extend(varying);
 
-    let at_admission = Sees {
+    let at_admission = ExpressionContext {
         variables: &["args", "caller", "call", "calls"],
         input: Some(&input),
         declared,
@@ -163,7 +163,7 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         .map(operation::rate_limits)
         .unwrap_or_default();
 
-    let with_reply = Sees {
+    let with_reply = ExpressionContext {
         variables: &["args", "caller", "call", "response", "result"],
         ..at_admission
     };
@@ -247,14 +247,14 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
 }
 
 fn bind(bindings: &[Setting], input: &Input, declared: &Declared) -> Vec<(String, Expression)> {
-    let sees = Sees {
+    let context = ExpressionContext {
         variables: &["args", "caller", "call"],
         input: Some(input),
         declared,
     };
     bindings
         .iter()
-        .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &sees)?)))
+        .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &context)?)))
         .collect()
 }
 

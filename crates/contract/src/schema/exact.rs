@@ -12,8 +12,8 @@ use jsonschema::{Draft, Keyword, Retrieve, ValidationError, ValidationOptions};
 use serde_json::{Map, Value};
 
 use super::instance::ExactJson;
-use super::multiple::{Divisor, MOST_DIGITS};
-use super::stand_ins::StandIns;
+use super::multiple::{Divisor, MAX_DIGITS};
+use super::placeholders::NumberPlaceholders;
 
 type Options<'a> = ValidationOptions<'a, Arc<dyn Retrieve>, ExactJson>;
 type Keywords = Map<String, Value>;
@@ -27,14 +27,14 @@ const ON_NUMBERS: [&str; 5] = [
 ];
 const ON_VALUES: [&str; 2] = ["const", "enum"];
 
-/// `schema` was converted by `stand_ins`, and must not change before it is compiled.
+/// `schema` was converted by `placeholders`, and must not change before it is compiled.
 pub(super) fn add_keywords<'a>(
     mut options: Options<'a>,
     schema: &Value,
-    stand_ins: StandIns,
+    placeholders: NumberPlaceholders,
 ) -> Options<'a> {
     let mut document = Document {
-        stand_ins,
+        placeholders,
         in_draft_4: HashSet::new(),
         lists_numbers: false,
     };
@@ -57,7 +57,7 @@ pub(super) fn add_keywords<'a>(
 
 /// What the validator does not tell a keyword about its schema.
 struct Document {
-    stand_ins: StandIns,
+    placeholders: NumberPlaceholders,
     /// The addresses of the subschemas that are read as draft 4.
     in_draft_4: HashSet<usize>,
     /// Whether there may be a number inside a `const` or an `enum`.
@@ -94,7 +94,7 @@ impl Document {
         let is_draft_4 = self.in_draft_4.contains(&address(siblings));
         // Draft 4 makes a bound exclusive with a flag beside it.
         let is_flagged = |flag| siblings.get(flag) == Some(&Value::Bool(true));
-        let value = self.stand_ins.restore(value);
+        let value = self.placeholders.restore(value);
         match keyword {
             "const" | "exclusiveMinimum" | "exclusiveMaximum" if is_draft_4 => Ok(Rule::IGNORED),
             // Only its metaschema gets here with a flag, when a reference leads into that.
@@ -173,7 +173,7 @@ impl Rule {
         let number = as_number(divisor)?;
         let Some(divisor) = Divisor::new(&number.to_decimal()) else {
             return Err(format!(
-                "multipleOf must be above 0, and have at most {MOST_DIGITS} digits"
+                "multipleOf must be above 0, and have at most {MAX_DIGITS} digits"
             ));
         };
         Ok(Rule {

@@ -5,8 +5,8 @@ mod exact;
 mod instance;
 mod metered;
 mod multiple;
+mod placeholders;
 mod root;
-mod stand_ins;
 mod violation;
 
 use std::collections::HashSet;
@@ -18,9 +18,9 @@ use jsonschema::{Draft, ValidationError, Validator};
 
 pub use self::coerce::Coercions;
 use self::instance::ExactJson;
+use self::placeholders::NumberPlaceholders;
 use self::root::{ADMITS_NAMES, declared_names, is_closed, strings};
-use self::stand_ins::StandIns;
-use self::violation::MOST_VIOLATIONS;
+use self::violation::MAX_VIOLATIONS;
 pub use self::violation::Violation;
 use crate::cost_limit;
 
@@ -28,7 +28,7 @@ use crate::cost_limit;
 const COERCION_ROUNDS: usize = 4;
 const FULLY_EXPLAINED_VALUES: usize = 20_000;
 const EXPLAINED_VALUES: usize = 200_000;
-const MOST_STEPS: u32 = 5_000_000;
+const MAX_STEPS: u32 = 5_000_000;
 const EXPLAINING_STEPS: u32 = 20_000;
 
 #[derive(Clone, Debug)]
@@ -46,8 +46,8 @@ struct Compiled {
 impl Schema {
     /// A fault points into the schema.
     pub fn compile(json: Json) -> Result<Self, Violation> {
-        let mut stand_ins = StandIns::default();
-        let mut value = stand_ins.convert(&json);
+        let mut placeholders = NumberPlaceholders::default();
+        let mut value = placeholders.convert(&json);
         if let Some(declared) = json.get("$schema").and_then(Json::as_str)
             && Draft::default().detect(&value) == Draft::Unknown
         {
@@ -67,7 +67,7 @@ impl Schema {
             metered::add_steps(&mut value);
             options = options.with_keyword(metered::KEYWORD, |_, _, _| Ok(Box::new(metered::Step)));
         }
-        let options = exact::add_keywords(options, &value, stand_ins);
+        let options = exact::add_keywords(options, &value, placeholders);
         let validator = options.build(&value).map_err(|error| {
             let message = match error.kind() {
                 ValidationErrorKind::Referencing(cause) => {
@@ -180,7 +180,7 @@ impl Schema {
                 message: message.into(),
             }]
         };
-        match cost_limit::within(MOST_STEPS, || self.0.validator.is_valid(value)) {
+        match cost_limit::within(MAX_STEPS, || self.0.validator.is_valid(value)) {
             Some(true) => return Vec::new(),
             Some(false) => {}
             None => {
@@ -193,7 +193,7 @@ impl Schema {
         let violations: Vec<_> = errors
             .iter()
             .flat_map(|error| violation::explain(error, self.json()))
-            .take(MOST_VIOLATIONS)
+            .take(MAX_VIOLATIONS)
             .collect();
         if violations.is_empty() {
             whole("does not match the schema")
@@ -236,7 +236,7 @@ impl Schema {
         let find = || match count_values(value) {
             ..FULLY_EXPLAINED_VALUES => validator
                 .iter_errors(value)
-                .take(10 * MOST_VIOLATIONS)
+                .take(10 * MAX_VIOLATIONS)
                 .collect(),
             FULLY_EXPLAINED_VALUES..EXPLAINED_VALUES => {
                 validator.validate(value).err().into_iter().collect()
@@ -253,7 +253,7 @@ impl Schema {
             let undeclared = given.names().filter(|name| !declared.contains(*name));
             violations.extend(
                 undeclared
-                    .take(MOST_VIOLATIONS)
+                    .take(MAX_VIOLATIONS)
                     .map(|name| Violation::undeclared(name, self.json())),
             );
         }

@@ -6,7 +6,7 @@ use num_bigint::BigUint;
 use crate::cost_limit;
 
 /// Reading a divisor is quadratic in its digits.
-pub(super) const MOST_DIGITS: usize = 4096;
+pub(super) const MAX_DIGITS: usize = 4096;
 /// As many as fit in a `u64`.
 const DIGITS_A_STEP: usize = 19;
 
@@ -22,10 +22,10 @@ enum Digits {
 }
 
 impl Divisor {
-    /// `None` unless it is above zero, and has at most [`MOST_DIGITS`].
+    /// `None` unless it is above zero, and has at most [`MAX_DIGITS`].
     pub fn new(divisor: &Decimal) -> Option<Self> {
         let text = divisor.digits();
-        if divisor.is_negative() || !(1..=MOST_DIGITS).contains(&text.len()) {
+        if divisor.is_negative() || !(1..=MAX_DIGITS).contains(&text.len()) {
             return None;
         }
         let digits = match text.parse() {

@@ -11,7 +11,7 @@ use super::root::{properties, requires};
 use crate::nearest::nearest;
 
 /// The most that are reported for one value.
-pub(super) const MOST_VIOLATIONS: usize = 100;
+pub(super) const MAX_VIOLATIONS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
@@ -74,7 +74,7 @@ pub(super) fn explain(error: &ValidationError, schema: &Json) -> Vec<Violation> 
             };
             unexpected
                 .iter()
-                .take(MOST_VIOLATIONS)
+                .take(MAX_VIOLATIONS)
                 .map(violation)
                 .collect()
         }
@@ -86,7 +86,7 @@ pub(super) fn explain(error: &ValidationError, schema: &Json) -> Vec<Violation> 
             Some(errors) => errors
                 .iter()
                 .flat_map(|error| explain(error, schema))
-                .take(MOST_VIOLATIONS)
+                .take(MAX_VIOLATIONS)
                 .collect(),
             None => here("matches none of the alternatives that the schema allows".into()),
         },

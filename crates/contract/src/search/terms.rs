@@ -49,7 +49,7 @@ pub fn words_of(name: &str) -> Vec<String> {
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());
     words
-        .flat_map(|word| humps(&word.chars().collect::<Vec<_>>()))
+        .flat_map(|word| split_camel_case(&word.chars().collect::<Vec<_>>()))
         .collect()
 }
 
@@ -66,7 +66,7 @@ fn of_word(word: &str) -> Vec<String> {
             .map(|pair| pair.iter().collect::<String>().to_lowercase())
             .collect();
     }
-    let mut parts = humps(&letters);
+    let mut parts = split_camel_case(&letters);
     // "GitHub" must meet "github" too.
     parts.extend((parts.len() > 1).then(|| word.to_lowercase()));
     let stemmer = Stemmer::create(Algorithm::English);
@@ -83,7 +83,7 @@ fn of_word(word: &str) -> Vec<String> {
 }
 
 /// `getHTTPStatus2` is `get`, `http`, `status` and `2`.
-fn humps(letters: &[char]) -> Vec<String> {
+fn split_camel_case(letters: &[char]) -> Vec<String> {
     let mut parts = vec![String::new()];
     for (at, letter) in letters.iter().enumerate() {
         let goes_on_lower =

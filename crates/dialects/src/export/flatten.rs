@@ -4,7 +4,7 @@
 use interlock_json::{Json, Members, Object};
 use percent_encoding::percent_decode_str;
 
-const MOST_SCHEMAS: usize = 20_000;
+const MAX_SCHEMAS: usize = 20_000;
 const DEEPEST: usize = 64;
 /// What no provider reads, and the model need not.
 const DROPPED: [&str; 18] = [
@@ -47,7 +47,7 @@ pub(super) fn flatten(schema: &Json) -> Result<Object, String> {
     let mut root = Flattener {
         root: schema,
         path: vec![schema],
-        schemas_left: MOST_SCHEMAS,
+        schemas_left: MAX_SCHEMAS,
     }
     .flat(schema, 0)?;
     merge_alternatives(&mut root);

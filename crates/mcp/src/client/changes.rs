@@ -13,7 +13,7 @@ use super::inbox::Notice;
 use super::reply::Reply;
 use crate::message::RpcError;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// A server's notices. It does not keep the connection open.
@@ -144,7 +144,7 @@ impl Link {
         let asking = self
             .transport
             .request(self.own(method, ObjectWriter::new().field("uri", uri)));
-        timeout(PATIENCE, asking)
+        timeout(SUBSCRIBE_TIMEOUT, asking)
             .await
             .unwrap_or(Reply::NoAnswer("it did not answer".into()))
             .into_outcome()

@@ -15,7 +15,7 @@ use crate::profile::Profile;
 use crate::version::Version;
 
 /// After this much silence the old handshake is tried too. Its answer then decides.
-const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Client {
     /// The caller bounds the time that this takes.
@@ -31,7 +31,7 @@ impl Client {
             true => link.modern_first(profile).await?,
             false => match link.initialize(profile).await {
                 Ok(client) => client,
-                Err(reason) => timeout(PROBE_PATIENCE, link.discover())
+                Err(reason) => timeout(PROBE_TIMEOUT, link.discover())
                     .await
                     .ok()
                     .and_then(|reply| link.modern(reply))
@@ -47,7 +47,7 @@ impl Link {
     async fn modern_first(&self, profile: &Profile) -> Result<Client, String> {
         let mut probe = Box::pin(self.discover());
         let reply = match self.transport.may_stay_silent() {
-            true => timeout(PROBE_PATIENCE, &mut probe).await.ok(),
+            true => timeout(PROBE_TIMEOUT, &mut probe).await.ok(),
             false => Some((&mut probe).await),
         };
         match reply {
@@ -59,7 +59,7 @@ impl Link {
             // Either it ignores what it does not know, or it is still starting.
             None => match self.initialize(profile).await {
                 Ok(client) => Ok(client),
-                Err(reason) => timeout(PROBE_PATIENCE, probe)
+                Err(reason) => timeout(PROBE_TIMEOUT, probe)
                     .await
                     .ok()
                     .and_then(|reply| self.modern(reply))

@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::message::{Message, Request, RpcError};
 use crate::meta;
-use crate::peer::{ANSWER_PATIENCE, Peer};
+use crate::peer::{ANSWER_TIMEOUT, Peer};
 use crate::session::Session;
 use crate::sync::lock;
 
-const MOST_OPEN_QUESTIONS: usize = 256;
+const MAX_OPEN_QUESTIONS: usize = 256;
 
 /// One connection's traffic that is not a response.
 pub struct Inbox {
@@ -197,9 +197,9 @@ impl Inbox {
             self.closed.child_token(),
         );
         let (inbox, peers) = (self.clone(), self.peers(within, |peer| peer.can_ask));
-        let has_room = {
+        let has_capacity = {
             let questions = &mut lock(&self.state).questions;
-            questions.len() < MOST_OPEN_QUESTIONS
+            questions.len() < MAX_OPEN_QUESTIONS
                 && questions
                     .insert(id.to_string(), withdrawn.clone())
                     .is_none()
@@ -208,9 +208,9 @@ impl Inbox {
             let asking = async {
                 match (peers.first(), inbox.legacy_owner()) {
                     _ if method == "ping" => Ok(ObjectWriter::new().finish()),
-                    _ if !has_room => Err(RpcError::internal("too many requests await the client")),
+                    _ if !has_capacity => Err(RpcError::internal("too many requests await the client")),
                     (Some(_), _) => ask_any(&peers, &method, &params).await,
-                    (None, Some(owner)) => timeout(ANSWER_PATIENCE, owner.ask(None, &method, &params))
+                    (None, Some(owner)) => timeout(ANSWER_TIMEOUT, owner.ask(None, &method, &params))
                         .await
                         .unwrap_or_else(|_| Err(RpcError::internal("the client did not answer within 10 minutes"))),
                     (None, None) => Err(RpcError::new(
@@ -231,9 +231,9 @@ impl Inbox {
     }
 }
 
-/// The question may be for any of these requests. The wait is excused for each, and it stands while one does.
+/// The question may be for any of these requests. Each counts as waiting for its client, and it stands while one does.
 async fn ask_any(peers: &[Arc<Peer>], method: &str, params: &RawJson) -> Result<RawJson, RpcError> {
-    let _excused: Vec<_> = peers.iter().map(|peer| peer.waiting()).collect();
+    let _waiting: Vec<_> = peers.iter().map(|peer| peer.waiting()).collect();
     for peer in peers.iter().filter(|peer| !peer.cancelled.is_cancelled()) {
         match peer.ask(method, params).await {
             Err(_) if peer.cancelled.is_cancelled() => {}

@@ -13,8 +13,8 @@ use crate::peer::Peer;
 use crate::sync::lock;
 
 /// Bounds a server whose cursors never end.
-const MOST_PAGES: usize = 1000;
-const MOST_BYTES: usize = 64 << 20;
+const MAX_PAGES: usize = 1000;
+const MAX_BYTES: usize = 64 << 20;
 
 impl Client {
     /// Every definition, unjudged, so that one bad entry spoils no other.
@@ -51,7 +51,7 @@ impl Client {
         peer: Option<&Arc<Peer>>,
     ) -> Result<Vec<RawJson>, RpcError> {
         let (mut items, mut cursor, mut bytes) = (Vec::new(), None::<RawJson>, 0);
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let params = ObjectWriter::new()
                 .optional("cursor", cursor.as_ref())
                 .finish();
@@ -79,12 +79,12 @@ impl Client {
             if cursor.is_none() {
                 return Ok(items);
             }
-            if bytes > MOST_BYTES {
+            if bytes > MAX_BYTES {
                 break;
             }
         }
         Err(RpcError::internal(format!(
-            "its answer to {method} has over {MOST_PAGES} pages or 64 MiB"
+            "its answer to {method} has over {MAX_PAGES} pages or 64 MiB"
         )))
     }
 }

@@ -15,7 +15,7 @@ use crate::peer::Peer;
 use crate::sync::lock;
 use crate::{headers, meta};
 
-const MOST_ROUNDS: usize = 64;
+const MAX_ROUNDS: usize = 64;
 /// Before a round for which nothing was asked.
 const PAUSE: Duration = Duration::from_millis(100);
 /// A server may finish a request although it was cancelled.
@@ -59,7 +59,7 @@ impl Client {
             .and_then(|peer| peer.first_answers.clone())
             .filter(|_| self.version().is_modern());
         let (mut answers, mut state, mut has_asked) = (first_answers, None::<RawJson>, false);
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let fields = params
                 .without(&[])
                 .optional("inputResponses", answers.as_ref())
@@ -80,7 +80,7 @@ impl Client {
                     call.peer
                         .filter(|_| is_for_client)
                         .into_iter()
-                        .for_each(|peer| peer.object(error));
+                        .for_each(|peer| peer.set_client_error(error));
                     None
                 }
                 _ => None,
@@ -116,7 +116,7 @@ impl Client {
             };
         }
         Reply::NoAnswer(format!(
-            "the server asked for more input {MOST_ROUNDS} times"
+            "the server asked for more input {MAX_ROUNDS} times"
         ))
     }
 
@@ -196,12 +196,12 @@ impl Link {
             reply = &mut replying => return reply,
             () = peer.cancelled.cancelled() => {}
         }
-        let patience = if self.transport.cancel(id, self.version).await {
+        let grace = if self.transport.cancel(id, self.version).await {
             AFTER_CANCELLING
         } else {
             Duration::ZERO
         };
-        timeout(patience, replying)
+        timeout(grace, replying)
             .await
             .unwrap_or_else(|_| Reply::NoAnswer("its client cancelled it".into()))
     }

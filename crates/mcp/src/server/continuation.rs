@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 use super::serving::Outcome;
 use super::tools::Tools;
 use crate::message::{Request, RpcError};
-use crate::peer::{ANSWER_PATIENCE, Peer};
-use crate::response::Outlet;
+use crate::peer::{ANSWER_TIMEOUT, Peer};
+use crate::response::ClientSender;
 use crate::sync::lock;
 
-const MOST_PARKED: usize = 1024;
+const MAX_PARKED: usize = 1024;
 /// A result up to this size is kept for a continuation that is sent twice.
 const KEPT_BYTES: usize = 64 << 10;
 
@@ -57,7 +57,7 @@ impl Conversation {
         table: &Parked,
         tools: &dyn Tools,
         request: &Request,
-        outlet: &Outlet,
+        sender: &ClientSender,
     ) -> Result<Option<Self>, RpcError> {
         let answers = request.params.given("inputResponses");
         if answers.is_some_and(|answers| answers.members().is_none()) {
@@ -102,7 +102,7 @@ impl Conversation {
             }
         };
         let Some(found) = found else { return Ok(None) };
-        found.peer.go_on_with(request, outlet.clone());
+        found.peer.continue_with(request, sender.clone());
         if let Some(answers) = answers {
             found
                 .peer
@@ -113,7 +113,7 @@ impl Conversation {
     }
 
     /// Works on until the result, or until the server has a question.
-    pub async fn go_on(mut self, table: &Parked, closing: &CancellationToken) -> Outcome {
+    pub async fn run(mut self, table: &Parked, closing: &CancellationToken) -> Outcome {
         let (round, requests) = tokio::select! {
             biased;
             outcome = self.work.clone() => {
@@ -125,7 +125,7 @@ impl Conversation {
             question = self.peer.questions.next() => question,
         };
         let state = format!("{}.{round}", self.secret);
-        self.until = Instant::now() + ANSWER_PATIENCE;
+        self.until = Instant::now() + ANSWER_TIMEOUT;
         self.park(table, closing);
         let question = ObjectWriter::new()
             .field("resultType", "input_required")
@@ -138,7 +138,7 @@ impl Conversation {
         if parked.insert(secret.clone(), self).is_some() {
             return;
         }
-        if parked.len() > MOST_PARKED {
+        if parked.len() > MAX_PARKED {
             let first_to_go = parked
                 .values()
                 .min_by_key(|open| (open.work.peek().is_none(), open.until));

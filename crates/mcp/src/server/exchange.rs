@@ -16,7 +16,7 @@ use super::tools::Tools;
 use crate::message::{Message, Request, RpcError};
 use crate::peer::Peer;
 use crate::profile::Profile;
-use crate::response::{BACKLOG, Outlet, Response};
+use crate::response::{BACKLOG, ClientSender, Response};
 use crate::session::Session;
 use crate::sync::lock;
 
@@ -74,19 +74,19 @@ impl Exchange {
     /// `None` if nothing is to be sent back. `http` has the headers, if the text came by HTTP.
     pub async fn answer(
         mut self,
-        outlet: mpsc::WeakSender<Response>,
+        sender: mpsc::WeakSender<Response>,
         http: Option<HeaderMap>,
     ) -> Option<Response> {
         let (mut slots, http) = (std::mem::take(&mut self.slots).into_iter(), http.as_ref());
         let Some(parts) = batch(&self.text) else {
             return self
-                .answer_one(&self.text, outlet, http, slots.next().flatten())
+                .answer_one(&self.text, sender, http, slots.next().flatten())
                 .await;
         };
         let (mut texts, mut receipts) = (Vec::new(), Vec::new());
         for part in parts {
             if let Some(response) =
-                Box::pin(self.answer_one(part, outlet.clone(), http, slots.next().flatten())).await
+                Box::pin(self.answer_one(part, sender.clone(), http, slots.next().flatten())).await
             {
                 texts.push(response.text);
                 receipts.extend(response.receipts);
@@ -101,7 +101,7 @@ impl Exchange {
     async fn answer_one(
         &self,
         text: &str,
-        outlet: Outlet,
+        sender: ClientSender,
         http: Option<&HeaderMap>,
         mut slot: Option<Slot>,
     ) -> Option<Response> {
@@ -117,7 +117,7 @@ impl Exchange {
         };
         let is_modern = profile.version.is_modern();
         let resumed = if is_modern {
-            Conversation::resume(&self.hub.parked, &*self.tools, &request, &outlet)
+            Conversation::resume(&self.hub.parked, &*self.tools, &request, &sender)
         } else {
             Ok(None)
         };
@@ -125,7 +125,7 @@ impl Exchange {
             Ok(resumed) => resumed,
             Err(error) => return Some(Response::error(id, error, 200)),
         };
-        let new_peer = || Arc::new(Peer::of(&request, profile, self.session.clone(), outlet));
+        let new_peer = || Arc::new(Peer::of(&request, profile, self.session.clone(), sender));
         let peer = resumed
             .as_ref()
             .map_or_else(new_peer, |resumed| resumed.peer.clone());
@@ -134,9 +134,9 @@ impl Exchange {
         } = &*self.hub;
         let work = async {
             match resumed {
-                Some(conversation) => Box::pin(conversation.go_on(parked, closing)).await,
+                Some(conversation) => Box::pin(conversation.run(parked, closing)).await,
                 None if is_modern && peer.can_ask => {
-                    Box::pin(self.converse(text, &request, &peer).go_on(parked, closing)).await
+                    Box::pin(self.converse(text, &request, &peer).run(parked, closing)).await
                 }
                 None => serve(&self.hub, &self.tools, &request, &peer).await,
             }

@@ -21,7 +21,7 @@ use crate::response::BACKLOG;
 use crate::session::Session;
 use crate::sync::lock;
 
-const MOST_SUBSCRIPTIONS: usize = 1024;
+const MAX_SUBSCRIPTIONS: usize = 1024;
 const PAUSE: Duration = Duration::from_millis(500);
 const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
 
@@ -34,7 +34,7 @@ struct Listener {
 }
 
 /// `subscriptions/listen`, until the client or the gateway leaves.
-pub(super) async fn to_the_end(serving: &Serving<'_>) -> Result<ToolResult, RpcError> {
+pub(super) async fn serve(serving: &Serving<'_>) -> Result<ToolResult, RpcError> {
     let Serving {
         tools,
         request,
@@ -63,7 +63,7 @@ pub(super) async fn to_the_end(serving: &Serving<'_>) -> Result<ToolResult, RpcE
         .into_iter()
         .filter_map(Raw::string)
         .collect();
-    for uri in asked.into_iter().take(MOST_SUBSCRIPTIONS) {
+    for uri in asked.into_iter().take(MAX_SUBSCRIPTIONS) {
         if let Ok(follower) = listener.clone().follow_resource(uri.to_string()).await {
             followers.push(follower);
             uris.push(uri);
@@ -103,9 +103,9 @@ pub(super) async fn subscribe(serving: &Serving<'_>, uri: String) -> Result<Tool
         .session
         .as_ref()
         .ok_or_else(|| RpcError::invalid_params("Begin a session with initialize first."))?;
-    if lock(&session.subscriptions).len() >= MOST_SUBSCRIPTIONS {
+    if lock(&session.subscriptions).len() >= MAX_SUBSCRIPTIONS {
         return Err(RpcError::invalid_params(format!(
-            "A session may follow {MOST_SUBSCRIPTIONS} resources. Unsubscribe from one."
+            "A session may follow {MAX_SUBSCRIPTIONS} resources. Unsubscribe from one."
         )));
     }
     let (follower, end) = (
@@ -134,14 +134,14 @@ pub fn session_stream(
     tools: Arc<dyn Tools>,
     session: Arc<Session>,
 ) -> impl Stream<Item = RawJson> + Send {
-    let (outlet, mut messages) = mpsc::channel(BACKLOG);
-    *lock(&session.outlet) = Some(outlet.downgrade());
+    let (sender, mut messages) = mpsc::channel(BACKLOG);
+    *lock(&session.sender) = Some(sender.downgrade());
     let mut following = Some(Box::pin(async move {
         let is_current = || {
-            lock(&session.outlet)
+            lock(&session.sender)
                 .as_ref()
                 .and_then(|own| own.upgrade())
-                .is_some_and(|own| own.same_channel(&outlet))
+                .is_some_and(|own| own.same_channel(&sender))
         };
         let replaced = async {
             while is_current() {

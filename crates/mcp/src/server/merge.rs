@@ -15,7 +15,7 @@ use crate::message::RpcError;
 use crate::peer::Peer;
 
 /// One slow server must not hold up the others' lists.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 pub(super) struct List {
@@ -82,7 +82,7 @@ async fn items(upstreams: &[Arc<dyn Upstream>], list: List, peer: &Arc<Peer>) ->
                 server,
             ))
         };
-        let listed = timeout(PATIENCE, listing)
+        let listed = timeout(LIST_TIMEOUT, listing)
             .await
             .unwrap_or_else(|_| Err("it did not answer in time".to_owned()));
         let left_out = |why: &String| {

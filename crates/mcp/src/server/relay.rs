@@ -15,8 +15,8 @@ use crate::message::RpcError;
 use crate::meta;
 use crate::sync::lock;
 
-/// It must leave room for the client's own answers.
-const PATIENCE: Duration = Duration::from_secs(3600);
+/// It must leave time for the client's own answers.
+const RELAY_TIMEOUT: Duration = Duration::from_secs(3600);
 
 impl Serving<'_> {
     pub(super) async fn relay(&self, wrapped: Option<Arc<Client>>) -> Result<ToolResult, RpcError> {
@@ -118,7 +118,7 @@ impl Serving<'_> {
             ..Call::new(&request.method, &params)
         };
         let late = |_| RpcError::internal("The server did not answer within an hour.");
-        let result = timeout(PATIENCE, server.call(call))
+        let result = timeout(RELAY_TIMEOUT, server.call(call))
             .await
             .map_err(late)?
             .into_outcome();

@@ -37,7 +37,7 @@ impl Serving<'_> {
             "ping" => ToolResult::default(),
             "subscriptions/listen" => {
                 self.offer = Offer::default();
-                Box::pin(listen::to_the_end(&self)).await?
+                Box::pin(listen::serve(&self)).await?
             }
             _ => {
                 let wrapped = self.wrapped().await;

@@ -21,9 +21,9 @@ use crate::session::Session;
 use crate::sync::lock;
 
 /// Beyond this many unanswered requests, the client's next line waits.
-const UNANSWERED: usize = 4096;
+const MAX_UNANSWERED: usize = 4096;
 /// Clients speak as soon as they have started their server.
-const FIRST_WORD_PATIENCE: Duration = Duration::from_millis(300);
+const FIRST_MESSAGE_TIMEOUT: Duration = Duration::from_millis(300);
 
 pub struct StdioClient {
     pub session: Arc<Session>,
@@ -36,7 +36,7 @@ impl StdioClient {
     /// Looks at the client's first message, so that a server can be started for that very client.
     pub async fn meet(input: impl AsyncRead + Unpin + Send + 'static) -> Self {
         let mut lines = Lines::new(Box::new(input) as Box<dyn AsyncRead + Unpin + Send>, 0);
-        let first = timeout(FIRST_WORD_PATIENCE, lines.peek())
+        let first = timeout(FIRST_MESSAGE_TIMEOUT, lines.peek())
             .await
             .unwrap_or_default();
         let profile = match Message::parse(&first) {
@@ -61,8 +61,8 @@ impl StdioClient {
         mut output: impl AsyncWrite + Unpin,
         input_ended: impl FnOnce(),
     ) {
-        let ((outlet, mut queued), session) = (Exchange::channel(), self.session.clone());
-        *lock(&session.outlet) = Some(outlet.downgrade());
+        let ((sender, mut queued), session) = (Exchange::channel(), self.session.clone());
+        *lock(&session.sender) = Some(sender.downgrade());
         let following = async {
             session.ready.cancelled().await;
             listen::follow_lists(tools.clone(), session.clone()).await;
@@ -70,7 +70,7 @@ impl StdioClient {
         let reading = async {
             tokio::join!(session.ended.run_until_cancelled(following), async {
                 hub.closing
-                    .run_until_cancelled(self.read(&hub, &tools, outlet))
+                    .run_until_cancelled(self.read(&hub, &tools, sender))
                     .await;
                 session.ended.cancel();
                 hub.closing.cancel();
@@ -94,9 +94,9 @@ impl StdioClient {
         mut self,
         hub: &Arc<Hub>,
         tools: &Arc<dyn Tools>,
-        outlet: mpsc::Sender<Response>,
+        sender: mpsc::Sender<Response>,
     ) {
-        let room = Arc::new(Semaphore::new(UNANSWERED));
+        let permits = Arc::new(Semaphore::new(MAX_UNANSWERED));
         loop {
             self.lines.max_bytes = tools.max_message_bytes();
             let text = match self.lines.next().await {
@@ -116,16 +116,16 @@ impl StdioClient {
                     let id = Raw::new(&outline)
                         .ok()
                         .and_then(|outline| outline.get("id"));
-                    outlet.send(Response::error(id, error, 400)).await.ok();
+                    sender.send(Response::error(id, error, 400)).await.ok();
                     continue;
                 }
             };
             let exchange =
                 Exchange::begin(hub.clone(), tools.clone(), Some(self.session.clone()), text).await;
-            let (permit, outlet) = (room.clone().acquire_owned().await, outlet.clone());
+            let (permit, sender) = (permits.clone().acquire_owned().await, sender.clone());
             tokio::spawn(async move {
-                if let Some(response) = exchange.answer(outlet.downgrade(), None).await {
-                    outlet.send(response).await.ok();
+                if let Some(response) = exchange.answer(sender.downgrade(), None).await {
+                    sender.send(response).await.ok();
                 }
                 drop(permit);
             });

@@ -10,7 +10,7 @@ use crate::auth::{Credential, bearer};
 use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection};
 
-const COUNT_PATIENCE: Duration = Duration::from_secs(2);
+const COUNT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) async fn page(State(doors): State<Doors>, headers: HeaderMap) -> Handled {
     let current = doors.current();
@@ -29,7 +29,7 @@ pub(crate) async fn page(State(doors): State<Doors>, headers: HeaderMap) -> Hand
     }
     let engine = doors.engine();
     let metrics = doors.metrics();
-    let counts = timeout(COUNT_PATIENCE, engine.counts()).await;
+    let counts = timeout(COUNT_TIMEOUT, engine.counts()).await;
     metrics
         .ledger_up
         .set(i64::from(matches!(counts, Ok(Ok(_)))));

@@ -47,21 +47,23 @@ fn item(out: &mut String, indent: usize, value: &Json) {
 }
 
 fn is_short(value: &Json) -> bool {
-    fn size(value: &Json, room: usize) -> Option<usize> {
+    fn width_after(value: &Json, width_left: usize) -> Option<usize> {
         match value {
             Json::Array(items) => items
                 .iter()
-                .try_fold(room.checked_sub(2)?, |room, item| size(item, room)),
-            Json::Object(object) => object
-                .members()
-                .iter()
-                .try_fold(room.checked_sub(4)?, |room, (key, value)| {
-                    size(value, room.checked_sub(key.len() + 2)?)
+                .try_fold(width_left.checked_sub(2)?, |width_left, item| {
+                    width_after(item, width_left)
                 }),
-            other => room.checked_sub(other.to_plain_text().len() + 2),
+            Json::Object(object) => object.members().iter().try_fold(
+                width_left.checked_sub(4)?,
+                |width_left, (key, value)| {
+                    width_after(value, width_left.checked_sub(key.len() + 2)?)
+                },
+            ),
+            other => width_left.checked_sub(other.to_plain_text().len() + 2),
         }
     }
-    size(value, LONGEST_FLOW).is_some()
+    width_after(value, LONGEST_FLOW).is_some()
 }
 
 fn flow(value: &Json) -> String {

@@ -6,7 +6,7 @@ use interlock_contract::{Catalog, Terms, Tool};
 
 use super::rules::{Finding, OVERLAPPING_DESCRIPTIONS, TOO_MANY_TOOLS};
 
-const MOST_TOOLS: usize = 10;
+const MAX_TOOLS: usize = 10;
 /// The share of two descriptions' terms that both have.
 const OVERLAP: f64 = 0.7;
 
@@ -18,7 +18,7 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
             .at
             .as_ref()
             .or(catalog.at.as_ref())
-            .filter(|_| agent.tools.len() > MOST_TOOLS && !is_allowed)
+            .filter(|_| agent.tools.len() > MAX_TOOLS && !is_allowed)
         {
             findings.push(TOO_MANY_TOOLS.at(
                 at,

@@ -19,7 +19,7 @@ pub(super) fn index(entry: &Members) -> u64 {
     entry.count("index").unwrap_or(0)
 }
 
-pub(super) fn is_said(members: &Members, name: &str) -> bool {
+pub(super) fn is_non_empty(members: &Members, name: &str) -> bool {
     members
         .given(name)
         .is_some_and(|value| !matches!(value.text(), "\"\"" | "[]"))

@@ -9,7 +9,7 @@ pub(super) use self::state::Chat;
 
 use interlock_json::{Members, RawJson};
 
-use self::chunk::{TEXTS, delta, envelope, index, is_said};
+use self::chunk::{TEXTS, delta, envelope, index, is_non_empty};
 use super::dialect::{Dialect, Handling, Verdicts};
 use super::members::{object, objects};
 use crate::call::{Kind, text};
@@ -34,7 +34,7 @@ impl Dialect for Chat {
             let (delta, choice) = (delta(entry)?, seen.choice(index(entry)));
             is_closing |= choice.has_ended;
             has_calls |= read_calls(&delta, choice, fragments::place)?;
-            has_text |= TEXTS.iter().any(|name| is_said(&delta, name));
+            has_text |= TEXTS.iter().any(|name| is_non_empty(&delta, name));
             choice.end_with(text(entry, "finish_reason"), Format::OpenAiChat);
             is_closing |= choice.has_ended;
         }
@@ -48,9 +48,9 @@ impl Dialect for Chat {
         for entry in &choices {
             let delta = delta(entry)?;
             self.have_role
-                .extend(is_said(&delta, "role").then(|| index(entry)));
+                .extend(is_non_empty(&delta, "role").then(|| index(entry)));
             self.have_text
-                .extend(is_said(&delta, "content").then(|| index(entry)));
+                .extend(is_non_empty(&delta, "content").then(|| index(entry)));
         }
         Some(handling)
     }
@@ -103,7 +103,11 @@ fn read_calls(
     }
     // Some servers repeat a call in the deprecated field.
     let old = object(message.get("function_call"))?;
-    if pieces.is_empty() && ["name", "arguments"].iter().any(|name| is_said(&old, name)) {
+    if pieces.is_empty()
+        && ["name", "arguments"]
+            .iter()
+            .any(|name| is_non_empty(&old, name))
+    {
         pieces.push((Members::default(), old, Kind::OldFunction));
     }
     for (entry, body, kind) in &pieces {
@@ -112,7 +116,7 @@ fn read_calls(
         choice.has_ended &= earlier.is_some()
             && !["arguments", "input"]
                 .iter()
-                .any(|name| is_said(body, name));
+                .any(|name| is_non_empty(body, name));
     }
     Some(!pieces.is_empty())
 }

@@ -2,7 +2,7 @@
 
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, ServerEvent, WriteJson};
 
-use super::chunk::{CALLS, TEXTS, delta, envelope, index, is_said};
+use super::chunk::{CALLS, TEXTS, delta, envelope, index, is_non_empty};
 use super::state::Chat;
 use crate::format::Format;
 use crate::frames::Event;
@@ -123,11 +123,11 @@ pub(super) fn events(
                 return Some(raw.to_raw());
             }
             let delta = delta(&entry)?;
-            have_role.extend(is_said(&delta, "role").then(|| index(&entry)));
-            have_text.extend(is_said(&delta, "content").then(|| index(&entry)));
+            have_role.extend(is_non_empty(&delta, "role").then(|| index(&entry)));
+            have_text.extend(is_non_empty(&delta, "content").then(|| index(&entry)));
             let has_more = delta
                 .iter()
-                .any(|(name, _)| !CALLS.contains(&name) && is_said(&delta, name));
+                .any(|(name, _)| !CALLS.contains(&name) && is_non_empty(&delta, name));
             has_more.then(|| choice(index(&entry), delta.without(&CALLS), None))
         };
         let choices: Vec<_> = chunk

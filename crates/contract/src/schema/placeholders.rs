@@ -12,13 +12,13 @@ use serde_json::Value;
 use super::instance::{plain_integer, to_serde};
 
 #[derive(Default)]
-pub(super) struct StandIns {
+pub(super) struct NumberPlaceholders {
     by_value: HashMap<String, f64>,
     by_float: HashMap<u64, Number>,
     spares_used: u32,
 }
 
-impl StandIns {
+impl NumberPlaceholders {
     pub fn convert(&mut self, schema: &Json) -> Value {
         to_serde(schema, &mut |number| {
             plain_integer(number).unwrap_or_else(|| self.float_for(number).into())
