@@ -13,18 +13,25 @@ use crate::tool::Tool;
 /// One use case, and the tools that it may call.
 #[derive(Clone, Debug)]
 pub struct Agent {
+    /// What it is for, in words for the catalog's readers.
     pub purpose: Option<String>,
+    /// Its shape, in which each of its tools must be safe.
     pub pattern: Pattern,
     /// `None` for the agent of a catalog that declares none.
     pub at: Option<Location>,
+    /// The lint rules that are silenced.
     pub allow: Vec<String>,
+    /// The catalog does not load if it has more tools than this.
     pub max_tools: Option<usize>,
+    /// The names of the catalog's tools that it may call, with globs expanded.
     pub tools: Vec<String>,
+    /// The gateway's own tools that it is given.
     pub built_ins: Vec<BuiltIn>,
-    /// The MCP plugins whose resources, and whose prompts, it is given.
+    /// The MCP plugins whose resources it is given.
     pub resources: Vec<String>,
+    /// The MCP plugins whose prompts it is given.
     pub prompts: Vec<String>,
-    /// In one run.
+    /// The most calls that one run may make.
     pub max_calls: Option<u32>,
     /// The ways in which a run may end, each with what the ledger must show.
     pub outcomes: IndexMap<String, Option<Expression>>,

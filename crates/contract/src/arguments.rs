@@ -8,6 +8,7 @@ use crate::schema::Violation;
 use crate::secrets::Secrets;
 use crate::tool::Tool;
 
+/// Arguments that have passed [`Tool::accept`], which alone makes them.
 #[derive(Clone, Debug)]
 pub struct Arguments {
     given: Object,
@@ -25,14 +26,18 @@ pub struct Unchecked {
     pub bound: Object,
 }
 
+/// Why [`Tool::accept`] refused a call's arguments.
 #[derive(Debug)]
 pub enum Rejection {
+    /// They break the schema, or hold a value that the caller may not set or that cannot be sent.
     Invalid(Vec<Violation>),
     /// The key is missing or blank, and nothing else is wrong.
     KeyRequired(String),
     /// A bound argument could not be given a valid value.
     Unbound {
+        /// The bound argument.
         name: String,
+        /// Why it has no value. Masked if the tool has sensitive arguments.
         reason: String,
     },
 }
@@ -43,10 +48,12 @@ impl Arguments {
         &self.given
     }
 
+    /// The arguments that the contract's `bind` has set.
     pub fn bound(&self) -> &Object {
         &self.bound
     }
 
+    /// One for each coercion that was applied.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

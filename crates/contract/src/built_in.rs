@@ -6,12 +6,18 @@ use interlock_json::{Json, MAX_DEPTH, parse};
 
 use crate::schema::{Schema, Violation};
 
+/// A tool that needs no plugin, since the gateway answers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BuiltIn {
+    /// Gives the answer of an earlier call, or another page of its result.
     GetResult,
+    /// Ends a run with a final message, if its calls bear the stated outcome out.
     FinishRun,
+    /// Finds an agent's tools by a few words.
     SearchTools,
+    /// Calls a read that a search found.
     CallReadTool,
+    /// Calls a write that a search found.
     CallWriteTool,
 }
 
@@ -19,6 +25,7 @@ static INPUTS: LazyLock<[Option<Schema>; 5]> =
     LazyLock::new(|| BuiltIn::ALL.map(|tool| Schema::compile(tool.input()).ok()));
 
 impl BuiltIn {
+    /// Every one, in the order of declaration.
     pub const ALL: [BuiltIn; 5] = [
         BuiltIn::GetResult,
         BuiltIn::FinishRun,
@@ -27,6 +34,7 @@ impl BuiltIn {
         BuiltIn::CallWriteTool,
     ];
 
+    /// The name by which a model calls it.
     pub fn name(self) -> &'static str {
         match self {
             BuiltIn::GetResult => "get_result",
@@ -47,6 +55,7 @@ impl BuiltIn {
         }
     }
 
+    /// What is wrong with a call's arguments, undeclared ones included.
     pub fn violations(self, arguments: &Json) -> Vec<Violation> {
         INPUTS[self as usize]
             .iter()
@@ -54,6 +63,7 @@ impl BuiltIn {
             .collect()
     }
 
+    /// The JSON Schema of its arguments.
     pub fn input(self) -> Json {
         let (required, other) = match self {
             BuiltIn::GetResult => ("", r#", "offset": { "type": "integer", "minimum": 0 }"#),

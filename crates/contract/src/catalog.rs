@@ -13,32 +13,46 @@ use crate::plugin::Plugin;
 use crate::template::Template;
 use crate::tool::Tool;
 
+/// The contracts, plugins, agents and settings of one gateway. Environment variables are not yet read
+/// in.
 #[derive(Clone, Debug)]
 pub struct Catalog {
     /// `None` for a catalog that came from no file.
     pub store: Option<Template>,
+    /// `None` if callers need no credential.
     pub auth: Option<Auth>,
+    /// Whom to tell when a call needs a person.
     pub webhook: Option<Webhook>,
+    /// How long a settled call, and its keys, are kept.
     pub retention: Duration,
+    /// Bounds on the size and number of calls.
     pub limits: Limits,
     /// Glob patterns for the files that it was read from.
     pub sources: Vec<String>,
+    /// The backends that run its tools, by name.
     pub plugins: IndexMap<String, Plugin>,
+    /// The contracts by name, in the order of declaration.
     pub tools: IndexMap<String, Arc<Tool>>,
     /// Each with its tool's name.
     pub aliases: HashMap<String, String>,
     /// The start of its first file.
     pub at: Option<Location>,
+    /// By name. A catalog that declares none has the agent `default`.
     pub agents: IndexMap<String, Agent>,
     /// The base URL of each model API that is guarded.
     pub models: IndexMap<String, Template>,
 }
 
+/// The catalog's `limits`, which hold for all of its tools.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
+    /// The longest text of one call's arguments.
     pub argument_bytes: usize,
+    /// The deepest nesting of one call's arguments.
     pub argument_depth: usize,
+    /// The largest reply that is taken from a backend.
     pub reply_bytes: usize,
+    /// How many calls one process works on at once.
     pub calls_in_flight: usize,
 }
 

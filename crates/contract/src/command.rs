@@ -9,8 +9,10 @@ use crate::schema::Violation;
 /// Linux takes no longer word.
 const LONGEST_WORD: usize = 100_000;
 
+/// A program, and the words into which a call's arguments are filled.
 #[derive(Clone, Debug)]
 pub struct CommandLine {
+    /// What is started. No argument can change it.
     pub program: PathBuf,
     pub(crate) words: Vec<Word>,
 }

@@ -170,6 +170,7 @@ impl Tool {
 }
 
 impl BuiltIn {
+    /// What the model of this agent reads about it.
     pub fn description(self, agent: &Agent) -> String {
         match self {
             BuiltIn::GetResult => "Get the answer of an earlier call that was pending, running or unknown, or with offset \

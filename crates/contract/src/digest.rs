@@ -4,6 +4,7 @@ use std::fmt;
 
 use sha2::{Digest as _, Sha256};
 
+/// A SHA-256 hash. It is displayed as lower-case hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(pub [u8; 32]);
 
@@ -23,6 +24,7 @@ impl Digest {
         Digest(Sha256::digest(key).into())
     }
 
+    /// Reads exactly 64 hex digits, with any white space around them.
     pub fn from_hex(text: &str) -> Option<Self> {
         let digits: Vec<_> = text
             .trim()

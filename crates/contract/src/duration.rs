@@ -13,6 +13,7 @@ const UNITS: [(&str, u64); 5] = [
 /// A century. Anything longer would overflow somebody's clock.
 const LONGEST_MS: u64 = 36_500 * 86_400_000;
 
+/// Reads a whole number and one unit. `None` for any other text, and for more than a century.
 pub fn parse_duration(text: &str) -> Option<Duration> {
     let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let (_, unit_ms) = UNITS.iter().find(|(name, _)| *name == unit.trim_start())?;

@@ -34,6 +34,7 @@ impl Location {
         }
     }
 
+    /// The file, as it was named when it was loaded.
     pub fn path(&self) -> &Path {
         &self.file.path
     }
@@ -69,15 +70,21 @@ impl fmt::Display for Location {
     }
 }
 
+/// One thing that is wrong in a file, with its place and its fix.
 #[derive(Clone, Debug)]
 pub struct Fault {
+    /// What is wrong, as a sentence.
     pub message: String,
+    /// How to fix it, as a sentence.
     pub cure: String,
+    /// The tool that it is about, if any.
     pub tool: Option<String>,
+    /// Where it is.
     pub at: Location,
 }
 
 impl Fault {
+    /// A fault of no particular tool. Control characters in the texts are escaped.
     pub fn new(at: &Location, message: impl AsRef<str>, cure: impl AsRef<str>) -> Self {
         let (message, cure) = (
             printable(message.as_ref()).into(),

@@ -1,6 +1,8 @@
 //! The catalog: what a contract says, how one is read from a file, and what it makes of a call's
 //! arguments. No async and no network.
 
+#![warn(missing_docs)]
+
 mod access;
 mod agent;
 mod arguments;

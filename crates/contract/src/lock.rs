@@ -15,13 +15,16 @@ use crate::tool::{Tool, day_of};
 
 pub(crate) const FILE: &str = "interlock.lock";
 
+/// What a lock file holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
+    /// The tools as they were when they were locked.
     pub tools: Surfaces,
     /// By plugin and the upstream's own name: its definition.
     pub pins: IndexMap<(String, String), Json>,
     /// Names that once meant a tool.
     pub retired: Vec<String>,
+    /// The breaking changes that were allowed, each with its reason.
     pub exceptions: Vec<Json>,
 }
 
@@ -58,6 +61,8 @@ impl Catalog {
         }
     }
 
+    /// A forbidden change as a fault, at its tool or else at the catalog's start. `None` if neither has a
+    /// location.
     pub fn fault_of(
         &self,
         Change {
@@ -99,6 +104,7 @@ impl Lock {
         }
     }
 
+    /// Reads a parsed lock file. `path` only locates its faults.
     pub fn from_json(file: &Json, path: &Path) -> Result<Lock, Faults> {
         if file
             .get("version")

@@ -7,15 +7,36 @@ use crate::command::CommandLine;
 use crate::digest::Digest;
 use crate::schema::Violation;
 
+/// A contract's `run`: what a call becomes on its plugin.
 #[derive(Clone, Debug)]
 pub enum Run {
-    Http { plugin: String, route: HttpRoute },
-    Mcp { plugin: String, tool: String },
-    Command { plugin: String, line: CommandLine },
+    /// One HTTP request.
+    Http {
+        /// The name of an `http` plugin.
+        plugin: String,
+        /// How the arguments become the request.
+        route: HttpRoute,
+    },
+    /// One `tools/call`.
+    Mcp {
+        /// The name of an `mcp` plugin.
+        plugin: String,
+        /// The server's own name for the tool.
+        tool: String,
+    },
+    /// One run of a program.
+    Command {
+        /// The name of a `command` plugin.
+        plugin: String,
+        /// How the arguments become the command line.
+        line: CommandLine,
+    },
 }
 
+/// Where each argument goes in a request: its path, its query, a header or its body.
 #[derive(Clone, Debug)]
 pub struct HttpRoute {
+    /// The HTTP method, such as `POST`.
     pub method: String,
     /// The path, and any fixed query.
     pub(crate) target: Interpolation,
@@ -31,10 +52,14 @@ pub struct HttpRoute {
     pub(crate) reserved: Vec<String>,
 }
 
+/// How a request's body is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BodyFormat {
+    /// `application/json`.
     Json,
+    /// `application/x-www-form-urlencoded`.
     Form,
+    /// `multipart/form-data`, with text parts only.
     Multipart,
     /// Only with `body_from`.
     Text,
@@ -70,6 +95,7 @@ const UNSAFE: &AsciiSet = &percent_encoding::CONTROLS
     .add(b'#');
 
 impl Run {
+    /// The name of the plugin, of whichever kind.
     pub fn plugin(&self) -> &str {
         match self {
             Run::Http { plugin, .. } | Run::Mcp { plugin, .. } | Run::Command { plugin, .. } => {

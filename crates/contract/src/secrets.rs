@@ -23,9 +23,12 @@ const IN_URL: &AsciiSet = &NON_ALPHANUMERIC
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// The empty set, which masks nothing.
     pub const NONE: Secrets = Secrets(Vec::new());
+    /// What stands in a secret's place.
     pub const MASK: &str = "[masked]";
 
+    /// Adds a value, with its JSON-escaped and URL-encoded spellings. An empty one is ignored.
     pub fn add(&mut self, value: &str) {
         let quoted = value.to_raw().into_string();
         let in_url = utf8_percent_encode(value, IN_URL).to_string();
@@ -45,6 +48,7 @@ impl Secrets {
         }
     }
 
+    /// Adds those of another set.
     pub fn add_all(&mut self, others: &Secrets) {
         let new: Vec<_> = others
             .0
@@ -56,10 +60,12 @@ impl Secrets {
         self.0.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
     }
 
+    /// The number of spellings, of which one value can have several.
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    /// Whether there is nothing to mask.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -75,10 +81,12 @@ impl Secrets {
         )
     }
 
+    /// Whether `text` contains any of them.
     pub fn are_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret.as_str()))
     }
 
+    /// `text` with [`Secrets::MASK`] in place of each, and of the start of one that was clipped.
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for secret in &self.0 {

@@ -8,6 +8,7 @@ use crate::fault::{Fault, Location};
 #[derive(Clone, Debug)]
 pub struct Template {
     parts: Vec<Part>,
+    /// Where the setting is written.
     pub at: Location,
 }
 

@@ -13,41 +13,62 @@ use crate::policy::{Approval, Check, FollowUp, OnUnknown, RateLimit, Reconcile, 
 use crate::route::Run;
 use crate::schema::{Coercions, Schema};
 
+/// A tool's contract: what it takes, how risky it is, and what to do when it fails.
 #[derive(Clone, Debug)]
 pub struct Tool {
+    /// The name under which it is listed and called.
     pub name: String,
+    /// A name for people, which clients may show.
     pub title: Option<String>,
+    /// The author's label for this version of the contract.
     pub version: Option<String>,
     /// Former names, which can be called and are not listed.
     pub aliases: Vec<String>,
+    /// Set if callers should move off it.
     pub deprecated: Option<Deprecation>,
     /// The lint rules that are silenced.
     pub allow: Vec<String>,
     /// The arguments that only an approving operator is shown.
     pub sensitive: Vec<String>,
+    /// Whether a call can change anything.
     pub effect: Effect,
+    /// Its part in a run.
     pub role: Role,
+    /// The patterns of the agents that may have it.
     pub safe_in: Vec<Pattern>,
+    /// What the model is told about it.
     pub description: Description,
     /// What the model is shown and held to: `input`, less the bound arguments.
     pub input: Schema,
     /// All of `input`, where it declares a bound argument.
     pub(crate) input_with_bound: Option<Schema>,
+    /// The lossless readings that are tried on invalid arguments.
     pub coerce: Coercions,
+    /// The arguments that the gateway sets, each from an expression. The model never sees them.
     pub bind: Vec<(String, Expression)>,
+    /// The conditions that every call must meet.
     pub checks: Vec<Check>,
     /// `None` if no call is gated.
     pub approval: Option<Approval>,
+    /// How the repeat of a write is recognised.
     pub idempotency: Idempotency,
+    /// Which failures are followed by another send.
     pub retry: Retry,
+    /// A call is admitted only within all of them.
     pub rate_limits: Vec<RateLimit>,
     /// `None` if it is irreversible.
     pub rollback: Option<FollowUp>,
+    /// The replies that took no effect. The first that matches counts.
     pub errors: Vec<DeclaredError>,
+    /// For one attempt.
     pub timeout: Duration,
+    /// What follows when a write may or may not have taken effect.
     pub on_unknown: OnUnknown,
+    /// What a result should look like.
     pub output_schema: Option<Schema>,
+    /// `None` if a result is shown whole, however long it is.
     pub output_cap: Option<OutputCap>,
+    /// How a plugin runs it. Without one, the program that embeds the gateway must.
     pub run: Option<Run>,
     /// The contract as it was written, which the ledger keeps. For a wrapped tool, its MCP definition.
     pub source: RawJson,
@@ -57,41 +78,57 @@ pub struct Tool {
     pub at: Option<Location>,
 }
 
+/// Whether a tool's calls can change anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
+    /// They change nothing.
     Read,
+    /// They may change something.
     Write,
 }
 
+/// A tool's part in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// It fetches context. A read's default.
     Data,
+    /// It acts on the outside. A write's default.
     Action,
     /// Its failure halts the run's other writes.
     Orchestration,
 }
 
+/// The parts from which [`Tool::model_description`] is put together.
 #[derive(Clone, Debug, Default)]
 pub struct Description {
+    /// What the tool does. It comes first, under no heading.
     pub summary: String,
+    /// The situations that call for it.
     pub when_to_use: Vec<String>,
+    /// The situations in which it should not be called.
     pub when_not_to_use: Vec<String>,
+    /// The tasks that it is not meant for.
     pub do_not_use_for: Vec<String>,
+    /// Advice on calling it, to which the rules that the contract enforces are added.
     pub usage: Vec<String>,
+    /// The arguments of sample calls.
     pub examples: Vec<Object>,
 }
 
+/// When a tool goes, and what replaces it.
 #[derive(Clone, Debug)]
 pub struct Deprecation {
     /// The last day, in UTC, on which it can be called.
     pub sunset: Option<Date>,
+    /// The tool to use instead.
     pub successor: Option<String>,
 }
 
 /// How much of a result's text is shown at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OutputCap {
+    /// The size of one page.
     pub max_bytes: usize,
     /// The end is shown first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -103,35 +140,50 @@ pub struct OutputCap {
 pub struct Idempotency {
     /// The backend makes a repeat harmless by itself.
     pub idempotent: bool,
+    /// The argument in which the caller names its operation.
     pub key: Option<String>,
+    /// The arguments whose equality makes two writes one operation, whatever their keys.
     pub identity: Option<Identity>,
+    /// The arguments that a retry may reword.
     pub ignore: Vec<String>,
     /// How long an identity stays taken after its call has settled.
     pub window: Duration,
+    /// Set if the backend is given the call's id, by which it can tell a second send.
     pub forward: Option<Forward>,
 }
 
+/// The arguments that identify an operation.
 #[derive(Clone, Debug)]
 pub enum Identity {
+    /// All but the key and those that are ignored.
     All,
+    /// Those with these names.
     Of(Vec<String>),
 }
 
 /// How the backend is given the call's id.
 #[derive(Clone, Debug)]
 pub enum Forward {
+    /// In the HTTP header of this name.
     Header(String),
+    /// In the argument of this name.
     Argument(String),
 }
 
 /// A reply that the contract says took no effect.
 #[derive(Clone, Debug)]
 pub struct DeclaredError {
+    /// The error code that the caller is given.
     pub code: String,
+    /// The HTTP statuses that it covers, if it goes by status.
     pub http_status: Vec<u16>,
+    /// A command's exit codes that it covers, if it goes by exit code.
     pub exit_code: Vec<i32>,
+    /// A condition on the reply. Beside a status or an exit code, both must hold.
     pub when: Option<Expression>,
+    /// What the model is told.
     pub means: String,
+    /// What the caller should do about it, if the contract says.
     pub next: Option<Next>,
 }
 
@@ -139,9 +191,13 @@ pub struct DeclaredError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Next {
+    /// Call again with other arguments.
     FixArguments,
+    /// Make the same call after a pause.
     RetryLater,
+    /// Do not call again: the answer is still to come.
     Wait,
+    /// Give this call up.
     Stop,
 }
 
@@ -151,6 +207,7 @@ impl Tool {
         self.at.is_none()
     }
 
+    /// How an unknown outcome is looked into, if `on_unknown` says to.
     pub fn reconcile(&self) -> Option<&Reconcile> {
         if let OnUnknown::Reconcile(reconcile) = &self.on_unknown {
             Some(reconcile)
@@ -183,6 +240,7 @@ impl Tool {
         self.checks.iter().map(|check| &check.that).chain(gate)
     }
 
+    /// Whether a check, the approval or a rate limit depends on the call's run.
     pub fn needs_run(&self) -> bool {
         self.reads_history()
             || self
@@ -196,6 +254,7 @@ impl Tool {
         self.is_write() && self.idempotency.key.is_none() && self.idempotency.identity.is_none()
     }
 
+    /// Whether a call can change anything.
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
     }
@@ -207,6 +266,7 @@ impl Deprecation {
         self.sunset.is_some_and(|sunset| sunset < day_of(now))
     }
 
+    /// The notice for a model, with the last day and the successor if they are known.
     pub fn in_words(&self) -> String {
         let end = self
             .sunset
@@ -230,6 +290,7 @@ pub fn day_of(now: i64) -> Date {
 }
 
 impl Effect {
+    /// As a catalog spells it.
     pub fn name(self) -> &'static str {
         match self {
             Effect::Read => "read",
@@ -256,6 +317,7 @@ impl Idempotency {
         self.idempotent || self.forward.is_some()
     }
 
+    /// The argument that carries the call's id, if one does.
     pub fn forwarded_argument(&self) -> Option<&str> {
         if let Some(Forward::Argument(name)) = &self.forward {
             Some(name)
@@ -266,6 +328,7 @@ impl Idempotency {
 }
 
 impl Next {
+    /// As catalogs and answers spell it.
     pub fn name(self) -> &'static str {
         match self {
             Next::FixArguments => "fix_arguments",

@@ -4,9 +4,12 @@ use std::borrow::Cow;
 
 use interlock_json::{Json, MAX_DEPTH, Members, ParseError, Raw, parse, parse_object};
 
+/// A call from a model's reply. Its arguments are still the model's text, and may be cut or invalid.
 #[derive(Clone, Debug, Default)]
 pub struct ToolCall {
+    /// The provider's id for it, which its result must repeat. Not every provider gives one.
     pub id: Option<String>,
+    /// The tool, as the model named it. Empty if it named none.
     pub name: String,
     pub(crate) kind: Kind,
     /// Where a stream put it.

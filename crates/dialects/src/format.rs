@@ -2,16 +2,23 @@
 
 use percent_encoding::percent_decode_str;
 
+/// A model API, whose tool lists, replies and results have their own shapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
+    /// OpenAI Chat Completions, and the servers that are compatible with it.
     OpenAiChat,
+    /// OpenAI Responses.
     OpenAiResponses,
+    /// Anthropic Messages.
     Anthropic,
+    /// Gemini's `generateContent`.
     Gemini,
+    /// Bedrock Converse. Only whole replies are read.
     Bedrock,
 }
 
 impl Format {
+    /// Every format.
     pub const ALL: [Format; 5] = [
         Format::OpenAiChat,
         Format::OpenAiResponses,
@@ -20,6 +27,7 @@ impl Format {
         Format::Bedrock,
     ];
 
+    /// As flags and routes spell it, such as `openai-chat`.
     pub fn name(self) -> &'static str {
         match self {
             Format::OpenAiChat => "openai-chat",
@@ -30,6 +38,7 @@ impl Format {
         }
     }
 
+    /// The inverse of [`Format::name`].
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|format| format.name() == name)
     }

@@ -15,6 +15,8 @@ use crate::request::RequestInfo;
 /// What holding an event costs beyond its bytes.
 const EVENT_OVERHEAD: usize = 64;
 
+/// Filters one reply of a model. Give it bytes with [`Guard::push`], send on what
+/// [`Guard::take_output`] gives, and after [`Guard::finish`] take the output once more.
 pub struct Guard {
     reading: Reading,
     /// Read only if the reply has calls, so that text waits for nothing.
@@ -34,7 +36,9 @@ pub struct Guard {
 /// How a reply's bytes came to an end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
+    /// The body ended as it should.
     Complete,
+    /// The connection failed before the body's end.
     Broken,
     /// The guard's user will hold no more of it.
     TooLarge,
@@ -43,12 +47,17 @@ pub enum Ending {
 /// Why the client cannot be given a whole reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unusable {
+    /// It broke off.
     Broken,
+    /// It is more than the guard may hold.
     TooLarge,
+    /// It cannot be parsed, and may hold a call.
     Unreadable,
 }
 
 impl Guard {
+    /// It holds back at most about `max_bytes`. `asked` reads the request, and is called only if the reply
+    /// has calls.
     pub fn new(
         format: Format,
         max_bytes: usize,
@@ -69,6 +78,7 @@ impl Guard {
         }
     }
 
+    /// Takes the reply's next bytes, which may end anywhere.
     pub fn push(&mut self, chunk: &[u8]) {
         self.splitter.push(chunk);
         self.items_written = self.items_written.or(self.splitter.is_array().then_some(0));
@@ -87,6 +97,7 @@ impl Guard {
         self.reading.seen.is_too_large
     }
 
+    /// How much of the reply is kept in memory, not counting output that waits to be taken.
     pub fn held_bytes(&self) -> usize {
         self.held_bytes + self.splitter.buffered_bytes() + self.reading.seen.kept_bytes
     }
@@ -107,6 +118,7 @@ impl Guard {
         std::mem::take(&mut self.output)
     }
 
+    /// The calls that have been left out since this was last asked.
     pub fn take_withheld(&mut self) -> Vec<Withheld> {
         std::mem::take(&mut self.withheld)
     }

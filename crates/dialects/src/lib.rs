@@ -3,6 +3,8 @@
 //! Replies stay raw JSON and are split only as far as they must be, so that what is not a call passes
 //! through as it came.
 
+#![warn(missing_docs)]
+
 mod call;
 mod export;
 mod format;

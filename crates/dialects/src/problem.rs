@@ -4,27 +4,36 @@ use std::fmt;
 
 use interlock_json::{clip, printable};
 
+/// Why a turn's calls may not run. It is displayed as a clause for a message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Problem {
     /// The stop value is not a clean one.
     Stop(String),
+    /// The reply broke off, failed, or never said why the model stopped.
     NoEnd,
+    /// The output reached the request's token limit, whatever the stop value says.
     TokenCap,
+    /// A call's arguments end early, or the provider states them in two different ways.
     Unfinished,
+    /// A part of the reply cannot be read.
     Unreadable,
+    /// The reply has too many bytes, choices or calls.
     TooLarge,
-    /// The only one that is not a cut.
+    /// A call has no name, or its arguments are not one JSON object. The only one that is not a cut.
     Malformed,
 }
 
 /// The calls of one turn that the guard left out.
 #[derive(Clone, Debug)]
 pub struct Withheld {
+    /// Why they were left out.
     pub problem: Problem,
+    /// The tool's name for each call. A call that named none has an empty one.
     pub tools: Vec<String>,
 }
 
 impl Problem {
+    /// Whether the turn may be incomplete, as opposed to whole and wrong.
     pub fn is_cut(&self) -> bool {
         *self != Problem::Malformed
     }

@@ -7,13 +7,19 @@ use crate::format::Format;
 
 /// What the model is to read about one call.
 pub struct ToolOutcome {
+    /// The result, or what went wrong.
     pub text: String,
+    /// In a format whose results take no images, each is replaced by a note.
     pub images: Vec<Image>,
+    /// Marks the result as a failure, in the formats that can.
     pub is_error: bool,
 }
 
+/// An image in a tool's result.
 pub struct Image {
+    /// Such as `image/png`.
     pub media_type: String,
+    /// Its bytes, in base64.
     pub base64: String,
 }
 

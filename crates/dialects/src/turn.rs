@@ -11,6 +11,7 @@ use crate::reading::Reading;
 /// A provider's whole response, read.
 #[derive(Debug)]
 pub struct Turn {
+    /// In the model's order, without the provider's own tools and without calls that were listed twice.
     pub calls: Vec<ToolCall>,
     /// Why none of the calls may run.
     pub cut: Option<Problem>,

@@ -18,10 +18,12 @@ pub struct EventStream {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ServerEvent(pub Vec<u8>);
 
+/// An event has grown past its stream's limit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct EventTooLarge;
 
 impl EventStream {
+    /// A stream in which no event may be longer than `max_event_bytes`.
     pub fn new(max_event_bytes: usize) -> Self {
         EventStream {
             buffer: Vec::new(),
@@ -33,6 +35,7 @@ impl EventStream {
         }
     }
 
+    /// Appends bytes, which may end anywhere.
     pub fn push(&mut self, chunk: &[u8]) {
         self.buffer.drain(..self.event_start);
         (self.line_start, self.scanned) = (
@@ -43,6 +46,7 @@ impl EventStream {
         self.buffer.extend_from_slice(chunk);
     }
 
+    /// The next whole event, or `None` until more bytes are pushed.
     pub fn next_event(&mut self) -> Result<Option<ServerEvent>, EventTooLarge> {
         while let Some(&byte) = self.buffer.get(self.scanned) {
             let is_blank = self.scanned == self.line_start;
@@ -74,6 +78,7 @@ impl EventStream {
         )
     }
 
+    /// How many bytes were pushed and not yet given out as events.
     pub fn buffered_bytes(&self) -> usize {
         self.buffer.len() - self.event_start
     }
@@ -99,6 +104,7 @@ impl ServerEvent {
         self.field("event")
     }
 
+    /// The value of the last line that has this field, such as `id` or `retry`.
     pub fn field(&self, name: &'static str) -> Option<Cow<'_, str>> {
         self.values(name.as_bytes()).last()
     }

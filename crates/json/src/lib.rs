@@ -3,6 +3,8 @@
 //! [`Json`] is a parsed value whose numbers keep their text. [`RawJson`] is text that is known to be
 //! JSON and is passed along without being parsed.
 
+#![warn(missing_docs)]
+
 mod decimal;
 mod events;
 mod number;

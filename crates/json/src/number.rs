@@ -9,6 +9,7 @@ use crate::decimal::Decimal;
 pub struct Number(pub(crate) Box<str>);
 
 impl Number {
+    /// The text as it was written.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -21,6 +22,7 @@ impl Number {
             .or_else(|| self.as_i128()?.try_into().ok())
     }
 
+    /// As [`Number::as_i64`], for a value that is not negative.
     pub fn as_u64(&self) -> Option<u64> {
         self.0
             .parse()
@@ -28,10 +30,12 @@ impl Number {
             .or_else(|| self.as_i128()?.try_into().ok())
     }
 
+    /// The nearest float, unless the value is beyond its range.
     pub fn as_f64(&self) -> Option<f64> {
         self.0.parse().ok().filter(|value: &f64| value.is_finite())
     }
 
+    /// Whether the value has no fraction, however it is spelt: `1.0` is whole.
     pub fn is_whole(&self) -> bool {
         !self.0.contains(['.', 'e', 'E']) || self.to_decimal().exponent() >= 0
     }

@@ -11,18 +11,24 @@ use crate::value::{Json, Object};
 /// The deepest nesting that is ever parsed. It keeps every recursion over a value well inside the stack.
 pub const MAX_DEPTH: usize = 128;
 
+/// Why a text was not accepted as JSON.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ParseError {
-    /// More text could have made it valid. `inside` is the outermost member that was still open.
+    /// More text could have made it valid.
     Truncated {
+        /// The name of the outermost member that was still open.
         inside: Option<String>,
     },
     /// No further text could have made it valid.
     Malformed {
+        /// What is wrong, as a clause.
         reason: String,
+        /// Where it was found, in bytes.
         offset: usize,
     },
+    /// Arrays and objects are nested deeper than was allowed.
     TooDeep {
+        /// The depth that was allowed.
         limit: usize,
     },
 }

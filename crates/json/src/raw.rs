@@ -32,18 +32,22 @@ impl Default for RawJson {
 }
 
 impl RawJson {
+    /// The JSON text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// A view through which it can be looked into.
     pub fn as_raw(&self) -> Raw<'_> {
         Raw(&self.0)
     }
 
+    /// The JSON text. It is copied only if a clone shares it.
     pub fn into_string(self) -> String {
         Arc::unwrap_or_clone(self.0)
     }
 
+    /// See [`Raw::parse`].
     pub fn parse(&self) -> Result<Json, ParseError> {
         self.as_raw().parse()
     }
@@ -57,22 +61,27 @@ impl<'a> Raw<'a> {
             .map_err(|error| error.to_string())
     }
 
+    /// The JSON text, in which a string still has its quotes and escapes.
     pub fn text(self) -> &'a str {
         self.0
     }
 
+    /// Whether it is `null`.
     pub fn is_null(self) -> bool {
         self.0 == "null"
     }
 
+    /// Whether it is the boolean `true`.
     pub fn is_true(self) -> bool {
         self.0 == "true"
     }
 
+    /// Whether it is an object, even one with a repeated key.
     pub fn is_object(self) -> bool {
         self.0.starts_with('{')
     }
 
+    /// Whether it is a string, even one with a lone surrogate.
     pub fn is_string(self) -> bool {
         self.0.starts_with('"')
     }
@@ -86,22 +95,27 @@ impl<'a> Raw<'a> {
         }
     }
 
+    /// The value of a number that fits, and is written with no fraction or exponent.
     pub fn integer(self) -> Option<i64> {
         self.0.parse().ok()
     }
 
+    /// `None` unless it is an object that [`Members::of`] accepts.
     pub fn members(self) -> Option<Members<'a>> {
         self.is_object().then(|| Members::of(self).ok())?
     }
 
+    /// One member. Each call splits the object anew, so use [`Raw::members`] for several.
     pub fn get(self, name: &str) -> Option<Raw<'a>> {
         self.members()?.get(name)
     }
 
+    /// The items of an array, still as text.
     pub fn items(self) -> Option<Vec<Raw<'a>>> {
         Some(Parts::of(self.0, '[')?.map(Raw).collect())
     }
 
+    /// Parses it strictly, which refuses repeated keys, lone surrogates and nesting beyond [`MAX_DEPTH`].
     pub fn parse(self) -> Result<Json, ParseError> {
         parse(self.0, MAX_DEPTH)
     }
@@ -122,6 +136,7 @@ impl<'a> Raw<'a> {
 }
 
 impl<'a> Members<'a> {
+    /// Checks the syntax of `text`, and splits it as [`Members::of`] does.
     pub fn parse(text: &'a str) -> Result<Self, String> {
         Members::of(Raw::new(text)?)
     }
@@ -142,6 +157,7 @@ impl<'a> Members<'a> {
         }
     }
 
+    /// A member's value, even if that is `null`.
     pub fn get(&self, name: &str) -> Option<Raw<'a>> {
         self.0
             .iter()
@@ -154,10 +170,12 @@ impl<'a> Members<'a> {
         self.get(name).filter(|value| !value.is_null())
     }
 
+    /// A member's string, unescaped. `None` if it is absent or no string.
     pub fn string(&self, name: &str) -> Option<Cow<'a, str>> {
         self.get(name)?.string()
     }
 
+    /// The names and values, in the order in which they were written.
     pub fn iter(&self) -> impl Iterator<Item = (&str, Raw<'a>)> {
         self.0.iter().map(|(name, value)| (name.as_ref(), *value))
     }
@@ -172,6 +190,7 @@ impl<'a> Members<'a> {
         self.get(name).and_then(Raw::items).unwrap_or_default()
     }
 
+    /// A member that is written as plain digits and fits, such as an index or a number of tokens.
     pub fn count(&self, name: &str) -> Option<u64> {
         self.get(name)?.text().parse().ok()
     }

@@ -2,14 +2,22 @@
 
 use crate::number::Number;
 
+/// A parsed value. `==` also compares the order of members and the spelling of numbers;
+/// [`Json::canonical`] does not.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json {
+    /// `null`.
     #[default]
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// A number, with all of its digits.
     Number(Number),
+    /// A string, unescaped.
     String(String),
+    /// An array.
     Array(Vec<Json>),
+    /// An object, with its members in order.
     Object(Object),
 }
 
@@ -18,6 +26,7 @@ pub enum Json {
 pub struct Object(pub(crate) Vec<(String, Json)>);
 
 impl Json {
+    /// The text, if this is a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Json::String(text) = self {
             Some(text)
@@ -26,6 +35,7 @@ impl Json {
         }
     }
 
+    /// The items, if this is an array.
     pub fn as_array(&self) -> Option<&[Json]> {
         if let Json::Array(items) = self {
             Some(items)
@@ -34,6 +44,7 @@ impl Json {
         }
     }
 
+    /// The members, if this is an object.
     pub fn as_object(&self) -> Option<&Object> {
         if let Json::Object(object) = self {
             Some(object)
@@ -42,6 +53,7 @@ impl Json {
         }
     }
 
+    /// As [`Json::as_object`], to change them.
     pub fn as_object_mut(&mut self) -> Option<&mut Object> {
         if let Json::Object(object) = self {
             Some(object)
@@ -50,6 +62,7 @@ impl Json {
         }
     }
 
+    /// A member, if this is an object that has it.
     pub fn get(&self, name: &str) -> Option<&Json> {
         self.as_object()?.get(name)
     }
@@ -71,6 +84,7 @@ impl Json {
             .map_or(&[], Object::members)
     }
 
+    /// Whether a member is the boolean `true`.
     pub fn is(&self, name: &str) -> bool {
         self.get(name) == Some(&Json::Bool(true))
     }
@@ -86,6 +100,7 @@ impl Json {
             })
     }
 
+    /// As [`Json::pointer`], to change the value.
     pub fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Json> {
         pointer
             .split('/')
@@ -113,6 +128,7 @@ impl Json {
 }
 
 impl Object {
+    /// A member's value, found by a linear search.
     pub fn get(&self, name: &str) -> Option<&Json> {
         self.0
             .iter()
@@ -120,6 +136,7 @@ impl Object {
             .map(|(_, value)| value)
     }
 
+    /// As [`Object::get`], to change the value.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Json> {
         self.0
             .iter_mut()
@@ -135,33 +152,40 @@ impl Object {
         }
     }
 
+    /// As [`Object::insert`], for chaining.
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
         self.insert(name, value);
         self
     }
 
+    /// Takes a member out. The others keep their order.
     pub fn remove(&mut self, name: &str) -> Option<Json> {
         let index = self.0.iter().position(|(key, _)| key == name)?;
         Some(self.0.remove(index).1)
     }
 
+    /// Keeps only the members for which `keep` holds, in their order.
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &Json) -> bool) {
         self.0.retain(|(name, value)| keep(name, value));
     }
 
+    /// The names and values, in order.
     pub fn members(&self) -> &[(String, Json)] {
         &self.0
     }
 
+    /// The names, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
 
+    /// The values, in the order of [`Object::names`].
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
         self.0.iter_mut().map(|(_, value)| value)
     }
 
+    /// Whether it has no member.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -10,8 +10,10 @@ use crate::value::{Json, Object};
 
 /// A value that can append itself to JSON text. What it appends never holds a line break.
 pub trait WriteJson {
+    /// Appends exactly one JSON value.
     fn write_json(&self, out: &mut String);
 
+    /// The value as a text of its own.
     fn to_raw(&self) -> RawJson {
         let mut out = String::with_capacity(96);
         self.write_json(&mut out);
@@ -25,10 +27,12 @@ pub trait WriteJson {
 pub struct ObjectWriter(String);
 
 impl ObjectWriter {
+    /// An object with no member yet.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Appends a member. Nothing checks that its name is new.
     pub fn field(mut self, name: &str, value: impl WriteJson) -> Self {
         if self.is_empty() {
             self.0.reserve(448);
@@ -40,6 +44,7 @@ impl ObjectWriter {
         self
     }
 
+    /// Appends a member if there is a value. Given `None`, [`ObjectWriter::field`] would write `null`.
     pub fn optional(self, name: &str, value: Option<impl WriteJson>) -> Self {
         match value {
             Some(value) => self.field(name, value),
@@ -47,16 +52,19 @@ impl ObjectWriter {
         }
     }
 
+    /// Appends each member in turn.
     pub fn fields<'a, V: WriteJson>(self, members: impl IntoIterator<Item = (&'a str, V)>) -> Self {
         members
             .into_iter()
             .fold(self, |writer, (name, value)| writer.field(name, value))
     }
 
+    /// Whether no member has been appended.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Closes the object, and gives its text.
     pub fn finish(mut self) -> RawJson {
         self.0.push_str(if self.is_empty() { "{}" } else { "}" });
         RawJson(Arc::new(self.0))

@@ -6,9 +6,13 @@ use interlock_json::{Json, Raw};
 
 use crate::message::RpcError;
 
+/// The revision that a request speaks.
 pub const PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+/// Names a legacy session.
 pub const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+/// Repeats the request's method.
 pub const METHOD: HeaderName = HeaderName::from_static("mcp-method");
+/// Repeats the name of the tool or prompt, or the URI of the resource.
 pub const NAME: HeaderName = HeaderName::from_static("mcp-name");
 
 /// The member of a request's params that `Mcp-Name` repeats.
@@ -25,6 +29,7 @@ pub(crate) fn named_by(method: &str) -> Option<&'static str> {
 pub struct MirroredArguments(Vec<(HeaderName, Vec<String>)>);
 
 impl MirroredArguments {
+    /// Finds the marks in a tool's input schema, through nested `properties`.
     pub fn of(schema: &Json) -> Self {
         let mut found = MirroredArguments::default();
         found.collect(schema, &mut Vec::new());
@@ -71,12 +76,14 @@ impl MirroredArguments {
         })
     }
 
+    /// An `Mcp-Param-` header for each marked argument that is a string, a number or a boolean.
     pub fn headers(&self, arguments: Raw<'_>) -> HeaderMap {
         self.expected(Some(arguments))
             .filter_map(|(header, text)| Some((header.clone(), encode(&text?))))
             .collect()
     }
 
+    /// Fails unless each marked argument and its header agree, or both are absent.
     pub fn verify(&self, arguments: Option<Raw<'_>>, headers: &HeaderMap) -> Result<(), RpcError> {
         self.expected(arguments)
             .try_for_each(|(header, text)| verify_one(headers, header, text.as_deref()))
@@ -104,6 +111,7 @@ pub(crate) fn verify_one(
     }
 }
 
+/// Any text as a header's value: as it is if it would survive, and as `=?base64?…?=` if not.
 pub fn encode(text: &str) -> HeaderValue {
     let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && text.trim() == text

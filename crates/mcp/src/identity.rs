@@ -5,7 +5,9 @@ use interlock_json::{ObjectWriter, RawJson};
 /// What a server says of itself.
 #[derive(Clone, Debug)]
 pub struct Identity {
+    /// Its `serverInfo`.
     pub info: RawJson,
+    /// Its `instructions` for the model, as a JSON string.
     pub instructions: Option<RawJson>,
 }
 

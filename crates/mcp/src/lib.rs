@@ -3,6 +3,8 @@
 //! Messages stay raw JSON and are split only as far as they must be, so repeated keys, long numbers
 //! and unknown fields reach whoever has to judge them. Nothing here knows about contracts.
 
+#![warn(missing_docs)]
+
 pub mod client;
 pub mod headers;
 mod identity;

@@ -5,22 +5,29 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 
 const LONGEST_OUTLINE: usize = 4096;
 
+/// One line of input.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Line {
+    /// The line, without its line feed.
     Text(String),
-    /// The line cannot be taken. `outline` is its top level, so that it can still be answered by id.
+    /// The line cannot be taken. By its outline it can still be answered by id.
     Unusable {
+        /// The start of the line's top level, with what is nested in it emptied.
         outline: String,
+        /// True if it is over the limit, and false if it is not UTF-8.
         too_long: bool,
     },
 }
 
+/// Reads a byte stream line by line. A line over the limit is never held whole.
 pub struct Lines<R> {
     input: BufReader<R>,
+    /// The limit on one line. It may be changed between lines.
     pub max_bytes: usize,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
+    /// Reads `input`, in lines of at most `max_bytes`.
     pub fn new(input: R, max_bytes: usize) -> Self {
         Lines {
             input: BufReader::with_capacity(32 << 10, input),

@@ -6,32 +6,48 @@ use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson, clip};
 
 use crate::version::Version;
 
+/// One JSON-RPC message, whose parts are borrowed from its text.
 #[derive(Debug)]
 pub enum Message<'a> {
+    /// It has an id, and awaits a response.
     Request(Request<'a>),
+    /// It has no id, and gets no response.
     Notification {
+        /// Such as `notifications/progress`.
         method: Cow<'a, str>,
+        /// Empty if it has none.
         params: Members<'a>,
     },
+    /// The answer to a request.
     Response {
+        /// The request's. `None` unless it is a string or a number.
         id: Option<Raw<'a>>,
+        /// Its `result`, or its `error`.
         outcome: Result<Raw<'a>, RpcError>,
     },
 }
 
+/// A message that awaits a response.
 #[derive(Debug)]
 pub struct Request<'a> {
+    /// A string or a number, as it was written.
     pub id: Raw<'a>,
+    /// Such as `tools/call`.
     pub method: Cow<'a, str>,
+    /// Empty if it has none.
     pub params: Members<'a>,
     /// `params._meta`.
     pub meta: Members<'a>,
 }
 
+/// The `error` of a response.
 #[derive(Clone, Debug)]
 pub struct RpcError {
+    /// One of the constants of this type, or a server's own.
     pub code: i64,
+    /// What went wrong, for people.
     pub message: String,
+    /// Any details for programs, unparsed.
     pub data: Option<RawJson>,
 }
 
@@ -114,6 +130,7 @@ impl<'a> Message<'a> {
             .finish()
     }
 
+    /// The response to the request `id`. Without one, its id is `null`.
     pub fn response(id: Option<Raw<'_>>, outcome: &Result<impl WriteJson, RpcError>) -> RawJson {
         let envelope = ObjectWriter::new().field("jsonrpc", "2.0").field("id", id);
         match outcome {
@@ -124,19 +141,30 @@ impl<'a> Message<'a> {
 }
 
 impl RpcError {
+    /// The message is not JSON.
     pub const PARSE_ERROR: i64 = -32700;
+    /// The message is JSON, but not JSON-RPC.
     pub const INVALID_REQUEST: i64 = -32600;
+    /// The receiver has no such method.
     pub const METHOD_NOT_FOUND: i64 = -32601;
+    /// The params do not fit the method.
     pub const INVALID_PARAMS: i64 = -32602;
+    /// The receiver failed for a reason of its own.
     pub const INTERNAL: i64 = -32603;
+    /// An HTTP header is missing, or disagrees with the body.
     pub const HEADER_MISMATCH: i64 = -32020;
+    /// The request needs a capability that the client has not declared.
     pub const MISSING_CAPABILITY: i64 = -32021;
+    /// The user must first visit a URL, as to sign in.
     pub const URL_ELICITATION_REQUIRED: i64 = -32042;
     /// The old generation's. The modern one says "invalid params".
     pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    /// The receiver does not speak the request's revision.
     pub const UNSUPPORTED_VERSION: i64 = -32022;
+    /// The request was cancelled by its sender.
     pub const CANCELLED: i64 = -32800;
 
+    /// An error with no `data`.
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         RpcError {
             code,
@@ -145,10 +173,12 @@ impl RpcError {
         }
     }
 
+    /// An error with the code [`RpcError::INVALID_PARAMS`].
     pub fn invalid_params(message: impl Into<String>) -> Self {
         RpcError::new(Self::INVALID_PARAMS, message)
     }
 
+    /// An error with the code [`RpcError::METHOD_NOT_FOUND`], which quotes the method.
     pub fn method_not_found(method: &str) -> Self {
         RpcError::new(
             Self::METHOD_NOT_FOUND,
@@ -156,6 +186,8 @@ impl RpcError {
         )
     }
 
+    /// An error with the code [`RpcError::UNSUPPORTED_VERSION`], whose `data` lists the revisions that we
+    /// speak.
     pub fn unsupported_version(requested: &str) -> Self {
         let requested = clip(requested, 100);
         let data = ObjectWriter::new()
@@ -185,6 +217,7 @@ impl RpcError {
         }
     }
 
+    /// An error with the code [`RpcError::INTERNAL`].
     pub fn internal(message: impl Into<String>) -> Self {
         RpcError::new(Self::INTERNAL, message)
     }

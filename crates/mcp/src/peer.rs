@@ -18,8 +18,11 @@ use crate::sync::lock;
 /// How long a client, and so perhaps a person, gets to answer.
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// The way back to the client of a request, for notifications and questions.
 pub struct Peer {
+    /// The client's revision and capabilities.
     pub profile: Profile,
+    /// `None` for an HTTP client that has no session.
     pub session: Option<Arc<Session>>,
     /// The client has asked for the request to be cancelled.
     pub(crate) cancelled: CancellationToken,

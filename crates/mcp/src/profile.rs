@@ -6,15 +6,19 @@ use crate::message::Request;
 use crate::meta;
 use crate::version::Version;
 
+/// A client's revision, capabilities and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Profile {
+    /// The revision that it speaks.
     pub version: Version,
     /// `None` if it has none that we relay.
     pub capabilities: Option<RawJson>,
+    /// Its `clientInfo`, if it gave one.
     pub info: Option<RawJson>,
 }
 
 impl Profile {
+    /// A modern client with no capabilities and no name.
     pub const PLAIN: Profile = Profile {
         version: Version::MODERN,
         capabilities: None,
@@ -74,6 +78,7 @@ impl Profile {
             .is_some_and(|all| all.as_raw().get(capability).is_some())
     }
 
+    /// Whether it takes any request from a server: elicitation, sampling or roots.
     pub fn can_be_asked(&self) -> bool {
         ["elicitation/", "sampling/", "roots/"]
             .iter()

@@ -13,6 +13,7 @@ pub(crate) type ClientSender = mpsc::WeakSender<Response>;
 
 /// What to send to the client.
 pub struct Response {
+    /// One JSON-RPC message, or a batch of them.
     pub text: RawJson,
     /// Over HTTP.
     pub status: u16,
@@ -28,6 +29,7 @@ impl Response {
         }
     }
 
+    /// An error response to the request `id`, with its status over HTTP.
     pub fn error(id: Option<Raw<'_>>, error: RpcError, status: u16) -> Self {
         Response {
             status,

@@ -24,6 +24,7 @@ const LEVELS: [&str; 8] = [
     "emergency",
 ];
 
+/// What is kept of a client between its requests.
 pub struct Session {
     /// Tells it from all others, whoever's they are.
     pub name: String,
@@ -35,6 +36,7 @@ pub struct Session {
     pub(crate) ready: CancellationToken,
     /// By resource. Dropping one ends the subscription.
     pub(crate) subscriptions: Mutex<HashMap<String, DropGuard>>,
+    /// Cancelled when the session ends.
     pub ended: CancellationToken,
     asked: Mutex<HashMap<u64, oneshot::Sender<Result<RawJson, RpcError>>>>,
     next_id: AtomicU64,

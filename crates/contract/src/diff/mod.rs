@@ -16,11 +16,16 @@ pub use self::surface::Surfaces;
 use self::surface::names;
 use crate::schema::Schema;
 
+/// One difference in one tool.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
+    /// The tool's old name, or its only one.
     pub tool: String,
+    /// A fixed code, such as `input_narrowed`.
     pub kind: &'static str,
+    /// Whether a caller that relied on the old tool could be hurt.
     pub breaking: bool,
+    /// What changed, as a sentence about the tool.
     pub message: String,
 }
 

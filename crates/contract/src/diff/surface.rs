@@ -16,6 +16,7 @@ use crate::upstream::with_defaults_optional;
 pub struct Surfaces(pub IndexMap<String, Json>);
 
 impl Surfaces {
+    /// Those of a catalog's contracts.
     pub fn of(catalog: &Catalog) -> Self {
         Surfaces(
             catalog

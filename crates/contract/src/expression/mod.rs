@@ -29,6 +29,7 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     Arc::new(environment)
 });
 
+/// A compiled CEL expression. Each evaluation is held to a cost limit.
 #[derive(Clone, Debug)]
 pub struct Expression {
     source: String,
@@ -39,6 +40,7 @@ pub struct Expression {
 }
 
 impl Expression {
+    /// The error of an evaluation that went over the cost limit.
     pub const TOO_COSTLY: &str = "it takes too much work on these values";
 
     pub(crate) fn compile(source: &str) -> Result<Self, String> {
@@ -80,10 +82,12 @@ impl Expression {
         })
     }
 
+    /// The text that it was compiled from.
     pub fn source(&self) -> &str {
         &self.source
     }
 
+    /// Whether it uses this variable, on any branch.
     pub fn reads(&self, variable: &str) -> bool {
         self.references.variables.contains(variable)
     }
@@ -112,6 +116,7 @@ impl Expression {
         }
     }
 
+    /// Evaluates it to JSON. An error says why there is no value.
     pub fn value(&self, variables: &Variables) -> Result<Json, String> {
         values::to_json(&self.evaluate(variables)?)
     }

@@ -7,8 +7,10 @@ use interlock_json::{Json, Object, WriteJson};
 use crate::fault::Fault;
 use crate::source::{self, Entry, Kind, Node};
 
+/// A contract that comes from Rust code. See [`Catalog::load_with`](crate::Catalog::load_with).
 #[derive(Clone, Debug)]
 pub struct Declaration {
+    /// The name by which the tool is called.
     pub name: String,
     /// The tool's entry in YAML.
     pub contract: String,

@@ -9,9 +9,12 @@ use jsonschema::{JsonType, ValidationError};
 use super::instance::ExactJson;
 use super::violation::{only_branch_of_its_type, wanted_types};
 
+/// The readings of invalid arguments that a contract allows. Both are off by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coercions {
+    /// `null` is left out where a property cannot be null.
     pub null_as_absent: bool,
+    /// A string that holds complete JSON of the wanted type is parsed: `"5"` becomes `5`.
     pub json_strings: bool,
 }
 

@@ -31,6 +31,7 @@ const EXPLAINED_VALUES: usize = 200_000;
 const MAX_STEPS: u32 = 5_000_000;
 const EXPLAINING_STEPS: u32 = 20_000;
 
+/// A compiled JSON Schema. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Schema(Arc<Compiled>);
 
@@ -113,6 +114,7 @@ impl Schema {
         Ok(())
     }
 
+    /// The schema that was compiled.
     pub fn json(&self) -> &Json {
         &self.0.json
     }
@@ -145,10 +147,12 @@ impl Schema {
         self.0.has_extensions
     }
 
+    /// Whether the root's own `required` lists a name.
     pub fn requires_any(&self) -> bool {
         strings(self.json().get("required")).next().is_some()
     }
 
+    /// Whether the root requires this argument.
     pub fn requires(&self, name: &str) -> bool {
         root::requires(self.json(), name)
     }

@@ -13,8 +13,10 @@ use crate::nearest::nearest;
 /// The most that are reported for one value.
 pub(super) const MAX_VIOLATIONS: usize = 100;
 
+/// One way in which a value breaks its schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
+    /// The JSON pointer of the part that is wrong. Empty for the whole.
     pub pointer: String,
     /// Reads on from the pointer: "is required".
     pub message: String,

@@ -20,6 +20,7 @@ const ARGUMENT_WEIGHT: f32 = 0.5;
 const LONGEST_QUERY: usize = 2000;
 const DEEPEST_ARGUMENT: usize = 3;
 
+/// One agent's tools, indexed for `search_tools`.
 pub struct SearchIndex {
     tools: Vec<Arc<Tool>>,
     /// For each term, the tools that have it, each with what it adds to that tool's score.
@@ -27,6 +28,7 @@ pub struct SearchIndex {
 }
 
 impl Catalog {
+    /// Indexes the agent's tools by their names, descriptions and arguments.
     pub fn search_index(&self, agent: &Agent) -> SearchIndex {
         SearchIndex::new(
             agent

@@ -26,6 +26,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 pub struct Terms(HashMap<String, Vec<String>>);
 
 impl Terms {
+    /// Gives `visit` the terms of `text` in order, with repeats and without stop words.
     pub fn each(&mut self, text: &str, mut visit: impl FnMut(&str)) {
         for word in text
             .split(|c: char| !c.is_alphanumeric())

@@ -29,6 +29,7 @@ pub fn load_value(path: &Path) -> Result<Json, Fault> {
         .or_else(|_| Ok(parse(path, text, &mut Vec::new())?.to_json()))
 }
 
+/// As [`load`], for text that stands in for the file at `path`.
 pub fn parse(path: &Path, text: String, faults: &mut Vec<Fault>) -> Result<Node, Fault> {
     yaml::parse(
         &Arc::new(SourceFile {

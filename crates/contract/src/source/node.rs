@@ -4,31 +4,44 @@ use interlock_json::Json;
 
 use crate::fault::Location;
 
+/// One value of a YAML file.
 #[derive(Clone, Debug)]
 pub struct Node {
+    /// Where it is written.
     pub at: Location,
+    /// What it holds.
     pub kind: Kind,
 }
 
+/// The three shapes of a YAML value.
 #[derive(Clone, Debug)]
 pub enum Kind {
-    /// `text` is what was written, for settings that want `1.10` as text.
+    /// A single value.
     Scalar {
+        /// What was written, for settings that want `1.10` as text.
         text: String,
+        /// What it means: null, a boolean, a number or a string.
         value: Json,
     },
+    /// A sequence.
     List(Vec<Node>),
+    /// A mapping, in the order in which it was written.
     Map(Vec<Entry>),
 }
 
+/// One key of a map, with its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
+    /// The key, as text.
     pub key: String,
+    /// Where the key is written.
     pub key_at: Location,
+    /// What stands under it.
     pub value: Node,
 }
 
 impl Node {
+    /// The value, without its locations.
     pub fn to_json(&self) -> Json {
         match &self.kind {
             Kind::Scalar { value, .. } => value.clone(),
@@ -42,6 +55,7 @@ impl Node {
         }
     }
 
+    /// A map's value by its key, or a list's item by its index.
     pub fn get(&self, key: &str) -> Option<&Node> {
         match &self.kind {
             Kind::Map(entries) => entries
@@ -53,6 +67,7 @@ impl Node {
         }
     }
 
+    /// The text of a scalar that is not null.
     pub fn text(&self) -> Option<&str> {
         match &self.kind {
             Kind::Scalar { text, value } if *value != Json::Null => Some(text),

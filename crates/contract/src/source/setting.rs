@@ -12,20 +12,27 @@ use crate::fault::{Fault, Location};
 use crate::nearest::nearest;
 use crate::template::Template;
 
+/// The faults that have been noted so far.
 pub type Report = RefCell<Vec<Fault>>;
 
 /// A value in the file, with the key that it stands under.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
+    /// The key. A list's items have that of the list.
     pub name: &'a str,
+    /// Where the key is written, or for a list's item, the item.
     pub name_at: &'a Location,
+    /// The value.
     pub node: &'a Node,
+    /// The tool that it is part of, which its faults name.
     pub tool: Option<&'a str>,
+    /// Where its faults are noted.
     pub report: &'a Report,
 }
 
 /// A map whose keys are ours.
 pub struct Fields<'a> {
+    /// The map itself.
     pub owner: Setting<'a>,
     given: Vec<Setting<'a>>,
     /// Keys that were misspelt, and so need not be reported as missing too.
@@ -33,6 +40,7 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Setting<'a> {
+    /// Notes a fault, as one of this setting's tool.
     pub fn report(&self, fault: Fault) {
         self.report.borrow_mut().push(Fault {
             tool: self.tool.map(String::from),
@@ -80,14 +88,17 @@ impl<'a> Setting<'a> {
         self.fault(format!("`{name}` is not {what}."), suggest(name, known));
     }
 
+    /// Whether the value is this very word. Notes no fault.
     pub fn is(&self, word: &str) -> bool {
         self.node.text() == Some(word)
     }
 
+    /// Whether the value is a map. Notes no fault.
     pub fn is_map(&self) -> bool {
         matches!(self.node.kind, Kind::Map(_))
     }
 
+    /// Text that is not blank. Anything else is a fault.
     pub fn text(&self) -> Option<&'a str> {
         self.node
             .text()
@@ -95,10 +106,12 @@ impl<'a> Setting<'a> {
             .or_else(|| self.expected("some text"))
     }
 
+    /// As [`Setting::text`], trimmed.
     pub fn prose(&self) -> Option<String> {
         self.text().map(|text| text.trim().to_owned())
     }
 
+    /// `true` or `false`. Anything else is a fault.
     pub fn boolean(&self) -> Option<bool> {
         if let Kind::Scalar {
             value: Json::Bool(value),
@@ -111,6 +124,7 @@ impl<'a> Setting<'a> {
         }
     }
 
+    /// A whole number in `range`. Anything else is a fault.
     pub fn number<T: TryFrom<u64>>(&self, range: RangeInclusive<u64>) -> Option<T> {
         let number = self
             .node
@@ -128,6 +142,7 @@ impl<'a> Setting<'a> {
             })
     }
 
+    /// A duration such as `10s`. Anything else is a fault.
     pub fn duration(&self) -> Option<Duration> {
         self.node
             .text()
@@ -135,6 +150,7 @@ impl<'a> Setting<'a> {
             .or_else(|| self.expected("a duration such as 200ms, 10s, 5m, 24h or 30d"))
     }
 
+    /// As [`Setting::duration`], but zero is a fault too.
     pub fn positive_duration(&self) -> Option<Duration> {
         let duration = self.duration()?;
         if duration.is_zero() {
@@ -144,6 +160,7 @@ impl<'a> Setting<'a> {
         }
     }
 
+    /// The value of the choice that is named. Any other word is a fault.
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
         let names = || {
             choices
@@ -159,6 +176,7 @@ impl<'a> Setting<'a> {
             .or_else(|| self.expected(&format!("one of: {}", names())))
     }
 
+    /// Text that may have `${NAME}` in it. Anything else is a fault.
     pub fn template(&self) -> Option<Template> {
         let text = self.node.text().or_else(|| self.expected("some text"))?;
         Template::parse(text, &self.node.at)
@@ -202,6 +220,7 @@ impl<'a> Setting<'a> {
         }
     }
 
+    /// A map with keys from `known`. Each other key is a fault, and is left out.
     pub fn fields(&self, known: &[&'static str]) -> Option<Fields<'a>> {
         if self.node.text().is_some() || matches!(self.node.kind, Kind::List(_)) {
             return self.expected(&format!("a map with the keys {}", known.join(", ")));
@@ -227,6 +246,7 @@ impl<'a> Setting<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// The setting under `key`, if it is given.
     pub fn get(&self, key: &str) -> Option<Setting<'a>> {
         self.given
             .iter()
@@ -234,10 +254,12 @@ impl<'a> Fields<'a> {
             .copied()
     }
 
+    /// As [`Fields::get`], but a missing key is a fault, unless it was already reported as misspelt.
     pub fn required(&self, key: &str, cure: &str) -> Option<Setting<'a>> {
         self.required_as(key, &format!("`{}` has no `{key}`.", self.owner.name), cure)
     }
 
+    /// As [`Fields::required`], with another message.
     pub fn required_as(&self, key: &str, message: &str, cure: &str) -> Option<Setting<'a>> {
         let setting = self.get(key);
         if setting.is_none() && !self.misspelt.contains(&key) {
@@ -246,12 +268,14 @@ impl<'a> Fields<'a> {
         setting
     }
 
+    /// The [`Setting::items`] under `key`. None if it is not given.
     pub fn items(&self, key: &str) -> Vec<Setting<'a>> {
         self.get(key)
             .map(|setting| setting.items())
             .unwrap_or_default()
     }
 
+    /// The [`Setting::entries`] under `key`. None if it is not given.
     pub fn entries(&self, key: &str) -> Vec<Setting<'a>> {
         self.get(key)
             .map(|setting| setting.entries())

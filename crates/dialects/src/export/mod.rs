@@ -17,9 +17,11 @@ use interlock_json::{Members, Object, ObjectWriter, Raw, RawJson, WriteJson};
 use self::strict::Budget;
 use crate::format::Format;
 
+/// A tool list in one provider's format.
 pub struct Export {
     /// The value of the request's `tools`.
     pub tools: RawJson,
+    /// What was left out or loosened on the way, and what the provider would object to.
     pub findings: Vec<Finding>,
 }
 
@@ -28,7 +30,9 @@ pub struct Export {
 pub struct Finding {
     /// `None` if it is about the whole list.
     pub tool: Option<String>,
+    /// Whether the tool is missing from the list because of it.
     pub is_left_out: bool,
+    /// What could not be done, and why.
     pub message: String,
 }
 

@@ -13,6 +13,7 @@ pub struct Restorer {
 }
 
 impl Restorer {
+    /// `schema` is the tool's original input schema.
     pub fn new(schema: &Json) -> Self {
         let mut flat = flatten(schema).unwrap_or_default();
         Restorer {

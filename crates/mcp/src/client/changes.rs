@@ -42,6 +42,7 @@ impl Changes {
 }
 
 impl Client {
+    /// The server's notices from now on.
     pub fn changes(&self) -> Changes {
         Changes {
             notices: self.inbox().notices.subscribe(),

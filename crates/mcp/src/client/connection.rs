@@ -16,8 +16,10 @@ use crate::version::Version;
 /// For each resource: how many follow it, and what ends a modern server's stream.
 pub(super) type Watched = Arc<tokio::sync::Mutex<HashMap<String, (usize, Option<DropGuard>)>>>;
 
+/// A connection to one server. Dropping it closes its [`Inbox`].
 pub struct Client {
     pub(super) link: Link,
+    /// What the server said of itself in the handshake.
     pub identity: Identity,
     /// The server's.
     pub capabilities: RawJson,
@@ -34,14 +36,17 @@ pub(super) struct Link {
 }
 
 impl Client {
+    /// What the server sends besides responses.
     pub fn inbox(&self) -> &Arc<Inbox> {
         self.link.transport.inbox()
     }
 
+    /// False once no further request can succeed.
     pub fn is_open(&self) -> bool {
         !self.inbox().closed.is_cancelled()
     }
 
+    /// The revision that the handshake settled on.
     pub fn version(&self) -> Version {
         self.link.version
     }

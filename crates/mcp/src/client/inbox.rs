@@ -52,6 +52,7 @@ struct State {
 }
 
 impl Inbox {
+    /// `owner` is the one client that uses the connection, unless it is shared.
     pub fn new(owner: Option<Arc<Session>>) -> Arc<Self> {
         Arc::new(Inbox {
             closed: CancellationToken::new(),
@@ -69,6 +70,7 @@ impl Inbox {
         self.is_output_suppressed.store(true, Ordering::SeqCst);
     }
 
+    /// Whether [`Inbox::suppress_output`] has been called.
     pub fn is_output_suppressed(&self) -> bool {
         self.is_output_suppressed.load(Ordering::SeqCst)
     }

@@ -39,6 +39,7 @@ impl Client {
         self.inbox().tools_changed.store(true, Ordering::Relaxed);
     }
 
+    /// As [`Client::take_tools_changed`], but it leaves the mark as it is.
     pub fn has_tools_changed(&self) -> bool {
         self.inbox().tools_changed.load(Ordering::Relaxed)
     }

@@ -21,6 +21,7 @@ use crate::lines::{Line, Lines, write_line};
 use crate::message::{Message, cancellation};
 use crate::version::Version;
 
+/// The [`Transport`] for a server on stdio.
 pub struct Pipes {
     outbox: mpsc::Sender<Queued>,
     waiting: Arc<Waiting>,

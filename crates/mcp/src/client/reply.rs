@@ -4,22 +4,32 @@ use interlock_json::{Raw, RawJson, WriteJson, clip};
 
 use crate::message::RpcError;
 
+/// The outcome of one request, down to whether it left at all.
 #[derive(Debug)]
 pub enum Reply {
+    /// The server's `result`.
     Result(RawJson),
+    /// The server's `error`.
     Error(RpcError),
     /// An HTTP error, with the JSON-RPC error in it if there is one.
     Http {
+        /// The response's status.
         status: u16,
+        /// The response's body, as text.
         body: String,
+        /// The JSON-RPC error in the body.
         error: Option<RpcError>,
+        /// The pause that `Retry-After` asks for.
         retry_after: Option<std::time::Duration>,
     },
+    /// No byte of the request left, for this reason.
     NotSent(String),
+    /// The request may have arrived, and no usable response came, for this reason.
     NoAnswer(String),
 }
 
 impl Reply {
+    /// From the outcome of a [`Message::Response`](crate::Message::Response).
     pub fn of(outcome: Result<Raw<'_>, RpcError>) -> Self {
         outcome.map_or_else(Reply::Error, |result| Reply::Result(result.to_raw()))
     }

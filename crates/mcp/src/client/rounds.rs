@@ -21,22 +21,27 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// A server may finish a request although it was cancelled.
 const AFTER_CANCELLING: Duration = Duration::from_secs(10);
 
+/// A request for [`Client::call`], and whom it is made for.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
+    /// Such as `tools/call`.
     pub method: &'a str,
     /// Without `_meta`.
     pub params: &'a RawJson,
     /// The part of `_meta` that does not belong to one hop.
     pub meta: Option<&'a RawJson>,
+    /// The MCP client that gets the server's questions, progress and logs, if there is one.
     pub peer: Option<&'a Arc<Peer>>,
     /// `None` for a request of our own.
     pub tenant: Option<&'a str>,
+    /// They hold for every round.
     pub options: SendOptions<'a>,
     /// The client's cancellation is passed on, although the reply is still awaited.
     pub follows_cancellation: bool,
 }
 
 impl<'a> Call<'a> {
+    /// A request of the gateway's own, with no client behind it.
     pub fn new(method: &'a str, params: &'a RawJson) -> Self {
         Call {
             method,

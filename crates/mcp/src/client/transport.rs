@@ -11,6 +11,7 @@ use super::reply::Reply;
 use crate::message::cancellation;
 use crate::version::Version;
 
+/// A way to exchange messages with one server.
 #[async_trait]
 pub trait Transport: Send + Sync + 'static {
     /// Dropping the future cancels the request.
@@ -28,20 +29,26 @@ pub trait Transport: Send + Sync + 'static {
     /// Opens the way on which a legacy server sends what belongs to no request.
     async fn listen(&self, _version: Version) {}
 
+    /// Where it puts the server's own requests and notifications.
     fn inbox(&self) -> &Arc<Inbox>;
 
     /// Whether an unanswered request may mean that the server ignores methods it does not know.
     fn may_stay_silent(&self) -> bool;
 }
 
+/// One request, as a [`Transport`] is given it.
 pub struct Outgoing<'a> {
+    /// Unique on its connection.
     pub id: u64,
+    /// Such as `tools/call`.
     pub method: &'a str,
+    /// With `_meta`, if it has any.
     pub params: ObjectWriter,
     /// `None` for `initialize`.
     pub version: Option<Version>,
     /// For a transport that has headers.
     pub headers: HeaderMap,
+    /// The conditions on sending it.
     pub options: SendOptions<'a>,
 }
 
@@ -60,6 +67,7 @@ pub struct SendOptions<'a> {
 }
 
 impl SendOptions<'_> {
+    /// For a request that changes nothing, and may always be sent.
     pub const NONE: SendOptions<'static> = SendOptions {
         may_send: None,
         has_effect: false,

@@ -25,7 +25,9 @@ const MAX_UNANSWERED: usize = 4096;
 /// Clients speak as soon as they have started their server.
 const FIRST_MESSAGE_TIMEOUT: Duration = Duration::from_millis(300);
 
+/// The client of a gateway on stdio, before it is served.
 pub struct StdioClient {
+    /// It lasts until the input ends or the hub closes.
     pub session: Arc<Session>,
     /// As its first message states it, if that came in time.
     pub profile: Option<Profile>,

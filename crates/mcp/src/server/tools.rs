@@ -22,6 +22,7 @@ pub trait Tools: Send + Sync + 'static {
     /// Dropping the future means that the caller has gone.
     async fn call(&self, call: ToolCall<'_>) -> Result<ToolResult, RpcError>;
 
+    /// The upstreams that the caller may reach with more than a tool call.
     fn offer(&self) -> Offer {
         Offer::default()
     }
@@ -36,6 +37,7 @@ pub trait Tools: Send + Sync + 'static {
         watch::channel(()).1
     }
 
+    /// The caller's tenant. It keeps a shared server's questions from going to another's client.
     fn tenant(&self) -> &str {
         ""
     }
@@ -50,10 +52,12 @@ pub trait Tools: Send + Sync + 'static {
         true
     }
 
+    /// The longest message that is taken from the client.
     fn max_message_bytes(&self) -> usize {
         16 << 20
     }
 
+    /// The tool's arguments that a modern HTTP request must repeat in its headers.
     fn mirrored_arguments(&self, _tool: &str) -> MirroredArguments {
         MirroredArguments::default()
     }
@@ -65,6 +69,7 @@ pub trait Tools: Send + Sync + 'static {
 /// A server behind the gateway.
 #[async_trait]
 pub trait Upstream: Send + Sync + 'static {
+    /// Its plugin's name. Where several have prompts, each prompt's name starts with it.
     fn name(&self) -> &str;
 
     /// The connection that serves this client. Fails with a sentence on why there is none.
@@ -79,7 +84,9 @@ pub trait Upstream: Send + Sync + 'static {
 pub struct Offer {
     /// The gateway stands in for this one, and relays all that it does not know.
     pub wrapped: Option<Arc<dyn Upstream>>,
+    /// Those whose resources the caller may list, read and follow.
     pub resources: Vec<Arc<dyn Upstream>>,
+    /// Those whose prompts the caller may list and get.
     pub prompts: Vec<Arc<dyn Upstream>>,
     /// Those above, and those behind the tools.
     pub all: Vec<Arc<dyn Upstream>>,
@@ -88,18 +95,24 @@ pub struct Offer {
 /// By agent.
 pub type Offers = std::collections::HashMap<String, Offer>;
 
+/// One `tools/call`, as [`Tools::call`] is given it.
 pub struct ToolCall<'a> {
+    /// The tool, as the client named it.
     pub name: &'a str,
     /// Not yet judged: it may be any JSON, with repeated keys.
     pub arguments: Option<Raw<'a>>,
+    /// The request's `_meta`, with the keys of this hop still in it.
     pub meta: &'a interlock_json::Members<'a>,
+    /// The client that made it.
     pub peer: &'a Arc<Peer>,
 }
 
 /// A result without the fields that depend on the generation.
 #[derive(Default)]
 pub struct ToolResult {
+    /// The result's members, but for `_meta` and `resultType`.
     pub fields: ObjectWriter,
+    /// The members of its `_meta`.
     pub meta: ObjectWriter,
     /// Asks for [`Tools::undelivered`] if the result turns out to be lost.
     pub receipt: Option<String>,
