@@ -142,7 +142,7 @@ async fn a_hanging_webhook_takes_no_place_of_a_call_and_loses_no_notice() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hanging_plugin_leaves_capacity_for_another() {
-    let tool = |name: &str, plugin| read(name, &format!("run: {{ plugin: {plugin}, get: / }}"));
+    let tool = |name: &str, plugin| read(name, &format!("run: {{ plugin: {plugin}, http: GET / }}"));
     let tools = [
         tool("a1", "a"),
         tool("a2", "a"),
@@ -150,7 +150,7 @@ async fn a_hanging_plugin_leaves_capacity_for_another() {
         tool("b1", "b"),
     ]
     .concat();
-    let plugins = "plugins: { a: { kind: http, url: 'http://127.0.0.1:9' }, b: { kind: http, url: 'http://127.0.0.1:9' } }";
+    let plugins = "plugins: { a: &http { http: { base_url: 'http://127.0.0.1:9' } }, b: *http }";
     let bench = Bench::new(&format!(
         "{tools}{plugins}\nlimits: {{ calls_in_flight: 16 }}"
     ))
