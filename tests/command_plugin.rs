@@ -39,12 +39,11 @@ async fn arguments_go_in_as_json_and_as_words_with_no_shell_and_little_environme
     let project = project("");
     let gateway = project.serve().await;
     let echoed = gateway
-        .call("default", "echo", r#"{"n":18446744073709551617}"#)
+        .answer(&[], "default", "echo", r#"{"n":18446744073709551617}"#)
         .await;
-    assert_eq!(
-        echoed["result"].to_string(),
-        format!(r#"{{"id":{},"n":18446744073709551617}}"#, echoed["id"])
-    );
+    let id = &echoed.json()["id"];
+    let exact = format!(r#""result":{{"n":18446744073709551617,"id":{id}}}"#);
+    assert!(echoed.text.contains(&exact), "{}", echoed.text);
     assert_eq!(
         gateway.call("default", "word", r#"{"w":"$(id); *"}"#).await["result"],
         "$(id); *\n"

@@ -133,6 +133,7 @@ async fn gateways_work_behind_pgbouncer_in_transaction_mode() {
     let run = project.json(&["runs", "show", "r"]).await;
     assert_eq!(run["calls_made"], 80);
     for gateway in gateways {
-        assert!(!gateway.log().contains("ledger"), "{}", gateway.log());
+        let log = gateway.log();
+        assert!(log.lines().all(|line| line.contains(" INFO ")), "{log}");
     }
 }

@@ -64,10 +64,9 @@ async fn on_streamable_http_in_both_generations() {
         )));
         let gateway = project.serve().await;
         let call = async |tool, arguments| gateway.call("default", tool, arguments).await;
-        assert_eq!(
-            call("sum", r#"{"a":18446744073709551617,"b":1}"#).await["result"].to_string(),
-            r#"{"result":18446744073709551618}"#
-        );
+        let long = r#"{"a":18446744073709551617,"b":1}"#;
+        let sum = gateway.answer(&[], "default", "sum", long).await.text;
+        assert!(sum.contains(r#"{"result":18446744073709551618}"#), "{sum}");
         assert_eq!(
             call("locate", r#"{"region":"Köln"}"#).await["result"]["result"],
             "Köln"

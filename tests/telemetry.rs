@@ -182,13 +182,14 @@ tools:
             .await
             .text;
     }
+    // Of `blurt` and `note`, which are unknown, and of `gated`.
     eventually(async || {
         collector
             .seen()
             .iter()
             .filter(|seen| seen.line == "POST /hook")
             .count()
-            == 2
+            == 3
     })
     .await;
     let told = gateway.call("default", "tell", &whole).await;

@@ -79,6 +79,18 @@ impl Gateway {
         tool: &str,
         arguments: &str,
     ) -> Value {
+        let response = self.answer(headers, agent, tool, arguments).await;
+        response.json()
+    }
+
+    /// With its text, since a [`Value`] rounds long numbers.
+    pub async fn answer(
+        &self,
+        headers: &[(&str, &str)],
+        agent: &str,
+        tool: &str,
+        arguments: &str,
+    ) -> Response {
         let response = self
             .send(
                 &format!("POST /v1/agents/{agent}/calls"),
@@ -87,7 +99,7 @@ impl Gateway {
             )
             .await;
         assert_eq!(response.status, 200, "{response:?}");
-        response.json()
+        response
     }
 
     pub async fn reload(&self, project: &super::Project) -> Response {

@@ -127,6 +127,42 @@ pub async fn postgres(upstream: u16) {
     .await;
 }
 
+/// This build beside the binary that `BENCH_OTHER` names, such as the last release.
+pub async fn other_build(upstream: u16) {
+    let catalog = catalog(upstream, "");
+    let other = gateway::serve_by(Command::new(given("BENCH_OTHER")), &catalog).await;
+    let ours = gateway::serve(&catalog).await;
+    heading(&[
+        "",
+        "calls/s, other",
+        "this",
+        "p50 alone, ms, other",
+        "this",
+        "CPU a call, µs, other",
+        "this",
+    ]);
+    for (name, door) in [
+        ("reads, MCP", Door::Mcp("echo")),
+        ("reads, `calls`", Door::Calls("echo_api")),
+        ("writes, MCP", Door::Mcp("pay")),
+        ("writes, `calls`", Door::Calls("pay_api")),
+    ] {
+        let targets = [&other, &ours].map(|gateway| target(name, door, &[gateway]));
+        let figures = in_turn(&targets).await;
+        let (other_loaded, other_alone) = figures[0];
+        let (loaded, alone) = figures[1];
+        println!(
+            "| {name} | {:.0} | {:.0} | {:.3} | {:.3} | {:.0} | {:.0} |",
+            other_loaded.rate,
+            loaded.rate,
+            other_alone.p50,
+            alone.p50,
+            other_loaded.cpu_microseconds,
+            loaded.cpu_microseconds
+        );
+    }
+}
+
 pub async fn guard(upstream: u16) {
     let (port, mut command) = (free_port(), Command::new(given("BENCH_INTERLOCK")));
     let guard = Process::start(

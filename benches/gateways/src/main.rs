@@ -9,8 +9,10 @@
 mod compare;
 mod gateway;
 mod growth;
+mod latency;
 mod limits;
 mod load;
+mod neighbours;
 mod peers;
 #[path = "../../../tests/support/postgres.rs"]
 mod postgres;
@@ -18,8 +20,18 @@ mod process;
 mod upstream;
 mod wire;
 
-const PARTS: [&str; 9] = [
-    "reads", "writes", "postgres", "guard", "tools", "reloads", "million", "limits", "soak",
+const PARTS: [&str; 11] = [
+    "reads",
+    "writes",
+    "postgres",
+    "latency",
+    "neighbours",
+    "guard",
+    "tools",
+    "reloads",
+    "million",
+    "limits",
+    "soak",
 ];
 
 #[tokio::main(flavor = "current_thread")]
@@ -37,6 +49,9 @@ async fn main() {
             "reads" => compare::reads(upstream).await,
             "writes" => compare::writes(upstream).await,
             "postgres" => compare::postgres(upstream).await,
+            "latency" => latency::gateways(upstream).await,
+            "neighbours" => neighbours::all(upstream).await,
+            "other" => compare::other_build(upstream).await,
             "guard" => compare::guard(upstream).await,
             "tools" => growth::tools(upstream).await,
             "reloads" => growth::reloads(upstream).await,

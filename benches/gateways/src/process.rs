@@ -64,6 +64,11 @@ impl Process {
         self.child.id()
     }
 
+    /// For one whose drain would wait for calls that hang.
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
+    }
+
     fn files(&self, name: &str) -> Vec<String> {
         let children =
             read_to_string(format!("/proc/{0}/task/{0}/children", self.id())).unwrap_or_default();

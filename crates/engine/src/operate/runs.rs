@@ -40,7 +40,8 @@ impl RunView {
 }
 
 impl Engine {
-    /// The subjects of `tenant` that have a run with this id, at most `limit` of them.
+    /// The subjects of `tenant` that have a run with this id, at most `limit` of them. Beside a run
+    /// that has calls, one that was only finished does not count.
     pub async fn run_subjects(
         &self,
         tenant: &str,
@@ -48,7 +49,22 @@ impl Engine {
         limit: usize,
     ) -> Result<Vec<String>, StoreError> {
         self.flush().await;
-        patiently(self.ledger.store.run_subjects(tenant, id, limit)).await
+        let subjects = patiently(self.ledger.store.run_subjects(tenant, id, limit)).await?;
+        if subjects.len() < 2 || subjects.len() == limit {
+            return Ok(subjects);
+        }
+        let mut with_calls = Vec::new();
+        for subject in &subjects {
+            let key = RunKey::named(tenant, subject, id);
+            let run = self.ledger.load(Scope::run(key, None).query).await?.run;
+            if run.is_some_and(|run| run.calls_made > 0) {
+                with_calls.push(subject.clone());
+            }
+        }
+        if with_calls.is_empty() {
+            return Ok(subjects);
+        }
+        Ok(with_calls)
     }
 
     /// The run as it stands.

@@ -142,7 +142,8 @@ async fn a_hanging_webhook_takes_no_place_of_a_call_and_loses_no_notice() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hanging_plugin_leaves_capacity_for_another() {
-    let tool = |name: &str, plugin| read(name, &format!("run: {{ plugin: {plugin}, http: GET / }}"));
+    let tool =
+        |name: &str, plugin| read(name, &format!("run: {{ plugin: {plugin}, http: GET / }}"));
     let tools = [
         tool("a1", "a"),
         tool("a2", "a"),
