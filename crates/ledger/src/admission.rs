@@ -73,7 +73,7 @@ pub fn admit(
             transaction.add_to_run(&call.id);
         }
     }
-    admission.as_it_stands_in(transaction)
+    admission.updated_from(transaction)
 }
 
 /// The steps in their order. A repeat gets its replay whatever its run or its contract now say.
@@ -240,7 +240,7 @@ fn refuse(
 ) -> Admission {
     let call = receive(transaction, candidate, intent);
     transaction.offer(&call.id, Input::Refuse(problem));
-    Admission::Own(call).as_it_stands_in(transaction)
+    Admission::Own(call).updated_from(transaction)
 }
 
 fn receive(transaction: &mut Transaction, candidate: &Candidate, intent: Intent) -> Call {
@@ -360,7 +360,7 @@ fn take_request_key(transaction: &mut Transaction, candidate: &Candidate, id: &s
 }
 
 impl Admission {
-    fn as_it_stands_in(mut self, transaction: &Transaction) -> Self {
+    fn updated_from(mut self, transaction: &Transaction) -> Self {
         let (Admission::Own(call) | Admission::Joined(call) | Admission::MayBeOvertaken(call)) =
             &mut self;
         if let Some(newest) = transaction.call(&call.id) {

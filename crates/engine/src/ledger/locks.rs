@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
+/// Each lock, with the number of transactions that have it or wait for it.
+type Wanted = HashMap<u64, (Arc<AsyncMutex<()>>, usize)>;
+
 #[derive(Default)]
 pub(super) struct Locks {
-    /// Each with the number of transactions that have it or wait for it.
-    wanted: Mutex<HashMap<u64, (Arc<AsyncMutex<()>>, usize)>>,
+    wanted: Mutex<Wanted>,
     hasher: RandomState,
 }
 
@@ -44,7 +46,7 @@ impl Locks {
         lock
     }
 
-    fn wanted(&self) -> MutexGuard<'_, HashMap<u64, (Arc<AsyncMutex<()>>, usize)>> {
+    fn wanted(&self) -> MutexGuard<'_, Wanted> {
         self.wanted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -229,7 +229,7 @@ async fn an_approved_call_runs_though_its_run_has_closed_and_a_failed_one_needs_
         .finish(
             &request("", "").caller,
             &RunName::Named("r".into()),
-            "DONE: asked".into(),
+            "DONE: asked",
         )
         .await
         .unwrap();

@@ -26,7 +26,7 @@ async fn finish(bench: &Bench, run: &str, message: &str) -> String {
         .finish(
             &request("", "").caller,
             &RunName::Named(run.into()),
-            message.into(),
+            message,
         )
         .await
         .unwrap();

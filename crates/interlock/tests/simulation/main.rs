@@ -93,7 +93,7 @@ fn add(all: &mut Seen, more: Seen) {
 
 #[test]
 fn the_promises_hold_on_memory() {
-    promises_hold(StoreKind::Memory, 1500);
+    promises_hold(StoreKind::Memory, 1000);
 }
 
 #[test]

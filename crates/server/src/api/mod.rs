@@ -26,7 +26,7 @@ pub(crate) async fn openapi(State(doors): State<Doors>, headers: HeaderMap) -> H
     if access.is_on {
         doors
             .identify(
-                &access,
+                access,
                 bearer(&headers),
                 "any of the gateway's credentials, as Authorization: Bearer KEY",
             )

@@ -18,8 +18,10 @@ const BATCH: usize = 256;
 
 type Ended = std::result::Result<(), CommitError>;
 
+type Work = dyn FnOnce(&Connection, &mut Names, Millis) -> Result<()> + Send;
+
 struct Job {
-    work: Box<dyn FnOnce(&Connection, &mut Names, Millis) -> Result<()> + Send>,
+    work: Box<Work>,
     done: oneshot::Sender<Ended>,
 }
 

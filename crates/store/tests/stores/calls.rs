@@ -60,7 +60,7 @@ pub async fn a_stale_version_conflicts_and_writes_nothing(ledger: Fixture) {
             Some(CommitError::Conflict)
         );
     }
-    assert_eq!(ledger.ids(Filter::default()).await, [first.id.clone()]);
+    assert_eq!(ledger.ids(Filter::default()).await, [first.id.as_str()]);
     assert_eq!(bound(&*ledger.store, name("key")).await, [second]);
     let versions = ledger.store.versions(vec![first.id.clone(), "none".into()]);
     assert_eq!(versions.await.unwrap(), [(first.id, 2)]);
