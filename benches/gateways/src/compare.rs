@@ -148,17 +148,25 @@ pub async fn other_build(upstream: u16) {
         ("writes, `calls`", Door::Calls("pay_api")),
     ] {
         let targets = [&other, &ours].map(|gateway| target(name, door, &[gateway]));
-        let figures = in_turn(&targets).await;
-        let (other_loaded, other_alone) = figures[0];
-        let (loaded, alone) = figures[1];
+        // Many short turns, in both orders, since the machine's own speed drifts by more than builds differ.
+        let mut rounds = [Vec::new(), Vec::new()];
+        for round in 0..16 {
+            for which in [round % 2, 1 - round % 2] {
+                let loaded = targets[which].run(crate::load::CONNECTIONS, 0.4).await;
+                let alone = targets[which].run(1, 0.15).await;
+                rounds[which].push([loaded.rate, alone.p50, loaded.cpu_microseconds]);
+            }
+        }
+        let of =
+            |which: usize, figure: usize| median(rounds[which].iter().map(|round| round[figure]));
         println!(
             "| {name} | {:.0} | {:.0} | {:.3} | {:.3} | {:.0} | {:.0} |",
-            other_loaded.rate,
-            loaded.rate,
-            other_alone.p50,
-            alone.p50,
-            other_loaded.cpu_microseconds,
-            loaded.cpu_microseconds
+            of(0, 0),
+            of(1, 0),
+            of(0, 1),
+            of(1, 1),
+            of(0, 2),
+            of(1, 2),
         );
     }
 }

@@ -112,7 +112,8 @@ impl Target<'_> {
             times.len() as f64 / started.elapsed().as_secs_f64(),
         );
         // What was put off until after the answers is part of their cost, and must not fall on the next target.
-        tokio::time::sleep(Duration::from_millis(300)).await;
+        tokio::time::sleep(Duration::from_secs_f64(seconds / 10.0).min(Duration::from_millis(300)))
+            .await;
         times.sort_by(f64::total_cmp);
         let cpu_microseconds = (cpu() - cpu_before).as_secs_f64() * 1e6 / calls as f64;
         Figures {

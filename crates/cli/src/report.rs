@@ -90,6 +90,7 @@ pub fn call(call: Raw<'_>) {
     .to_owned();
     let paths = [
         ("tenant", "tenant"),
+        ("subject", "subject"),
         ("agent", "agent"),
         ("run", "run"),
         ("arguments", "arguments"),
@@ -116,6 +117,18 @@ pub fn call(call: Raw<'_>) {
             plain(detail(event)),
         ]
     }));
+    requests(&items(call, "requests"));
+}
+
+fn requests(requests: &[Raw<'_>]) {
+    if requests.is_empty() {
+        return;
+    }
+    let columns = ["at", "kind", "subject", "agent", "run", "arguments"];
+    let heading = Vec::from(columns.map(|name| cell(name.to_uppercase(), FAINT)));
+    let row = |request: &Raw| Vec::from(columns.map(|name| plain(text(*request, name))));
+    screen::say("");
+    screen::table([heading].into_iter().chain(requests.iter().map(row)));
 }
 
 fn detail(event: Raw<'_>) -> String {

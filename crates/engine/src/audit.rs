@@ -13,13 +13,15 @@ use tokio::time::{sleep, timeout};
 
 use crate::ledger::Ledger;
 
-/// The most of a read's arguments or result, or of a refused call's text, that is kept.
+/// The most that is kept of a refused call's text, and of the arguments or the result of a read
+/// that is in no run.
 pub(crate) const KEPT_BYTES: usize = 8192;
 
 /// What may wait while the store takes nothing. A record beyond it is lost, and counted.
 const MOST_BYTES: usize = 64 << 20;
 /// While the store works, callers are slowed down to keep the wait this short.
 const BACKLOG: usize = 4096;
+const BACKLOG_BYTES: usize = 16 << 20;
 const BATCH: usize = 512;
 /// Lets a batch gather, so that a busy gateway syncs rarely.
 const GATHER: Duration = Duration::from_millis(10);
@@ -68,9 +70,9 @@ impl Audit {
 
     /// Queues the record at once. The future waits if the store works and has fallen behind.
     pub fn record(&self, record: Record) -> impl Future<Output = ()> {
-        let waiting = self.queue(record);
+        let is_behind = self.queue(record);
         async move {
-            if waiting > BACKLOG && !self.shared.is_failing.load(Ordering::Relaxed) {
+            if is_behind && !self.shared.is_failing.load(Ordering::Relaxed) {
                 let mut done = self.shared.done.subscribe();
                 Box::pin(timeout(Duration::from_secs(1), done.changed()))
                     .await
@@ -79,14 +81,18 @@ impl Audit {
         }
     }
 
-    /// Gives the number of records that wait.
-    pub fn queue(&self, mut record: Record) -> usize {
-        shorten(&mut record);
-        let bytes = bytes_of(&record);
+    /// Says whether the store has fallen behind.
+    pub fn queue(&self, mut record: Record) -> bool {
         let mut buffer = self.shared.buffer();
+        // A later catalog may have a rule that reads a run's call.
+        let is_of_run = record.run.as_ref().is_some_and(|run| run.member.is_some());
+        if !is_of_run || buffer.bytes + bytes_of(&record) > MOST_BYTES / 2 {
+            shorten(&mut record);
+        }
+        let bytes = bytes_of(&record);
         if buffer.bytes + bytes > MOST_BYTES {
             self.shared.lose("too many are waiting for the ledger");
-            return buffer.records.len();
+            return true;
         }
         if buffer.records.is_empty() {
             self.shared.has_records.notify_one();
@@ -94,7 +100,7 @@ impl Audit {
         buffer.records.push_back(record);
         buffer.bytes += bytes;
         buffer.ever_queued += 1;
-        buffer.records.len()
+        buffer.records.len() > BACKLOG || buffer.bytes > BACKLOG_BYTES
     }
 
     /// Waits until all that was queued is written, for up to `patience`.

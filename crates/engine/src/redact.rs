@@ -95,7 +95,9 @@ impl Redactor<'_> {
             self.mask_json(&mut result);
             *output = Output::Value(result);
         }
-        if let Some(error) = &mut call.error {
+        let story = call.story.iter_mut();
+        let earlier_errors = story.filter_map(|event| event.error.as_deref_mut());
+        for error in earlier_errors.chain(&mut call.error) {
             self.mask_text(&mut error.message);
             if let Some(details) = &mut error.details {
                 self.mask_json(details);

@@ -3,7 +3,7 @@
 use interlock_contract::Effect;
 use interlock_json::{ObjectWriter, RawJson};
 use interlock_ledger::{
-    Call, Event, EventKind, Gate, Millis, Output, Problem, Request, State, Status, format_time,
+    Call, Event, EventKind, Gate, Millis, Output, Problem, Request, Run, State, Status, format_time,
 };
 
 use crate::answer::Answer;
@@ -105,6 +105,26 @@ impl CallView {
             first_sent_at: call.progress.sends.first_at,
             sensitive,
             state: call.state().clone(),
+        }
+    }
+
+    /// Shows it as it was asked for in `run`, if it has since been repeated in another.
+    pub(crate) fn show_as_in(&mut self, run: &Run) {
+        let repeats = self
+            .story
+            .iter()
+            .filter(|event| event.kind == EventKind::Repeated);
+        let repeats = repeats.filter_map(|event| event.request.as_deref());
+        let is_in_run = |request: &&Request| {
+            request.subject == run.subject && request.run.as_ref() == Some(&run.id)
+        };
+        let requests = [&self.first_request].into_iter().chain(repeats);
+        if let Some(request) = requests.rev().find(is_in_run).cloned() {
+            self.subject = request.subject;
+            self.agent = request.agent;
+            self.run = request.run;
+            self.arguments = request.arguments;
+            self.bound = request.bound;
         }
     }
 

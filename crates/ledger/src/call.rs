@@ -71,6 +71,10 @@ pub struct Sends {
     /// The attempts of which no byte left the gateway.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub never_left: u32,
+    /// For a call that failed and was repeated: the request that began the first attempt. It may
+    /// have to say that it never sent, after its lease is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeated_by: Option<Ticket>,
     /// When the first attempt began.
     pub first_at: Millis,
     /// Those that may have taken effect. While there is one, the call cannot fail.

@@ -4,6 +4,7 @@ use interlock_json::{ObjectWriter, RawJson, WriteJson, clip};
 use serde::{Deserialize, Serialize};
 
 use crate::intent::Intent;
+use crate::problem::Problem;
 use crate::time::{Millis, format_time};
 
 const LONGEST_NOTE: usize = 1000;
@@ -24,6 +25,9 @@ pub struct Event {
     /// The request that joined or repeated the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<Box<Request>>,
+    /// What a send failed with. The call itself keeps only its latest error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<Problem>>,
 }
 
 /// Who asked for a call, and with what.
@@ -95,6 +99,7 @@ impl Event {
             by: None,
             note: None,
             request: None,
+            error: None,
         }
     }
 
@@ -143,6 +148,7 @@ impl WriteJson for Event {
             .field("event", self.kind.name())
             .optional("by", self.by.as_ref())
             .optional("note", self.note.as_ref())
+            .optional("error", self.error.as_deref())
             .write_json(out);
     }
 }

@@ -104,8 +104,15 @@ impl Operation {
 
     /// `None` if `earlier` is equal. Otherwise the names that differ, less those that are bound.
     pub fn differences(&self, earlier: &Intent) -> Option<Vec<String>> {
-        let ours = self.all();
-        let theirs = compared(&self.contract, &earlier.all_arguments());
+        let mut ours = self.all();
+        let mut theirs = compared(&self.contract, &earlier.all_arguments());
+        // A `bind` that was added or dropped since is no difference that the caller has made.
+        ours.retain(|name, _| self.given.contains_key(*name) || theirs.contains_key(*name));
+        for name in earlier.bound_arguments().names() {
+            if !self.is_bound(name) && !self.given.contains_key(name) {
+                theirs.remove(name);
+            }
+        }
         let changed = ours
             .iter()
             .filter(|(name, value)| theirs.get(**name) != Some(value));

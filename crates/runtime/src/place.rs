@@ -93,9 +93,7 @@ impl StorePlace {
         match interlock_store::PostgresStore::open(url).await {
             Ok(store) => Ok(Arc::new(store)),
             Err(error) => Err(StartError::Other(format!(
-                "The store {self} cannot be opened: {error}. Check its URL and that the server runs. \
-                 TLS is verified: name a private authority with sslrootcert=FILE, or do without by \
-                 sslmode=disable."
+                "The store {self} cannot be opened: {error}."
             ))),
         }
     }

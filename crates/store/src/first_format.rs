@@ -238,6 +238,7 @@ impl OldCall {
         call.progress = Progress {
             state: self.state()?,
             sends: Sends {
+                repeated_by: None,
                 made: self.sends,
                 attempts: self.attempts,
                 never_left: 0,

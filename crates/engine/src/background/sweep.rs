@@ -13,7 +13,10 @@ use crate::ledger::patiently;
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 /// Keeps a backlog from having the store asked without pause.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
-const DUE_AT_ONCE: usize = 256;
+/// A sweep asks for twice as many calls as the last one found. Those that this process cannot take
+/// stay due, and must not hide the rest.
+const FEWEST_ASKED_FOR: usize = 256;
+const MOST_ASKED_FOR: usize = 32_768;
 
 /// How long an orphaned call waits for a gateway that has its tool, before it is left to a person.
 pub(super) const ORPHAN_WAIT_MS: Millis = 10 * 60_000;
@@ -21,8 +24,15 @@ pub(super) const ORPHAN_WAIT_MS: Millis = 10 * 60_000;
 impl Engine {
     pub(super) async fn sweep(&self) {
         let mut is_failing = false;
+        let mut limit = FEWEST_ASKED_FOR;
         loop {
-            let swept = self.sweep_once().await;
+            let swept = self.sweep_once(limit).await;
+            if let Ok(found) = swept {
+                if found >= limit && limit < MOST_ASKED_FOR {
+                    self.work_due.notify_one();
+                }
+                limit = (2 * found).clamp(FEWEST_ASKED_FOR, MOST_ASKED_FOR);
+            }
             if let (Err(error), false) = (&swept, is_failing) {
                 tracing::error!(
                     "approved and orphaned calls wait, since the ledger cannot be swept: {error}"
@@ -36,7 +46,8 @@ impl Engine {
         }
     }
 
-    async fn sweep_once(&self) -> Result<(), StoreError> {
+    /// Gives the number of calls that are due for work.
+    async fn sweep_once(&self, limit: usize) -> Result<usize, StoreError> {
         let mut kinds = vec![DueKind::Timeout];
         if self.has_capacity(Pool::Recovery) {
             kinds.extend([Work::Send, Work::Recover].map(DueKind::Work));
@@ -45,10 +56,14 @@ impl Engine {
             kinds.push(DueKind::Work(Work::Notify));
         }
         let mut timeouts = Vec::new();
-        for due in patiently(self.ledger.store.due(kinds, DUE_AT_ONCE)).await? {
+        let mut found = 0;
+        for due in patiently(self.ledger.store.due(kinds, limit)).await? {
             match due.kind {
                 DueKind::Timeout => timeouts.push(due),
-                DueKind::Work(work) => self.start_work(work, due),
+                DueKind::Work(work) => {
+                    found += 1;
+                    self.start_work(work, due);
+                }
             }
         }
         if !timeouts.is_empty() {
@@ -56,7 +71,7 @@ impl Engine {
             // A call whose lease has lapsed is now due for recovery.
             self.work_due.notify_one();
         }
-        Ok(())
+        Ok(found)
     }
 
     /// What this process cannot do, or has no capacity for, stays due.

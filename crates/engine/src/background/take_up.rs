@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use interlock_ledger::{
-    Call, CommitError, Input, Problem, RunKey, State, Ticket, Transaction, halt_obstacle,
+    Call, CommitError, Input, Millis, Problem, RunKey, State, Ticket, Transaction, halt_obstacle,
 };
 use tokio::time::Instant;
 
@@ -15,6 +15,10 @@ use crate::job::{Job, terms_of};
 use crate::ledger::{Receipt, Scope};
 use crate::registry::Registered;
 use crate::rules;
+
+/// How long an approved call that this process's contract would refuse is left to a gateway that
+/// has the contract under which it was approved. An operator who approves waits a little longer.
+const ROLLOUT_WAIT_MS: Millis = 1200;
 
 impl Engine {
     /// Says whether it has changed the call.
@@ -34,6 +38,10 @@ impl Engine {
         };
         let job = Job::of_stored(&generation, tool, &seen)
             .and_then(|job| tool.obstacle(self.now()).map_or(Ok(job), Err));
+
+        if job.is_err() && may_suit_another_gateway(&seen, tool, self.ledger.now()) {
+            return Ok(false);
+        }
 
         let mut scope = Scope::known_call(&seen);
         if matches!(seen.state(), State::Approved { .. })
@@ -140,6 +148,14 @@ fn tool_for<'a>(generation: &'a Generation, call: &Call) -> Option<&'a Arc<Regis
         Some(_) => generation.any_tool(&intent.tool),
         None => generation.own_tool(&intent.agent, &intent.tool),
     }
+}
+
+fn may_suit_another_gateway(call: &Call, tool: &Registered, now: Millis) -> bool {
+    let has_other_contract = call.terms().digest.as_ref() != Some(&tool.contract.digest);
+    let is_new_work = call
+        .work()
+        .is_some_and(|(_, since)| now < since + ROLLOUT_WAIT_MS);
+    has_other_contract && is_new_work
 }
 
 /// The run may have changed while the call waited for approval.

@@ -81,6 +81,9 @@ impl Engine {
 
         let mut calls = self.with_refusals(&run, &members).await?;
         self.add_stories(&mut calls).await?;
+        for call in &mut calls {
+            call.show_as_in(&run);
+        }
         Ok(RunView {
             story: patiently(self.ledger.store.run_story(run.name())).await?,
             halted_by: halts.into_iter().map(|halt| halt.tool).collect(),

@@ -157,15 +157,17 @@ impl Withdrawal {
             }
             // So does a new version of the failed call that it would have repeated.
             Some(stored) if stored.version < attempted.version => transaction.rewrite(id),
-            Some(_) => {
+            Some(stored) => {
+                let is_ours = attempted.version == 1
+                    || stored.progress.sends.repeated_by == Some(self.ticket);
                 transaction.offer(id, Input::Withdraw(self.ticket));
-                // If the lease has lapsed, the first send is still known never to have left.
-                if attempted.version == 1 && matches!(attempted.state(), State::Sending { .. }) {
+                // If the lease has lapsed, its send is still known never to have left.
+                if is_ours && matches!(attempted.state(), State::Sending { .. }) {
                     let verdict = Verdict::NotSent(Problem::ledger_unavailable());
                     transaction.offer(
                         id,
                         Input::Outcome {
-                            send: 1,
+                            send: attempted.progress.sends.made,
                             verdict,
                             policy: self.policy.clone(),
                         },

@@ -228,48 +228,6 @@ async fn a_repeat_by_another_subject_erases_nothing_of_the_first_request() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_gateway_that_lacks_the_tool_leaves_an_approved_call_to_one_that_has_it() {
-    let asking = Bench::new(&write("pay", "approval: always")).await;
-    let pending = asking.call("pay", KEY).await;
-    asking.store.set(Link::Dead);
-
-    let without_tool = write("other", "title: O");
-    let not_the_agents = write("pay", "approval: always")
-        + &without_tool
-        + "agents: { default: { tools: [other] } }";
-    let _also_lacks = asking.with_catalog(&not_the_agents).await;
-    let lacks = asking.with_catalog(&without_tool).await;
-    assert_eq!(
-        lacks.decide(&pending.id, Action::Approve).await,
-        "pending still_running"
-    );
-    pass("1m").await;
-
-    let has = asking.another_node().await;
-    pass("1s").await;
-    assert_eq!(has.status_of(&pending.id).await, Status::Succeeded);
-    assert_eq!(has.backend.sends("pay"), 1);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_orphan_whose_tool_no_gateway_has_is_left_to_a_person_in_the_end() {
-    let crashed = Bench::new(&write("pay", RESENT)).await;
-    crashed
-        .backend
-        .script("pay", [Step::After("20s", http(200, "{}"))]);
-    crashed.crash_during("1s", "pay", KEY).await;
-    let lacks = crashed.with_catalog(&write("other", "title: O")).await;
-    let id = &crashed.backend.sent()[0].call_id;
-    for (wait, needs_person) in [("9m", false), ("2m", true)] {
-        pass(wait).await;
-        assert_eq!(
-            lacks.engine.find(id).await.unwrap().needs_person(),
-            needs_person
-        );
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_refusal_that_says_to_retry_is_not_replayed_under_its_header() {
     let bench = Bench::new(&write("save", "rate_limit: { calls: 1, per: 1m }")).await;
     bench.call("save", "{}").await;
@@ -396,31 +354,6 @@ async fn an_unused_approval_covers_no_other_subject_and_can_be_taken_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_write_that_ran_is_replayed_after_its_contract_has_narrowed() {
-    let tool = |most| {
-        write(
-            "pay",
-            &format!(
-                "idempotency: {{ key: key }}, input: {{ required: [key], properties: {{ cents: {{ maximum: {most} }} }} }}"
-            ),
-        )
-    };
-    let wide = Bench::new(&tool(1000)).await;
-    assert_eq!(
-        wide.verdict("pay", r#"{"key":"k","cents":500}"#).await,
-        "succeeded"
-    );
-    let narrow = wide.with_catalog(&tool(100)).await;
-    for (arguments, expected) in [
-        (r#"{"key":"k","cents":500}"#, "succeeded replayed"),
-        (r#"{"key":"k","cents":600}"#, "refused arguments_invalid"),
-        (r#"{"key":"new","cents":500}"#, "refused arguments_invalid"),
-    ] {
-        assert_eq!(narrow.verdict("pay", arguments).await, expected);
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_check_holds_over_calls_that_two_gateways_make_in_one_run() {
     let once = "checks: [{ that: \"!calls.exists(c, c.tool == 'pay')\", else: Pay once. }]";
     let first = Bench::new(&write("pay", &format!("{KEYED}, {once}"))).await;
@@ -431,4 +364,25 @@ async fn a_check_holds_over_calls_that_two_gateways_make_in_one_run() {
     give_up_after("10ms", first.in_run("r", "pay", KEY)).await;
     let again = second.in_run("r", "pay", r#"{"key":"other"}"#).await;
     assert_eq!(verdict(&again), "refused check_failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_sends_reply_outlives_its_repeat() {
+    let bench = Bench::new(&write("pay", KEYED)).await;
+    let stolen = Step::Now(http(400, r#"{"why":"CARD_STOLEN"}"#));
+    bench.backend.script("pay", [stolen]);
+    assert_eq!(bench.verdict("pay", KEY).await, "failed upstream_error");
+    let paid = bench.call("pay", KEY).await;
+    assert_eq!(verdict(&paid), "succeeded");
+
+    let shown = bench
+        .engine
+        .find(&paid.id)
+        .await
+        .unwrap()
+        .in_full()
+        .finish();
+    let shown: Value = serde_json::from_str(shown.as_str()).unwrap();
+    let body = &shown["story"][1]["error"]["details"]["body"];
+    assert_eq!(*body, json!({ "why": "CARD_STOLEN" }));
 }

@@ -14,6 +14,7 @@ mod overload;
 mod parsing;
 mod retries;
 mod rollback;
+mod rollout;
 mod runs;
 mod same_operation;
 mod store_trouble;

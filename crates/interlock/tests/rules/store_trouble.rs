@@ -138,3 +138,22 @@ async fn a_call_that_could_yet_be_sent_is_refused_only_once_its_intent_is_known_
         assert_eq!(bench.verdict("pay", CALL).await, "unknown outcome_unknown");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_repeat_that_was_committed_unawares_is_taken_back_after_its_lease_too() {
+    let bench = Bench::new(&write("pay", KEYED)).await;
+    let _notes_the_lapse = bench.another_node().await;
+    bench.backend.script("pay", [Step::Now(http(400, ""))]);
+    assert_eq!(bench.verdict("pay", CALL).await, "failed upstream_error");
+
+    bench.store.set(Link::GoesDownAtCommit);
+    assert_eq!(
+        bench.verdict("pay", CALL).await,
+        "refused ledger_unavailable"
+    );
+    pass("8s").await;
+    bench.store.set(Link::Up);
+    pass("1s").await;
+    assert_eq!(bench.verdict("pay", CALL).await, "succeeded");
+    assert_eq!(bench.backend.sends("pay"), 2);
+}

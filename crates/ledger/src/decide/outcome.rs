@@ -114,10 +114,10 @@ fn failed(
 ) {
     next.close_send(send.number);
     if let Some(holder) = send.awaited_by {
-        next.tell(EventKind::Failed, &problem.code);
+        tell_failure(next, &problem.code, &problem);
         return retry::after_failure(next, holder, policy, problem, output);
     }
-    next.tell(EventKind::Failed, &format!("late: {}", problem.code));
+    tell_failure(next, &format!("late: {}", problem.code), &problem);
     let is_confirmed = next.call.progress.sends.confirmed;
     if send.was_ruled_out || is_confirmed || next.has_unconfirmed_send() {
         return;
@@ -128,6 +128,12 @@ fn failed(
     } else if is_open_to_answers(next.call.state()) {
         next.fail(problem, output);
     }
+}
+
+fn tell_failure(next: &mut Transition, note: &str, problem: &Problem) {
+    let mut event = Event::new(EventKind::Failed, next.now).noting(note);
+    event.error = Some(Box::new(problem.clone()));
+    next.events.push(event);
 }
 
 fn is_open_to_answers(state: &State) -> bool {

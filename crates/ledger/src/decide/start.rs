@@ -13,6 +13,9 @@ use crate::state::{State, Ticket};
 pub(super) fn send(next: &mut Transition, holder: Ticket, delivery: Delivery) {
     if *next.call.state() == State::Received {
         next.call.progress.delivery = delivery;
+        if next.call.progress.repeat.is_some() {
+            next.call.progress.sends.repeated_by = Some(holder);
+        }
         next.begin_send(holder);
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use interlock_ledger::StoreError;
 use serde_json::json;
 use tokio::time::timeout;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
@@ -39,6 +40,17 @@ pub(super) async fn migrate(connections: &Connections) -> Result<(), Failure> {
         }
     }
 
+    match migrate_in_turn(connections).await {
+        Err(Failure::Refused(why, state)) if state == SqlState::INSUFFICIENT_PRIVILEGE => {
+            let cure =
+                "its tables must be made or upgraded, so open it once with a role that owns them";
+            Err(Failure::Refused(format!("{why}; {cure}"), state))
+        }
+        ended => ended,
+    }
+}
+
+async fn migrate_in_turn(connections: &Connections) -> Result<(), Failure> {
     let client = connections.take().await?;
     let migration = Migration(&client);
     migration

@@ -49,7 +49,7 @@ impl PostgresStore {
     pub async fn open(url: &str) -> Result<Self, StoreError> {
         let mut address = Address::parse(url)?;
         let first = Connections::new(&address, 1)?;
-        fit_to_server(&first, &mut address).await?;
+        fit_to_server(&first, &mut address).await.map_err(advise)?;
         migrate::migrate(&first).await?;
         let clock = Arc::new(ServerClock::new(server_time(&first).await?));
         Ok(PostgresStore {
@@ -64,6 +64,13 @@ impl PostgresStore {
             listener: OnceLock::new(),
         })
     }
+}
+
+fn advise(failure: Failure) -> StoreError {
+    StoreError(format!(
+        "{failure}. Check its URL and that the server runs. TLS is verified: name a private \
+         authority with sslrootcert=FILE, or do without by sslmode=disable"
+    ))
 }
 
 async fn fit_to_server(connections: &Connections, address: &mut Address) -> Result<(), Failure> {

@@ -158,7 +158,8 @@ pub(super) async fn list(connections: &Connections, filter: &Filter) -> Result<V
     let output = if filter.with_output {
         "output"
     } else {
-        "NULL::text AS output"
+        // The damage may be in the output.
+        "CASE WHEN is_damaged THEN output END AS output"
     };
     let select = format!(
         "SELECT id, version, tenant, subject, tool, run, updated_at, joined_at, intent, record, {output}

@@ -140,7 +140,8 @@ fn select_calls(
     let output = if with_output {
         "coalesce(output, (SELECT text FROM outputs WHERE call = seq))"
     } else {
-        "NULL"
+        // The damage may be in the output.
+        "iif(is_damaged, coalesce(output, (SELECT text FROM outputs WHERE call = seq)), NULL)"
     };
     let mut select = file.prepare_cached(&format!(
         "SELECT id, version, tenant, subject, tool, run, updated_at, joined_at, intent, record, {output}

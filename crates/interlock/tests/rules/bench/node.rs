@@ -15,6 +15,8 @@ pub enum Link {
     Down,
     /// The next commit lands, and its reply is lost.
     LosesOneAcknowledgement,
+    /// The same, and it is then down.
+    GoesDownAtCommit,
     /// The next commit gets no reply, and lands at [`NodeStore::land_late_commit`].
     DelaysOneCommit,
     /// The next commit lands, and nothing is heard from then on.
@@ -96,12 +98,12 @@ impl Interceptor for NodeStore {
                 *self.late_commit.lock().unwrap() = Some(commit);
                 lost
             }
-            link @ (Link::LosesOneAcknowledgement | Link::DiesAtCommit) => {
+            link => {
                 self.shared.commit(commit).await?;
-                self.set(if link == Link::DiesAtCommit {
-                    Link::Dead
-                } else {
-                    Link::Up
+                self.set(match link {
+                    Link::DiesAtCommit => Link::Dead,
+                    Link::GoesDownAtCommit => Link::Down,
+                    _ => Link::Up,
                 });
                 lost
             }
