@@ -63,9 +63,7 @@ pub async fn all(upstream: u16) {
             }
             if matches!(neighbour, Neighbour::HangingWebhook) {
                 let url = format!("http://127.0.0.1:{upstream}/silent");
-                more += &format!(
-                    "webhook: {{ url: '{url}', secret: '${{INTERLOCK_OPERATOR_TOKEN}}' }}"
-                );
+                more += &format!("webhook: {{ url: '{url}', secret: sixteen-bytes-or-more }}");
             }
             let gateway = gateway::serve(&catalog(upstream, &more)).await;
             quiet_writes(&gateway).await;

@@ -23,8 +23,10 @@ const MOST_BYTES: usize = 64 << 20;
 const BACKLOG: usize = 4096;
 const BACKLOG_BYTES: usize = 16 << 20;
 const BATCH: usize = 512;
-/// Lets a batch gather, so that a busy gateway syncs rarely.
+/// Lets a batch gather, so that a busy gateway syncs rarely. After a large batch it waits longer.
 const GATHER: Duration = Duration::from_millis(10);
+const GATHER_WHEN_BUSY: Duration = Duration::from_millis(30);
+const LARGE_BATCH: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 /// After so many failures of one batch, the fault may be a record's and not the store's.
 const TRIES_BEFORE_SIFTING: u32 = 3;
@@ -133,6 +135,7 @@ impl Drop for Audit {
 
 impl Shared {
     async fn write_batches(self: Arc<Self>) {
+        let mut gather = GATHER;
         loop {
             let waiting = self.buffer().records.len();
             if waiting == 0 {
@@ -140,9 +143,14 @@ impl Shared {
                 continue;
             }
             if waiting < BATCH {
-                timeout(GATHER, self.is_awaited.notified()).await.ok();
+                timeout(gather, self.is_awaited.notified()).await.ok();
             }
             let batch = self.buffer().take_batch();
+            gather = if batch.len() < LARGE_BATCH {
+                GATHER
+            } else {
+                GATHER_WHEN_BUSY
+            };
             self.write(&batch).await;
             self.done.send_modify(|done| *done += batch.len() as u64);
         }
@@ -231,7 +239,13 @@ fn shorten(record: &mut Record) {
 fn bytes_of(record: &Record) -> usize {
     const OVERHEAD: usize = 2048;
     let call = &record.write.call;
+    let intent = &call.first_intent;
     OVERHEAD
-        + call.first_intent.arguments.as_str().len()
+        + intent.subject.len()
+        + intent
+            .claims
+            .as_ref()
+            .map_or(0, |claims| claims.as_str().len())
+        + intent.arguments.as_str().len()
         + call.output.as_ref().map_or(0, Output::bytes)
 }

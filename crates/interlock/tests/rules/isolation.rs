@@ -202,9 +202,11 @@ async fn reads_beyond_the_buffer_are_counted_as_lost() {
     bench.store.set(Link::Down);
     bench.call("look", "{}").await;
     pass("1s").await;
-    let arguments = format!(r#"{{"text":"{}"}}"#, "a".repeat(16_000));
-    for _ in 1..4000 {
-        bench.call("look", &arguments).await;
+    // Of all that a record holds, a subject takes the least work for its size.
+    let mut large = request("look", "{}");
+    large.caller.subject = "a".repeat(1 << 20);
+    for _ in 1..100 {
+        bench.engine.call(large.clone()).await;
     }
     let lost = bench.engine.records_lost();
     assert!(lost > 0);
@@ -217,7 +219,7 @@ async fn reads_beyond_the_buffer_are_counted_as_lost() {
         })
         .await
         .unwrap();
-    assert_eq!(recorded.len() as u64 + lost, 4000);
+    assert_eq!(recorded.len() as u64 + lost, 100);
 }
 
 #[tokio::test(start_paused = true)]

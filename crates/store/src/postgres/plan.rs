@@ -17,6 +17,7 @@ use crate::record::{CallRow, CommitRows, RunRow};
 pub(super) struct Batch {
     /// Keys of advisory locks.
     pub locks: BTreeSet<i64>,
+    pub meters: BTreeSet<i64>,
     /// The stored calls to lock.
     pub ids: Vec<String>,
     /// The names of the runs to lock.
@@ -57,6 +58,10 @@ impl Reply {
     }
 }
 
+fn lock_key(name: Digest) -> i64 {
+    i64::from_be_bytes(name.0.first_chunk().copied().unwrap_or_default())
+}
+
 impl Batch {
     pub fn add(&mut self, commit: &Commit) -> Result<(), StoreError> {
         let rows = CommitRows::of(commit)?;
@@ -94,12 +99,12 @@ impl Batch {
     fn add_locks(&mut self, commit: &Commit) {
         let expected = commit.expected_names.iter().map(|(name, _)| *name);
         let bound = commit.bind.iter().map(|(name, _)| *name);
-        let meters = commit.spends.iter().map(|spend| spend.name);
+
         let family = commit.run.as_ref().map(|change| change.key.family());
-        for name in expected.chain(bound).chain(meters).chain(family) {
-            let key = name.0.first_chunk().copied().unwrap_or_default();
-            self.locks.insert(i64::from_be_bytes(key));
-        }
+        self.locks
+            .extend(expected.chain(bound).chain(family).map(lock_key));
+        self.meters
+            .extend(commit.spends.iter().map(|spend| lock_key(spend.name)));
 
         for (id, version) in commit.expected_versions() {
             if version > 0 {

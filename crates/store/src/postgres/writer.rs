@@ -68,6 +68,8 @@ async fn serve(connections: &Connections, clock: &ServerClock, mut jobs: Vec<Job
     if jobs.is_empty() {
         return;
     }
+    // Those that lock a meter go last, so that they hold it briefly.
+    jobs.sort_by_key(|job| !job.commit.spends.is_empty());
     let commits: Vec<_> = jobs.iter().map(|job| &*job.commit).collect();
     let results = match commit_together(connections, clock, &commits).await {
         Ok(results) => results,
@@ -102,10 +104,11 @@ pub(super) async fn commit_together(
     let runs: Vec<_> = batch.runs.iter().map(|name| &name.0[..]).collect();
     let row = connections
         .query_one(
-            "SELECT interlock_commit($1, $2, $3, $4, $5::jsonb, $6)",
+            "SELECT interlock_commit($1, $2, $3, $4, $5, $6::jsonb, $7)",
             &[
                 (&VERSION, Type::INT4),
                 (&Vec::from_iter(&batch.locks), Type::INT8_ARRAY),
+                (&Vec::from_iter(&batch.meters), Type::INT8_ARRAY),
                 (&batch.ids, Type::TEXT_ARRAY),
                 (&runs, Type::BYTEA_ARRAY),
                 (&encode(&batch.plans)?, Type::TEXT),

@@ -15,13 +15,16 @@ BEGIN
         kept, 'strict $.slices[*] ? (@[0] > $oldest)', jsonb_build_object('oldest', now_ms - per_ms));
 END $$;
 
--- How long until a limit has room, or null if it has.
+-- How long until a limit allows another call, or null if it does now.
 CREATE FUNCTION interlock_wait(spend jsonb, now_ms bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     slices jsonb := interlock_slices(spend, now_ms);
     left_over bigint := spend->'calls';
 BEGIN
+    IF (SELECT sum(calls::bigint) FROM jsonb_path_query(slices, 'strict $[*][1]') calls) < left_over THEN
+        RETURN NULL;
+    END IF;
     FOR place IN REVERSE jsonb_array_length(slices) - 1 .. 0 LOOP
         left_over := left_over - (slices->place->1)::bigint;
         IF left_over <= 0 THEN
@@ -250,10 +253,11 @@ END $$;
 
 -- Names, meters and runs may not exist yet, so they get advisory locks. Calls get row locks, and
 -- then the runs that they are in. Each kind is taken in one order, so no two batches deadlock.
+-- Meters come last, and only once a plan needs one, since every gateway may be waiting for them.
 --
 -- The planner must not scan a table that was small when it last looked.
 CREATE FUNCTION interlock_commit(
-    format integer, locks bigint[], ids text[], runs bytea[], plans jsonb, outputs text[]
+    format integer, locks bigint[], meters bigint[], ids text[], runs bytea[], plans jsonb, outputs text[]
 ) RETURNS text LANGUAGE plpgsql
 SET lock_timeout = '4s' SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
@@ -285,6 +289,11 @@ BEGIN
     now_ms := interlock_clock();
     FOR place IN 0 .. jsonb_array_length(plans) - 1 LOOP
         plan := plans->place;
+        IF plan->'spends' != '[]' AND cardinality(meters) > 0 THEN
+            PERFORM pg_advisory_xact_lock(key) FROM unnest(meters) key;
+            meters := '{}';
+            now_ms := interlock_clock();
+        END IF;
         outcome := interlock_check(plan, now_ms);
         IF jsonb_typeof(outcome->'committed') = 'number' THEN
             PERFORM interlock_write(plan, outputs, now_ms);
