@@ -68,8 +68,6 @@ async fn serve(connections: &Connections, clock: &ServerClock, mut jobs: Vec<Job
     if jobs.is_empty() {
         return;
     }
-    // Those that lock a meter go last, so that they hold it briefly.
-    jobs.sort_by_key(|job| !job.commit.spends.is_empty());
     let commits: Vec<_> = jobs.iter().map(|job| &*job.commit).collect();
     let results = match commit_together(connections, clock, &commits).await {
         Ok(results) => results,

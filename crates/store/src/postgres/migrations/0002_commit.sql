@@ -1,57 +1,61 @@
 -- `Store::commit`, as one statement, so that no lock is held while a gateway thinks. `plan.rs` makes
 -- its arguments. `check.rs` does the same for the other stores.
 
--- The slices of a meter that still count, oldest first. See `Meter` in the ledger.
-CREATE FUNCTION interlock_slices(spend jsonb, now_ms bigint) RETURNS jsonb
+-- How long until a limit allows another call. If it does now, this gives null, and with `counts` it
+-- counts the call. It is `Meter::spend` of the ledger, on the arrays of `0002_finish.sql`.
+CREATE FUNCTION interlock_meter(spend jsonb, now_ms bigint, counts boolean) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    kept jsonb := (SELECT record::jsonb FROM interlock_meters WHERE name = decode(spend->>'name', 'hex'));
+    meter bytea := decode(spend->>'name', 'hex');
     per_ms bigint := spend->'per_ms';
+    most bigint := spend->'calls';
+    slice_times bigint[];
+    slice_totals bigint[];
+    oldest integer;
+    newest integer;
 BEGIN
-    IF kept IS NULL OR per_ms = 0 THEN
-        RETURN '[]';
+    SELECT times, totals INTO slice_times, slice_totals FROM interlock_meters WHERE name = meter;
+    IF NOT FOUND OR per_ms = 0 THEN
+        slice_times := '{}';
+        slice_totals := '{0}';
     END IF;
-    RETURN jsonb_path_query_array(
-        kept, 'strict $.slices[*] ? (@[0] > $oldest)', jsonb_build_object('oldest', now_ms - per_ms));
-END $$;
-
--- How long until a limit allows another call, or null if it does now.
-CREATE FUNCTION interlock_wait(spend jsonb, now_ms bigint) RETURNS bigint
-LANGUAGE plpgsql AS $$
-DECLARE
-    slices jsonb := interlock_slices(spend, now_ms);
-    left_over bigint := spend->'calls';
-BEGIN
-    IF (SELECT sum(calls::bigint) FROM jsonb_path_query(slices, 'strict $[*][1]') calls) < left_over THEN
+    oldest := width_bucket(now_ms - per_ms, slice_times) + 1;
+    newest := cardinality(slice_times);
+    IF slice_totals[newest + 1] - slice_totals[oldest] >= most THEN
+        RETURN slice_times[width_bucket(slice_totals[newest + 1] - most, slice_totals)] + per_ms - now_ms;
+    END IF;
+    IF NOT counts THEN
         RETURN NULL;
     END IF;
-    FOR place IN REVERSE jsonb_array_length(slices) - 1 .. 0 LOOP
-        left_over := left_over - (slices->place->1)::bigint;
-        IF left_over <= 0 THEN
-            RETURN (slices->place->0)::bigint + (spend->'per_ms')::bigint - now_ms;
-        END IF;
-    END LOOP;
+
+    IF newest >= oldest
+        AND slice_times[newest] / (spend->'slice_ms')::bigint >= now_ms / (spend->'slice_ms')::bigint
+    THEN
+        slice_times[newest] := greatest(slice_times[newest], now_ms);
+        slice_totals[newest + 1] := slice_totals[newest + 1] + 1;
+    ELSE
+        slice_times := slice_times || now_ms;
+        slice_totals := slice_totals || (slice_totals[newest + 1] + 1);
+    END IF;
+    INSERT INTO interlock_meters (name, expires_at, times, totals)
+    VALUES (meter, now_ms + per_ms, slice_times[oldest:], slice_totals[oldest:])
+    ON CONFLICT (name) DO UPDATE
+    SET expires_at = excluded.expires_at, times = excluded.times, totals = excluded.totals;
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION interlock_spend(spend jsonb, now_ms bigint) RETURNS void
+-- Counts a call under each of its limits. False if one of them was reached.
+CREATE FUNCTION interlock_spend(spends jsonb, now_ms bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
-    slices jsonb := interlock_slices(spend, now_ms);
-    last_at bigint := slices->(-1)->0;
-    width bigint := spend->'slice_ms';
-    expiry bigint := now_ms + (spend->'per_ms')::bigint;
-    newest jsonb := jsonb_build_array(now_ms, 1);
+    is_within boolean := true;
 BEGIN
-    IF last_at / width >= now_ms / width THEN
-        newest := jsonb_build_array(greatest(last_at, now_ms), (slices->(-1)->1)::bigint + 1);
-        slices := slices - (-1);
-    END IF;
-    INSERT INTO interlock_meters VALUES (
-        decode(spend->>'name', 'hex'),
-        expiry,
-        jsonb_build_object('expires_at', expiry, 'slices', slices || jsonb_build_array(newest)))
-    ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at, record = excluded.record;
+    FOR place IN 0 .. jsonb_array_length(spends) - 1 LOOP
+        IF interlock_meter(spends->place, now_ms, (spends->place->'is_first_of_meter')::boolean) IS NOT NULL THEN
+            is_within := false;
+        END IF;
+    END LOOP;
+    RETURN is_within;
 END $$;
 
 -- The revision of the run, or null if it is not as expected. See `ExpectedRun` in the ledger.
@@ -115,7 +119,7 @@ BEGIN
         END IF;
     END IF;
     FOR place IN 0 .. jsonb_array_length(plan->'spends') - 1 LOOP
-        wait_ms := interlock_wait(plan->'spends'->place, now_ms);
+        wait_ms := interlock_meter(plan->'spends'->place, now_ms, false);
         IF wait_ms >= coalesce((longest->'wait_ms')::bigint, 0) THEN
             longest := jsonb_build_object('index', place, 'wait_ms', wait_ms);
         END IF;
@@ -221,11 +225,6 @@ LANGUAGE plpgsql AS $$
 DECLARE
     item jsonb;
 BEGIN
-    FOR place IN 0 .. jsonb_array_length(plan->'spends') - 1 LOOP
-        IF (plan->'spends'->place->'is_first_of_meter')::boolean THEN
-            PERFORM interlock_spend(plan->'spends'->place, now_ms);
-        END IF;
-    END LOOP;
     FOR place IN 0 .. jsonb_array_length(plan->'writes') - 1 LOOP
         item := plan->'writes'->place;
         PERFORM interlock_write_call(item, outputs[(item->>'output_place')::integer]);
@@ -251,9 +250,52 @@ BEGIN
     END IF;
 END $$;
 
+-- Checks and writes each plan in turn. Without `has_meters`, its caller has yet to count the calls.
+CREATE FUNCTION interlock_apply(plans jsonb, outputs text[], now_ms bigint, has_meters boolean)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+    outcome jsonb;
+    outcomes jsonb := '[]';
+BEGIN
+    FOR place IN 0 .. jsonb_array_length(plans) - 1 LOOP
+        plan := plans->place;
+        outcome := interlock_check(plan, now_ms);
+        IF jsonb_typeof(outcome->'committed') = 'number' THEN
+            IF has_meters THEN
+                PERFORM interlock_spend(plan->'spends', now_ms);
+            END IF;
+            PERFORM interlock_write(plan, outputs, now_ms);
+        END IF;
+        outcomes := outcomes || jsonb_build_array(outcome);
+    END LOOP;
+    RETURN outcomes;
+END $$;
+
+-- Every gateway may be waiting for a meter, so it is locked only when all else is written. If a limit
+-- has been reached meanwhile, that is undone, and done again under the lock.
+CREATE FUNCTION interlock_apply_with_limits(
+    plans jsonb, outputs text[], meters bigint[], INOUT now_ms bigint, OUT outcomes jsonb
+) LANGUAGE plpgsql AS $$
+BEGIN
+    outcomes := interlock_apply(plans, outputs, now_ms, false);
+    PERFORM pg_advisory_xact_lock(key) FROM unnest(meters) key;
+    now_ms := interlock_clock();
+    FOR place IN 0 .. jsonb_array_length(plans) - 1 LOOP
+        CONTINUE WHEN jsonb_typeof(outcomes->place->'committed') IS DISTINCT FROM 'number';
+        IF NOT interlock_spend(plans->place->'spends', now_ms) THEN
+            RAISE SQLSTATE 'IL001';
+        END IF;
+    END LOOP;
+EXCEPTION WHEN SQLSTATE 'IL001' THEN
+    PERFORM pg_advisory_xact_lock(key) FROM unnest(meters) key;
+    now_ms := interlock_clock();
+    outcomes := interlock_apply(plans, outputs, now_ms, true);
+END $$;
+
 -- Names, meters and runs may not exist yet, so they get advisory locks. Calls get row locks, and
--- then the runs that they are in. Each kind is taken in one order, so no two batches deadlock.
--- Meters come last, and only once a plan needs one, since every gateway may be waiting for them.
+-- then the runs that they are in, and meters come last. Each kind is taken in one order, so no two
+-- batches deadlock.
 --
 -- The planner must not scan a table that was small when it last looked.
 CREATE FUNCTION interlock_commit(
@@ -263,9 +305,7 @@ SET lock_timeout = '4s' SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     now_ms bigint;
-    plan jsonb;
-    outcome jsonb;
-    outcomes jsonb := '[]';
+    outcomes jsonb;
 BEGIN
     IF format != (SELECT version FROM interlock_version) THEN
         RAISE 'a newer Interlock has upgraded this ledger; upgrade this gateway';
@@ -277,7 +317,9 @@ BEGIN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
 
-    PERFORM pg_advisory_xact_lock(key) FROM unnest(locks) key;
+    IF cardinality(locks) > 0 THEN
+        PERFORM pg_advisory_xact_lock(key) FROM unnest(locks) key;
+    END IF;
     IF cardinality(ids) > 0 THEN
         PERFORM FROM interlock_calls WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
         runs := runs || ARRAY(SELECT run FROM interlock_members WHERE call = ANY (ids));
@@ -287,18 +329,10 @@ BEGIN
     END IF;
 
     now_ms := interlock_clock();
-    FOR place IN 0 .. jsonb_array_length(plans) - 1 LOOP
-        plan := plans->place;
-        IF plan->'spends' != '[]' AND cardinality(meters) > 0 THEN
-            PERFORM pg_advisory_xact_lock(key) FROM unnest(meters) key;
-            meters := '{}';
-            now_ms := interlock_clock();
-        END IF;
-        outcome := interlock_check(plan, now_ms);
-        IF jsonb_typeof(outcome->'committed') = 'number' THEN
-            PERFORM interlock_write(plan, outputs, now_ms);
-        END IF;
-        outcomes := outcomes || jsonb_build_array(outcome);
-    END LOOP;
+    IF cardinality(meters) > 0 THEN
+        SELECT * INTO now_ms, outcomes FROM interlock_apply_with_limits(plans, outputs, meters, now_ms);
+    ELSE
+        outcomes := interlock_apply(plans, outputs, now_ms, false);
+    END IF;
     RETURN jsonb_build_object('now', now_ms, 'outcomes', outcomes);
 END $$;
