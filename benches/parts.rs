@@ -31,7 +31,13 @@ fn validation(bencher: Bencher) {
     let definition = r#"{"name":"pay","inputSchema":{"type":"object","required":["order","key"],"properties":{
         "order":{"type":"string","pattern":"^A[0-9]+$"},"cents":{"type":"integer","minimum":1},
         "note":{"type":"string","maxLength":500},"key":{"type":"string"}}}}"#;
-    let tool = Tool::wrapping("upstream", Raw::new(definition).unwrap(), None).unwrap();
+    let tool = Tool::wrapping(
+        "upstream",
+        Raw::new(definition).unwrap(),
+        Default::default(),
+    )
+    .unwrap()
+    .0;
     bencher
         .with_inputs(|| parse_object(&payment(1, 150), 64).unwrap())
         .bench_local_values(|given| tool.accept(given, 64, Variables::default).unwrap());
@@ -86,7 +92,11 @@ fn search_of_10_000_tools(bencher: Bencher) {
         let text = format!(
             r#"{{"name":"{name} {number}","description":"{summary}","inputSchema":{input}}}"#
         );
-        Arc::new(Tool::wrapping("upstream", Raw::new(&text).unwrap(), None).unwrap())
+        Arc::new(
+            Tool::wrapping("upstream", Raw::new(&text).unwrap(), Default::default())
+                .unwrap()
+                .0,
+        )
     };
     let catalog = Catalog::of_tools(
         (0..10_000).map(tool).collect::<Vec<_>>(),

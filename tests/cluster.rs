@@ -201,7 +201,11 @@ async fn tls_is_verified() {
         "sslmode=verify-full&sslrootcert={}/data/server.crt",
         database.folder.path().display()
     );
-    for (options, status) in [("sslmode=disable", 2), ("sslmode=require", 2), (&root, 0)] {
+    for (options, status) in [
+        ("sslmode=disable", 2),
+        ("sslmode=verify-full", 2),
+        (&root, 0),
+    ] {
         let ran = project(&backend, &format!("{}?{options}", database.url))
             .run(&["calls", "list"])
             .await;

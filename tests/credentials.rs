@@ -10,7 +10,7 @@ use interlock_engine::{Clock, SystemClock};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
-use crate::support::{Backend, Gateway, Project, eventually, verdict};
+use crate::support::{Backend, Gateway, Project, Scripted, eventually, reply, verdict};
 
 /// An identity provider with one key at a time.
 struct Provider {
@@ -364,6 +364,19 @@ async fn a_client_is_led_to_the_provider_whose_keys_may_rotate() {
         json!([found["resource"], found["authorization_servers"]]),
         json!(["https://interlock.example/mcp/support", [provider.url]])
     );
+    let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+    for (audience, expected) in [("support", 200), ("billing", 401)] {
+        let token =
+            provider.token(json!({ "aud": format!("https://interlock.example/mcp/{audience}") }));
+        let headers = [host[0], ("Authorization", &format!("Bearer {token}"))];
+        assert_eq!(
+            gateway
+                .send("POST /mcp/support", &headers, ping)
+                .await
+                .status,
+            expected
+        );
+    }
     assert_eq!(
         gateway
             .send("GET /healthz", &[("Host", "evil.example")], "")
@@ -405,4 +418,67 @@ async fn a_new_key_works_and_a_public_gateway_cannot_lose_its_auth() {
             expected
         );
     }
+}
+
+#[tokio::test]
+async fn an_es512_token_is_taken() {
+    let key =
+        EcdsaKeyPair::generate(&aws_lc_rs::signature::ECDSA_P521_SHA512_FIXED_SIGNING).unwrap();
+    let encode = |bytes: &[u8]| BASE64_URL_SAFE_NO_PAD.encode(bytes);
+    let [x, y] = [1..67, 67..133].map(|part| encode(&key.public_key().as_ref()[part]));
+    let keys = json!({ "keys": [{ "kty": "EC", "crv": "P-521", "alg": "ES512", "x": x, "y": y }] });
+    let provider = Scripted::start(move |_| reply(200, &[], keys.to_string())).await;
+    let project = Project::with_catalog(&format!(
+        "version: 1\nauth: {{ jwt: {{ issuer: me, audience: us, jwks_url: '{}' }} }}",
+        provider.url
+    ));
+    let gateway = project.serve().await;
+    let signed_part = |subject: &str| {
+        let claims = json!({ "iss": "me", "aud": "us", "sub": subject, "exp": SystemClock.now() / 1000 + 600 });
+        format!(
+            "{}.{}",
+            encode(br#"{"alg":"ES512"}"#),
+            encode(claims.to_string().as_bytes())
+        )
+    };
+    let genuine = signed_part("ada");
+    let signature = key
+        .sign(&aws_lc_rs::rand::SystemRandom::new(), genuine.as_bytes())
+        .unwrap();
+    for (part, expected) in [(genuine, 200), (signed_part("eve"), 401)] {
+        let token = format!("{part}.{}", encode(signature.as_ref()));
+        assert_eq!(
+            status(&gateway, "GET /v1/agents/default/tools", &token, "").await,
+            expected
+        );
+    }
+}
+
+#[tokio::test]
+async fn where_scopes_name_the_agents_a_client_is_told_which_to_ask_for() {
+    let (project, gateway, _backend, _provider) = company().await;
+    project.edit("agents_claim: agents", "agents_claim: scope");
+    let operator = [("Authorization", "Bearer operator-key")];
+    assert_eq!(
+        gateway
+            .send("POST /v1/admin/reload", &operator, "")
+            .await
+            .status,
+        200
+    );
+    let refused = gateway.send("POST /mcp/support", &[], "{}").await;
+    assert!(
+        refused.headers["www-authenticate"]
+            .to_str()
+            .unwrap()
+            .contains(r#"scope="support""#)
+    );
+    let found = gateway
+        .send(
+            "GET /.well-known/oauth-protected-resource/mcp/support",
+            &[],
+            "",
+        )
+        .await;
+    assert_eq!(found.json()["scopes_supported"], json!(["support"]));
 }

@@ -43,6 +43,11 @@ async fn the_official_sdks_read_guarded_replies_and_take_our_lists_and_results()
 }
 
 #[tokio::test]
+async fn the_sdks_of_vertex_bedrock_interactions_and_ollama_read_guarded_replies() {
+    run("clouds.py", &[]).await;
+}
+
+#[tokio::test]
 async fn every_recipe_of_the_docs_runs() {
     let printed = run(
         "recipes.py",

@@ -58,7 +58,7 @@ async fn faults_on_the_wire_get_their_outcomes_and_nothing_is_sent_twice() {
     let gateway = project.serve().await;
     let unknown = "unknown outcome_unknown";
     let cases = [
-        ("redirect", unknown),
+        ("redirect", "failed upstream_error"),
         ("half", unknown),
         ("busy", "failed upstream_error"),
         ("endless", "succeeded"),

@@ -57,7 +57,7 @@ async fn imported_operations_send_their_parameters_forms_and_credentials() {
     let read = json!({ "id": "a/1", "fields": ["x", "y"], "X_Locale": "de" });
     assert_eq!(
         sent(&project, &backend, "get_order", read).await,
-        "GET /orders/a%2F1?fields=x%2Cy"
+        "GET /orders/a%2F1?fields=x,y"
     );
     let write = json!({ "id": "1", "note": "a&b" });
     assert_eq!(
@@ -199,6 +199,21 @@ async fn petstore_and_adyen_operations_send_the_right_requests() {
     assert!(headers["x-api-key"] == "k" && headers.contains_key("idempotency-key"));
 }
 
+#[tokio::test]
+#[ignore = "needs INTERLOCK_TEST_DATA"]
+async fn each_of_adyens_example_bodies_is_sent_unchanged() {
+    let project = Project::empty();
+    let mut script = project.program(peers::python());
+    script.args([
+        &peers::script("openapi_examples.py"),
+        BINARY,
+        &outside_data("openapi/adyen-checkout-v71.json"),
+    ]);
+    let counts = Ran::of(&mut script).await.json();
+    assert!(counts["unchanged"].as_u64() > Some(50), "{counts}");
+    assert_eq!([&counts["changed"], &counts["refused"]], [&json!([]); 2]);
+}
+
 /// Its shell blocks run in order. Its one YAML block stands in for the tool of that name, and each `# →` comment
 /// must be in what is printed.
 #[tokio::test]
@@ -296,7 +311,7 @@ async fn a_second_api_keeps_its_own_address_and_odd_parameters_are_sent_as_they_
             json!({ "id": "a", "ids": [1, 2], "n": 5 })
         )
         .await,
-        r#"PUT /m/;id=a?ids=1%2C2 {"n":5}"#
+        r#"PUT /m/;id=a?ids=1,2 {"n":5}"#
     );
     assert_eq!(
         verdict(

@@ -249,7 +249,7 @@ async fn a_notice_is_signed_outlives_its_process_and_is_sent_until_it_is_taken()
     let more = format!(
         "  gated: {{ <<: *write, approval: always, run: {{ plugin: web, http: POST /blurt }} }}\nwebhook: {{ url: '{}/flaky', secret: whsec_{} }}",
         chat.url,
-        BASE64_STANDARD.encode([9; 24])
+        BASE64_STANDARD.encode([9; 25]).trim_end_matches('=')
     );
     let project = Project::with_catalog(&backend.catalog(&more));
     let pending = project.json(&["call", "gated"]).await;
@@ -260,7 +260,7 @@ async fn a_notice_is_signed_outlives_its_process_and_is_sent_until_it_is_taken()
         .await;
     eventually(async || chat.seen().len() >= 3).await;
 
-    let (seen, key) = (chat.seen(), hmac::Key::new(hmac::HMAC_SHA256, &[9; 24]));
+    let (seen, key) = (chat.seen(), hmac::Key::new(hmac::HMAC_SHA256, &[9; 25]));
     for (notice, kind) in seen
         .iter()
         .zip(["call.pending", "call.pending", "call.unknown"])

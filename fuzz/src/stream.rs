@@ -33,7 +33,7 @@ fn guarded(
     input: &[u8],
     chunk_size: usize,
 ) -> (Vec<u8>, Vec<Problem>, Result<(), Unusable>) {
-    let mut guard = Guard::new(format, 1 << 20, || RequestInfo::of(b"{}"));
+    let mut guard = Guard::new(format.into(), 1 << 20, || RequestInfo::of(b"{}"));
     input.chunks(chunk_size).for_each(|chunk| guard.push(chunk));
     let end = guard.finish(Ending::Complete);
     (

@@ -135,6 +135,7 @@ pub async fn send(
     headers: &[(&str, &str)],
     body: impl Into<Vec<u8>>,
 ) -> Result<Response, interlock_web::Failure> {
+    interlock_web::use_no_proxy();
     let (method, path) = route.split_once(' ').unwrap();
     let origin = Origin::new(
         url,

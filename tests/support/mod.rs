@@ -1,11 +1,13 @@
 //! A project folder with a catalog, and the binary run in it.
 
+mod api;
 mod backend;
 mod gateway;
 mod ledger;
 mod link;
 pub mod peers;
 mod postgres;
+mod scripted;
 mod stdio;
 
 use std::path::PathBuf;
@@ -16,11 +18,13 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-pub use backend::Backend;
+pub use api::Api;
+pub use backend::{Backend, Seen};
 pub use gateway::{Gateway, send};
 pub use ledger::Ledger;
 pub use link::{Faults, link_to};
 pub use postgres::Postgres;
+pub use scripted::{Scripted, gzip, reply};
 pub use stdio::StdioSession;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_interlock");
@@ -86,6 +90,10 @@ impl Project {
     /// Any program, in the project's folder, with a state directory of its own.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
+        // Every peer is on loopback, for which the gateway makes no exception.
+        for proxy in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
+            command.env_remove(proxy).env_remove(proxy.to_lowercase());
+        }
         command
             .current_dir(self.folder.path())
             .env("XDG_STATE_HOME", self.path("state"))

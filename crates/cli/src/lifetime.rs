@@ -11,7 +11,7 @@ use interlock_server::DoorRuntime;
 use interlock_server::{Doors, Exporter, Host, Listener};
 use tokio_util::sync::CancellationToken;
 
-use crate::failure::{Failure, Outcome, exit};
+use crate::failure::{Outcome, exit};
 use crate::token;
 
 /// How long the last answers get to reach their clients, once their calls have ended.
@@ -47,25 +47,23 @@ pub struct Signals {
 
 impl Signals {
     /// From here on, a signal no longer ends the process by itself.
-    #[cfg(unix)]
     pub fn catch() -> Self {
-        use tokio::signal::unix::{SignalKind, signal};
-        Signals {
-            streams: [
-                SignalKind::terminate(),
-                SignalKind::interrupt(),
-                SignalKind::hangup(),
-            ]
-            .into_iter()
-            .flat_map(signal)
-            .collect(),
-        }
+        Signals::of(true)
     }
 
-    /// SIGHUP no longer counts among them.
+    /// For a process that takes SIGHUP to mean a reload.
+    pub fn catch_all_but_hangups() -> Self {
+        Signals::of(false)
+    }
+
     #[cfg(unix)]
-    pub fn take_hangups(&mut self) -> Option<tokio::signal::unix::Signal> {
-        self.streams.pop()
+    fn of(has_hangups: bool) -> Self {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::terminate(), SignalKind::interrupt()].into_iter();
+        let kinds = kinds.chain(has_hangups.then(SignalKind::hangup));
+        Signals {
+            streams: kinds.flat_map(signal).collect(),
+        }
     }
 
     #[cfg(unix)]
@@ -84,7 +82,7 @@ impl Signals {
     }
 
     #[cfg(not(unix))]
-    pub fn catch() -> Self {
+    fn of(_: bool) -> Self {
         Signals {}
     }
 
@@ -104,7 +102,10 @@ pub async fn serve(
     if matches!(door, Door::Http(_)) && host.operator.is_none() {
         host.operator = token::operator(runtime)?;
     }
-    let exporter = Exporter::start(&interlock_runtime::environment).map_err(Failure::new)?;
+    let exporter = Exporter::start(&interlock_runtime::environment).unwrap_or_else(|why| {
+        tracing::warn!("no traces are exported. {why}");
+        None
+    });
     host.exporter.clone_from(&exporter);
     runtime.start_serving().await;
     let doors = Doors::new(runtime.clone(), host);

@@ -9,6 +9,7 @@ mod log;
 mod options;
 mod reload;
 mod report;
+mod resources;
 mod screen;
 mod server;
 mod token;
@@ -39,7 +40,10 @@ fn main() -> ExitCode {
     let outcome = runtime
         .map_err(|error| Failure::new(format!("No threads could be started: {error}.")))
         .and_then(|runtime| {
-            let outcome = runtime.block_on(commands::run(options));
+            let outcome = runtime.block_on(async {
+                resources::prepare();
+                commands::run(options).await
+            });
             // Not a plain drop, which would wait for a read of stdin to end.
             runtime.shutdown_timeout(LAST_WAIT);
             workers::stop(LAST_WAIT);

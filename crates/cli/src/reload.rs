@@ -11,8 +11,6 @@ use interlock_runtime::{Extension, Parts, StartError, environment};
 use interlock_server::DoorRuntime;
 use interlock_server::{DoorParts, Reload};
 
-use crate::lifetime::Signals;
-
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// What `serve` adds to a generation.
@@ -57,17 +55,33 @@ pub fn reloader(runtime: Arc<DoorRuntime>, path: PathBuf, serving: Serving) -> R
     })
 }
 
-pub fn on_hangup(reload: Reload, signals: &mut Signals) {
-    #[cfg(unix)]
-    if let Some(mut hangups) = signals.take_hangups() {
+/// SIGHUP. One that comes while the gateway starts is kept until it is up.
+pub struct Hangups(#[cfg(unix)] Option<tokio::signal::unix::Signal>);
+
+#[cfg(unix)]
+impl Hangups {
+    pub fn catch() -> Self {
+        use tokio::signal::unix::{SignalKind, signal};
+        Hangups(signal(SignalKind::hangup()).ok())
+    }
+
+    pub fn cause(self, reload: Reload) {
+        let Some(mut hangups) = self.0 else { return };
         tokio::spawn(async move {
             while hangups.recv().await.is_some() {
                 reload().await.ok();
             }
         });
     }
-    #[cfg(not(unix))]
-    drop((reload, signals));
+}
+
+#[cfg(not(unix))]
+impl Hangups {
+    pub fn catch() -> Self {
+        Hangups()
+    }
+
+    pub fn cause(self, _: Reload) {}
 }
 
 /// It looks, and is not told: that also sees a swapped symbolic link, and works on any file system.

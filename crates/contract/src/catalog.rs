@@ -21,6 +21,8 @@ pub struct Catalog {
     pub store: Option<Template>,
     /// `None` if callers need no credential.
     pub auth: Option<Auth>,
+    /// The origins of the web pages that may call it.
+    pub cors_origins: Vec<Template>,
     /// Whom to tell when a call needs a person.
     pub webhook: Option<Webhook>,
     /// How long a settled call, and its keys, are kept.
@@ -66,6 +68,7 @@ impl Catalog {
         Catalog {
             store: None,
             auth: None,
+            cors_origins: Vec::new(),
             webhook: None,
             retention,
             limits: Limits::default(),

@@ -153,6 +153,7 @@ impl Tool {
             .field("inputSchema", self.input.json())
             .optional("outputSchema", self.advertised_output())
             .field("annotations", annotations)
+            .optional("_meta", self.meta.as_ref())
             .finish()
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use interlock_json::printable;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource};
@@ -11,6 +11,18 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnost
 pub(crate) struct SourceFile {
     pub path: PathBuf,
     pub text: String,
+    /// Where each line ends. It is worked out for the first fault.
+    line_ends: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub fn new(path: &Path, text: String) -> Self {
+        SourceFile {
+            path: path.into(),
+            text,
+            line_ends: OnceLock::new(),
+        }
+    }
 }
 
 /// A stretch of a catalog file.
@@ -25,10 +37,7 @@ impl Location {
     /// The start of a file that has no text to show.
     pub fn whole_file(path: &Path) -> Self {
         Location {
-            file: Arc::new(SourceFile {
-                path: path.into(),
-                text: String::new(),
-            }),
+            file: Arc::new(SourceFile::new(path, String::new())),
             start: 0,
             end: 0,
         }
@@ -46,12 +55,13 @@ impl Location {
 
     /// The line on which it starts, counted from 1.
     pub fn line(&self) -> usize {
-        self.file
-            .text
-            .bytes()
-            .take(self.start)
-            .filter(|byte| *byte == b'\n')
-            .count()
+        let SourceFile {
+            text, line_ends, ..
+        } = &*self.file;
+        let find = || text.match_indices('\n').map(|(end, _)| end).collect();
+        line_ends
+            .get_or_init(find)
+            .partition_point(|end| *end < self.start)
             + 1
     }
 

@@ -47,8 +47,8 @@ pub use pattern::Pattern;
 pub use plugin::{Endpoint, Plugin, Program};
 pub use policy::{Approval, Check, FollowUp, OnUnknown, RateLimit, Reconcile, Retry, Scope};
 pub use read::{Declaration, LINT_WARNINGS};
-pub use route::{BodyFormat, HttpRoute, Run, Style};
-pub use schema::{Coercions, Schema, Violation};
+pub use route::{BodyFormat, HttpRoute, Part, RequestBody, Run, Style};
+pub use schema::{Coercions, NAMED_SCHEMA_KEYWORDS, SCHEMA_KEYWORDS, Schema, Violation};
 pub use search::{SearchIndex, Terms, words_of};
 pub use secrets::Secrets;
 pub use source::built_in_document;
@@ -57,3 +57,4 @@ pub use tool::{
     DeclaredError, Deprecation, Description, Effect, Forward, Idempotency, Identity, Next,
     OutputCap, Role, Tool, day_of,
 };
+pub use upstream::Wrapping;

@@ -68,6 +68,10 @@ pub struct Tool {
     pub output_schema: Option<Schema>,
     /// `None` if a result is shown whole, however long it is.
     pub output_cap: Option<OutputCap>,
+    /// Whether the text of an error that `errors` does not declare is kept from the model.
+    pub hides_undeclared_errors: bool,
+    /// The `_meta` of its MCP definition, such as an app's `ui`.
+    pub meta: Option<RawJson>,
     /// How a plugin runs it. Without one, the program that embeds the gateway must.
     pub run: Option<Run>,
     /// The contract as it was written, which the ledger keeps. For a wrapped tool, its MCP definition.

@@ -13,13 +13,23 @@ use crate::tool::{Description, Effect, Idempotency, OutputCap, Tool};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
+/// What `wrap`'s flags say of every tool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wrapping {
+    /// The cap on a result's text.
+    pub max_output: Option<usize>,
+    /// The readings that are tried on invalid arguments.
+    pub coerce: Coercions,
+}
+
 impl Tool {
-    /// Fails with the reason why the tool cannot be guarded.
+    /// Also gives a clause for each thing in the definition that had to be dropped. Fails with the
+    /// reason why the tool cannot be guarded.
     pub fn wrapping(
         plugin: &str,
         definition: Raw<'_>,
-        max_output: Option<usize>,
-    ) -> Result<Tool, String> {
+        Wrapping { max_output, coerce }: Wrapping,
+    ) -> Result<(Tool, Vec<String>), String> {
         let mut parsed = definition
             .parse()
             .map_err(|error| format!("its definition is bad JSON: {error}"))?;
@@ -45,8 +55,14 @@ impl Tool {
             .pointer_mut("/inputSchema")
             .ok_or("it has no inputSchema")?;
         Schema::require_object_root(schema)?;
-        let input = Schema::compile(with_defaults_optional(schema.clone()))
-            .map_err(|fault| format!("its inputSchema is unusable: {}", fault.message))?;
+        if let Some(root) = schema.as_object_mut() {
+            // Clients reject a whole list for this at a root.
+            root.retain(|keyword, value| keyword != "required" || value.as_array().is_some());
+        }
+        let (input, mut repairs) =
+            Schema::compile_leniently(with_defaults_optional(schema.clone()))
+                .map_err(|fault| format!("its inputSchema is unusable: {}", fault.message))?;
+        repairs.extend(drop_unusable_output_schema(&mut parsed));
 
         let summary = parsed
             .get("description")
@@ -64,7 +80,7 @@ impl Tool {
                 format!("{summary}\n\n{}", cap.in_words()).trim_start(),
             );
         }
-        Ok(Tool {
+        let tool = Tool {
             title: None,
             version: None,
             aliases: Vec::new(),
@@ -80,7 +96,7 @@ impl Tool {
             },
             input,
             input_with_bound: None,
-            coerce: Coercions::default(),
+            coerce,
             bind: Vec::new(),
             checks: Vec::new(),
             approval: None,
@@ -93,6 +109,11 @@ impl Tool {
             on_unknown: OnUnknown::Report,
             output_schema: None,
             output_cap,
+            hides_undeclared_errors: false,
+            meta: parsed
+                .get("_meta")
+                .filter(|meta| meta.as_object().is_some())
+                .map(Json::to_raw),
             run: Some(Run::Mcp {
                 plugin: plugin.into(),
                 tool: name.clone(),
@@ -101,8 +122,16 @@ impl Tool {
             digest: Digest::of(&[&parsed.canonical()]).to_string(),
             at: None,
             name,
-        })
+        };
+        Ok((tool, repairs))
     }
+}
+
+/// Clients compile every output schema, and reject the whole list for one that fails.
+fn drop_unusable_output_schema(definition: &mut Json) -> Option<String> {
+    let fault = Schema::compile(definition.get("outputSchema")?.clone()).err()?;
+    definition.as_object_mut()?.remove("outputSchema");
+    Some(format!("the outputSchema is dropped: {}", fault.message))
 }
 
 /// Schema generators list a property as required although the server fills in its default.

@@ -8,7 +8,7 @@ use interlock_json::{EventStream, EventTooLarge, RawJson, ServerEvent};
 #[derive(Clone, Debug)]
 pub(crate) enum Event {
     Sent(ServerEvent),
-    /// An item of a JSON array, as Gemini streams without `alt=sse`.
+    /// An item of a JSON array, as Gemini streams without `alt=sse`, or a line of JSON with its end.
     Item(Vec<u8>),
     Made {
         name: Option<String>,
@@ -19,6 +19,8 @@ pub(crate) enum Event {
 pub(crate) struct Splitter {
     framing: Framing,
     max_bytes: usize,
+    /// Whether an object at the start may be the first of many.
+    takes_lines: bool,
 }
 
 enum Framing {
@@ -26,6 +28,7 @@ enum Framing {
     Whole(Vec<u8>),
     Events(EventStream),
     Array(Items),
+    Lines(Items),
 }
 
 /// What is left when the bytes end.
@@ -100,6 +103,15 @@ impl Splitter {
         Splitter {
             framing: Framing::Undecided(Vec::new()),
             max_bytes,
+            takes_lines: false,
+        }
+    }
+
+    /// For a reply that may have a JSON object on each line.
+    pub fn of_lines(max_bytes: usize) -> Self {
+        Splitter {
+            takes_lines: true,
+            ..Splitter::new(max_bytes)
         }
     }
 
@@ -117,6 +129,7 @@ impl Splitter {
                     return self.push(&chunk[first + 1..]);
                 }
                 self.framing = match chunk[first] {
+                    b'{' if self.takes_lines => Framing::Lines(Items::default()),
                     b'{' => Framing::Whole(Vec::new()),
                     _ => Framing::Events(EventStream::new(self.max_bytes)),
                 };
@@ -125,7 +138,7 @@ impl Splitter {
             }
             Framing::Whole(bytes) => bytes.extend_from_slice(chunk),
             Framing::Events(events) => events.push(chunk),
-            Framing::Array(items) => items.push(chunk),
+            Framing::Array(items) | Framing::Lines(items) => items.push(chunk),
         }
     }
 
@@ -133,6 +146,7 @@ impl Splitter {
         match &mut self.framing {
             Framing::Events(events) => Ok(events.next_event()?.map(Event::Sent)),
             Framing::Array(items) => Ok(items.next_item().map(Event::Item)),
+            Framing::Lines(lines) => Ok(lines.next_line().map(Event::Item)),
             Framing::Undecided(_) | Framing::Whole(_) => Ok(None),
         }
     }
@@ -141,7 +155,7 @@ impl Splitter {
         match &self.framing {
             Framing::Undecided(bytes) | Framing::Whole(bytes) => bytes.len(),
             Framing::Events(events) => events.buffered_bytes(),
-            Framing::Array(items) => items.buffer.len() - items.start,
+            Framing::Array(items) | Framing::Lines(items) => items.buffer.len() - items.start,
         }
     }
 
@@ -159,6 +173,9 @@ impl Splitter {
             Framing::Events(events) => Frame::Last(Event::Sent(events.into_rest())),
             Framing::Array(items) if items.is_closed => Frame::Last(Event::Item(Vec::new())),
             Framing::Array(_) => Frame::Broken,
+            Framing::Lines(mut lines) => {
+                Frame::Last(Event::Item(lines.buffer.split_off(lines.start)))
+            }
         }
     }
 }
@@ -172,28 +189,41 @@ impl Items {
 
     /// An item is given as soon as it closes: the comma may come only with the next.
     fn next_item(&mut self) -> Option<Vec<u8>> {
-        while let Some(&byte) = self.buffer.get(self.scanned) {
-            self.scanned += 1;
-            match (self.in_string, byte) {
-                (true, _) if self.escaped => self.escaped = false,
-                (true, b'\\') => self.escaped = true,
-                (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => self.depth += 1,
-                (false, b'}' | b']') if self.depth == 1 => {
-                    self.depth = 0;
-                    return Some(
-                        self.buffer[std::mem::replace(&mut self.start, self.scanned)..self.scanned]
-                            .into(),
-                    );
-                }
-                (false, b'}' | b']') if self.depth > 1 => self.depth -= 1,
-                (false, b']') => self.is_closed = true,
-                _ => {}
+        loop {
+            let was_open = self.depth > 0;
+            let byte = self.scan()?;
+            if self.depth == 0 && was_open {
+                return Some(self.take());
             }
             if self.depth == 0 {
+                self.is_closed |= byte == b']' && !self.in_string;
                 self.start = self.scanned;
             }
         }
-        None
+    }
+
+    /// A line break inside an object does not end it.
+    fn next_line(&mut self) -> Option<Vec<u8>> {
+        while self.scan()? != b'\n' || self.depth > 0 {}
+        Some(self.take())
+    }
+
+    fn scan(&mut self) -> Option<u8> {
+        let byte = *self.buffer.get(self.scanned)?;
+        self.scanned += 1;
+        match (self.in_string, byte) {
+            (true, _) if self.escaped => self.escaped = false,
+            (true, b'\\') => self.escaped = true,
+            (_, b'"') => self.in_string = !self.in_string,
+            (false, b'{' | b'[') => self.depth += 1,
+            (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(byte)
+    }
+
+    fn take(&mut self) -> Vec<u8> {
+        let start = std::mem::replace(&mut self.start, self.scanned);
+        self.buffer[start..self.scanned].into()
     }
 }

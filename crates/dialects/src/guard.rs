@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use interlock_json::ServerEvent;
 
-use crate::format::Format;
+use crate::api::Api;
 use crate::frames::{Event, Frame, Splitter};
 use crate::problem::Withheld;
 use crate::providers::{Handling, Verdicts};
@@ -59,14 +59,17 @@ impl Guard {
     /// It holds back at most about `max_bytes`. `asked` reads the request, and is called only if the reply
     /// has calls.
     pub fn new(
-        format: Format,
+        api: Api,
         max_bytes: usize,
         asked: impl FnOnce() -> RequestInfo + Send + 'static,
     ) -> Self {
         Guard {
-            reading: Reading::new(format),
+            reading: Reading::new(api),
             asked: LazyLock::new(Box::new(asked)),
-            splitter: Splitter::new(max_bytes),
+            splitter: match api {
+                Api::Ollama => Splitter::of_lines(max_bytes),
+                _ => Splitter::new(max_bytes),
+            },
             held: Vec::new(),
             held_bytes: 0,
             max_bytes,
@@ -104,11 +107,14 @@ impl Guard {
 
     /// Adds bytes that mean nothing to the client, but that the connection lives.
     pub fn keep_alive(&mut self) {
-        self.output.extend_from_slice(match self.reading.format {
+        self.output.extend_from_slice(match self.reading.api {
+            // Its clients parse every line, so a space can stand only before another.
+            Api::Ollama if self.has_concluded => b"",
+            Api::Ollama => b" ",
             _ if !self.splitter.is_events() => b"\n",
-            Format::Anthropic => b"event: ping\ndata: {\"type\": \"ping\"}\n\n",
+            Api::Anthropic => b"event: ping\ndata: {\"type\": \"ping\"}\n\n",
             // Google's SDK takes a comment for JSON.
-            Format::Gemini => b"\n",
+            Api::Gemini => b"\n",
             _ => b": keep-alive\n\n",
         });
     }
@@ -156,7 +162,7 @@ impl Guard {
     fn take_whole(&mut self, body: Vec<u8>) -> Result<(), Unusable> {
         let text = String::from_utf8_lossy(&body);
         let members = self.reading.take_whole(&text);
-        let may_hold_call = || self.reading.format.may_hold_call(&text);
+        let may_hold_call = || self.reading.api.may_hold_call(&text);
         if (members.is_err() || self.reading.seen.has_unreadable) && may_hold_call() {
             return Err(Unusable::Unreadable);
         }
@@ -219,6 +225,10 @@ impl Guard {
         self.has_concluded |= self.reading.seen.has_calls();
         let verdicts = self.judge();
         self.has_released_calls |= self.reading.seen.has_calls() && verdicts.is_empty();
+        if verdicts.len() < self.reading.seen.choices.len() {
+            let held = std::mem::take(&mut self.held);
+            self.held = self.reading.dialect.in_standard_form(held);
+        }
         if !verdicts.is_empty() {
             let held = std::mem::take(&mut self.held);
             self.held =
@@ -229,7 +239,7 @@ impl Guard {
             self.withheld.extend(verdicts.into_values());
         }
         self.release();
-        self.reading = Reading::new(self.reading.format);
+        self.reading = Reading::new(self.reading.api);
     }
 
     fn judge(&self) -> Verdicts {
@@ -262,6 +272,9 @@ impl Guard {
                 out.extend_from_slice(if *written == 0 { b"[" } else { b",\r\n" });
                 out.extend_from_slice(event.bytes());
                 *written += 1;
+            }
+            (None, Event::Made { data, .. }) if self.reading.api == Api::Ollama => {
+                out.extend_from_slice(format!("{data}\n").as_bytes());
             }
             (None, Event::Made { name, data }) => {
                 let name = name

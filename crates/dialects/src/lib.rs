@@ -5,7 +5,9 @@
 
 #![warn(missing_docs)]
 
+mod api;
 mod call;
+mod endpoint;
 mod export;
 mod format;
 mod frames;
@@ -13,16 +15,24 @@ mod guard;
 mod problem;
 mod providers;
 mod reading;
+mod recognise;
 mod request;
 mod results;
 mod seen;
+mod stop;
 mod turn;
+mod usage;
 
+pub use api::Api;
 pub use call::ToolCall;
+pub use endpoint::Endpoint;
 pub use export::{Export, Finding, Restorer, legal_tool_name};
 pub use format::Format;
 pub use guard::{Ending, Guard, Unusable};
 pub use problem::{Problem, Withheld};
-pub use request::RequestInfo;
+pub use providers::request_with_plain_notices;
+pub use recognise::{Recogniser, Shape};
+pub use request::{RequestInfo, offers_tools};
 pub use results::{Image, ToolOutcome, result_messages};
+pub use stop::is_clean_stop;
 pub use turn::Turn;

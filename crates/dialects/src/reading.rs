@@ -2,25 +2,26 @@
 
 use interlock_json::Members;
 
+use crate::api::Api;
 use crate::call::ToolCall;
-use crate::format::Format;
 use crate::frames::Event;
 use crate::problem::Problem;
 use crate::providers;
 use crate::providers::{Dialect, Handling};
 use crate::seen::{Choice, MAX_CALLS, Seen};
+use crate::stop::is_clean_stop;
 
 pub(crate) struct Reading {
-    pub format: Format,
+    pub api: Api,
     pub dialect: Box<dyn Dialect>,
     pub seen: Seen,
 }
 
 impl Reading {
-    pub fn new(format: Format) -> Self {
+    pub fn new(api: Api) -> Self {
         Reading {
-            format,
-            dialect: providers::dialect(format),
+            api,
+            dialect: providers::dialect(api),
             seen: Seen::default(),
         }
     }
@@ -70,7 +71,7 @@ impl Reading {
 
     /// Not by its data alone: clients also go by an event's name, and some read lines that are no field.
     pub fn may_hold_call(&self, event: &Event) -> bool {
-        self.format
+        self.api
             .may_hold_call(&String::from_utf8_lossy(event.bytes()))
     }
 
@@ -84,36 +85,31 @@ impl Reading {
         // Usage is summed over the choices.
         let cap = cap.into_iter().chain(seen.cap).filter(|cap| *cap > 0).min();
         let cap = cap.map(|cap| cap.saturating_mul(seen.choices.len() as u64));
-        let problem = move |choice: &Choice| match &choice.stop {
-            _ if seen.is_too_large || choice.calls.len() > MAX_CALLS => Some(Problem::TooLarge),
-            Some(stop) if !self.format.clean_stops().contains(&stop.as_str()) => {
-                Some(Problem::Stop(stop.clone()))
-            }
-            stop if stop.is_none() || !choice.has_ended || seen.is_broken || seen.has_failed => {
-                Some(Problem::NoEnd)
-            }
-            _ if seen.has_unreadable => Some(Problem::Unreadable),
-            _ if cap
-                .zip(seen.output_tokens)
-                .is_some_and(|(cap, used)| used >= cap) =>
-            {
-                Some(Problem::TokenCap)
-            }
-            _ if choice
-                .calls
-                .iter()
-                .any(|call| call.is_cut(|| takes_arguments(&call.name))) =>
-            {
-                Some(Problem::Unfinished)
-            }
-            _ => choice
-                .calls
-                .iter()
-                .any(ToolCall::is_malformed)
-                .then_some(Problem::Malformed),
-        };
+        let problem = move |choice| problem_of(choice, seen, cap, takes_arguments);
         seen.choices
             .iter()
             .map(move |(index, choice)| (*index, problem(choice)))
     }
+}
+
+fn problem_of(
+    choice: &Choice,
+    seen: &Seen,
+    cap: Option<u64>,
+    takes_arguments: &dyn Fn(&str) -> bool,
+) -> Option<Problem> {
+    let is_cut = |call: &ToolCall| call.is_cut(|| takes_arguments(&call.name));
+    Some(match &choice.stop {
+        _ if choice.calls.len() > MAX_CALLS => Problem::TooManyCalls,
+        _ if seen.is_too_large => Problem::TooLarge,
+        Some(stop) if !is_clean_stop(stop) => Problem::Stop(stop.clone()),
+        _ if seen.is_broken || seen.has_failed => Problem::NoEnd,
+        None => Problem::NoStop,
+        _ if !choice.has_ended => Problem::NoEnd,
+        _ if seen.has_unreadable => Problem::Unreadable,
+        _ if cap.is_some_and(|cap| seen.usage.reaches(cap)) => Problem::TokenCap,
+        _ if choice.calls.iter().any(is_cut) => Problem::Unfinished,
+        _ if choice.calls.iter().any(ToolCall::is_malformed) => Problem::Malformed,
+        _ => return None,
+    })
 }

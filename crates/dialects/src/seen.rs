@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::call::ToolCall;
-use crate::format::Format;
+use crate::stop::{is_clean_stop, is_policy_stop};
+use crate::usage::Usage;
 
 const MAX_CHOICES: u64 = 128;
 
@@ -13,7 +14,7 @@ pub(crate) const MAX_CALLS: usize = 1024;
 pub(crate) struct Seen {
     /// Only OpenAI Chat and Gemini can have more than one.
     pub choices: BTreeMap<u64, Choice>,
-    pub output_tokens: Option<u64>,
+    pub usage: Usage,
     /// The request's cap, if the reply repeats it.
     pub cap: Option<u64>,
     /// What the dialect keeps of events that have passed.
@@ -31,7 +32,7 @@ pub(crate) struct Seen {
 #[derive(Default)]
 pub(crate) struct Choice {
     pub calls: Vec<ToolCall>,
-    /// The first that is not clean, or else the last.
+    /// A policy's stop, or else the first that is not clean, or else the last.
     pub stop: Option<String>,
     pub has_ended: bool,
 }
@@ -48,27 +49,18 @@ impl Seen {
     pub fn has_calls(&self) -> bool {
         self.suspects_call || self.choices.values().any(|choice| !choice.calls.is_empty())
     }
-
-    /// Counts only grow, and some servers send a zero before or after the true one.
-    pub fn count_tokens(&mut self, tokens: Option<u64>) {
-        self.output_tokens = self.output_tokens.max(tokens);
-    }
 }
 
 impl Choice {
-    pub fn stop_with(&mut self, value: &str, format: Format) {
-        if self
-            .stop
-            .as_deref()
-            .is_none_or(|first| format.clean_stops().contains(&first))
-        {
+    pub fn stop_with(&mut self, value: &str) {
+        if is_policy_stop(value) || self.stop.as_deref().is_none_or(is_clean_stop) {
             self.stop = Some(value.into());
         }
     }
 
-    pub fn end_with(&mut self, value: Option<impl AsRef<str>>, format: Format) {
+    pub fn end_with(&mut self, value: Option<impl AsRef<str>>) {
         if let Some(value) = value {
-            self.stop_with(value.as_ref(), format);
+            self.stop_with(value.as_ref());
             self.has_ended = true;
         }
     }

@@ -26,7 +26,8 @@ impl Turn {
         cap: Option<u64>,
         takes_arguments: &dyn Fn(&str) -> bool,
     ) -> Result<Turn, String> {
-        let (mut reading, mut splitter) = (Reading::new(format), Splitter::new(usize::MAX));
+        let mut reading = Reading::new(format.into());
+        let mut splitter = Splitter::new(usize::MAX);
         splitter.push(body.as_bytes());
         while let Ok(Some(event)) = splitter.next_event() {
             reading.take_event(&event);

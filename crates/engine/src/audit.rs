@@ -145,7 +145,9 @@ impl Shared {
             if waiting < BATCH {
                 timeout(gather, self.is_awaited.notified()).await.ok();
             }
-            let batch = self.buffer().take_batch();
+            let mut batch = self.buffer().take_batch();
+            self.ledger.place_in_runs(&mut batch).await;
+            let batch: Arc<[Record]> = batch.into();
             gather = if batch.len() < LARGE_BATCH {
                 GATHER
             } else {
@@ -206,8 +208,8 @@ impl Shared {
 }
 
 impl Buffer {
-    fn take_batch(&mut self) -> Arc<[Record]> {
-        let batch: Arc<[Record]> = self
+    fn take_batch(&mut self) -> Vec<Record> {
+        let batch: Vec<_> = self
             .records
             .drain(..self.records.len().min(BATCH))
             .collect();

@@ -78,8 +78,10 @@ pub enum Report {
 pub struct Reply {
     /// Whether it is a success.
     pub signal: Signal,
-    /// `None` if it was over the limit, and was not read.
+    /// `None` if it was over the limit, or was an error's body that broke off.
     pub output: Option<Output>,
+    /// A sentence on what the reply says outside its output, such as where it redirects.
+    pub remark: Option<String>,
     /// How long the tool asks to be left alone.
     pub retry_after: Option<Duration>,
 }
@@ -134,6 +136,7 @@ impl Report {
     /// A reply that was read whole.
     pub fn answered(signal: Signal, output: Output) -> Self {
         Report::Answered(Reply {
+            remark: None,
             signal,
             output: Some(output),
             retry_after: None,

@@ -22,6 +22,8 @@ pub struct CallRequest {
     pub arguments: ArgumentText,
     /// Why the model stopped, in its provider's words.
     pub stop_reason: Option<String>,
+    /// Why no call of its turn may run, if the door has read the whole turn.
+    pub turn_problem: Option<interlock_dialects::Problem>,
     /// The run that it belongs to.
     pub run: Option<RunName>,
     /// Its `Idempotency-Key` header.
@@ -66,6 +68,7 @@ impl CallRequest {
             tool: tool.into(),
             arguments: ArgumentText::Text(arguments.into()),
             stop_reason: None,
+            turn_problem: None,
             run: None,
             request_key: None,
             meta: None,

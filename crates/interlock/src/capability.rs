@@ -135,6 +135,7 @@ impl<C: Capability> engine::Capability for Adapter<C> {
             .await
         {
             Ok(result) => Report::Answered(engine::Reply {
+                remark: None,
                 signal: Signal::Success,
                 output: (result.len() <= attempt.max_reply_bytes)
                     .then(|| Output::from_body(result.as_bytes())),

@@ -71,6 +71,7 @@ kinds! {
     Succeeded = "succeeded": "The tool answered a send with success.",
     Failed = "failed": "A send took no effect.",
     Lost = "lost": "A send got no answer.",
+    Said = "said": "What the tool said of an error, which the contract keeps from the model.",
     Replayed = "replayed": "An equal request joined the call.",
     Repeated = "repeated": "An equal request had the failed call sent again.",
     Gated = "gated": "The call began to wait for approval.",

@@ -46,7 +46,7 @@ pub use problem::{Problem, code};
 pub use rate::{Meter, Spend};
 pub use run::{Ending, Member, Run, RunKey, RunState};
 pub use run_rules::{
-    Finish, closed_or_spent, count_in_run, finish, halt_obstacle, resume, run_obstacle,
+    Finish, closed_or_spent, count_in_run, current_run, finish, halt_obstacle, resume, run_obstacle,
 };
 pub use state::{Lease, Notice, State, Status, Step, Ticket};
 pub use store::{

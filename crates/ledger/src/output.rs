@@ -11,14 +11,18 @@ use serde::{Deserialize, Serialize};
 pub enum Output {
     /// Any JSON value. Text that was not JSON is a string.
     Value(RawJson),
-    /// An MCP tool's whole result.
+    /// An MCP tool's whole result, or bytes in that shape.
     Mcp(RawJson),
 }
 
 impl Output {
     /// A body is parsed if it is JSON, and is text otherwise.
     pub fn from_body(body: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(body);
+        Output::from_text(&String::from_utf8_lossy(body))
+    }
+
+    /// As [`Output::from_body`], for a body that has been decoded.
+    pub fn from_text(text: &str) -> Self {
         let value = Raw::new(text.trim_start_matches('\u{feff}'))
             .map_or_else(|_| text.to_raw(), |json| json.to_raw());
         Output::Value(value)

@@ -8,7 +8,7 @@ use crate::event::{Event, EventKind, clip_note};
 use crate::history::Halt;
 use crate::intent::Intent;
 use crate::problem::Problem;
-use crate::run::{Ending, Run};
+use crate::run::{Ending, Run, RunKey};
 use crate::time::Millis;
 use crate::transaction::Transaction;
 
@@ -40,6 +40,17 @@ pub fn count_in_run(transaction: &mut Transaction) {
     open(transaction);
     if let Some(change) = transaction.run_change() {
         change.counts_call = true;
+    }
+}
+
+/// The id of the run that a call of a series goes in. `newest` is the last that is stored.
+pub fn current_run(series: &RunKey, newest: Option<&Run>, now: Millis) -> String {
+    match newest {
+        None => series.first_run(now).id,
+        Some(run) if run.outcome().is_none() && now - run.last_admitted_at < IDLE_MS => {
+            run.id.clone()
+        }
+        Some(run) => series.run_after(run, now).id,
     }
 }
 

@@ -202,7 +202,7 @@ impl RpcError {
         }
     }
 
-    fn read(error: Raw<'_>) -> Self {
+    pub(crate) fn read(error: Raw<'_>) -> Self {
         let members = error.members().unwrap_or_default();
         RpcError {
             code: members

@@ -14,6 +14,8 @@ use crate::question::Questions;
 use crate::response::{ClientSender, send};
 use crate::session::{LogLevel, Session};
 use crate::sync::lock;
+use crate::task::Handover;
+use crate::url_question::{self, ELICIT};
 
 /// How long a client, and so perhaps a person, gets to answer.
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
@@ -31,6 +33,10 @@ pub struct Peer {
     pub(crate) questions: Questions,
     /// Whether a question can reach the client during this request.
     pub(crate) can_ask: bool,
+    /// Set if the client would take a task in place of a result.
+    pub(crate) handover: Option<Arc<Handover>>,
+    /// Whether a modern server is told that this request's client has tasks.
+    pub(crate) takes_modern_tasks: bool,
     stream: Mutex<RequestStream>,
     waits: Mutex<Waits>,
     client_error: Mutex<Option<RpcError>>,
@@ -61,6 +67,8 @@ impl Peer {
             first_answers: None,
             questions: Questions::default(),
             can_ask: false,
+            handover: None,
+            takes_modern_tasks: false,
             stream: Mutex::default(),
             waits: Mutex::default(),
             client_error: Mutex::default(),
@@ -72,7 +80,14 @@ impl Peer {
         profile: Profile,
         session: Option<Arc<Session>>,
         sender: ClientSender,
+        takes_tasks: bool,
     ) -> Self {
+        let may_become_task = takes_tasks && request.method == "tools/call";
+        let wish = request
+            .params
+            .given("task")
+            .filter(|_| !profile.version.is_modern());
+        let handover = may_become_task.then(|| Handover::new(wish.map(|wish| wish.to_raw())));
         let has_channel = match profile.version.is_modern() {
             true => matches!(
                 &*request.method,
@@ -82,6 +97,8 @@ impl Peer {
         };
         let peer = Peer {
             can_ask: has_channel && profile.can_be_asked(),
+            handover: handover.map(Arc::new),
+            takes_modern_tasks: takes_tasks && profile.version.is_modern(),
             first_answers: request
                 .params
                 .given("inputResponses")
@@ -110,6 +127,11 @@ impl Peer {
             progress_token,
             log_level,
         };
+    }
+
+    /// Whether a call may wait for this client: for its answers, or as a task that it follows.
+    pub fn may_be_waited_for(&self) -> bool {
+        self.profile.can_be_asked() || self.handover.is_some()
     }
 
     /// How long the client has been waited for, in all.
@@ -166,6 +188,9 @@ impl Peer {
                 format!("the client does not take {method}"),
             ));
         }
+        let fitted = params.as_raw().members().filter(|_| method == ELICIT);
+        let fitted = fitted.map(|params| url_question::fit(&params, &self.profile));
+        let params = fitted.as_ref().unwrap_or(params);
         self.await_answer(async {
             if let Some(session) = session {
                 let sender = lock(&self.stream).sender.clone();
@@ -192,7 +217,9 @@ impl Peer {
     /// Relays the `inputRequests` of a modern server, and gives the `inputResponses`.
     pub(crate) async fn ask_all(&self, requests: Raw<'_>) -> Result<RawJson, RpcError> {
         if self.can_ask && self.profile.version.is_modern() {
-            let asking = self.questions.ask(requests.to_raw());
+            let asking = self
+                .questions
+                .ask(url_question::fit_all(requests, &self.profile));
             return self
                 .await_answer(async {
                     asking

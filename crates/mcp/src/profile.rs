@@ -4,6 +4,7 @@ use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
 use crate::message::Request;
 use crate::meta;
+use crate::task::without_tasks;
 use crate::version::Version;
 
 /// A client's revision, capabilities and name.
@@ -11,7 +12,7 @@ use crate::version::Version;
 pub struct Profile {
     /// The revision that it speaks.
     pub version: Version,
-    /// `None` if it has none that we relay.
+    /// `None` if it has none that we relay. Tasks are left out, and are offered call by call.
     pub capabilities: Option<RawJson>,
     /// Its `clientInfo`, if it gave one.
     pub info: Option<RawJson>,
@@ -78,21 +79,17 @@ impl Profile {
             .is_some_and(|all| all.as_raw().get(capability).is_some())
     }
 
+    /// Whether its user can be sent to a URL.
+    pub(crate) fn takes_urls(&self) -> bool {
+        let capabilities = self.capabilities.as_ref().map(RawJson::as_raw);
+        let elicitation = capabilities.and_then(|all| all.get("elicitation"));
+        elicitation.is_some_and(|modes| modes.get("url").is_some())
+    }
+
     /// Whether it takes any request from a server: elicitation, sampling or roots.
     pub fn can_be_asked(&self) -> bool {
         ["elicitation/", "sampling/", "roots/"]
             .iter()
             .any(|method| self.can_answer(method))
     }
-}
-
-/// A call that became a task would have an outcome that the ledger never saw, so neither side is told
-/// that the other has tasks.
-pub(crate) fn without_tasks(capabilities: &Members) -> ObjectWriter {
-    let extensions = capabilities
-        .object("extensions")
-        .without(&["io.modelcontextprotocol/tasks"]);
-    capabilities
-        .without(&["tasks", "extensions"])
-        .optional("extensions", Some(extensions).filter(|all| !all.is_empty()))
 }

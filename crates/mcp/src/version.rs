@@ -9,12 +9,14 @@ impl Version {
     pub const MODERN: Version = Version("2026-07-28");
     /// The newest that starts with `initialize`.
     pub const LEGACY: Version = Version("2025-11-25");
+    pub(crate) const WITH_LINKS: Version = Version("2025-06-18");
+    pub(crate) const WITH_AUDIO: Version = Version("2025-03-26");
     /// Those that we speak, newest first.
     pub const ALL: [Version; 5] = [
         Self::MODERN,
         Self::LEGACY,
-        Version("2025-06-18"),
-        Version("2025-03-26"),
+        Self::WITH_LINKS,
+        Self::WITH_AUDIO,
         Version("2024-11-05"),
     ];
 

@@ -129,6 +129,8 @@ impl Plugins {
             let one = vec![wrapped.clone()];
             return Offer {
                 wrapped: Some(wrapped),
+                // A task's result would pass a cap by.
+                relays_tasks: catalog.tools.values().all(|tool| tool.output_cap.is_none()),
                 resources: one.clone(),
                 prompts: one.clone(),
                 all: one,
@@ -144,6 +146,7 @@ impl Plugins {
         let all: IndexSet<_> = behind_tools.chain(granted.map(String::as_str)).collect();
         Offer {
             wrapped: None,
+            relays_tasks: false,
             resources: upstreams(&agent.resources),
             prompts: upstreams(&agent.prompts),
             all: all.into_iter().filter_map(upstream).collect(),

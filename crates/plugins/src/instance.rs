@@ -7,7 +7,7 @@ use interlock_engine::Capability;
 use interlock_web::Origin;
 
 use crate::command_tool::{CommandPlugin, CommandTool};
-use crate::http_tool::HttpTool;
+use crate::http::HttpTool;
 use crate::mcp::McpServer;
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@
 mod command_slots;
 mod command_tool;
 mod generation;
-mod http_tool;
+mod http;
 mod instance;
 mod mcp;
 mod process;

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_lc_rs::hmac;
+use base64::alphabet::STANDARD;
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue};
@@ -17,6 +19,10 @@ use crate::settings::Environment;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SHORTEST_SECRET: usize = 16;
+
+/// As the specification's own libraries read a secret: with any padding, or none.
+const LENIENT_BASE64: GeneralPurpose =
+    GeneralPurpose::new(&STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
 
 struct Webhook {
     origin: Arc<Origin>,
@@ -44,7 +50,9 @@ pub fn notifier(
     let secret = settings.secret.resolve(environment)?;
     let secret = secret.trim();
     let key = match secret.strip_prefix("whsec_") {
-        Some(encoded) => BASE64_STANDARD.decode(encoded).unwrap_or_default(),
+        Some(encoded) => LENIENT_BASE64
+            .decode(encoded.trim_end_matches('='))
+            .unwrap_or_default(),
         None => secret.into(),
     };
     if key.len() < SHORTEST_SECRET {

@@ -24,17 +24,20 @@ impl Doors {
         let current = self.current();
         let headers = &head.headers;
         let access = &current.parts.access;
+        let resource = Some(head.uri.path()).filter(|path| path.starts_with("/mcp"));
         let grant = self
             .grant(
                 access,
                 bearer(headers),
                 "a caller's key or token, as Authorization: Bearer KEY",
+                resource,
             )
             .await;
-        let grant = grant.map_err(|rejection| access.challenge(head, rejection))?;
+        let wanted = agent.as_deref().or(current.generation.catalog.only_agent());
+        let challenge = |rejection| access.challenge(head, wanted, rejection);
+        let grant = grant.map_err(challenge)?;
         let permitted = grant.as_ref().and_then(|grant| grant.agents.as_deref());
-        let agent = agent_of(&current.generation, agent, permitted)
-            .map_err(|rejection| access.challenge(head, rejection))?;
+        let agent = agent_of(&current.generation, wanted, permitted).map_err(challenge)?;
         let is_ours = |name: &str| {
             [RUN_HEADER, TENANT_HEADER, "Interlock-Key"]
                 .iter()
@@ -73,11 +76,13 @@ impl Doors {
         access: &Access,
         token: Option<&str>,
         wanted: &str,
+        resource: Option<&str>,
     ) -> Result<Option<Arc<Grant>>, Rejection> {
         if !access.is_on {
             return Ok(None);
         }
-        match self.identify(access, token, wanted).await? {
+        let own = self.host().operator.as_ref();
+        match access.identify(own, token, wanted, resource).await? {
             Credential::Caller(grant) => Ok(Some(grant)),
             _ => Err(Rejection::new(
                 StatusCode::FORBIDDEN,
@@ -90,7 +95,7 @@ impl Doors {
 /// A credential learns nothing of the agents that it may not use.
 fn agent_of(
     generation: &Generation,
-    named: Option<String>,
+    wanted: Option<&str>,
     permitted: Option<&[String]>,
 ) -> Result<String, Rejection> {
     let catalog = &generation.catalog;
@@ -104,7 +109,7 @@ fn agent_of(
             .collect::<Vec<_>>()
             .join(", ")
     };
-    match named.or_else(|| catalog.only_agent().map(String::from)) {
+    match wanted.map(String::from) {
         None => Err(Rejection::not_found(format!(
             "Use /mcp/AGENT: the catalog has the agents {}.",
             known()

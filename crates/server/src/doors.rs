@@ -15,7 +15,7 @@ use crate::auth::{Access, Credential, OperatorToken};
 use crate::capacity::{Capacity, GUARD_BYTES};
 use crate::parts::{Current, DoorRuntime};
 use crate::rejection::Rejection;
-use crate::telemetry::{Exporter, Metrics, Telemetry};
+use crate::telemetry::{Exporter, Metrics, Telemetry, TraceContext};
 
 /// What every door needs.
 #[derive(Clone)]
@@ -117,12 +117,13 @@ impl Doors {
         wanted: &str,
     ) -> Result<Credential, Rejection> {
         access
-            .identify(self.host().operator.as_ref(), token, wanted)
+            .identify(self.host().operator.as_ref(), token, wanted, None)
             .await
     }
 
     /// The upstream's span goes below ours if we export one, and below the caller's if not.
-    pub(crate) fn follow_trace(&self, request: &mut CallRequest, parent: Option<Trace>) {
+    pub(crate) fn follow_trace(&self, request: &mut CallRequest, context: Option<TraceContext>) {
+        let parent = context.as_ref().map(|context| context.parent);
         let exports_spans = self.host().exporter.is_some();
         request.trace = exports_spans.then(|| Trace::below(parent, SystemRng.random()));
         if let Some(trace) = request.trace.or(parent) {
@@ -134,8 +135,9 @@ impl Doors {
                 .unwrap_or_default();
             request.meta = Some(
                 given
-                    .without(&["traceparent"])
+                    .without(&["traceparent", "tracestate"])
                     .field("traceparent", trace.traceparent())
+                    .optional("tracestate", context.and_then(|context| context.state))
                     .finish(),
             );
         }

@@ -1,5 +1,7 @@
 //! The one way in for HTTP requests. What applies to all of them goes in [`Front::answer`].
 
+use std::sync::LazyLock;
+
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
@@ -12,7 +14,9 @@ use tower_service::Service;
 
 use crate::auth::Access;
 use crate::doors::Doors;
-use crate::{api, mcp, site};
+use crate::{api, cors, mcp, site};
+
+static NO_ACCESS: LazyLock<Access> = LazyLock::new(Access::default);
 
 /// Answers HTTP requests, from a listener or from within the process.
 #[derive(Clone)]
@@ -25,13 +29,24 @@ pub struct Front {
 impl Front {
     /// Checks the request's `Host` and `Origin`, and hands it to its route.
     pub fn answer(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
-        let checked = match &self.doors {
-            Some(doors) => site::check(&doors.current().parts.access, request),
-            None => site::check(&Access::default(), request),
-        };
-        match checked {
-            Ok(request) => self.route(request),
-            Err(rejection) => ready(rejection.into_response()).boxed(),
+        let current = self.doors.as_ref().map(Doors::current);
+        let parts = current.as_ref().map(|current| &current.parts);
+        let page = parts.and_then(|parts| cors::named_page(&parts.page_origins, &request));
+        let access = parts.map_or(&*NO_ACCESS, |parts| &parts.access);
+        if let Err(rejection) = site::check(access, request.headers(), page.is_some()) {
+            return ready(rejection.into_response()).boxed();
+        }
+        match page {
+            None => self.route(request),
+            Some(page) if cors::is_preflight(&request) => {
+                ready(cors::preflight(page, request.headers())).boxed()
+            }
+            Some(page) => {
+                let answering = self.route(request);
+                answering
+                    .map(|response| cors::shared_with(page, response))
+                    .boxed()
+            }
         }
     }
 

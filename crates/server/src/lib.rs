@@ -10,6 +10,8 @@ mod body;
 mod caller;
 mod capacity;
 mod console;
+mod cors;
+mod descriptors;
 mod doors;
 mod exports;
 mod fields;
@@ -27,6 +29,7 @@ mod telemetry;
 pub mod workers;
 
 pub use auth::OperatorToken;
+pub use cors::PageOrigin;
 pub use doors::{Adopt, Doors, Host, Reload};
 pub use front::Front;
 pub use listener::{ListenError, Listener};

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use axum::body::Body;
 use futures_util::FutureExt;
+use http::HeaderValue;
+use http::header::CONNECTION;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -19,12 +21,11 @@ use tokio::time::timeout;
 
 use crate::front::Front;
 use crate::stall::{Unsent, WatchedStream};
-use crate::workers;
+use crate::{descriptors, workers};
 
 const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also the bound on a request's headers.
 const BUFFER_BYTES: usize = 128 << 10;
-const MAX_CONNECTIONS: usize = 8192;
 /// Also how long a connection may stay idle. It is above the idle limit of common clients, so that
 /// they are the ones to close.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
@@ -101,7 +102,7 @@ impl Listener {
     }
 
     async fn accept(&self, front: &Front, connections: &GracefulShutdown) {
-        let capacity = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        let capacity = Arc::new(Semaphore::new(descriptors::most_connections()));
         while let Ok(permit) = capacity.clone().acquire_owned().await {
             let stream = match self.socket.accept().await {
                 Ok((stream, _)) => stream,
@@ -115,9 +116,10 @@ impl Listener {
             let stream = stream.into_std();
             let front = front.clone();
             let watcher = connections.watcher();
+            let capacity = capacity.clone();
             workers::spawn(async move {
                 if let Ok(stream) = stream.and_then(TcpStream::from_std) {
-                    serve_connection(stream, front, watcher).await;
+                    serve_connection(stream, front, watcher, &capacity).await;
                 }
                 drop(permit);
             });
@@ -125,7 +127,7 @@ impl Listener {
     }
 }
 
-async fn serve_connection(stream: TcpStream, front: Front, watcher: Watcher) {
+async fn serve_connection(stream: TcpStream, front: Front, watcher: Watcher, capacity: &Semaphore) {
     stream.set_nodelay(true).ok();
     let has_asked = AtomicBool::new(false);
     let unsent = Unsent::default();
@@ -134,7 +136,14 @@ async fn serve_connection(stream: TcpStream, front: Front, watcher: Watcher) {
         has_asked.store(true, Ordering::Relaxed);
         let unsent = unsent.clone();
         let answering = front.answer(request.map(Body::new));
-        answering.map(|response| Ok::<_, Infallible>(response.map(|body| unsent.count(body))))
+        answering.map(|mut response| {
+            // Others wait to be accepted, so this one does not get to stay idle.
+            if capacity.available_permits() == 0 {
+                let close = HeaderValue::from_static("close");
+                response.headers_mut().insert(CONNECTION, close);
+            }
+            Ok::<_, Infallible>(response.map(move |body| unsent.count(body)))
+        })
     });
     let mut protocol = http1::Builder::new();
     protocol

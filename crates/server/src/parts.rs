@@ -4,6 +4,7 @@ use interlock_contract::{Catalog, Faults};
 use interlock_runtime::{Parts, Runtime, Served};
 
 use crate::auth::Access;
+use crate::cors::PageOrigin;
 use crate::exports::Exports;
 use crate::models::Models;
 
@@ -15,6 +16,7 @@ pub(crate) type Current = std::sync::Arc<Served<DoorParts>>;
 /// What the doors work out from a catalog.
 pub struct DoorParts {
     pub(crate) access: Access,
+    pub(crate) page_origins: Vec<PageOrigin>,
     pub(crate) models: Models,
     pub(crate) exports: Exports,
 }
@@ -27,9 +29,19 @@ impl DoorParts {
     ) -> Result<Self, Faults> {
         Ok(DoorParts {
             access: Access::new(catalog, environment)?,
+            page_origins: PageOrigin::all_of(catalog, environment)?,
             models: Models::of(catalog, environment)?,
             exports: Exports::new(catalog),
         })
+    }
+
+    /// The same, for the web pages of these origins too.
+    #[must_use]
+    pub fn open_to(self, page_origins: Vec<PageOrigin>) -> Self {
+        DoorParts {
+            page_origins,
+            ..self
+        }
     }
 
     /// Whether the catalog names an operator.
@@ -43,6 +55,7 @@ impl Parts for DoorParts {
     fn of(catalog: &Catalog) -> Self {
         DoorParts {
             access: Access::without_keys(catalog),
+            page_origins: Vec::new(),
             models: Models::default(),
             exports: Exports::new(catalog),
         }

@@ -2,18 +2,24 @@
 
 use std::net::IpAddr;
 
-use axum::extract::Request;
 use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
-use http::{HeaderValue, StatusCode, Uri};
+use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 
 use crate::auth::Access;
 use crate::rejection::Rejection;
 
-pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B>, Rejection> {
-    let headers = request.headers();
+/// `is_page_named` says that `cors` lets the request's origin use its route.
+pub(crate) fn check(
+    access: &Access,
+    headers: &HeaderMap,
+    is_page_named: bool,
+) -> Result<(), Rejection> {
     let foreign = |header: &str| {
-        let detail = if access.is_on {
+        let detail = if header == "Origin" {
+            "The Origin is not this gateway's. A catalog's cors.origins lets a page use the agents' routes, and never the operators'."
+                .into()
+        } else if access.is_on {
             format!("The {header} is not this gateway's. Add its URL to auth.public_urls.")
         } else {
             format!("The {header} is not this machine. Use localhost or 127.0.0.1.")
@@ -47,10 +53,10 @@ pub(crate) fn check<B>(access: &Access, request: Request<B>) -> Result<Request<B
     };
     let is_own_origin =
         |origin: &HeaderValue| Uri::try_from(origin.as_bytes()).is_ok_and(is_own_page);
-    if !headers.get_all(ORIGIN).iter().all(is_own_origin) {
+    if !is_page_named && !headers.get_all(ORIGIN).iter().all(is_own_origin) {
         return Err(foreign("Origin"));
     }
-    Ok(request)
+    Ok(())
 }
 
 fn is_local(host: &str) -> bool {

@@ -19,6 +19,7 @@ properties:
   models:
     additionalProperties: { type: object, required: [base_url], additionalProperties: false, properties: { base_url: &text { type: string } } }
   webhook: { required: [url, secret], additionalProperties: false, properties: { url: *text, secret: *text } }
+  cors: { required: [origins], additionalProperties: false, properties: { origins: *texts } }
   auth:
     additionalProperties: false
     properties:
@@ -119,7 +120,7 @@ $defs:
         anyOf: [{ const: irreversible }, { type: object, required: [tool], additionalProperties: false, properties: { tool: *text, arguments: *expressions } }]
       output:
         additionalProperties: false
-        properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, schema: { type: [object, boolean] } }
+        properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, undeclared_errors: { enum: [show, hide] }, schema: { type: [object, boolean] } }
       run:
         required: [plugin]
         additionalProperties: false
@@ -138,7 +139,9 @@ $defs:
               query: *texts
               body: { enum: [json, form, multipart, text, none] }
               body_from: *text
-              styles: { additionalProperties: { enum: [comma, space, pipe, deep, spread] } }
+              body_optional: *flag
+              styles: { additionalProperties: { enum: [comma, space, pipe, deep, spread, file] } }
+      meta: { type: object, description: The _meta of its MCP definition. }
       sensitive: *texts
       aliases: *texts
       deprecated: { additionalProperties: false, properties: { since: &date { type: string, format: date }, sunset: *date, use: *text } }

@@ -1,4 +1,4 @@
-//! Opening a connection, with TLS for `https`.
+//! Opening a connection, with TLS for `https`, and through any proxy.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,6 +8,8 @@ use http_body_util::Full;
 use hyper::client::conn::http1;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::proxy::matcher::Intercept;
 use tokio::runtime::{self, Handle};
 use tower_service::Service;
 
@@ -34,17 +36,52 @@ static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLoc
     ))
 });
 
-pub(crate) async fn open(url: &Uri) -> Result<Connection, String> {
+/// A proxy is asked for a tunnel to an `https` URL, and is itself sent the requests for an `http` one.
+pub(crate) async fn open(url: &Uri, proxy: Option<&Intercept>) -> Result<Connection, String> {
+    let Some(proxy) = proxy else {
+        return open_directly(url).await;
+    };
+    let opened = match (proxy.uri().scheme_str(), url.scheme_str()) {
+        (Some("http" | "https"), Some("http")) => open_directly(proxy.uri()).await,
+        (Some("http" | "https"), _) => open_tunnel(url, proxy).await,
+        _ => Err("only HTTP proxies can be used, and no SOCKS".into()),
+    };
+    let address = proxy
+        .uri()
+        .authority()
+        .map_or("", |address| address.as_str());
+    opened.map_err(|why| format!("{why}, at the proxy {address} that the environment names"))
+}
+
+async fn open_directly(url: &Uri) -> Result<Connection, String> {
+    if url.scheme_str() == Some("http") {
+        let stream = tcp().call(url.clone()).await;
+        return handshake(stream.map_err(|error| root_cause(&error))?).await;
+    }
+    let stream = with_tls(tcp())?.call(url.clone()).await;
+    handshake(stream.map_err(|error| root_cause(&*error))?).await
+}
+
+async fn open_tunnel(url: &Uri, proxy: &Intercept) -> Result<Connection, String> {
+    let mut tunnel = Tunnel::new(proxy.uri().clone(), with_tls(tcp())?);
+    if let Some(credential) = proxy.basic_auth() {
+        tunnel = tunnel.with_auth(credential.clone());
+    }
+    let stream = with_tls(tunnel)?.call(url.clone()).await;
+    handshake(stream.map_err(|error| root_cause(&*error))?).await
+}
+
+fn tcp() -> HttpConnector {
     let mut tcp = HttpConnector::new();
     tcp.set_nodelay(true);
     tcp.enforce_http(false);
-    if url.scheme_str() == Some("http") {
-        let stream = tcp.call(url.clone()).await;
-        return handshake(stream.map_err(|error| root_cause(&error))?).await;
-    }
-    let mut secured = HttpsConnector::from((tcp, TLS.clone().map_err(|error| error.to_string())?));
-    let stream = secured.call(url.clone()).await;
-    handshake(stream.map_err(|error| root_cause(&*error))?).await
+    tcp
+}
+
+/// It adds TLS for an `https` URL alone.
+fn with_tls<T>(connector: T) -> Result<HttpsConnector<T>, String> {
+    let settings = TLS.clone().map_err(|error| error.to_string())?;
+    Ok(HttpsConnector::from((connector, settings)))
 }
 
 async fn handshake(

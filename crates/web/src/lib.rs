@@ -5,16 +5,20 @@
 
 mod body;
 mod buffer;
+mod coding;
 mod connect;
 mod failure;
 mod origin;
 mod permit;
 mod pool;
+mod proxy;
 mod retry_after;
 
 pub use body::Body;
 pub use buffer::ReplyBuffer;
+pub use coding::decode_whole;
 pub use failure::Failure;
 pub use origin::Origin;
 pub use permit::ReplyPermit;
+pub use proxy::use_no_proxy;
 pub use retry_after::retry_after;

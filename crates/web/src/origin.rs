@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, HOST, USER_AGENT};
+use http::header::{CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION, USER_AGENT};
+use http::uri::PathAndQuery;
 use http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
 use http_body_util::Full;
+use hyper_util::client::proxy::matcher::Intercept;
 
-use crate::body::Body;
+use crate::body::{Body, Wire};
+use crate::coding::Codings;
 use crate::connect;
 use crate::failure::{Failure, root_cause};
 use crate::pool::Pool;
+use crate::proxy::proxy_for;
 
 /// A base URL, with its own headers and idle connections. Two are equal if their URLs and headers are.
 pub struct Origin {
@@ -18,6 +22,7 @@ pub struct Origin {
     /// Sent with every request.
     headers: HeaderMap,
     pool: Arc<Pool>,
+    proxy: Option<Intercept>,
 }
 
 impl PartialEq for Origin {
@@ -53,6 +58,7 @@ impl Origin {
                 env!("CARGO_PKG_VERSION")
             )));
         Ok(Arc::new(Origin {
+            proxy: proxy_for(&base)?,
             base,
             headers,
             pool: Arc::default(),
@@ -100,6 +106,16 @@ impl Origin {
         Ok(request)
     }
 
+    /// The path and query of a redirect's `location`, if that is on this very origin.
+    pub fn own_target(&self, location: &str) -> Option<Uri> {
+        let location: Uri = location.parse().ok()?;
+        let is_own = match location.scheme() {
+            None => location.path().starts_with('/') && !location.path().starts_with("//"),
+            scheme => scheme == self.base.scheme() && location.authority() == self.base.authority(),
+        };
+        Some(location.path_and_query().filter(|_| is_own)?.clone().into())
+    }
+
     /// Sends the request at most once. One that `has_effect` is kept off a connection that may be stale.
     ///
     /// `may_send` is asked once a connection is ready, and again if the request moves to another.
@@ -110,13 +126,35 @@ impl Origin {
         has_effect: bool,
         may_send: &(dyn Fn() -> bool + Sync),
     ) -> Result<Response<Body>, Failure> {
+        let response = self.exchange(request, has_effect, may_send).await?;
+        let codings = Codings::of(response.headers());
+        Ok(response.map(|wire| Body::new(wire, codings)))
+    }
+
+    /// For a relay: the body keeps its content coding.
+    pub async fn send_undecoded(&self, request: Request<Bytes>) -> Result<Response<Body>, Failure> {
+        let response = self.exchange(request, false, &|| true).await?;
+        Ok(response.map(|wire| Body::new(wire, Codings::default())))
+    }
+
+    async fn exchange(
+        &self,
+        mut request: Request<Bytes>,
+        has_effect: bool,
+        may_send: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Response<Wire>, Failure> {
+        if let Some(proxy) = &self.proxy
+            && self.base.scheme_str() == Some("http")
+        {
+            self.address_to(proxy, &mut request);
+        }
         let mut request = request.map(Full::new);
         loop {
             let idle = self.pool.take(has_effect).await;
             let is_new = idle.is_none();
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => Box::pin(connect::open(&self.base))
+                None => Box::pin(connect::open(&self.base, self.proxy.as_ref()))
                     .await
                     .map_err(Failure::NotSent)?,
             };
@@ -126,7 +164,7 @@ impl Origin {
             match connection.sender.try_send_request(request).await {
                 Ok(response) => {
                     return Ok(
-                        response.map(|incoming| Body::new(incoming, connection, self.pool.clone()))
+                        response.map(|incoming| Wire::new(incoming, connection, self.pool.clone()))
                     );
                 }
                 // hyper gives a request back only if it wrote none of it.
@@ -136,6 +174,20 @@ impl Origin {
                     None => return Err(Failure::NoAnswer(root_cause(&error.into_error()))),
                 },
             }
+        }
+    }
+
+    /// A proxy is given the whole URL.
+    fn address_to(&self, proxy: &Intercept, request: &mut Request<Bytes>) {
+        let mut whole = self.base.clone().into_parts();
+        let target = request.uri().path_and_query().cloned();
+        whole.path_and_query = target.or(Some(PathAndQuery::from_static("/")));
+        if let Ok(whole) = Uri::from_parts(whole) {
+            *request.uri_mut() = whole;
+        }
+        if let Some(credential) = proxy.basic_auth() {
+            let headers = request.headers_mut();
+            headers.insert(PROXY_AUTHORIZATION, credential.clone());
         }
     }
 }

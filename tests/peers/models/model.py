@@ -14,6 +14,7 @@ import wire
 
 os.environ |= {
     "OTEL_SDK_DISABLED": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
     "LANGSMITH_TRACING": "false",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "FASTMCP_CHECK_FOR_UPDATES": "off",

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use interlock_json::{Json, Object, ObjectWriter, Raw};
 use interlock_plugins::{McpServer, OnlyClient};
-use interlock_tooling::import::{self, Source, plugin_name, variable_name};
+use interlock_tooling::import::{
+    self, Imported, LeftOut, Question, Source, plugin_name, variable_name,
+};
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::files;
@@ -24,7 +26,7 @@ pub struct Options {
     /// The plugin's name [default: from the server's or the API's]
     #[arg(long, global = true, value_name = "NAME")]
     plugin: Option<String>,
-    /// Only the tools whose name, tag or path this matches; may be repeated
+    /// Only the tools whose name, operation id, tag or path this matches; may be repeated
     #[arg(long, global = true, value_name = "GLOB")]
     only: Vec<String>,
 }
@@ -35,7 +37,7 @@ enum From {
     Mcp(Server),
     /// A saved answer to tools/list
     Tools { file: PathBuf },
-    /// An OpenAPI 3.0 or 3.1 document, in JSON or YAML
+    /// An OpenAPI 3 or Swagger 2 document, in JSON or YAML
     Openapi {
         file: PathBuf,
         /// In place of the document's first server
@@ -65,9 +67,9 @@ pub async fn run(
         ))
     })?;
     let left_out = std::mem::take(&mut source.left_out);
-    left_out
-        .iter()
-        .for_each(|(name, why)| screen::warn(format!("{name} is left out: {why}.")));
+    for LeftOut { name, reason, .. } in &left_out {
+        screen::warn(format!("{name} is left out: {reason}."));
+    }
     let before = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => {
@@ -83,40 +85,74 @@ pub async fn run(
         files::save(&path, &imported.text)?;
     }
     if common.json {
-        let left_out: Vec<_> = left_out
-            .iter()
-            .map(|(name, why)| ObjectWriter::new().field("tool", name).field("reason", why))
-            .collect();
-        screen::emit(
-            &ObjectWriter::new()
-                .field("file", path.to_string_lossy())
-                .field("added", &imported.added)
-                .field("left_out", left_out)
-                .finish(),
-        );
+        report_as_json(&path, &imported, &left_out);
     } else {
-        let known = if imported.known > 0 {
-            format!("; {} had been imported before", imported.known)
-        } else {
-            String::new()
-        };
-        screen::say(format!(
-            "Added {} to {}{known}.",
-            count(imported.added.len(), "tool"),
-            path.display()
-        ));
-        if let Some(plugin) = &imported.reused {
-            screen::say(format!(
-                "They go to the plugin `{plugin}`, as the file has it. For another server, name a new one with --plugin."
-            ));
-        }
-        imported.added.first().into_iter().for_each(|_| {
-            screen::say(
-                "Settle each REVIEW in it, then run `interlock check` and `interlock lock`.",
-            )
-        });
+        report(&path, &imported);
     }
     exit(true)
+}
+
+fn report_as_json(path: &Path, imported: &Imported, left_out: &[LeftOut]) {
+    let reason = |one: &LeftOut| {
+        ObjectWriter::new()
+            .field("tool", &one.name)
+            .field("reason", &one.reason)
+    };
+    let question = |one: &Question| {
+        ObjectWriter::new()
+            .field("question", one.text)
+            .field("tools", &one.tools)
+    };
+    let report = ObjectWriter::new()
+        .field("file", path.to_string_lossy())
+        .field("added", &imported.added)
+        .field("left_out", left_out.iter().map(reason).collect::<Vec<_>>())
+        .field(
+            "decisions",
+            imported.questions.iter().map(question).collect::<Vec<_>>(),
+        );
+    screen::emit(&report.finish());
+}
+
+fn report(path: &Path, imported: &Imported) {
+    let known = match imported.known {
+        0 => String::new(),
+        known => format!("; {known} had been imported before"),
+    };
+    let added = count(imported.added.len(), "tool");
+    screen::say(format!("Added {added} to {}{known}.", path.display()));
+    if let Some(plugin) = &imported.reused {
+        screen::say(format!(
+            "They go to the plugin `{plugin}`, as the file has it. For another server, name a new one with --plugin."
+        ));
+    }
+    if imported.added.is_empty() {
+        return;
+    }
+    screen::say("\nTo decide, each marked REVIEW in the file:");
+    if imported.reused.is_none() {
+        screen::say("- Are the plugin's address and credentials right?");
+    }
+    if !imported.weakened.is_empty() {
+        screen::say("- Can these do without a constraint that could not be kept?");
+        screen::say(some_of(&imported.weakened));
+    }
+    for question in &imported.questions {
+        screen::say(format!("- {}", question.text));
+        screen::say(some_of(&question.tools));
+    }
+    screen::say("\nThen run `interlock check` and `interlock lock`.");
+}
+
+/// The file has them all.
+fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 6;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("    {} and {} more", shown.join(", "), rest.len())
+        }
+        _ => format!("    {}", names.join(", ")),
+    }
 }
 
 async fn from_server(

@@ -39,5 +39,6 @@ tools:
     rate_limit: none                       # How often may it run?
     on_unknown: hold                       # What follows when its reply is lost?
     rollback: irreversible                 # How is it undone?
-    allow: [irreversible_in_loop]          # A stray note does no harm.
+    # A stray or a second note does no harm.
+    allow: [irreversible_in_loop, key_without_identity]
     run: { plugin: notes }

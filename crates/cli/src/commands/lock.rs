@@ -108,16 +108,11 @@ async fn pin(catalog: &Catalog, lock: &mut Lock, anew: bool) -> Result<Vec<Chang
             _ => {}
         }
     }
-    if anew && !gaps.is_empty() {
+    if !gaps.is_empty() {
         return Err(Failure::new(format!(
-            "The lock was left as it is. {}",
+            "The lock was left as it is, since a tool could not be pinned. {} With --offline it is written without new pins.",
             gaps.join(" ")
         )));
     }
-    gaps.iter().for_each(|gap| {
-        screen::warn(format!(
-            "{gap} Drift goes unseen there until `interlock lock` can pin it."
-        ))
-    });
     Ok(changes)
 }

@@ -10,7 +10,7 @@ use interlock_server::{Host, Listener};
 use crate::failure::{Failure, Outcome};
 use crate::lifetime::{self, Door, Signals};
 use crate::options::{Common, Who};
-use crate::reload::{self, Serving};
+use crate::reload::{self, Hangups, Serving};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7700";
 
@@ -30,6 +30,7 @@ pub struct Options {
 }
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
+    let hangups = Hangups::catch();
     let catalog = common.load()?;
     let door = match (options.stdio, &options.who) {
         (true, who) => Door::stdio(who.caller(&catalog)?).await,
@@ -53,11 +54,9 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     let runtime = Arc::new(
         DoorRuntime::open_whole(catalog, door.only_client(), &environment, &serving).await?,
     );
-    let (reload, mut signals) = (
-        reload::reloader(runtime.clone(), common.catalog_path(), serving),
-        Signals::catch(),
-    );
-    reload::on_hangup(reload.clone(), &mut signals);
+    let reload = reload::reloader(runtime.clone(), common.catalog_path(), serving);
+    let signals = Signals::catch_all_but_hangups();
+    hangups.cause(reload.clone());
     if options.watch {
         reload::on_change(reload.clone(), runtime.clone());
     }

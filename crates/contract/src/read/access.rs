@@ -1,4 +1,4 @@
-//! `auth` and `webhook`.
+//! `auth`, `cors` and `webhook`.
 
 use indexmap::IndexMap;
 
@@ -6,6 +6,7 @@ use crate::access::{Auth, Holder, Jwt, Key, Webhook};
 use crate::agent::Agent;
 use crate::digest::Digest;
 use crate::source::{Fields, Setting};
+use crate::template::Template;
 
 pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option<Auth> {
     let fields = setting.fields(&["keys", "jwt", "operators", "monitors", "public_urls"])?;
@@ -104,6 +105,18 @@ fn jwt(setting: Setting) -> Option<Jwt> {
         tenant_claim,
         agents_claim,
     })
+}
+
+pub(super) fn cors(setting: Setting) -> Option<Vec<Template>> {
+    let fields = setting.fields(&["origins"])?;
+    let origins = fields.required("origins", "List them, such as [https://app.example].")?;
+    Some(
+        origins
+            .items()
+            .iter()
+            .filter_map(Setting::template)
+            .collect(),
+    )
 }
 
 pub(super) fn webhook(setting: Setting) -> Option<Webhook> {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::source::{self, Fields, Node, Report, Setting};
 
-const TOP_LEVEL: [&str; 11] = [
+const TOP_LEVEL: [&str; 12] = [
     "version",
     "include",
     "store",
@@ -18,6 +18,7 @@ const TOP_LEVEL: [&str; 11] = [
     "agents",
     "models",
     "auth",
+    "cors",
     "webhook",
 ];
 

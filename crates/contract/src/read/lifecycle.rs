@@ -24,6 +24,7 @@ pub const LINT_WARNINGS: &[&str] = &[
     "overlapping_descriptions",
     "invalid_example",
     "unkeyed_write",
+    "key_without_identity",
     "irreversible_in_loop",
     "default_on_write",
     "free_text_identity",

@@ -129,6 +129,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         auth: top
             .get("auth")
             .and_then(|setting| access::auth(setting, &agents)),
+        cors_origins: top.get("cors").and_then(access::cors).unwrap_or_default(),
         webhook: top.get("webhook").and_then(access::webhook),
         sources: files::patterns(top),
         at: Some(top.owner.node.at.clone()),

@@ -9,8 +9,6 @@ use crate::route::{BodyFormat, HttpRoute, Interpolation, Run, Style};
 use crate::source::{Fields, Setting};
 use crate::tool::{Forward, Idempotency};
 
-const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-
 pub(super) fn read(
     setting: Setting,
     tool: &Fields,
@@ -98,6 +96,7 @@ impl RouteReader<'_> {
             "query",
             "body",
             "body_from",
+            "body_optional",
             "styles",
         ])?;
         let header = |entry: &Setting| {
@@ -156,10 +155,17 @@ impl RouteReader<'_> {
             let style = entry.choice(
                 &[
                     &joined[..],
-                    &[("deep", Style::Deep), ("spread", Style::Spread)],
+                    &[
+                        ("deep", Style::Deep),
+                        ("spread", Style::Spread),
+                        ("file", Style::File),
+                    ],
                 ]
                 .concat(),
             )?;
+            if style == Style::File && body != Some(BodyFormat::Multipart) {
+                entry.fault("Only a multipart body has files.", "Add `body: multipart`.");
+            }
             (whole.is_some() || self.is_sent(entry, entry.name))
                 .then(|| (entry.name.to_owned(), style))
         };
@@ -179,6 +185,8 @@ impl RouteReader<'_> {
             query,
             body,
             body_from,
+            is_body_optional: fields.get("body_optional").and_then(|flag| flag.boolean())
+                == Some(true),
             styles,
             reserved,
             ..route
@@ -191,8 +199,8 @@ impl RouteReader<'_> {
         (path_at, path): (&Setting, &str),
     ) -> Option<HttpRoute> {
         let method = method.to_ascii_uppercase();
-        if !METHODS.contains(&method.as_str()) {
-            method_at.unknown_name("an HTTP method", &method, METHODS);
+        if !HttpRoute::METHODS.contains(&method.as_str()) {
+            method_at.unknown_name("an HTTP method", &method, HttpRoute::METHODS);
         }
         if !path.starts_with('/') {
             path_at.fault(
@@ -211,7 +219,8 @@ impl RouteReader<'_> {
                 "Add it to `required` under `input`.",
             );
         }
-        let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH").then_some(BodyFormat::Json);
+        let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH" | "QUERY")
+            .then_some(BodyFormat::Json);
         Some(HttpRoute {
             method,
             target,
@@ -219,6 +228,7 @@ impl RouteReader<'_> {
             query: Vec::new(),
             body,
             body_from: None,
+            is_body_optional: false,
             styles: Vec::new(),
             reserved: Vec::new(),
         })

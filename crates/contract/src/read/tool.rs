@@ -19,7 +19,7 @@ use crate::tool::{Effect, Identity, OutputCap, Role, Tool};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 const DEFAULT_OUTPUT_BYTES: usize = 32 << 10;
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 25] = [
     "version",
     "title",
     "effect",
@@ -44,6 +44,7 @@ const KEYS: [&str; 24] = [
     "aliases",
     "deprecated",
     "allow",
+    "meta",
 ];
 
 /// What every write must answer, and how.
@@ -187,7 +188,18 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         .unwrap_or(DEFAULT_TIMEOUT);
     let output = fields
         .get("output")
-        .and_then(|output| output.fields(&["max_bytes", "keep", "schema"]));
+        .and_then(|output| output.fields(&["max_bytes", "keep", "schema", "undeclared_errors"]));
+    let hides_undeclared_errors = output
+        .as_ref()
+        .and_then(|output| output.get("undeclared_errors"))
+        .and_then(|setting| setting.choice(&[("show", false), ("hide", true)]))
+        .unwrap_or(false);
+    let meta = fields.get("meta").and_then(|setting| {
+        if !setting.is_map() {
+            return setting.expected("a map, as the tool's `_meta` is in MCP");
+        }
+        Some(setting.node.to_json().to_raw())
+    });
     let output_schema = output
         .as_ref()
         .and_then(|output| output.get("schema"))
@@ -239,6 +251,8 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
         on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
         output_schema,
         output_cap,
+        hides_undeclared_errors,
+        meta,
         run,
         digest: Digest::of(&[name, &source.canonical()]).to_string(),
         source: source.to_raw(),

@@ -3,10 +3,13 @@
 mod coerce;
 mod exact;
 mod instance;
+mod javascript_pattern;
+mod lenient;
 mod metered;
 mod multiple;
 mod placeholders;
 mod root;
+mod subschemas;
 mod violation;
 
 use std::collections::HashSet;
@@ -20,6 +23,7 @@ pub use self::coerce::Coercions;
 use self::instance::ExactJson;
 use self::placeholders::NumberPlaceholders;
 use self::root::{ADMITS_NAMES, declared_names, is_closed, strings};
+pub use self::subschemas::{NAMED_SCHEMA_KEYWORDS, SCHEMA_KEYWORDS};
 use self::violation::MAX_VIOLATIONS;
 pub use self::violation::Violation;
 use crate::cost_limit;
@@ -48,7 +52,8 @@ impl Schema {
     /// A fault points into the schema.
     pub fn compile(json: Json) -> Result<Self, Violation> {
         let mut placeholders = NumberPlaceholders::default();
-        let mut value = placeholders.convert(&json);
+        let translated = javascript_pattern::translate_all(&json);
+        let mut value = placeholders.convert(translated.as_ref().unwrap_or(&json));
         if let Some(declared) = json.get("$schema").and_then(Json::as_str)
             && Draft::default().detect(&value) == Draft::Unknown
         {
@@ -91,6 +96,20 @@ impl Schema {
             closed_to,
             has_extensions,
         })))
+    }
+
+    /// For a schema that a server wrote, whose users cannot correct it. The ways of older drafts are
+    /// understood, and a pattern that cannot be read is not enforced. Each of those gets a clause.
+    pub fn compile_leniently(mut json: Json) -> Result<(Self, Vec<String>), Violation> {
+        if let Ok(schema) = Schema::compile(json.clone()) {
+            return Ok((schema, Vec::new()));
+        }
+        let is_readable = |pattern: &str| {
+            let alone = interlock_json::Object::default().with("pattern", pattern);
+            Schema::compile(alone.into()).is_ok()
+        };
+        let repairs = lenient::repair(&mut json, &is_readable);
+        Ok((Schema::compile(json)?, repairs))
     }
 
     /// Arguments are always an object, and MCP clients refuse a whole list if one schema does not say so.

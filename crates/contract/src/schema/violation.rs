@@ -83,6 +83,14 @@ pub(super) fn explain(error: &ValidationError, schema: &Json) -> Vec<Violation> 
         Kind::Enum { options } => here(format!("must be one of {options}")),
         Kind::Constant { expected_value } => here(format!("must be {expected_value}")),
         Kind::Custom { message, .. } => here(message.clone()),
+        // The validator has the pattern in its own syntax.
+        Kind::Pattern { .. } => {
+            let written = schema.pointer(error.schema_path().as_str());
+            here(match written.and_then(Json::as_str) {
+                Some(pattern) => format!("does not match \"{pattern}\""),
+                None => "does not match its pattern".into(),
+            })
+        }
         Kind::FalseSchema => here("is not allowed; leave it out".into()),
         Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => match only_branch_of_its_type(error) {
             Some(errors) => errors
@@ -149,7 +157,8 @@ fn wrong_type(found: &Value, wanted: &[JsonType], optional: bool) -> String {
         JsonType::Object => "an object",
         JsonType::String => "a string",
     };
-    let wanted = wanted.iter().map(name).collect::<Vec<_>>().join(" or ");
+    let wanted: indexmap::IndexSet<_> = wanted.iter().map(name).collect();
+    let wanted = Vec::from_iter(wanted).join(" or ");
     match found {
         Value::Null if optional => format!("is null; leave it out, or send {wanted}"),
         Value::String(_) => format!("is a string; send {wanted}, without quotes around it"),

@@ -35,10 +35,7 @@ pub(super) fn read(path: &Path) -> Result<String, Fault> {
     let text = decode(&bytes).map_err(|readable| {
         let end = readable.len();
         let at = Location {
-            file: Arc::new(SourceFile {
-                path: path.into(),
-                text: readable + "\u{fffd}",
-            }),
+            file: Arc::new(SourceFile::new(path, readable + "\u{fffd}")),
             start: end,
             end: end + 3,
         };

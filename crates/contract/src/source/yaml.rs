@@ -284,24 +284,22 @@ fn measure(node: &Node) -> (usize, usize) {
 
 /// A parser stumbles some way past the cause, so the lines up to there are searched for the usual ones.
 fn likely_cure<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    let culprit =
-        lines.zip(1..).find_map(|(line, number)| {
-            let lookalike = line.contains('：')
-                || line.contains(":\u{a0}")
-                || line
-                    .trim_start_matches(' ')
-                    .starts_with(['\u{a0}', '\u{3000}']);
-            let fence = line
-                .starts_with("```")
-                .then_some("is a Markdown fence: remove it");
-            let tab = line
+    let culprit = lines.zip(1..).find_map(|(line, number)| {
+        let lookalike = line.contains('：')
+            || line.contains(":\u{a0}")
+            || line
                 .trim_start_matches(' ')
-                .starts_with('\t')
-                .then_some("is indented with a tab: use spaces");
-            let found =
-                fence.or(tab).or(lookalike
-                    .then_some("has a no-break space or a full-width colon: type a plain one"));
-            found.map(|found| format!("Line {number} {found}."))
-        });
+                .starts_with(['\u{a0}', '\u{3000}']);
+        let found = if line.trim_start_matches(' ').starts_with('\t') {
+            "is indented with a tab: use spaces"
+        } else if line.trim_start().starts_with("//") {
+            "is a // comment, which neither JSON nor YAML has: remove it"
+        } else if lookalike {
+            "has a no-break space or a full-width colon: type a plain one"
+        } else {
+            return None;
+        };
+        Some(format!("Line {number} {found}."))
+    });
     culprit.unwrap_or_else(|| "Check the indentation, and put quotes around text that holds ': ', ' #' or, inside { } and [ ], a comma or brace.".into())
 }

@@ -218,7 +218,11 @@ fn values_stay_text_in_a_request() {
         route.headers(&arguments).collect::<Vec<_>>(),
         [("X-Note", "n=hi".to_owned())]
     );
-    assert_eq!(route.body(&arguments).unwrap().1, "to=%7B%22a%22%3A1%7D");
+    let form = interlock_contract::RequestBody::Text {
+        content_type: "application/x-www-form-urlencoded",
+        text: "to=%7B%22a%22%3A1%7D".into(),
+    };
+    assert_eq!(route.body(&arguments), Some(form));
     for unsendable in [
         r#"{"id":""}"#,
         r#"{"id":"."}"#,
@@ -232,7 +236,10 @@ fn values_stay_text_in_a_request() {
 
 #[test]
 fn a_wrapped_tool_is_a_write_unless_it_says_otherwise_and_may_use_its_defaults() {
-    let wrap = |text: &str| Tool::wrapping("upstream", Raw::new(text).unwrap(), None);
+    let wrap = |text: &str| {
+        Tool::wrapping("upstream", Raw::new(text).unwrap(), Default::default())
+            .map(|(tool, _)| tool)
+    };
     let text = r#"{"name":"t","later":10.10,"inputSchema":{"type":"object","required":["a","b"],"properties":{"a":{},"b":{"default":1}}}}"#;
     let tool = wrap(text).unwrap();
     assert!(tool.is_write() && accept(&tool, r#"{"b":1}"#).is_err());

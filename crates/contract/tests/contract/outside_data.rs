@@ -148,8 +148,13 @@ fn every_tool_of_real_servers_can_be_wrapped_unchanged() {
     assert_eq!(lists.len(), 9);
     for (file, list) in lists {
         for definition in items(&list, "tools").iter().map(Json::to_raw) {
-            let tool = Tool::wrapping("upstream", Raw::new(definition.as_str()).unwrap(), None)
-                .unwrap_or_else(|reason| panic!("{file}: {reason}"));
+            let tool = Tool::wrapping(
+                "upstream",
+                Raw::new(definition.as_str()).unwrap(),
+                Default::default(),
+            )
+            .map(|(tool, _)| tool)
+            .unwrap_or_else(|reason| panic!("{file}: {reason}"));
             assert_eq!(tool.mcp_definition(), definition);
         }
     }

@@ -51,9 +51,13 @@ fn the_right_tool_is_among_the_first_five() {
         let [tools, queries] = ["tools.json", "queries.jsonl"]
             .map(|file| std::fs::read_to_string(data(&format!("retrieval/{set}/{file}"))).unwrap());
         let tools = Raw::new(&tools).unwrap().members().unwrap().list("tools");
-        let tools = tools
-            .into_iter()
-            .map(|tool| Arc::new(Tool::wrapping("upstream", tool, None).unwrap()));
+        let tools = tools.into_iter().map(|tool| {
+            Arc::new(
+                Tool::wrapping("upstream", tool, Default::default())
+                    .unwrap()
+                    .0,
+            )
+        });
         let catalog = Catalog::of_tools(tools, Default::default());
         let index = catalog.search_index(&catalog.agents["default"]);
         let recall = |line: &str| {

@@ -2,6 +2,7 @@
 //! against the original schema.
 
 mod flatten;
+mod limits;
 mod names;
 mod restore;
 mod strict;
@@ -14,6 +15,7 @@ use std::collections::HashSet;
 
 use interlock_json::{Members, Object, ObjectWriter, Raw, RawJson, WriteJson};
 
+use self::limits::most_tools;
 use self::strict::Budget;
 use crate::format::Format;
 
@@ -71,6 +73,16 @@ impl Export {
             else {
                 continue;
             };
+            if tools.len() == most_tools(format) {
+                let most = most_tools(format);
+                note(
+                    false,
+                    format!("It is the first past this API's limit of {most} tools."),
+                );
+            }
+            if let (None, Some(why)) = (&budget, limits::broken_by(&schema, format)) {
+                note(false, format!("It cannot be made strict: {why}."));
+            }
             let strict_schema = budget.as_mut().and_then(|budget| {
                 let closed = strict::close(&schema, format, budget);
                 closed
@@ -155,11 +167,7 @@ fn shape(
 }
 
 fn about_the_list(format: Format, strict: bool, tools: usize) -> impl Iterator<Item = String> {
-    let most = match format {
-        Format::OpenAiChat => 128,
-        Format::Gemini => 512,
-        _ => usize::MAX,
-    };
+    let most = most_tools(format);
     let too_many = (tools > most).then(|| {
         format!("There are {tools} tools, and this API takes {most}. Give the agent fewer.")
     });

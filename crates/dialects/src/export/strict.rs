@@ -4,6 +4,7 @@
 use interlock_json::{Json, Object};
 
 use super::flatten::{admits_null, inner, list, properties, types};
+use super::limits;
 use crate::format::Format;
 
 /// What Anthropic counts over a whole request.
@@ -14,19 +15,10 @@ pub(super) struct Budget {
     unions: usize,
 }
 
-/// What OpenAI counts in one schema.
-#[derive(Default)]
-struct Size {
-    properties: usize,
-    literals: usize,
-    characters: usize,
-}
-
 struct Closer {
     /// OpenAI has no optional property, only one that may be null.
     requires_all: bool,
     spent: Budget,
-    size: Size,
 }
 
 /// Fails with the reason why a flat schema cannot be strict.
@@ -42,15 +34,13 @@ pub(super) fn close(
             tools: budget.tools + 1,
             ..*budget
         },
-        size: Size::default(),
     };
     let mut closed = schema.clone();
     closer.close(&mut closed, 0)?;
-    let Closer { spent, size, .. } = closer;
-    if requires_all && (size.properties > 5000 || size.literals > 1000 || size.characters > 120_000)
-    {
-        return Err("its schema has too many properties or enum values".into());
+    if let Some(why) = limits::broken_by(&closed, format) {
+        return Err(why);
     }
+    let spent = closer.spent;
     if !requires_all && (spent.tools > 20 || spent.optional > 24 || spent.unions > 16) {
         return Err(
             "a request may have 20 strict tools, with 24 optional arguments and 16 unions among them".into(),
@@ -73,17 +63,6 @@ impl Closer {
         {
             return Err("it has a tuple, or an object with alternatives".into());
         }
-        let characters: usize = list(schema, "enum")
-            .iter()
-            .map(|value| value.to_plain_text().len())
-            .sum();
-        self.size.literals += list(schema, "enum").len();
-        self.size.characters += characters;
-        if self.requires_all
-            && (objects_around >= 10 || (list(schema, "enum").len() > 250 && characters > 15_000))
-        {
-            return Err("it is nested too deep, or has too long an enum".into());
-        }
         self.spent.unions += usize::from(has_branches || types(schema).len() > 1);
         if is_object {
             check_closable(schema, objects_around == 0)?;
@@ -102,8 +81,6 @@ impl Closer {
         let required = list(schema, "required").to_vec();
         let mut members = properties(schema).to_vec();
         for (name, property) in &mut members {
-            self.size.properties += 1;
-            self.size.characters += name.len();
             let Some(property) = property
                 .as_object_mut()
                 .filter(|_| !required.contains(&name.as_str().into()))

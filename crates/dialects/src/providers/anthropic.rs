@@ -1,16 +1,14 @@
 //! Anthropic Messages. A cut call gets its `content_block_stop` too, so only the message's end counts.
 
-use std::collections::BTreeSet;
-
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
 use super::dialect::{Dialect, Handling, Verdicts};
-use super::events::{each_event, is_plain_word, made};
+use super::events::{CallPlaces, each_event, is_plain_word, made, text_block};
 use super::members::{is_error, is_kind, object, objects};
 use crate::call::{ToolCall, text};
-use crate::format::Format;
 use crate::frames::Event;
 use crate::seen::Seen;
+use crate::usage::Usage;
 
 const STOPS: [&str; 2] = ["max_tokens", "end_turn"];
 
@@ -22,6 +20,10 @@ pub(super) struct Anthropic {
     open: Option<u64>,
     /// Whether that one has an `input`, as those of the provider's own tools do too.
     takes_input: bool,
+    /// How many blocks came before the first call.
+    blocks_before_calls: u64,
+    /// A call began at an index that an earlier block had.
+    reuses_index: bool,
 }
 
 impl Dialect for Anthropic {
@@ -39,8 +41,14 @@ impl Dialect for Anthropic {
             "message_start" => self.read_message(&object(event.get("message"))?, seen)?,
             "content_block_start" => {
                 let block = object(event.get("content_block"))?;
-                (self.blocks, self.open) =
-                    (self.blocks.max(index.unwrap_or(0).saturating_add(1)), index);
+                if !seen.has_calls() {
+                    self.blocks_before_calls = self.blocks;
+                }
+                self.reuses_index |=
+                    is_kind(&block, "tool_use") && index.is_some_and(|index| index < self.blocks);
+                self.blocks = self.blocks.max(index.unwrap_or(0).saturating_add(1));
+                self.open = index;
+                seen.usage.has_several_passes |= is_providers_call(&block);
                 self.takes_input = block.get("input").is_some();
                 if is_kind(&block, "tool_use") {
                     // An empty object here only stands in for the text that is to come.
@@ -98,6 +106,25 @@ impl Dialect for Anthropic {
             .finish()
     }
 
+    fn in_standard_form(&self, held: Vec<Event>) -> Vec<Event> {
+        if !self.reuses_index {
+            return held;
+        }
+        let mut blocks = self.blocks_before_calls;
+        let mut events = Vec::new();
+        each_event(held, |original, event| {
+            let event = event.unwrap_or_default();
+            let kind = event.string("type").unwrap_or_default();
+            if !kind.starts_with("content_block_") || !is_plain_word(&kind) {
+                return events.push(original.clone());
+            }
+            blocks = blocks.saturating_add(u64::from(kind == "content_block_start"));
+            let rest = event.without(&["type", "index"]);
+            events.push(made(&kind, rest.field("index", blocks.saturating_sub(1))));
+        });
+        events
+    }
+
     fn events_without_calls(
         &self,
         held: Vec<Event>,
@@ -107,14 +134,8 @@ impl Dialect for Anthropic {
         let Some(withheld) = verdicts.values().next() else {
             return Vec::new();
         };
-        let calls: BTreeSet<_> = seen
-            .choices
-            .values()
-            .flat_map(|choice| &choice.calls)
-            .filter_map(|call| call.index)
-            .collect();
-        // Clients find a block by its position.
-        let renumbered = |index: u64| index - calls.range(..index).count() as u64;
+        let calls = CallPlaces::of(seen);
+        let renumbered = |index| calls.renumbered(index);
         let (mut events, mut errors, mut closing) = (Vec::new(), Vec::new(), None);
         each_event(held, |original, event| {
             let Some(event) = event else { return };
@@ -148,7 +169,7 @@ impl Dialect for Anthropic {
                 }
                 (_, index)
                     if kind.starts_with("content_block")
-                        && index.is_none_or(|at| calls.contains(&at)) => {}
+                        && index.is_none_or(|at| calls.has(at)) => {}
                 (_, Some(index)) if is_plain_word(&kind) => {
                     events.push(made(
                         &kind,
@@ -163,7 +184,7 @@ impl Dialect for Anthropic {
         let at = |index| ObjectWriter::new().field("index", renumbered(index));
         events.extend(
             self.open
-                .filter(|open| !calls.contains(open))
+                .filter(|open| !calls.has(*open))
                 .map(|open| made("content_block_stop", at(open))),
         );
         let notice = ObjectWriter::new()
@@ -201,6 +222,7 @@ impl Anthropic {
         read_stop(message, message, seen);
         for (block, index) in objects(message.get("content"))?.iter().zip(0..) {
             self.blocks = index + 1;
+            seen.usage.has_several_passes |= is_providers_call(block);
             if is_kind(block, "tool_use") {
                 seen.choice(0)
                     .add(ToolCall::of(block, "id", "input"), Some(index));
@@ -211,11 +233,35 @@ impl Anthropic {
 }
 
 fn read_stop(delta: &Members, event: &Members, seen: &mut Seen) {
-    seen.count_tokens(event.object("usage").count("output_tokens"));
+    count_tokens(&event.object("usage"), &mut seen.usage);
     let choice = seen.choice(0);
-    text(delta, "stop_reason")
-        .into_iter()
-        .for_each(|stop| choice.stop_with(&stop, Format::Anthropic));
+    if let Some(stop) = text(delta, "stop_reason") {
+        choice.stop_with(&stop);
+    }
+}
+
+fn count_tokens(reported: &Members, usage: &mut Usage) {
+    usage.count(reported.count("output_tokens"));
+    usage.count_reasoning(
+        reported
+            .object("output_tokens_details")
+            .count("thinking_tokens"),
+    );
+    let requests = reported.object("server_tool_use");
+    usage.has_several_passes |= requests.iter().any(|(_, count)| count.integer() > Some(0));
+
+    let passes = reported.list("iterations");
+    usage.has_several_passes |= passes.len() > 1;
+    if let Some(last) = passes.last().and_then(|pass| pass.members()) {
+        usage.last_pass = last.count("output_tokens");
+    }
+}
+
+/// Such as `server_tool_use` and `mcp_tool_use`.
+fn is_providers_call(block: &Members) -> bool {
+    block
+        .string("type")
+        .is_some_and(|kind| kind.ends_with("_tool_use"))
 }
 
 fn closing_with(closing: &Members, stop: &str, seen: &Seen) -> ObjectWriter {
@@ -224,7 +270,7 @@ fn closing_with(closing: &Members, stop: &str, seen: &Seen) -> ObjectWriter {
         .without(&["stop_reason", "stop_sequence"]);
     let counted = || {
         ObjectWriter::new()
-            .field("output_tokens", seen.output_tokens.unwrap_or(0))
+            .field("output_tokens", seen.usage.total.unwrap_or(0))
             .finish()
     };
     closing
@@ -255,11 +301,4 @@ fn other_blocks(message: &Members) -> Vec<RawJson> {
         .filter(|block| !is_call(block))
         .map(WriteJson::to_raw)
         .collect()
-}
-
-fn text_block(text: &str) -> RawJson {
-    ObjectWriter::new()
-        .field("type", "text")
-        .field("text", text)
-        .finish()
 }

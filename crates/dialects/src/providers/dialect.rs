@@ -19,6 +19,11 @@ pub(crate) trait Dialect: Send {
 
     fn whole_without_calls(&self, body: &Members, verdicts: &Verdicts) -> RawJson;
 
+    /// The held events, in a form that a client joins into the very calls that were read.
+    fn in_standard_form(&self, held: Vec<Event>) -> Vec<Event> {
+        held
+    }
+
     /// The rest of a stream whose events since its first call are `held`.
     fn events_without_calls(
         &self,

@@ -339,3 +339,36 @@ fn a_strict_null_is_read_by_the_branch_that_its_tag_names() {
         r#"{"op":{"k":"b","v":null}}"#
     );
 }
+
+#[test]
+fn a_list_or_a_schema_over_openais_limits_has_a_finding_that_names_both() {
+    let tool = |name: String, schema| json!({ "name": name, "inputSchema": { "type": "object", "properties": schema } });
+    let nest = |inner, _| json!({ "a": { "type": "object", "properties": inner } });
+    let text = || json!({ "type": "string" });
+    let wide: Value = (0..5001)
+        .map(|number| (format!("p{number}"), text()))
+        .collect();
+    for (properties, limit) in [
+        (
+            (0..10).fold(json!({ "a": text() }), nest),
+            "depth, and OpenAI's limit is 10",
+        ),
+        (wide, "properties, and OpenAI's limit is 5000"),
+        (
+            json!({ "a": { "type": "integer", "enum": Vec::from_iter(0..1001) } }),
+            "enum values, and OpenAI's limit is 1000",
+        ),
+    ] {
+        let (tools, findings) = export(&json!([tool("big".into(), properties)]), OpenAiChat, true);
+        assert!(
+            !tools[0].2 && findings[0].starts_with("big:") && findings[0].contains(limit),
+            "{findings:?}"
+        );
+    }
+    let many = (0..129).map(|number| tool(format!("t{number}"), json!({})));
+    let (_, findings) = export(&many.collect(), OpenAiChat, false);
+    assert!(
+        findings[0].contains("t128") && findings[0].contains("128"),
+        "{findings:?}"
+    );
+}

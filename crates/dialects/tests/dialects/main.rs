@@ -10,4 +10,5 @@
 mod export;
 mod guard;
 mod replies;
+mod stops;
 mod turns;

@@ -87,7 +87,9 @@ pub struct Guarded {
 
 pub fn guard_with(format: Format, request: &Value) -> Guard {
     let request = request.to_string();
-    Guard::new(format, 1 << 20, move || RequestInfo::of(request.as_bytes()))
+    Guard::new(format.into(), 1 << 20, move || {
+        RequestInfo::of(request.as_bytes())
+    })
 }
 
 pub fn finish(mut guard: Guard, ending: Ending) -> Guarded {

@@ -40,12 +40,12 @@ fn a_cut_shows_in_the_stop_the_end_the_text_or_the_tokens() {
         (
             whole.replace(r#""finish_reason":"tool_calls""#, r#""finish_reason":null"#),
             None,
-            Some(Problem::NoEnd),
+            Some(Problem::NoStop),
         ),
         (
-            chat_stream(call(r#"{"path":"a"}"#), "tool_use"),
+            chat_stream(call(r#"{"path":"a"}"#), "eos"),
             None,
-            Some(Problem::Stop("tool_use".into())),
+            Some(Problem::Stop("eos".into())),
         ),
         (
             chat_stream(call(r#"{"path":"a"#), "tool_calls"),
@@ -92,7 +92,7 @@ fn only_a_listed_stop_is_clean() {
         };
         assert_eq!(
             read(format, &body(format, Value::Null).to_string(), None).1,
-            Some(Problem::NoEnd)
+            Some(Problem::NoStop)
         );
         stops
             .split(' ')
@@ -102,13 +102,7 @@ fn only_a_listed_stop_is_clean() {
     };
     assert_eq!(
         Format::ALL.map(clean),
-        [
-            "tool_calls function_call stop",
-            "completed",
-            "tool_use",
-            "STOP",
-            "tool_use"
-        ]
+        ["tool_calls function_call stop completed tool_use STOP end_turn"; 5]
     );
 }
 

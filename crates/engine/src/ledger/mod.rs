@@ -5,6 +5,7 @@ mod locks;
 mod lookup;
 mod runs;
 mod scope;
+mod series;
 mod transact;
 mod wait;
 mod watchers;

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use interlock_contract::{DeclaredError, Next, OnUnknown, Secrets, format_duration};
-use interlock_json::{ObjectWriter, WriteJson, clip};
+use interlock_json::{Json, ObjectWriter, WriteJson, clip};
 use interlock_ledger::{Output, Problem, Verdict, code};
 
 use crate::capability::{Reply, Report, Signal};
@@ -12,6 +12,9 @@ use crate::redact::REPEATS_CREDENTIAL;
 
 /// How much of an upstream's own error text a message repeats.
 const QUOTED_BYTES: usize = 2000;
+
+/// How much of an error's text the ledger keeps, where the model is shown none.
+const HIDDEN_BYTES: usize = 16 << 10;
 
 const INVALID_PARAMS: i64 = -32602;
 
@@ -23,6 +26,15 @@ impl Job {
         let quote =
             |reason: &str| clip(&self.generation.secrets.mask(reason), QUOTED_BYTES).into_owned();
         match report {
+            // Such a reason may end with a server's stderr.
+            Report::NotSent { reason } if self.tool.contract.hides_undeclared_errors => {
+                let problem = Problem::unreachable("operators can see why");
+                hiding(quote(&reason), Verdict::NotSent(problem))
+            }
+            Report::NoAnswer { reason } if self.tool.contract.hides_undeclared_errors => {
+                let why = "No whole answer came".into();
+                hiding(quote(&reason), self.unanswered(code::UPSTREAM_ERROR, why))
+            }
             Report::NotSent { reason } => Verdict::NotSent(Problem::unreachable(&quote(&reason))),
             Report::Refused { reason } => Verdict::NotSent(Problem::check_failed(&quote(&reason))),
             Report::Quarantined { reason } => Verdict::NotSent(Problem::quarantined(&reason)),
@@ -32,6 +44,9 @@ impl Job {
             ),
             Report::Answered(reply) => match self.declared_error(call_id, &reply) {
                 Some(declared) => self.declared_failure(declared, &self.without_credentials(reply)),
+                None if self.may_hide_declared_error(call_id, &reply) => Verdict::Unknown(
+                    "The reply is not valid JSON, so it may be one of the tool's errors".into(),
+                ),
                 None if reply.signal.is_success() => self.success(reply),
                 None => self.undeclared_error(self.without_credentials(reply)),
             },
@@ -59,6 +74,7 @@ impl Job {
     /// An error often quotes its request.
     fn without_credentials(&self, mut reply: Reply) -> Reply {
         let secrets = &self.generation.secrets;
+        reply.remark = reply.remark.map(|remark| secrets.mask(&remark));
         if let Some(Output::Value(said) | Output::Mcp(said)) = &mut reply.output
             && secrets.are_in(said.as_str())
         {
@@ -87,6 +103,30 @@ impl Job {
         })
     }
 
+    /// Whether a write's HTTP success was meant to be JSON, and so defeats a `when` that would judge it.
+    fn may_hide_declared_error(&self, call_id: &str, reply: &Reply) -> bool {
+        let contract = &self.tool.contract;
+        let (Signal::HttpStatus(status @ 200..300), Some(output), true) =
+            (reply.signal, &reply.output, contract.is_write())
+        else {
+            return false;
+        };
+        let is_broken = || match output.parsed() {
+            Some(Json::String(text)) => text.trim_start().starts_with('{'),
+            parsed => parsed.is_none(),
+        };
+        let variables = || job::with_reply(self.variables(call_id), reply.signal, Some(output));
+        let applies = |error: &&DeclaredError| {
+            error.http_status.is_empty() || error.http_status.contains(&status)
+        };
+        let mut conditions = contract
+            .errors
+            .iter()
+            .filter(applies)
+            .filter_map(|error| error.when.as_ref());
+        conditions.any(|when| is_broken() && when.holds(&variables()).is_err())
+    }
+
     fn declared_failure(&self, declared: &DeclaredError, reply: &Reply) -> Verdict {
         let will_pass = self.tool.contract.retry.errors.contains(&declared.code)
             || reply.retry_after.is_some()
@@ -106,6 +146,9 @@ impl Job {
     /// A write that ran has succeeded, whatever is wrong with its result.
     fn success(&self, reply: Reply) -> Verdict {
         let mut warnings = Vec::new();
+        if let Some(remark) = &reply.remark {
+            warnings.push(clip(&self.generation.secrets.mask(remark), QUOTED_BYTES).into());
+        }
         if let Some((code, why)) = self.problem_with_result(reply.output.as_ref()) {
             if !self.tool.contract.is_write() {
                 return Verdict::Failed {
@@ -154,12 +197,25 @@ impl Job {
         Some((code::OUTPUT_INVALID, why))
     }
 
-    fn undeclared_error(&self, reply: Reply) -> Verdict {
+    fn undeclared_error(&self, mut reply: Reply) -> Verdict {
+        if self.tool.contract.hides_undeclared_errors
+            && let Some(output) = reply.output.take()
+        {
+            let text = clip(&output.text(), HIDDEN_BYTES).into();
+            return hiding(text, self.undeclared_error(reply));
+        }
         let mut why = format!("The tool answered with {}", in_words(reply.signal));
         if let Some(said) = reply.output.as_ref().map(Output::text)
             && !said.trim().is_empty()
         {
             why = format!("{why}: {}", clip(said.trim(), QUOTED_BYTES));
+        }
+        if let Some(remark) = &reply.remark {
+            why = format!(
+                "{}. {}",
+                why.trim_end_matches('.'),
+                clip(remark, QUOTED_BYTES)
+            );
         }
         if self.tool.contract.is_write() && !self.rules_out_effect(reply.signal) {
             return Verdict::Unknown(why);
@@ -177,6 +233,8 @@ impl Job {
     fn rules_out_effect(&self, signal: Signal) -> bool {
         match signal {
             Signal::HttpStatus(408 | 409) => false,
+            // These say that the resource is elsewhere. A 302 or a 303 may follow a write that ran.
+            Signal::HttpStatus(301 | 307 | 308) => true,
             Signal::HttpStatus(status) => (400..500).contains(&status),
             Signal::RpcError(code) => RPC_ERRORS_BEFORE_ANY_EFFECT.contains(&code),
             Signal::Declined => true,
@@ -185,6 +243,10 @@ impl Job {
             }
         }
     }
+}
+
+fn hiding(text: String, verdict: Verdict) -> Verdict {
+    Verdict::WithHiddenText(Box::new(verdict), text)
 }
 
 fn in_words(signal: Signal) -> String {

@@ -37,7 +37,7 @@ impl Engine {
             ..
         } = prepared;
         let ticket = candidate.ticket;
-        let mut draft = Draft::in_named_run(candidate);
+        let mut draft = Draft::in_its_run(candidate);
         let cleared = obstacle.and(job).and_then(|job| {
             clearance.unwrap_or_else(|| rules::judge(&job, &draft.call.id, None))?;
             Ok(job)
@@ -105,12 +105,12 @@ impl Engine {
             return answer;
         }
         // Its other pages must be there before the first says so.
-        if let Err(error) = self
-            .ledger
-            .append([draft.into_record()].into())
-            .boxed()
-            .await
-        {
+        let keeping = async {
+            let mut records = [draft.into_record()];
+            self.ledger.place_in_runs(&mut records).await;
+            self.ledger.append(records.into()).await
+        };
+        if let Err(error) = keeping.boxed().await {
             tracing::error!(
                 "the result of call {} could not be kept: {error}",
                 answer.id
@@ -161,9 +161,10 @@ impl Draft {
         }
     }
 
-    /// For a candidate whose run, if it has one, is not of a series.
-    pub fn in_named_run(mut candidate: Candidate) -> Self {
-        candidate.intent.run = candidate.run.as_ref().map(|run| run.id.clone());
+    /// Which run of a series it is in is found out when it is recorded.
+    pub fn in_its_run(mut candidate: Candidate) -> Self {
+        let named = candidate.run.as_ref().filter(|run| !run.is_series);
+        candidate.intent.run = named.map(|run| run.id.clone());
         Draft {
             uncounted_in: candidate.run,
             ..Draft::new(candidate.id, candidate.intent)

@@ -91,7 +91,7 @@ impl Engine {
     async fn enter_run(&self, prepared: Prepared) -> (Draft, Result<(), Problem>) {
         let (RunRule::Count, Some(run)) = (prepared.run_rule, &prepared.candidate.run) else {
             let taken = self.look_at_run(&prepared).await;
-            return (Draft::in_named_run(prepared.candidate), taken);
+            return (Draft::in_its_run(prepared.candidate), taken);
         };
         let scope = Scope {
             belief: Some(Vec::new()),

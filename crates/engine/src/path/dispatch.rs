@@ -14,7 +14,8 @@ use crate::capability::{Attempt, Report};
 use crate::job::Job;
 use crate::wire::Wire;
 
-const LONGEST_EXCUSE: Duration = Duration::from_secs(3600);
+/// For questions to the caller, and for a task that the caller follows itself.
+const LONGEST_EXCUSE: Duration = Duration::from_secs(24 * 3600);
 /// Keeps a wait that began just before the timeout from being looked at without pause.
 const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 

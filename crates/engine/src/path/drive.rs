@@ -90,7 +90,7 @@ impl Engine {
         };
         let verdict = job.classify(&id, report);
         // A second "no answer" is no news.
-        if matches!(verdict, Verdict::Unknown(_)) {
+        if verdict.is_unknown() {
             return;
         }
         let outcome = self.outcome(&job, send, verdict);

@@ -12,7 +12,7 @@ use crate::generation::Generation;
 use crate::job::{Job, terms_of};
 use crate::ledger::HistoryScope;
 use crate::registry::Registered;
-use crate::request::{ArgumentText, CallRequest, RunName};
+use crate::request::{ArgumentText, CallRequest};
 use crate::rules;
 
 /// A run whose rules read its calls cannot grow for ever.
@@ -54,17 +54,14 @@ impl Engine {
             .and_then(|agent| agent.max_calls);
         let is_judged = generation.judges_runs(agent);
 
-        let run = match &request.run {
-            // Nothing would ever look at a read in an implicit run that has no rules.
-            Some(RunName::Implicit { .. }) if !is_judged && !is_write => None,
-            other => other.as_ref().map(|run| run.key(&request.caller)),
-        };
+        let run = request.run.as_ref().map(|run| run.key(&request.caller));
         let mut prepared = self.prepare_for(generation, tool, request);
         if let Some(run) = &run {
             prepared.history = known_tool.and_then(|tool| generation.history_of_call(tool));
-            if is_write || max_calls.is_some() || run.is_series || prepared.history.is_some() {
+            let is_judged_series = run.is_series && is_judged;
+            if is_write || max_calls.is_some() || is_judged_series || prepared.history.is_some() {
                 prepared.run_rule = RunRule::Count;
-            } else if generation.can_close_runs {
+            } else if generation.can_close_runs && !run.is_series {
                 prepared.run_rule = RunRule::Look;
             }
         }

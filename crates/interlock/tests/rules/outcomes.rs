@@ -17,6 +17,7 @@ async fn each_row_for_a_read_a_held_write_and_a_reported_write() {
             signal: Signal::HttpStatus(status),
             output: None,
             retry_after: None,
+            remark: None,
         }))
     };
     let (error, unknown) = ("failed upstream_error", "unknown outcome_unknown");

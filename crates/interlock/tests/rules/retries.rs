@@ -14,6 +14,7 @@ fn busy(retry_after: Option<u64>) -> Step {
         signal: Signal::HttpStatus(429),
         output: Some(Output::from_body(b"")),
         retry_after: retry_after.map(Duration::from_secs),
+        remark: None,
     }))
 }
 

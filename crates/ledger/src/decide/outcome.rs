@@ -36,6 +36,18 @@ pub enum Verdict {
     NotSent(Problem),
     /// It may have taken effect, for this reason.
     Unknown(String),
+    /// Another verdict, with words of the tool's that only operators are shown.
+    WithHiddenText(Box<Verdict>, String),
+}
+
+impl Verdict {
+    /// Whether the send may or may not have taken effect.
+    pub fn is_unknown(&self) -> bool {
+        match self {
+            Verdict::WithHiddenText(verdict, _) => verdict.is_unknown(),
+            other => matches!(other, Verdict::Unknown(_)),
+        }
+    }
 }
 
 /// One send, as the call knows it when its verdict comes.
@@ -78,6 +90,12 @@ pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, polic
                 next.call.progress.sends.never_left += 1;
             }
             failed(next, &send, problem, None, policy);
+        }
+        Verdict::WithHiddenText(verdict, text) => {
+            let mut said = Event::new(EventKind::Said, next.now);
+            said.note = Some(text);
+            next.events.push(said);
+            record(next, number, *verdict, policy);
         }
         Verdict::Unknown(why) => {
             if let Some(holder) = send.awaited_by {

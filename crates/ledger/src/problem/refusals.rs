@@ -53,18 +53,29 @@ impl Problem {
 
     /// The arguments end early, perhaps `inside` a member.
     pub fn truncated(inside: Option<&str>) -> Self {
-        let place = inside
-            .map(|name| format!(" inside {:?}", clip(name, 64)))
-            .unwrap_or_default();
-        Problem::cut(&format!("The arguments were cut off{place}."))
+        Problem::cut(&format!("The arguments were cut off{}.", place(inside)))
     }
 
-    /// The model's turn did not end cleanly.
-    pub fn stopped_early(stop_reason: &str) -> Self {
-        Problem::cut(&format!(
-            "Your turn was cut off ({:?}), so the arguments may be incomplete.",
-            clip(stop_reason, 64)
-        ))
+    /// The arguments end early, though the model ended its turn as it meant to.
+    pub fn unclosed(inside: Option<&str>) -> Self {
+        let why = format!(
+            "The arguments' JSON is not closed: it ends{} before its last quote or bracket. Send the whole call again, as one complete object.",
+            place(inside)
+        );
+        Problem::not_executed(code::ARGUMENTS_TRUNCATED, Next::FixArguments, why)
+    }
+
+    /// No call of the model's turn may run, for a `cause`. Without `advice`, it should not try again.
+    pub fn turn_refused(cause: &str, advice: Option<&str>) -> Self {
+        let why = format!("The arguments may be incomplete: {cause}.");
+        match advice {
+            Some(advice) => Problem::not_executed(
+                code::ARGUMENTS_TRUNCATED,
+                Next::FixArguments,
+                format!("{why} {advice}"),
+            ),
+            None => Problem::not_executed(code::ARGUMENTS_TRUNCATED, Next::Stop, why),
+        }
     }
 
     /// There is no text, and no sign that none was meant.
@@ -198,4 +209,9 @@ impl Problem {
             format!("The gateway cannot write to its ledger. {EARLIER_TWIN}"),
         )
     }
+}
+
+fn place(inside: Option<&str>) -> String {
+    let place = inside.map(|name| format!(" inside {:?}", clip(name, 64)));
+    place.unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! A connection to a server, once its handshake is done.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use interlock_json::{Raw, RawJson, WriteJson};
@@ -25,6 +25,8 @@ pub struct Client {
     pub capabilities: RawJson,
     /// By tool, as they were last listed.
     pub(super) mirrored: Mutex<HashMap<String, MirroredArguments>>,
+    /// Those of a legacy server that can be called only as tasks.
+    pub(super) tools_needing_tasks: Mutex<HashSet<String>>,
     pub(super) watched: Watched,
 }
 

@@ -153,7 +153,8 @@ impl Link {
                 version,
             },
             identity,
-            capabilities: crate::profile::without_tasks(&members.object("capabilities")).finish(),
+            capabilities: members.object("capabilities").without(&[]).finish(),
+            tools_needing_tasks: Default::default(),
             mirrored: Default::default(),
             watched: Default::default(),
         }

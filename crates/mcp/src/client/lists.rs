@@ -25,6 +25,9 @@ impl Client {
                 .iter()
                 .filter(|tool| tool.as_str().contains("x-mcp-header"));
             *lock(&self.mirrored) = marked.filter_map(mirrored_arguments).collect();
+        } else if self.has_tasks() {
+            *lock(&self.tools_needing_tasks) =
+                tools.iter().filter_map(name_if_needs_task).collect();
         }
         Ok(tools)
     }
@@ -71,11 +74,19 @@ impl Client {
             let listed = listed.ok_or_else(|| {
                 RpcError::internal(format!("its answer to {method} has no {member}"))
             })?;
+            // A server that ends its list with an empty cursor takes that for the start.
+            let is_empty = |cursor: &RawJson| cursor.as_str() == "\"\"";
+            let first = listed.first().map(WriteJson::to_raw);
+            if cursor.as_ref().is_some_and(is_empty) && first.as_ref() == items.first() {
+                return Ok(items);
+            }
             items.extend(listed.iter().map(WriteJson::to_raw));
+            // Only from 2026-07-28 is an empty cursor a cursor.
+            let leads_on = |next: &str| !next.is_empty() || self.version().is_modern();
             let next = page
                 .as_raw()
                 .get("nextCursor")
-                .filter(|next| next.string().is_some_and(|next| !next.is_empty()));
+                .filter(|next| next.string().is_some_and(|next| leads_on(&next)));
             (cursor, bytes) = (next.map(|next| next.to_raw()), bytes + page.as_str().len());
             if cursor.is_none() {
                 return Ok(items);
@@ -88,6 +99,12 @@ impl Client {
             "its answer to {method} has over {MAX_PAGES} pages or 64 MiB"
         )))
     }
+}
+
+fn name_if_needs_task(definition: &RawJson) -> Option<String> {
+    let definition = definition.as_raw().members()?;
+    let support = definition.object("execution").string("taskSupport")?;
+    (support == "required").then_some(definition.string("name")?.into())
 }
 
 fn mirrored_arguments(definition: &RawJson) -> Option<(String, MirroredArguments)> {

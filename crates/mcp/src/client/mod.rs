@@ -8,6 +8,7 @@ mod lists;
 mod pipes;
 mod reply;
 mod rounds;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod transport;

@@ -18,6 +18,7 @@ use super::inbox::Inbox;
 use super::reply::Reply;
 use super::transport::{MaySend, Outgoing, Transport};
 use crate::lines::{Line, Lines, write_line};
+use crate::log_budget::LogBudget;
 use crate::message::{Message, cancellation};
 use crate::version::Version;
 
@@ -193,6 +194,7 @@ async fn read(
     outbox: mpsc::WeakSender<Queued>,
     inbox: Arc<Inbox>,
 ) {
+    let log = LogBudget::new(&label);
     while let Some(line) = lines.next().await {
         let (text, problem) = match line {
             Line::Text(text) => (text, None),
@@ -225,6 +227,7 @@ async fn read(
                     });
                 }
             }
+            Err(_) if !log.allows_line() => {}
             Err(_) if inbox.is_output_suppressed() => {
                 tracing::warn!("{label} wrote a line that is not MCP, which was skipped")
             }

@@ -34,6 +34,15 @@ impl Reply {
         outcome.map_or_else(Reply::Error, |result| Reply::Result(result.to_raw()))
     }
 
+    /// The server's JSON-RPC error, in whichever way it came.
+    pub(crate) fn error(&self) -> Option<&RpcError> {
+        match self {
+            Reply::Error(error) => Some(error),
+            Reply::Http { error, .. } => error.as_ref(),
+            _ => None,
+        }
+    }
+
     /// The server's own error if it gave one, and ours otherwise.
     pub(crate) fn into_outcome(self) -> Result<RawJson, RpcError> {
         match self {

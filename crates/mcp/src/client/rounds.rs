@@ -13,6 +13,7 @@ use super::transport::{Outgoing, SendOptions};
 use crate::identity::own_info;
 use crate::peer::Peer;
 use crate::sync::lock;
+use crate::task::with_tasks;
 use crate::{headers, meta};
 
 const MAX_ROUNDS: usize = 64;
@@ -229,7 +230,12 @@ impl Link {
             .optional(meta::PROGRESS_TOKEN, token);
         if self.version.is_modern() {
             let profile = call.peer.map(|peer| &peer.profile);
-            let capabilities = profile.and_then(|profile| profile.capabilities.clone());
+            let mut capabilities = profile.and_then(|profile| profile.capabilities.clone());
+            let takes_task = call.peer.is_some_and(|peer| peer.takes_modern_tasks);
+            if takes_task || (call.peer.is_none() && call.method.starts_with("tasks/")) {
+                let others = capabilities.as_ref().and_then(|all| all.as_raw().members());
+                capabilities = Some(with_tasks(&others.unwrap_or_default()).finish());
+            }
             meta = meta
                 .field(meta::PROTOCOL_VERSION, self.version.as_str())
                 .field(

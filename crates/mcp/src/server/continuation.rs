@@ -10,8 +10,7 @@ use interlock_json::ObjectWriter;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::serving::Outcome;
-use super::tools::Tools;
+use super::tools::{Outcome, Tools};
 use crate::message::{Request, RpcError};
 use crate::peer::{ANSWER_TIMEOUT, Peer};
 use crate::response::ClientSender;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use http::HeaderMap;
 use interlock_json::{Members, Raw, WriteJson};
 use tokio::sync::mpsc;
@@ -11,7 +12,9 @@ use super::continuation::Conversation;
 use super::envelope::check_envelope;
 use super::hub::Hub;
 use super::in_flight::Slot;
-use super::serving::{Outcome, Serving};
+use super::serving::Serving;
+use super::tasks::{call_or_hand_over, undelivered};
+use super::tools::Outcome;
 use super::tools::Tools;
 use crate::message::{Message, Request, RpcError};
 use crate::peer::Peer;
@@ -19,6 +22,7 @@ use crate::profile::Profile;
 use crate::response::{BACKLOG, ClientSender, Response};
 use crate::session::Session;
 use crate::sync::lock;
+use crate::task;
 
 /// Only 2025-03-26 has batches. Their requests are answered in turn.
 const LARGEST_BATCH: usize = 64;
@@ -125,7 +129,10 @@ impl Exchange {
             Ok(resumed) => resumed,
             Err(error) => return Some(Response::error(id, error, 200)),
         };
-        let new_peer = || Arc::new(Peer::of(&request, profile, self.session.clone(), sender));
+        let takes_tasks =
+            task::is_taken_by(&request, profile.version) && self.tools.offer().relays_tasks;
+        let session = self.session.clone();
+        let new_peer = || Arc::new(Peer::of(&request, profile, session, sender, takes_tasks));
         let peer = resumed
             .as_ref()
             .map_or_else(new_peer, |resumed| resumed.peer.clone());
@@ -138,6 +145,7 @@ impl Exchange {
                 None if is_modern && peer.can_ask => {
                     Box::pin(self.converse(text, &request, &peer).run(parked, closing)).await
                 }
+                None if peer.handover.is_some() => self.lasting_work(text, &peer).await,
                 None => serve(&self.hub, &self.tools, &request, &peer).await,
             }
         };
@@ -172,22 +180,28 @@ impl Exchange {
         }
     }
 
-    /// Work that can outlive its request.
     fn converse(&self, text: &str, request: &Request, peer: &Arc<Peer>) -> Conversation {
-        let (hub, tools, text, own_peer) = (
-            self.hub.clone(),
-            self.tools.clone(),
-            text.to_owned(),
-            peer.clone(),
-        );
+        let secret = self.hub.new_secret();
+        let work = self.lasting_work(text, peer);
+        Conversation::begin(secret, &*self.tools, request, peer.clone(), work)
+    }
+
+    /// Work that can outlive its request: it may wait for an answer, or go on as a task.
+    fn lasting_work(&self, text: &str, peer: &Arc<Peer>) -> BoxFuture<'static, Outcome> {
+        let hub = self.hub.clone();
+        let tools = self.tools.clone();
+        let text = text.to_owned();
+        let own_peer = peer.clone();
         let work = async move {
             match Message::parse(&text) {
                 Ok(Message::Request(request)) => serve(&hub, &tools, &request, &own_peer).await,
                 _ => Err(RpcError::internal("The request cannot be read.")),
             }
         };
-        let secret = self.hub.new_secret();
-        Conversation::begin(secret, &*self.tools, request, peer.clone(), work.boxed())
+        match peer.handover.clone() {
+            Some(handover) => call_or_hand_over(self.hub.clone(), handover, work.boxed()).boxed(),
+            None => work.boxed(),
+        }
     }
 
     /// Checks the envelope, and gives what is known of the client.
@@ -229,7 +243,7 @@ async fn serve(
         request,
         peer,
         offer: tools.offer(),
-        closing: &hub.closing,
+        hub,
     }
     .respond()
     .await
@@ -249,7 +263,7 @@ async fn notified(
                 .cancel(&session.name, params)
                 .await
                 .iter()
-                .for_each(|receipt| tools.undelivered(receipt));
+                .for_each(|receipt| undelivered(hub, tools, receipt));
         }
         // Only a server that has this client alone, and in the old generation, can be told.
         _ if method.starts_with("notifications/") => {

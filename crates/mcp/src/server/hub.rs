@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::continuation::Parked;
 use super::in_flight::InFlight;
+use super::task_table::TaskTable;
 
 /// What all clients of one gateway share.
 pub struct Hub {
@@ -14,6 +15,7 @@ pub struct Hub {
     new_secret: Box<dyn Fn() -> String + Send + Sync>,
     pub(super) in_flight: InFlight,
     pub(super) parked: Parked,
+    pub(super) tasks: TaskTable,
 }
 
 impl Hub {
@@ -24,6 +26,7 @@ impl Hub {
             new_secret: Box::new(new_secret),
             in_flight: Default::default(),
             parked: Default::default(),
+            tasks: Default::default(),
         })
     }
 

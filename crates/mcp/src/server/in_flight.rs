@@ -74,13 +74,13 @@ impl Slot {
         on_cancel: impl FnOnce(),
     ) -> Option<T> {
         tokio::select! {
-                    biased;
-                    Ok(_dropped) = &mut self.cancelled => {
-        on_cancel();
-        None
+            biased;
+            Ok(_dropped) = &mut self.cancelled => {
+                on_cancel();
+                None
+            }
+            result = work => Some(result),
         }
-                    result = work => Some(result),
-                }
     }
 
     pub fn answered(self, receipt: Option<&String>) {

@@ -39,7 +39,7 @@ pub(super) async fn serve(serving: &Serving<'_>) -> Result<ToolResult, RpcError>
         tools,
         request,
         peer,
-        closing,
+        hub,
         ..
     } = serving;
     let listener = Listener {
@@ -87,7 +87,7 @@ pub(super) async fn serve(serving: &Serving<'_>) -> Result<ToolResult, RpcError>
     };
     peer.session
         .as_ref()
-        .map_or(*closing, |session| &session.ended)
+        .map_or(&hub.closing, |session| &session.ended)
         .run_until_cancelled(following)
         .await;
     Ok(ToolResult {

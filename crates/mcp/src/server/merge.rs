@@ -54,6 +54,7 @@ impl Serving<'_> {
         upstreams: &[Arc<dyn Upstream>],
         list: List,
     ) -> Result<ToolResult, RpcError> {
+        self.refuse_cursor()?;
         let shown = |item: Item| {
             let members = item.definition.as_raw().members().unwrap_or_default();
             members.without(&[list.key]).field(list.key, &item.name)

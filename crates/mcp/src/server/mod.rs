@@ -12,6 +12,8 @@ mod relay;
 mod respond;
 mod serving;
 mod stdio;
+mod task_table;
+mod tasks;
 mod tools;
 
 pub use exchange::Exchange;

@@ -41,6 +41,7 @@ impl Serving<'_> {
                 Ok(ToolResult::default())
             }
             (_, Some(server)) if !method.starts_with("tasks/") => self.forward(&server, &[]).await,
+            (_, Some(server)) if self.shares_tasks_with(&server) => self.about_task(&server).await,
             ("resources/list", _) if !resources.is_empty() => {
                 self.merged(resources, RESOURCES).await
             }
@@ -135,6 +136,12 @@ impl Serving<'_> {
             && peer.profile.version.is_modern();
         let fields = match is_cacheable && !keeps_hints {
             true => self.uncached(members.without(&["resultType", "_meta", "ttlMs", "cacheScope"])),
+            false if request.method == "prompts/get" && members.get("messages").is_some() => {
+                let fit = |message| peer.profile.version.fit_message(message);
+                let messages: Vec<_> = members.list("messages").into_iter().map(fit).collect();
+                let others = members.without(&["resultType", "_meta", "messages"]);
+                others.field("messages", messages)
+            }
             false => members.without(&["resultType", "_meta"]),
         };
         let meta = ObjectWriter::new().fields(

@@ -5,14 +5,19 @@ use std::sync::Arc;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 
 use super::listen;
-use super::serving::{Outcome, Serving};
+use super::serving::Serving;
+use super::tools::Outcome;
 use super::tools::{Offer, ToolCall, ToolResult};
 use crate::client::Client;
 use crate::identity::{Identity, own_info};
 use crate::message::RpcError;
 use crate::meta;
+use crate::peer::Peer;
+use crate::revision::text_block;
 use crate::session::LogLevel;
 use crate::sync::lock;
+use crate::task::{tools_without_tasks, without_tasks};
+use crate::url_question::{self, ELICIT};
 use crate::version::Version;
 
 /// The methods that only the old generation has.
@@ -39,13 +44,31 @@ impl Serving<'_> {
                 self.offer = Offer::default();
                 Box::pin(listen::serve(&self)).await?
             }
+            _ if self
+                .peer
+                .first_answers
+                .as_ref()
+                .is_some_and(url_question::is_declined) =>
+            {
+                self.failure_in_words(
+                    "Nothing was done: the user did not open the address.".into(),
+                )?
+            }
             _ => {
                 let wrapped = self.wrapped().await;
                 info = wrapped
                     .as_ref()
                     .ok()
                     .and_then(|client| Some(client.as_ref()?.identity.info.clone()));
-                self.result(wrapped).await?
+                match self.result(wrapped).await {
+                    Err(error) if error.code == RpcError::URL_ELICITATION_REQUIRED => {
+                        if let Some(question) = self.url_question(&error) {
+                            return Ok((question, None));
+                        }
+                        self.url_in_words(error)?
+                    }
+                    result => result?,
+                }
             }
         };
         if is_modern {
@@ -61,6 +84,37 @@ impl Serving<'_> {
                 .finish(),
             result.receipt,
         ))
+    }
+
+    /// A modern client asks its user, and makes the request again. One that has just answered is not asked twice.
+    fn url_question(&self, error: &RpcError) -> Option<RawJson> {
+        let Peer { profile, .. } = &**self.peer;
+        let can_ask =
+            profile.version.is_modern() && self.peer.can_ask && profile.can_answer(ELICIT);
+        if !can_ask || self.peer.first_answers.is_some() {
+            return None;
+        }
+        let question = ObjectWriter::new()
+            .field("resultType", "input_required")
+            .field("inputRequests", url_question::requests_for(error, profile)?);
+        Some(question.finish())
+    }
+
+    /// The error stays as it is only for a client that has it.
+    fn url_in_words(&self, error: RpcError) -> Result<ToolResult, RpcError> {
+        let Peer { profile, .. } = &**self.peer;
+        if !profile.version.is_modern() && profile.takes_urls() {
+            return Err(error);
+        }
+        self.failure_in_words(url_question::error_in_words(&error))
+    }
+
+    fn failure_in_words(&self, words: String) -> Result<ToolResult, RpcError> {
+        if self.request.method != "tools/call" {
+            return Err(RpcError::internal(words));
+        }
+        let result = ObjectWriter::new().field("content", vec![text_block(&words)]);
+        Ok(ToolResult::of(result.field("isError", true)))
     }
 
     async fn wrapped(&self) -> Result<Option<Arc<Client>>, RpcError> {
@@ -106,11 +160,15 @@ impl Serving<'_> {
                     .await;
             }
             "tools/list" => {
+                self.refuse_cursor()?;
                 let list = match wrapped? {
-                    Some(server) => self.adopt(&server).await?,
+                    Some(server) if self.shares_tasks_with(&server) => self.adopt(&server).await?,
+                    Some(server) => tools_without_tasks(self.adopt(&server).await?),
                     None => tools.list(),
                 };
-                self.uncached(ObjectWriter::new().field("tools", list))
+                self.uncached(
+                    ObjectWriter::new().field("tools", peer.profile.version.fit_tools(list)),
+                )
             }
             "server/discover" => {
                 let versions = ObjectWriter::new()
@@ -187,11 +245,12 @@ impl Serving<'_> {
             return fields.field("capabilities", capabilities);
         };
         let has_tools = Raw::get(capabilities.as_raw(), "tools").is_some();
-        let capabilities = capabilities
-            .as_raw()
-            .members()
-            .unwrap_or_default()
-            .without(&[]);
+        let capabilities = capabilities.as_raw().members().unwrap_or_default();
+        let capabilities = if wrapped.is_some_and(|server| self.shares_tasks_with(server)) {
+            capabilities.without(&[])
+        } else {
+            without_tasks(&capabilities)
+        };
         let capabilities = capabilities.optional("tools", (!has_tools).then(ObjectWriter::new));
         fields
             .field("capabilities", capabilities.to_raw())

@@ -13,6 +13,9 @@ use crate::peer::Peer;
 use crate::profile::Profile;
 use crate::session::Session;
 
+/// A result, and its receipt.
+pub(super) type Outcome = Result<(RawJson, Option<String>), RpcError>;
+
 /// What one caller can use.
 #[async_trait]
 pub trait Tools: Send + Sync + 'static {
@@ -84,6 +87,8 @@ pub trait Upstream: Send + Sync + 'static {
 pub struct Offer {
     /// The gateway stands in for this one, and relays all that it does not know.
     pub wrapped: Option<Arc<dyn Upstream>>,
+    /// Whether the wrapped server's tasks are offered. Their results reach the client as they are.
+    pub relays_tasks: bool,
     /// Those whose resources the caller may list, read and follow.
     pub resources: Vec<Arc<dyn Upstream>>,
     /// Those whose prompts the caller may list and get.

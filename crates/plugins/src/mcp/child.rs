@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use interlock_json::printable;
+use interlock_mcp::LogBudget;
 use interlock_mcp::client::{Inbox, Pipes};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::ChildStderr;
@@ -118,6 +119,7 @@ async fn drain(
     let label = &settings.label;
     let mut stderr = BufReader::new(stderr);
     let mut bytes = Vec::new();
+    let log = LogBudget::new(label);
     while (&mut stderr)
         .take(LONGEST_STDERR_LINE)
         .read_until(b'\n', &mut bytes)
@@ -130,10 +132,10 @@ async fn drain(
             continue;
         }
         // A client that shows a wrapped server's log must still see its prompts to sign in.
-        if settings.is_wrapped {
-            tracing::info!("{label} says: {line}")
-        } else {
+        if !settings.is_wrapped {
             tracing::debug!("{label} says: {line}")
+        } else if log.allows_line() {
+            tracing::info!("{label} says: {line}")
         }
         let mut kept = lock(&kept);
         if kept.len() == STDERR_LINES_KEPT {

@@ -3,6 +3,7 @@
 mod child;
 mod connection;
 mod drift;
+mod endpoint;
 mod server;
 mod settings;
 mod slot;

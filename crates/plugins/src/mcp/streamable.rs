@@ -1,20 +1,21 @@
 //! The streamable HTTP transport, as a client.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderName, HeaderValue, Request, StatusCode};
-use interlock_json::{EventStream, RawJson};
+use http::header::{CONTENT_TYPE, LOCATION};
+use http::response::Parts;
+use http::{HeaderName, HeaderValue, StatusCode};
+use interlock_json::{EventStream, ObjectWriter, RawJson};
 use interlock_mcp::client::{Inbox, Outgoing, Reply, Transport, cancellation};
 use interlock_mcp::{Message, Version, headers};
 use interlock_web::{Body, Failure, Origin, retry_after};
 use scopeguard::ScopeGuard;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
+
+use super::endpoint::{Endpoint, HttpRequest};
 
 /// For messages whose answer does not matter.
 const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -33,34 +34,23 @@ struct StreamPosition {
 
 #[derive(Clone)]
 pub(super) struct Streamable {
-    origin: Arc<Origin>,
+    endpoint: Arc<Endpoint>,
     max_reply_bytes: usize,
     inbox: Arc<Inbox>,
-    session: Arc<HttpSession>,
-}
-
-/// A legacy session.
-#[derive(Default)]
-struct HttpSession {
-    /// Set if the server began one.
-    id: OnceLock<HeaderValue>,
-    is_ended: AtomicBool,
 }
 
 impl Streamable {
     pub fn new(origin: Arc<Origin>, max_reply_bytes: usize, inbox: Arc<Inbox>) -> Self {
         Streamable {
-            origin,
+            endpoint: Arc::new(Endpoint::new(origin)),
             max_reply_bytes,
             inbox,
-            session: Arc::default(),
         }
     }
 
     pub fn end_session(&self) -> impl Future<Output = ()> + use<> {
         self.inbox.closed.cancel();
-        let is_due =
-            self.session.id.get().is_some() && !self.session.is_ended.swap(true, Ordering::Relaxed);
+        let is_due = self.endpoint.take_session_to_end();
         let ending = is_due.then(|| self.best_effort("DELETE", None, None));
         async move {
             if let Some(ending) = ending {
@@ -69,48 +59,16 @@ impl Streamable {
         }
     }
 
-    fn http_request(
-        &self,
-        method: &str,
-        message: Option<RawJson>,
-        version: Option<Version>,
-        extra: HeaderMap,
-    ) -> Result<Request<Bytes>, String> {
-        let mut request = self.origin.request(
-            method,
-            "",
-            message.map(RawJson::into_string).unwrap_or_default().into(),
-        )?;
-        let sent = request.headers_mut();
-        sent.reserve(6);
-        sent.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        sent.insert(
-            ACCEPT,
-            HeaderValue::from_static("application/json, text/event-stream"),
-        );
-        if let Some(version) = version {
-            sent.insert(
-                headers::PROTOCOL_VERSION,
-                HeaderValue::from_static(version.as_str()),
-            );
-        }
-        if let Some(session) = self.session.id.get() {
-            sent.insert(headers::SESSION_ID, session.clone());
-        }
-        sent.extend(extra);
-        Ok(request)
-    }
-
     fn best_effort(
         &self,
-        method: &str,
+        method: &'static str,
         message: Option<RawJson>,
         version: Option<Version>,
     ) -> impl Future<Output = ()> + use<> {
-        let origin = self.origin.clone();
-        let request = self.http_request(method, message, version, HeaderMap::new());
+        let endpoint = self.endpoint.clone();
+        let request = HttpRequest::new(method, message, version);
         let sending = async move {
-            let mut response = origin.send(request.ok()?, false, &|| true).await.ok()?;
+            let mut response = endpoint.send(request, false, &|| true).await.ok()?;
             response.body_mut().collect(LONGEST_ERROR).await.ok()
         };
         async move { drop(timeout(BEST_EFFORT_TIMEOUT, sending).await) }
@@ -125,52 +83,26 @@ impl Streamable {
             headers: extra,
             options,
         } = outgoing;
-        let request = self
-            .http_request(
-                "POST",
-                Some(Message::call(Some(id), method, params)),
-                version,
-                extra,
-            )
-            .map_err(Failure::NotSent)?;
+        let message = Message::call(Some(id), method, params);
+        let request = HttpRequest {
+            headers: extra,
+            ..HttpRequest::new("POST", Some(message), version)
+        };
         let may_send = || options.may_send.is_none_or(|may_send| may_send());
         let (head, mut body) = self
-            .origin
+            .endpoint
             .send(request, options.has_effect, &may_send)
             .await?
             .into_parts();
-        if head.status == StatusCode::NOT_FOUND && self.session.id.get().is_some() {
-            self.inbox.closed.cancel();
-            return Ok(Reply::NotSent(
-                "the server has forgotten the session, and the next call begins a new one".into(),
-            ));
-        }
         if !head.status.is_success() {
-            let body =
-                String::from_utf8_lossy(&body.collect(LONGEST_ERROR).await?.unwrap_or_default())
-                    .into_owned();
-            let error = if let Ok(Message::Response { outcome, .. }) = Message::parse(&body) {
-                outcome.err()
-            } else {
-                None
-            };
-            return Ok(Reply::Http {
-                status: head.status.as_u16(),
-                body,
-                error,
-                retry_after: retry_after(&head.headers),
-            });
+            return Ok(Box::pin(self.refusal(head, body, version)).await);
         }
         if method == "initialize"
             && let Some(session) = head.headers.get(headers::SESSION_ID)
         {
-            self.session.id.get_or_init(|| session.clone());
+            self.endpoint.begin_session(session);
         }
-        if head
-            .headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
-        {
+        if is_event_stream(&head) {
             return Box::pin(self.read_to_response(id, body, version)).await;
         }
         let whole = body
@@ -179,6 +111,48 @@ impl Streamable {
             .ok_or(Failure::NoAnswer(TOO_LARGE.into()))?;
         self.take(Some(id), &String::from_utf8_lossy(&whole), version)
             .ok_or(Failure::NoAnswer("the reply is not an MCP response".into()))
+    }
+
+    async fn refusal(&self, head: Parts, mut body: Body, version: Option<Version>) -> Reply {
+        if self.is_for_lost_session(head.status, version).await {
+            self.inbox.closed.cancel();
+            return Reply::NotSent(
+                "the server has forgotten the session, and the next call begins a new one".into(),
+            );
+        }
+        // The status is an answer even if its body breaks off.
+        let said = body.collect(LONGEST_ERROR).await.ok().flatten();
+        let mut body = String::from_utf8_lossy(&said.unwrap_or_default()).into_owned();
+        if let Some(location) = head.headers.get(LOCATION) {
+            let location = String::from_utf8_lossy(location.as_bytes());
+            body = format!("It redirects to {location}, which is not followed.");
+        }
+        let error = match Message::parse(&body) {
+            Ok(Message::Response { outcome, .. }) => outcome.err(),
+            _ => None,
+        };
+        Reply::Http {
+            status: head.status.as_u16(),
+            body,
+            error,
+            retry_after: retry_after(&head.headers),
+        }
+    }
+
+    /// Many servers say 400 where 404 is due, each in its own words. A ping tells that from a bad request.
+    async fn is_for_lost_session(&self, status: StatusCode, version: Option<Version>) -> bool {
+        if !self.endpoint.has_session() || status != StatusCode::BAD_REQUEST {
+            return self.endpoint.has_session() && status == StatusCode::NOT_FOUND;
+        }
+        // No other request has the id 0.
+        let ping = Message::call(Some(0), "ping", ObjectWriter::new());
+        let ping = HttpRequest::new("POST", Some(ping), version);
+        let answer = timeout(
+            BEST_EFFORT_TIMEOUT,
+            self.endpoint.send(ping, false, &|| true),
+        )
+        .await;
+        matches!(answer, Ok(Ok(answer)) if matches!(answer.status().as_u16(), 400 | 404))
     }
 
     /// A legacy server may end a stream early, and be asked for the rest. That sends no request again.
@@ -305,7 +279,7 @@ impl Streamable {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         // A stream that is now refused means a server that has restarted.
-        if has_been_open && self.session.id.get().is_some() {
+        if has_been_open && self.endpoint.has_session() {
             self.inbox.closed.cancel();
         }
     }
@@ -317,14 +291,22 @@ impl Streamable {
         after: Option<HeaderValue>,
     ) -> Option<Result<Body, Failure>> {
         let resuming = after.map(|event| (HeaderName::from_static("last-event-id"), event));
-        let request = self
-            .http_request("GET", None, Some(version), resuming.into_iter().collect())
-            .ok()?;
-        match self.origin.send(request, false, &|| true).await {
+        let request = HttpRequest {
+            headers: resuming.into_iter().collect(),
+            ..HttpRequest::new("GET", None, Some(version))
+        };
+        match self.endpoint.send(request, false, &|| true).await {
             Ok(response) if !response.status().is_success() => None,
             opened => Some(opened.map(http::Response::into_body)),
         }
     }
+}
+
+fn is_event_stream(head: &Parts) -> bool {
+    const KIND: &[u8] = b"text/event-stream";
+    let stated = head.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+    let start = stated.and_then(|kind| kind.get(..KIND.len()));
+    start.is_some_and(|start| start.eq_ignore_ascii_case(KIND))
 }
 
 #[async_trait]

@@ -92,7 +92,7 @@ impl Capability for McpTool {
                 Ok(None) => {}
             }
         }
-        if let Some(peer) = peer.clone().filter(|peer| peer.profile.can_be_asked()) {
+        if let Some(peer) = peer.clone().filter(|peer| peer.may_be_waited_for()) {
             let before = peer.waited();
             attempt
                 .wire
@@ -118,7 +118,7 @@ impl Capability for McpTool {
             follows_cancellation: self.server.settings.is_wrapped,
             ..Call::new("tools/call", &params)
         };
-        match report(connection.client.call(call).await) {
+        match report(connection.client.call_tool(call).await) {
             Report::NoAnswer { reason } => Report::NoAnswer {
                 reason: format!("{reason}.{}", Box::pin(connection.exit_report()).await),
             },
@@ -158,6 +158,7 @@ fn report(reply: Reply) -> Report {
         } => Report::Answered(interlock_engine::Reply {
             signal: Signal::HttpStatus(status),
             output: Some(Output::from_body(body.as_bytes())),
+            remark: None,
             retry_after,
         }),
         Reply::NotSent(reason) => Report::NotSent { reason },
@@ -176,7 +177,7 @@ fn result_report(result: RawJson) -> Report {
         .is_some_and(|kind| kind != "complete")
     {
         return Report::NoAnswer {
-            reason: "the server began a task, and Interlock follows none".into(),
+            reason: "the server began a task, and had not been offered one".into(),
         };
     }
     let signal = if fields.get("isError").is_some_and(Raw::is_true) {

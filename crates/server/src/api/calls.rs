@@ -14,7 +14,7 @@ use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
 use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
-use crate::telemetry::traceparent;
+use crate::telemetry::TraceContext;
 
 /// Refuses a query, in which a field of the body would be lost.
 #[derive(Deserialize)]
@@ -44,7 +44,7 @@ pub(crate) async fn make(
         }),
         ..CallRequest::new(caller, fields.required_string("tool")?, "")
     };
-    doors.follow_trace(&mut request, traceparent(&head.headers));
+    doors.follow_trace(&mut request, TraceContext::of_headers(&head.headers));
     let current = doors.current();
     current
         .parts

@@ -14,24 +14,16 @@ pub(crate) async fn show(State(doors): State<Doors>, head: Parts) -> Handled {
     let jwt = access.jwt.as_ref().ok_or_else(|| {
         Rejection::not_found("This gateway takes no tokens of an identity provider.")
     })?;
-    let asked = format!(
-        "{}{}",
-        access.base_url(&head),
-        head.uri.path().trim_start_matches(METADATA_PATH)
-    );
-    // A provider that honours the client's `resource` makes that the token's audience.
-    let is_within_audience =
-        format!("{asked}/").starts_with(&format!("{}/", jwt.audience.trim_end_matches('/')));
+    let path = head.uri.path().trim_start_matches(METADATA_PATH);
+    let named = path.strip_prefix("/mcp/").filter(|name| !name.is_empty());
+    let agent = named.or(current.generation.catalog.only_agent());
     let metadata = ObjectWriter::new()
-        .field(
-            "resource",
-            if is_within_audience {
-                &jwt.audience
-            } else {
-                &asked
-            },
-        )
+        .field("resource", format!("{}{path}", access.base_url(&head)))
         .field("authorization_servers", vec![&jwt.issuer])
+        .optional(
+            "scopes_supported",
+            access.scope_of(agent).map(|scope| vec![scope]),
+        )
         .field("bearer_methods_supported", vec!["header"])
         .field("resource_name", "Interlock");
     Ok(json(metadata.finish()))

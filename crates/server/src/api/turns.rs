@@ -11,7 +11,7 @@ use crate::body;
 use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
 use crate::doors::Doors;
 use crate::rejection::{Handled, InQuery, Rejection, json};
-use crate::telemetry::traceparent;
+use crate::telemetry::TraceContext;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -60,7 +60,7 @@ pub(crate) async fn take(
         content: content_of(&body),
         part: None,
     });
-    let cut = turn.cut.map(|problem| problem.to_string());
+    let cut = turn.cut.as_ref().map(ToString::to_string);
     let requests = turn.calls.iter().enumerate().map(|(position, call)| {
         let mut request = CallRequest {
             arguments: call
@@ -68,8 +68,8 @@ pub(crate) async fn take(
                 .map_or_else(ArgumentText::Unreadable, |text| {
                     ArgumentText::Text(text.into())
                 }),
-            // No problem's text can be taken for a clean stop.
-            stop_reason: Some(cut.clone().unwrap_or_else(|| "stop".into())),
+            stop_reason: Some("stop".into()),
+            turn_problem: turn.cut.clone(),
             run: run.clone(),
             request_key: key.clone().map(|key| RequestKey {
                 part: Some(position),
@@ -77,7 +77,7 @@ pub(crate) async fn take(
             }),
             ..CallRequest::new(caller.clone(), &call.name, "")
         };
-        doors.follow_trace(&mut request, traceparent(&head.headers));
+        doors.follow_trace(&mut request, TraceContext::of_headers(&head.headers));
         exports.restore(generation, &mut request, options.strict);
         request
     });

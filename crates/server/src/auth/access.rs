@@ -113,12 +113,13 @@ impl Access {
     }
 
     /// Whose the token is. `own` is the process's own operator. `wanted` says what the route needs, for a
-    /// request that has nothing that we know.
+    /// request that has nothing that we know. `resource` is the path of an MCP route.
     pub(crate) async fn identify(
         &self,
         own: Option<&OperatorToken>,
         token: Option<&str>,
         wanted: &str,
+        resource: Option<&str>,
     ) -> Result<Credential, Rejection> {
         let unknown = |what| {
             Rejection::new(
@@ -138,7 +139,10 @@ impl Access {
             return Ok(Credential::Operator(own.name.clone()));
         }
         let grant = match &self.jwt {
-            Some(verifier) if token.contains('.') => Box::pin(verifier.verify(token)).await?,
+            Some(verifier) if token.contains('.') => {
+                let urls = resource.map(|path| self.urls_of(path)).unwrap_or_default();
+                Box::pin(verifier.verify(token, &urls)).await?
+            }
             _ => return Err(unknown("The credential is not known.")),
         };
         if self.has_key_named_as(&grant) {
@@ -147,6 +151,17 @@ impl Access {
             ));
         }
         Ok(Credential::Caller(Arc::new(grant)))
+    }
+
+    /// The gateway's addresses, as the catalog has them. A request's `Host` proves nothing.
+    pub(crate) fn known_urls(&self) -> impl Iterator<Item = Uri> {
+        let audience = self.jwt.as_ref().and_then(|jwt| web_url(&jwt.audience));
+        self.public_urls.iter().cloned().chain(audience)
+    }
+
+    fn urls_of(&self, path: &str) -> Vec<String> {
+        let with_path = |url: Uri| Some(format!("{}://{}{path}", url.scheme()?, url.authority()?));
+        self.known_urls().filter_map(with_path).collect()
     }
 
     fn has_key_named_as(&self, grant: &Grant) -> bool {

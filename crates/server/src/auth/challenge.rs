@@ -18,16 +18,31 @@ impl Access {
             .and_then(|host| host.to_str().ok())
             .unwrap_or("localhost");
         let public = self
-            .public_urls
-            .iter()
+            .known_urls()
             .find(|url| url.authority().is_some_and(|known| known == host));
         format!(
             "{}://{host}",
-            public.and_then(|url| url.scheme_str()).unwrap_or("http")
+            public
+                .as_ref()
+                .and_then(|url| url.scheme_str())
+                .unwrap_or("http")
         )
     }
 
-    pub(crate) fn challenge(&self, head: &Parts, rejection: Rejection) -> Rejection {
+    /// The scope that a token needs for `agent`, if agents are scopes.
+    pub(crate) fn scope_of<'a>(&self, agent: Option<&'a str>) -> Option<&'a str> {
+        let has_scopes = self.jwt.as_ref().is_some_and(|jwt| jwt.has_scopes());
+        let is_name_part = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+        agent.filter(|name| has_scopes && name.chars().all(is_name_part))
+    }
+
+    /// `agent` is the one that the request is for.
+    pub(crate) fn challenge(
+        &self,
+        head: &Parts,
+        agent: Option<&str>,
+        rejection: Rejection,
+    ) -> Rejection {
         let error = match rejection.status {
             StatusCode::FORBIDDEN => Some("insufficient_scope"),
             StatusCode::UNAUTHORIZED => head
@@ -48,6 +63,10 @@ impl Access {
                 "resource_metadata=\"{base}{METADATA_PATH}{resource}\""
             ));
         }
+        parts.extend(
+            self.scope_of(agent)
+                .map(|scope| format!("scope=\"{scope}\"")),
+        );
         Rejection {
             challenge: HeaderValue::from_str(format!("Bearer {}", parts.join(", ")).trim()).ok(),
             ..rejection

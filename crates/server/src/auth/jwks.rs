@@ -6,10 +6,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use interlock_json::Raw;
 use interlock_web::Origin;
-use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
-use jsonwebtoken::{Algorithm, DecodingKey};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, sleep_until, timeout};
+
+use super::public_key::PublicKey;
 
 const FRESH_FOR: Duration = Duration::from_secs(300);
 /// While the provider is down, its last keys are trusted for this long.
@@ -30,13 +30,6 @@ pub(super) struct KeySet {
 struct Fetch {
     ended: Instant,
     gave_keys: bool,
-}
-
-pub(super) struct PublicKey {
-    id: Option<String>,
-    /// The only one that it may be used with, if the provider says.
-    pub algorithm: Option<Algorithm>,
-    pub key: DecodingKey,
 }
 
 impl KeySet {
@@ -144,32 +137,8 @@ impl KeySet {
         };
         Ok(keys
             .into_iter()
-            .filter_map(public_key)
+            .filter_map(PublicKey::of_jwk)
             .map(Arc::new)
             .collect())
     }
-}
-
-/// A shared secret that is published would let anyone sign.
-fn public_key(text: Raw<'_>) -> Option<PublicKey> {
-    let jwk: Jwk = serde_json::from_str(text.text()).ok()?;
-    let signs = matches!(
-        jwk.common.public_key_use,
-        None | Some(PublicKeyUse::Signature)
-    );
-    if !signs || matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_)) {
-        return None;
-    }
-    let key = DecodingKey::from_jwk(&jwk).ok()?;
-    let algorithm = text
-        .get("alg")
-        .and_then(Raw::string)
-        .map(|name| name.parse())
-        .transpose()
-        .ok()?;
-    Some(PublicKey {
-        id: jwk.common.key_id,
-        algorithm,
-        key,
-    })
 }

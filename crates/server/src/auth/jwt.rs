@@ -3,12 +3,12 @@
 use http::{HeaderMap, StatusCode};
 use interlock_contract::{Fault, Jwt};
 use interlock_engine::{Caller, Clock, SystemClock};
-use interlock_json::{Json, RawJson};
+use interlock_json::Json;
 use interlock_web::Origin;
-use jsonwebtoken::{Validation, decode, decode_header};
 
 use super::credential::Grant;
 use super::jwks::KeySet;
+use super::public_key::SignedToken;
 use crate::rejection::Rejection;
 
 /// For clocks that differ.
@@ -53,14 +53,20 @@ impl Verifier {
         })
     }
 
-    pub async fn verify(&self, token: &str) -> Result<Grant, Rejection> {
+    /// Whether the agents that a token may use are its scopes.
+    pub fn has_scopes(&self) -> bool {
+        matches!(self.agents_claim.as_deref(), Some("scope" | "scp"))
+    }
+
+    /// A token may also be for one of `resources`, the URLs of what it is shown to.
+    pub async fn verify(&self, token: &str, resources: &[String]) -> Result<Grant, Rejection> {
         let refused = |why: &str| {
             Rejection::new(
                 StatusCode::UNAUTHORIZED,
                 format!("The token {why}. Get a new one."),
             )
         };
-        let header = decode_header(token).map_err(|_| refused("is not a signed JWT"))?;
+        let token = SignedToken::parse(token).ok_or_else(|| refused("is not a signed JWT"))?;
         let unreachable = || {
             Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -69,31 +75,20 @@ impl Verifier {
         };
         let keys = self
             .keys
-            .find(header.kid.as_deref())
+            .find(token.key_id.as_deref())
             .await
             .ok_or_else(unreachable)?;
-        // Only the signature: the crate cannot read a time with a fraction while numbers are kept exact.
-        let mut rules = Validation::new(header.alg);
-        rules.validate_exp = false;
-        rules.validate_aud = false;
-        rules.required_spec_claims = Default::default();
-        let mut fitting = keys.iter().filter(|key| {
-            key.algorithm.is_none_or(|only| only == header.alg)
-                && key.key.family().algorithms().contains(&header.alg)
-        });
-        let signed = fitting.find_map(|key| decode::<RawJson>(token, &key.key, &rules).ok());
-        let claims = signed
-            .ok_or_else(|| refused("is not signed by a key of the identity provider"))?
-            .claims
-            .parse()
-            .unwrap_or_default();
-        if let Some(why) = self.problem(&claims) {
+        let claims = keys
+            .iter()
+            .find_map(|key| key.verified_claims(&token))
+            .ok_or_else(|| refused("is not signed by a key of the identity provider"))?;
+        if let Some(why) = self.problem(&claims, resources) {
             return Err(refused(why));
         }
         self.grant(claims).map_err(|why| refused(&why))
     }
 
-    fn problem(&self, claims: &Json) -> Option<&'static str> {
+    fn problem(&self, claims: &Json, resources: &[String]) -> Option<&'static str> {
         let time = |name| {
             if let Json::Number(seconds) = claims.get(name)? {
                 seconds.as_f64()
@@ -102,14 +97,17 @@ impl Verifier {
             }
         };
         let now = SystemClock.now() as f64 / 1000.0;
-        let audience = Json::from(self.audience.as_str());
+        let audiences = claims.list("aud").iter().chain(claims.get("aud"));
+        let is_ours = |audience: &str| {
+            audience == self.audience || resources.iter().any(|url| url == audience)
+        };
         let rules = [
             (
                 claims.text("iss") == Some(&self.issuer),
                 "is from another issuer",
             ),
             (
-                claims.get("aud") == Some(&audience) || claims.list("aud").contains(&audience),
+                audiences.filter_map(Json::as_str).any(is_ours),
                 "is for another audience",
             ),
             (

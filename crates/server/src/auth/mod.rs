@@ -5,6 +5,7 @@ mod challenge;
 mod credential;
 mod jwks;
 mod jwt;
+mod public_key;
 
 pub(crate) use access::Access;
 pub use access::OperatorToken;

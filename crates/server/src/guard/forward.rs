@@ -1,75 +1,22 @@
 //! A client's request on its way to the model.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use http::header::ACCEPT_ENCODING;
-use http::{HeaderValue, Method, StatusCode};
-use interlock_dialects::Format;
-use interlock_json::clip;
-use interlock_web::Failure;
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, UPGRADE};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use interlock_dialects::{Api, Endpoint, offers_tools, request_with_plain_notices};
+use interlock_json::ObjectWriter;
+use interlock_web::{Failure, decode_whole};
 use percent_encoding::percent_decode_str;
 
 use super::proxy::{Proxy, TIMEOUT, bad_gateway};
-use super::{decode, headers, relay};
+use super::reply::Exchange;
+use super::{headers, reply};
 use crate::body;
-use crate::doors::Doors;
-use crate::rejection::{Handled, Rejection};
-
-/// `/models/{name}/…`.
-pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handled {
-    const PREFIX: &str = "/models/";
-    let key = request
-        .headers()
-        .get("Interlock-Key")
-        .and_then(|key| key.to_str().ok())
-        .map(|key| key.trim_start_matches("Bearer ").trim());
-    let is_known = doors
-        .grant(
-            &doors.current().parts.access,
-            key,
-            "a caller's key or token, in the header Interlock-Key",
-        )
-        .await?
-        .is_some();
-    let passed_on = request
-        .headers()
-        .iter()
-        .filter(|(name, _)| !name.as_str().starts_with("interlock-"));
-    let is_passed_on = |key| {
-        let mut values = passed_on.filter_map(|(_, value)| value.to_str().ok());
-        values.any(|value| value.split(' ').any(|word| word == key))
-    };
-    if is_known && key.is_some_and(is_passed_on) {
-        return Err(Rejection::bad_request(
-            "The gateway's credential is also in a header that would go to the model's API. Put your provider's key there.",
-        ));
-    }
-    let name = request
-        .uri()
-        .path()
-        .trim_start_matches(PREFIX)
-        .split('/')
-        .next()
-        .unwrap_or_default();
-    let current = doors.current();
-    let generation = &current.generation;
-    let origin = current.parts.models.get(name).ok_or_else(|| {
-        Rejection::not_found(format!(
-            "There is no model {:?}. Add it to the catalog's `models`.",
-            clip(name, 128)
-        ))
-    })?;
-    let proxy = Proxy {
-        name: name.into(),
-        origin,
-        limits: generation.catalog.limits,
-        capacity: doors.guard_capacity().clone(),
-        metrics: doors.metrics().clone(),
-    };
-    drop(current);
-    let own_bytes = PREFIX.len() + name.len();
-    proxy.forward(request, own_bytes).await
-}
+use crate::capacity::Permit;
+use crate::rejection::{Handled, Rejection, json};
 
 impl Proxy {
     /// The first `own_bytes` of the path are the gateway's, and the rest is appended to the model's URL.
@@ -81,6 +28,49 @@ impl Proxy {
             .and_then(|target| target.as_str().get(own_bytes..))
             .unwrap_or_default();
         check_target(target)?;
+        refuse_websocket(&head.headers)?;
+        let (body, permit) = self.read_body(body).await?;
+
+        let mut outgoing = self
+            .origin
+            .request(head.method.as_str(), target, body.clone())
+            .map_err(Rejection::bad_request)?;
+        outgoing
+            .headers_mut()
+            .extend(headers::of_request(&head.headers));
+        let endpoint = Endpoint::of(head.method.as_str(), outgoing.uri().path());
+        let request = self.decoded(&head, body).await;
+        let is_judged = match endpoint {
+            Endpoint::Of(_) | Endpoint::ManyShapes => true,
+            Endpoint::BinaryStream if offers_tools(&request) => return Ok(no_binary_stream()),
+            Endpoint::Unknown => offers_tools(&request),
+            Endpoint::BinaryStream | Endpoint::NoCalls => false,
+        };
+        let takes_responses_input = endpoint == Endpoint::Of(Api::OpenAiResponses)
+            || outgoing.uri().path().contains("/responses/");
+        if takes_responses_input && let Some(plain) = request_with_plain_notices(&request) {
+            outgoing.headers_mut().remove(CONTENT_ENCODING);
+            *outgoing.body_mut() = plain.into_string().into();
+        }
+
+        if !is_judged {
+            let reply = answer_of(self.origin.send_undecoded(outgoing)).await?;
+            return Ok(reply::untouched(reply, permit));
+        }
+        // A compressor would hold text back.
+        let identity = HeaderValue::from_static("identity");
+        outgoing.headers_mut().insert(ACCEPT_ENCODING, identity);
+        let reply = answer_of(self.origin.send(outgoing, false, &|| true)).await?;
+        let exchange = Exchange {
+            proxy: self,
+            endpoint,
+            request,
+            permit,
+        };
+        Ok(exchange.answer(reply).await)
+    }
+
+    async fn read_body(&self, body: axum::body::Body) -> Result<(Bytes, Permit), Rejection> {
         let busy = || {
             Rejection::new(
                 StatusCode::SERVICE_UNAVAILABLE,
@@ -98,46 +88,23 @@ impl Proxy {
                 Err(busy())
             }
         };
-        let body =
-            Bytes::from(body::bytes(body, self.limits.reply_bytes, "reply_bytes", reserve).await?);
-
-        let mut outgoing = self
-            .origin
-            .request(head.method.as_str(), target, body.clone())
-            .map_err(Rejection::bad_request)?;
-        let format = if head.method == Method::POST {
-            Format::of_path(outgoing.uri().path())
-        } else {
-            None
-        };
-        outgoing
-            .headers_mut()
-            .extend(headers::of_request(&head.headers));
-        if format.is_some() {
-            // A compressor would hold text back.
-            outgoing
-                .headers_mut()
-                .insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        }
-        let silent = |_| Err(Failure::NoAnswer("it was silent for 30 minutes".into()));
-        let reply = tokio::time::timeout(TIMEOUT, self.origin.send(outgoing, false, &|| true))
-            .await
-            .unwrap_or_else(silent);
-        let reply = reply
-            .map_err(|failure| bad_gateway(&format!("gave no answer: {failure}. Check its URL")))?;
-        match format {
-            Some(_) if reply.status().is_redirection() => Err(Rejection::new(
-                reply.status(),
-                "The model's API redirects. A client that followed would go round the guard: give the guard the final URL.",
-            )),
-            Some(format) if reply.status().is_success() => {
-                let read_request =
-                    decode::request_reader(&head.headers, body, self.limits.reply_bytes).await;
-                relay::guarded(self, format, read_request, reply, permit).await
-            }
-            _ => Ok(relay::untouched(reply, permit)),
-        }
+        let body = body::bytes(body, self.limits.reply_bytes, "reply_bytes", reserve).await?;
+        Ok((body.into(), permit))
     }
+
+    /// Empty if it cannot be decoded.
+    async fn decoded(&self, head: &Parts, body: Bytes) -> Bytes {
+        let decoded = decode_whole(&head.headers, body, self.limits.reply_bytes).await;
+        decoded.unwrap_or_default()
+    }
+}
+
+async fn answer_of<T>(sending: impl Future<Output = Result<T, Failure>>) -> Result<T, Rejection> {
+    let silent = |_| Err(Failure::NoAnswer("it was silent for 30 minutes".into()));
+    let reply = tokio::time::timeout(TIMEOUT, sending).await;
+    reply
+        .unwrap_or_else(silent)
+        .map_err(|failure| bad_gateway(&format!("gave no answer: {failure}. Check its URL")))
 }
 
 /// Nothing may lead out of the configured URL, however a server reads it.
@@ -153,4 +120,27 @@ fn check_target(target: &str) -> Result<(), Rejection> {
         ));
     }
     Ok(())
+}
+
+fn refuse_websocket(headers: &HeaderMap) -> Result<(), Rejection> {
+    let mut upgrades = headers
+        .get_all(UPGRADE)
+        .iter()
+        .flat_map(HeaderValue::to_str);
+    if upgrades.any(|wanted| wanted.to_ascii_lowercase().contains("websocket")) {
+        return Err(Rejection::new(
+            StatusCode::UPGRADE_REQUIRED,
+            "Interlock's guard does not judge WebSockets. Have your client use HTTP.",
+        ));
+    }
+    Ok(())
+}
+
+/// In Bedrock's own shape, so that its SDKs show the words and do not try again.
+fn no_binary_stream() -> Response {
+    let message = "Interlock's guard cannot judge tool calls in Bedrock's binary event stream. \
+        Turn streaming off for requests that have tools, so that they go to /converse or /invoke.";
+    let kind = [("x-amzn-errortype", "ValidationException")];
+    let body = json(ObjectWriter::new().field("message", message).finish());
+    (StatusCode::BAD_REQUEST, kind, body).into_response()
 }

@@ -1,7 +1,7 @@
 //! Which headers pass through the guard: all but those of one hop, and the gateway's own.
 
-use http::HeaderMap;
 use http::header::CONNECTION;
+use http::{HeaderMap, HeaderValue};
 
 const ONE_HOP: [&str; 10] = [
     "connection",
@@ -23,17 +23,30 @@ pub(super) fn of_request(headers: &HeaderMap) -> HeaderMap {
 }
 
 pub(super) fn of_reply(headers: &HeaderMap) -> HeaderMap {
-    without(headers, |_| false)
+    unbuffered(without(headers, |_| false))
 }
 
 /// The body may be rewritten, and is no longer compressed.
 pub(super) fn of_guarded_reply(headers: &HeaderMap) -> HeaderMap {
-    without(headers, |name| {
+    unbuffered(without(headers, |name| {
         matches!(
             name,
             "content-length" | "content-encoding" | "content-digest" | "etag"
         )
+    }))
+}
+
+/// The body is the guard's own, and nothing may lead the client round it.
+pub(super) fn of_refused_reply(headers: &HeaderMap) -> HeaderMap {
+    without(headers, |name| {
+        name.starts_with("content-") || matches!(name, "etag" | "location" | "refresh")
     })
+}
+
+/// nginx would otherwise gather a stream before it passes it on.
+fn unbuffered(mut headers: HeaderMap) -> HeaderMap {
+    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    headers
 }
 
 fn without(headers: &HeaderMap, is_dropped: fn(&str) -> bool) -> HeaderMap {

@@ -1,10 +1,11 @@
 //! The model guard: a pass-through on a model's API. It logs and keeps no prompt, reply or credential.
 
-mod decode;
 mod forward;
 mod headers;
+mod named;
 mod proxy;
 mod relay;
+mod reply;
 
-pub(crate) use forward::named;
+pub(crate) use named::named;
 pub(crate) use proxy::Proxy;

@@ -1,101 +1,74 @@
-//! A model's reply on its way to the client.
+//! A reply on its way through the guard.
 
 use std::io;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::response::Response;
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
-use http::{HeaderMap, StatusCode};
-use interlock_dialects::{Ending, Format, Guard, RequestInfo, Unusable};
-use tokio::time::{Instant, timeout, timeout_at};
+use interlock_dialects::{Ending, Guard, Unusable};
+use tokio::time::{Instant, timeout_at};
 
-use super::decode::{Chunks, decoded};
-use super::headers;
-use super::proxy::{Proxy, TIMEOUT, bad_gateway};
+use super::proxy::{Proxy, bad_gateway};
 use crate::capacity::Permit;
-use crate::rejection::Handled;
+use crate::rejection::Rejection;
 
 /// Below the five seconds after which the least patient clients give up on a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
-struct Relay {
+pub(super) type Chunks = BoxStream<'static, io::Result<Bytes>>;
+
+pub(super) struct Relay {
     proxy: Proxy,
     chunks: Chunks,
     guard: Guard,
     permit: Permit,
     request_bytes: usize,
+    /// Why the model's reply broke off, if it did.
+    breakage: Option<io::Error>,
     /// Once the model's reply is over: whether the client's can end well.
     end: Option<Result<(), Unusable>>,
 }
 
-pub(super) fn untouched(
-    reply: http::Response<interlock_web::Body>,
-    mut permit: Permit,
-) -> Response {
-    let (head, body) = reply.into_parts();
-    let chunks = chunks(body).inspect(move |_| {
-        permit.hold(0);
-    });
-    response(
-        head.status,
-        headers::of_reply(&head.headers),
-        Body::from_stream(chunks),
-    )
-}
-
-pub(super) async fn guarded(
-    proxy: Proxy,
-    format: Format,
-    read_request: impl FnOnce() -> RequestInfo + Send + 'static,
-    reply: http::Response<interlock_web::Body>,
-    permit: Permit,
-) -> Handled {
-    let (head, body) = reply.into_parts();
-    let chunks = decoded(&head.headers, chunks(body)).ok_or_else(|| {
-        bad_gateway("answered in an encoding other than gzip, deflate, br and zstd")
-    })?;
-    proxy
-        .metrics
-        .guarded_replies
-        .get_or_create(&[("model", proxy.name.to_string())])
-        .inc();
-    let guard = Guard::new(format, proxy.limits.reply_bytes, read_request);
-    let mut relay = Relay {
-        proxy,
-        chunks,
-        guard,
-        request_bytes: permit.bytes(),
-        permit,
-        end: None,
-    };
-    // Until the first bytes go, a reply that is no use can still be told as an error.
-    let first = relay
-        .next()
-        .await
-        .transpose()
-        .map_err(|why| bad_gateway(explain(why)))?
-        .unwrap_or_default();
-    let body = match relay.end {
-        Some(Ok(())) => Body::from(first),
-        _ => {
-            let rest = stream::unfold(relay, async |mut relay| Some((relay.next().await?, relay)));
-            let all = stream::iter([Ok(first)]).chain(rest);
-            Body::from_stream(all.map(|chunk| chunk.map_err(|why| io::Error::other(explain(why)))))
-        }
-    };
-    Ok(response(
-        head.status,
-        headers::of_guarded_reply(&head.headers),
-        body,
-    ))
-}
-
 impl Relay {
+    pub fn new(proxy: Proxy, chunks: Chunks, guard: Guard, permit: Permit) -> Self {
+        let labels = [("model", proxy.name.to_string())];
+        proxy.metrics.guarded_replies.get_or_create(&labels).inc();
+        Relay {
+            proxy,
+            chunks,
+            guard,
+            request_bytes: permit.bytes(),
+            permit,
+            breakage: None,
+            end: None,
+        }
+    }
+
+    /// Until the first bytes go, a reply that is no use can still be told as an error.
+    pub async fn into_body(mut self) -> Result<Body, Rejection> {
+        let first = match (self.next().await.transpose(), &self.breakage) {
+            (Ok(first), _) => first.unwrap_or_default(),
+            (Err(Unusable::Broken), Some(cause)) => {
+                return Err(bad_gateway(&format!(
+                    "gave no whole answer: {cause}. Send the request again"
+                )));
+            }
+            (Err(why), _) => return Err(bad_gateway(explain(why))),
+        };
+        if self.end == Some(Ok(())) {
+            return Ok(Body::from(first));
+        }
+        let rest = stream::unfold(self, async |mut relay| Some((relay.next().await?, relay)));
+        let all = stream::iter([Ok(first)]).chain(rest);
+        let explained = all.map(|chunk| chunk.map_err(|why| io::Error::other(explain(why))));
+        Ok(Body::from_stream(explained))
+    }
+
     /// The next bytes for the client, within the keep-alive interval. An error breaks its reply off.
     async fn next(&mut self) -> Option<Result<Bytes, Unusable>> {
-        let deadline = Instant::now() + KEEP_ALIVE;
+        let mut deadline = Instant::now() + KEEP_ALIVE;
         loop {
             let output = self.guard.take_output();
             if !output.is_empty() {
@@ -114,13 +87,19 @@ impl Relay {
                         .hold(self.request_bytes + self.guard.held_bytes());
                     (!fits || self.guard.is_full()).then_some(Ending::TooLarge)
                 }
-                Ok(Some(Err(_))) => Some(Ending::Broken),
+                Ok(Some(Err(cause))) => {
+                    self.breakage = Some(cause);
+                    Some(Ending::Broken)
+                }
                 Ok(None) => Some(Ending::Complete),
                 Err(_) => None,
             };
             match ending {
                 Some(ending) => self.end = Some(self.guard.finish(ending)),
-                None if Instant::now() >= deadline => self.guard.keep_alive(),
+                None if Instant::now() >= deadline => {
+                    self.guard.keep_alive();
+                    deadline = Instant::now() + KEEP_ALIVE;
+                }
                 None => {}
             }
             self.count_withheld();
@@ -148,17 +127,7 @@ impl Relay {
     }
 }
 
-fn chunks(body: interlock_web::Body) -> Chunks {
-    let next = async |mut body: interlock_web::Body| {
-        let chunk = timeout(TIMEOUT, body.chunk())
-            .await?
-            .map_err(io::Error::other)?;
-        Ok(chunk.map(|chunk| (chunk, body)))
-    };
-    stream::try_unfold(body, next).boxed()
-}
-
-fn explain(why: Unusable) -> &'static str {
+pub(super) fn explain(why: Unusable) -> &'static str {
     match why {
         Unusable::Broken => "broke off its reply. Send the request again",
         Unusable::TooLarge => {
@@ -168,11 +137,4 @@ fn explain(why: Unusable) -> &'static str {
             "gave a reply that has a tool call and is not valid JSON. Send the request again"
         }
     }
-}
-
-fn response(status: StatusCode, headers: HeaderMap, body: Body) -> Response {
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    *response.headers_mut() = headers;
-    response
 }

@@ -11,9 +11,9 @@ use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
-use http::StatusCode;
 use http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE};
 use http::request::Parts;
+use http::{HeaderName, StatusCode};
 use interlock_engine::Caller;
 use interlock_json::RawJson;
 use interlock_mcp::Session;
@@ -25,7 +25,7 @@ use crate::body;
 use crate::caller::{Authenticated, RUN_HEADER, label};
 use crate::doors::Doors;
 use crate::rejection::{Handled, Rejection, json};
-use crate::telemetry::traceparent;
+use crate::telemetry::TraceContext;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
@@ -64,7 +64,7 @@ impl FromRequestParts<Doors> for McpCaller {
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, doors).await?;
         let run_header = label(&parts.headers, RUN_HEADER)?.map(String::from);
-        let trace = traceparent(&parts.headers);
+        let trace = TraceContext::of_headers(&parts.headers);
         let mut tools = AgentTools {
             doors: doors.clone(),
             caller,
@@ -184,6 +184,8 @@ fn events(messages: impl Stream<Item = RawJson> + Send + 'static) -> Response {
         [
             (CONTENT_TYPE, "text/event-stream"),
             (CACHE_CONTROL, "no-cache"),
+            // nginx would otherwise gather the stream before it passes it on.
+            (HeaderName::from_static("x-accel-buffering"), "no"),
         ],
         Body::from_stream(frames),
     )

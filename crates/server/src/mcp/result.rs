@@ -2,9 +2,9 @@
 
 use interlock_contract::{OnUnknown, Tool};
 use interlock_engine::{Answer, Output, Status};
-use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+use interlock_json::{ObjectWriter, Raw, RawJson};
 use interlock_mcp::server::ToolResult;
-use interlock_mcp::{Version, meta};
+use interlock_mcp::{Version, meta, text_block};
 
 pub(super) const ANSWER_KEY: &str = "dev.interlock/call";
 
@@ -63,6 +63,21 @@ fn relay(upstream: &RawJson, notes: impl Iterator<Item = RawJson>, version: Vers
         .get("content")
         .and_then(Raw::items)
         .unwrap_or_default();
+    let mut content: Vec<_> = blocks
+        .iter()
+        .map(|block| version.fit_block(*block))
+        .collect();
+    let is_text = |block: &Raw| {
+        block
+            .get("type")
+            .is_some_and(|kind| kind.text() == "\"text\"")
+    };
+    if let Some(structured) = members.given("structuredContent")
+        && !version.takes_structured(structured)
+        && !blocks.iter().any(is_text)
+    {
+        content.push(text_block(structured.text()));
+    }
     let passes = |(name, value): &(&str, Raw)| match *name {
         "content" | "resultType" | "_meta" => false,
         // An older client rejects any other.
@@ -79,16 +94,8 @@ fn relay(upstream: &RawJson, notes: impl Iterator<Item = RawJson>, version: Vers
                 .iter()
                 .filter(|(key, _)| !meta::is_per_hop(key) && *key != ANSWER_KEY),
         ),
-        ..with_content(
-            blocks.iter().map(WriteJson::to_raw).chain(notes),
-            |fields| fields.fields(members.iter().filter(passes)),
-        )
+        ..with_content(content.into_iter().chain(notes), |fields| {
+            fields.fields(members.iter().filter(passes))
+        })
     }
-}
-
-fn text_block(text: &str) -> RawJson {
-    ObjectWriter::new()
-        .field("type", "text")
-        .field("text", text)
-        .finish()
 }

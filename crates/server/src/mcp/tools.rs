@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use interlock_engine::{CallRequest, Caller, RunName, Status, Trace, code};
+use interlock_engine::{CallRequest, Caller, RunName, Status, code};
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::client::Client;
 use interlock_mcp::headers::MirroredArguments;
 use interlock_mcp::server::{Offer, ToolCall, ToolResult, Tools};
-use interlock_mcp::{RpcError, meta};
+use interlock_mcp::{Peer, RpcError, meta};
 use tokio::sync::watch;
 
 use super::result::{ANSWER_KEY, render};
 use crate::caller::named_run;
 use crate::doors::Doors;
+use crate::telemetry::TraceContext;
 
 const RUN_KEY: &str = "dev.interlock/run";
 
@@ -23,7 +24,7 @@ pub(super) struct AgentTools {
     /// Names the stdio process or the legacy session, which has implicit runs.
     pub session: Option<String>,
     pub run_header: Option<String>,
-    pub trace: Option<Trace>,
+    pub trace: Option<TraceContext>,
 }
 
 #[async_trait]
@@ -112,12 +113,8 @@ impl Tools for AgentTools {
                 call.arguments.map_or("{}", Raw::text),
             )
         };
-        let in_meta = call
-            .meta
-            .string("traceparent")
-            .and_then(|text| Trace::parse(&text));
-        self.doors
-            .follow_trace(&mut request, in_meta.or(self.trace));
+        let trace = TraceContext::of_meta(call.meta).or_else(|| self.trace.clone());
+        self.doors.follow_trace(&mut request, trace);
         let generation = self.doors.engine().generation();
         let answer = self.doors.engine().call_on(&generation, request).await;
         match (&answer.error, generation.catalog.tools.get(&answer.tool)) {
@@ -130,7 +127,7 @@ impl Tools for AgentTools {
                     ..RpcError::invalid_params(format!("{}: {}", error.code, error.message))
                 })
             }
-            (Some(error), _) if let Some(objection) = call.peer.take_client_error() => {
+            (Some(error), _) if let Some(objection) = objection(call.peer, answer.status) => {
                 Err(match answer.status {
                     Status::Failed => objection,
                     _ => RpcError {
@@ -159,4 +156,11 @@ impl Tools for AgentTools {
     fn undelivered(&self, call_id: &str) {
         self.doors.engine().never_received(call_id);
     }
+}
+
+/// A server's error that is meant for the client. One that asks for a repeat passes only if nothing ran.
+fn objection(peer: &Peer, status: Status) -> Option<RpcError> {
+    let error = peer.take_client_error()?;
+    let asks_for_repeat = error.code == RpcError::URL_ELICITATION_REQUIRED;
+    (status == Status::Failed || !asks_for_repeat).then_some(error)
 }

@@ -31,6 +31,7 @@ pub(crate) struct Metrics {
     pub ledger_up: Gauge,
     unsent_reply_bytes: Gauge,
     pub guarded_replies: Family<Labels<1>, Counter>,
+    pub unjudged_replies: Family<Labels<1>, Counter>,
     pub withheld_calls: Family<Labels<2>, Counter>,
 }
 
@@ -77,6 +78,11 @@ impl Default for Metrics {
                 all,
                 "guard_replies",
                 "Replies that the model guard has read",
+            ),
+            unjudged_replies: add(
+                all,
+                "guard_unjudged_replies",
+                "Replies to requests with tools, in a shape that the guard does not know",
             ),
             withheld_calls: add(
                 all,

@@ -9,6 +9,8 @@ use std::sync::Arc;
 use http::HeaderMap;
 use interlock_engine::{Observation, Observer, Trace};
 
+use interlock_json::Members;
+
 pub(crate) use self::metrics::Metrics;
 pub use self::otlp::Exporter;
 
@@ -46,6 +48,27 @@ impl Observer for Telemetry {
     }
 }
 
-pub(crate) fn traceparent(headers: &HeaderMap) -> Option<Trace> {
-    Trace::parse(headers.get("traceparent")?.to_str().ok()?)
+/// A caller's `traceparent`, and the `tracestate` that goes with it.
+#[derive(Clone)]
+pub(crate) struct TraceContext {
+    pub parent: Trace,
+    pub state: Option<String>,
+}
+
+impl TraceContext {
+    pub fn of_headers(headers: &HeaderMap) -> Option<Self> {
+        let parent = Trace::parse(headers.get("traceparent")?.to_str().ok()?)?;
+        let lines = headers.get_all("tracestate").iter();
+        let lines: Vec<_> = lines.filter_map(|line| line.to_str().ok()).collect();
+        let state = (!lines.is_empty()).then(|| lines.join(","));
+        Some(TraceContext { parent, state })
+    }
+
+    /// From an MCP request's `_meta`.
+    pub fn of_meta(meta: &Members) -> Option<Self> {
+        Some(TraceContext {
+            parent: Trace::parse(&meta.string("traceparent")?)?,
+            state: meta.string("tracestate").map(String::from),
+        })
+    }
 }

@@ -51,6 +51,11 @@ impl Exporter {
                 set("EXPORTER_OTLP_ENDPOINT")?.trim().trim_end_matches('/')
             ))
         };
+        if set("TRACES_SAMPLER").is_some_and(|sampler| sampler != "parentbased_always_on") {
+            tracing::warn!(
+                "OTEL_TRACES_SAMPLER is not used: a call is traced unless its caller's trace is not sampled"
+            );
+        }
         let is_off = set("SDK_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true"))
             || set("TRACES_EXPORTER").is_some_and(|kind| kind == "none");
         if is_off {
@@ -62,10 +67,12 @@ impl Exporter {
         let (takes_json, kind) = match setting("PROTOCOL").as_deref() {
             None | Some("http/protobuf") => (false, "application/x-protobuf"),
             Some("http/json") => (true, "application/json"),
-            Some(_) => return Err(
-                "Traces are sent over HTTP. Set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf or http/json."
-                    .into(),
-            ),
+            Some(_) => {
+                let which = set("EXPORTER_OTLP_TRACES_PROTOCOL").map_or("", |_| "TRACES_");
+                return Err(format!(
+                    "They are sent over HTTP. Set OTEL_EXPORTER_OTLP_{which}PROTOCOL to http/protobuf or http/json."
+                ));
+            }
         };
         let header = |(name, value): (String, String)| name.parse().ok().zip(value.parse().ok());
         let headers: Option<HeaderMap> =

@@ -1,16 +1,26 @@
 //! From a URL to what it takes to connect.
 
-use std::borrow::Cow;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use interlock_ledger::StoreError;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::libpq::Settings;
+use super::tls::{self, Check, Files};
+
+/// Settings of libpq's that ask for what is done anyway. Any other value is refused.
+const ALREADY_SO: [(&str, &[&str]); 4] = [
+    ("gssencmode", &["disable", "prefer"]),
+    ("sslsni", &["1"]),
+    ("sslcompression", &["0"]),
+    (
+        "client_encoding",
+        &["UTF8", "utf8", "utf-8", "UTF-8", "auto"],
+    ),
+];
 
 #[derive(Clone)]
 pub(super) struct Address {
@@ -19,37 +29,46 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// Any TLS is verified in full. A URL that does not say has TLS unless its host is this machine.
+    /// The URL means what it does to libpq, but for one that names neither `sslmode` nor this machine:
+    /// that gets TLS, verified in full.
     pub fn parse(url: &str) -> Result<Self, StoreError> {
-        let (address, query) = url.split_once('?').unwrap_or((url, ""));
-        let is_for_tls =
-            |pair: &&str| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert=");
-        let others: Vec<_> = query.split('&').filter(|pair| !is_for_tls(pair)).collect();
-        let mut config: Config = format!("{address}?{}", others.join("&"))
-            .parse()
-            .map_err(unfit)?;
+        let mut settings = Settings::of(url, &|name| std::env::var(name).ok());
+        let mode = settings.take("sslmode");
+        let mut files = Files {
+            roots: settings.take("sslrootcert"),
+            certificate: settings.take("sslcert"),
+            key: settings.take("sslkey"),
+        };
+        let has_roots = files.roots.is_some();
+        files.roots.take_if(|roots| roots == "system");
 
-        let roots = option(query, "sslrootcert").filter(|file| file != "system");
-        let mode = match option(query, "sslmode").as_deref() {
-            None if roots.is_none() && is_on_this_machine(&config) => SslMode::Disable,
-            Some("disable") => SslMode::Disable,
-            Some("prefer") => SslMode::Prefer,
-            None | Some("require" | "verify-ca" | "verify-full") => SslMode::Require,
+        let mut config = config_of(settings)?;
+        let (mode, check) = match mode.as_deref() {
+            _ if !config.get_hosts().iter().any(is_on_network)
+                && config.get_hostaddrs().is_empty() =>
+            {
+                (SslMode::Disable, Check::Nothing)
+            }
+            None if !has_roots && is_on_this_machine(&config) => (SslMode::Prefer, Check::Nothing),
+            Some("disable") => (SslMode::Disable, Check::Nothing),
+            Some("allow" | "prefer") => (SslMode::Prefer, Check::Nothing),
+            Some("require") if !has_roots => (SslMode::Require, Check::Nothing),
+            // Anyone can have a certificate of a public authority's, for some name.
+            Some("require" | "verify-ca") if files.roots.is_some() => {
+                (SslMode::Require, Check::Authority)
+            }
+            None | Some("require" | "verify-ca" | "verify-full") => {
+                (SslMode::Require, Check::AuthorityAndName)
+            }
             Some(_) => {
-                let why = "sslmode is not disable, prefer, require, verify-ca or verify-full";
+                let why =
+                    "sslmode is not disable, allow, prefer, require, verify-ca or verify-full";
                 return Err(StoreError(why.into()));
             }
         };
         config.ssl_mode(mode);
-        config.connect_timeout(Duration::from_secs(3));
-        config.keepalives_idle(Duration::from_secs(30));
-        if config.get_application_name().is_none() {
-            config.application_name("interlock");
-        }
-        Ok(Address {
-            config,
-            tls: tls(mode, roots.as_deref())?,
-        })
+        let tls = tls::connector(check, &files).map_err(StoreError)?;
+        Ok(Address { config, tls })
     }
 
     /// For a server that has another default. PgBouncer would refuse the option.
@@ -60,6 +79,34 @@ impl Address {
     }
 }
 
+fn config_of(mut settings: Settings) -> Result<Config, StoreError> {
+    for (keyword, values) in ALREADY_SO {
+        if settings
+            .get(keyword)
+            .is_some_and(|value| values.contains(&value))
+        {
+            settings.take(keyword);
+        }
+    }
+    let name = settings.take("fallback_application_name");
+    if settings.get("host").or(settings.get("hostaddr")).is_none() {
+        settings.set("host", "/var/run/postgresql");
+    }
+    let sets_keepalives = settings.get("keepalives_idle").is_some();
+
+    let mut config: Config = settings.to_text().parse().map_err(unfit)?;
+    if config.get_connect_timeout().is_none() {
+        config.connect_timeout(Duration::from_secs(3));
+    }
+    if !sets_keepalives {
+        config.keepalives_idle(Duration::from_secs(30));
+    }
+    if config.get_application_name().is_none() {
+        config.application_name(name.as_deref().unwrap_or("interlock"));
+    }
+    Ok(config)
+}
+
 fn unfit(error: tokio_postgres::Error) -> StoreError {
     match std::error::Error::source(&error) {
         Some(cause) => StoreError(format!("{error}: {cause}")),
@@ -67,9 +114,8 @@ fn unfit(error: tokio_postgres::Error) -> StoreError {
     }
 }
 
-fn option<'a>(query: &'a str, name: &str) -> Option<Cow<'a, str>> {
-    let (_, value) = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name)?;
-    Some(value)
+fn is_on_network(host: &Host) -> bool {
+    matches!(host, Host::Tcp(_))
 }
 
 fn is_on_this_machine(config: &Config) -> bool {
@@ -81,22 +127,4 @@ fn is_on_this_machine(config: &Config) -> bool {
         Host::Unix(_) => true,
     };
     config.get_hostaddrs().is_empty() && config.get_hosts().iter().all(is_local)
-}
-
-fn tls(mode: SslMode, roots: Option<&str>) -> Result<MakeRustlsConnect, StoreError> {
-    let mut trusted = rustls::RootCertStore::empty();
-    trusted.add_parsable_certificates(match roots {
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| StoreError(format!("sslrootcert cannot be read: {error}")))?,
-        None if mode == SslMode::Disable => Vec::new(),
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let config = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(|error| StoreError(error.to_string()))?
-        .with_root_certificates(trusted)
-        .with_no_client_auth();
-    Ok(MakeRustlsConnect::new(config))
 }

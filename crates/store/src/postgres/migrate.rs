@@ -23,8 +23,18 @@ const MIGRATION_LOCK: i32 = 0x494C_434B;
 /// For one statement, which may be the wait for another gateway's migration.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
-const HAS_TABLES: &str = "SELECT EXISTS (SELECT FROM pg_tables
-    WHERE tablename = 'interlock_version' AND schemaname = current_schema())";
+/// Anywhere on the search path: a schema may have been put before theirs.
+const HAS_TABLES: &str = "SELECT to_regclass('interlock_version') IS NOT NULL";
+
+/// New tables go beside the old ones.
+const TO_THEIR_SCHEMA: &str =
+    "SELECT set_config('search_path', relnamespace::regnamespace::text, true)
+    FROM pg_class WHERE oid = to_regclass('interlock_version')";
+
+/// A ledger of this role's that the search path has lost. One that the URL sets is taken to be meant.
+const LOST_LEDGER: &str = "SELECT schemaname::text FROM pg_tables
+    WHERE tablename = 'interlock_version' AND tableowner = current_user
+        AND (SELECT source FROM pg_settings WHERE name = 'search_path') != 'client'";
 
 /// An open transaction. Dropping it closes its connection, which rolls it back.
 struct Migration<'a>(&'a Client);
@@ -38,6 +48,12 @@ pub(super) async fn migrate(connections: &Connections) -> Result<(), Failure> {
         if is_up_to_date(version.try_get(0)?)? {
             return Ok(());
         }
+    } else if let Some(lost) = connections.query(LOST_LEDGER, &[]).await?.first() {
+        let schema: &str = lost.try_get(0)?;
+        return Err(Failure::NotSent(format!(
+            "its ledger is in the schema {schema}, which is not on the search_path. Add \
+             options=-csearch_path%3D{schema} to the URL, or name another schema there to begin a new ledger"
+        )));
     }
 
     match migrate_in_turn(connections).await {
@@ -59,6 +75,7 @@ async fn migrate_in_turn(connections: &Connections) -> Result<(), Failure> {
              SET LOCAL statement_timeout = 0;
              SET LOCAL idle_in_transaction_session_timeout = '60s';
              SELECT pg_advisory_xact_lock({MIGRATION_LOCK}, 0);
+             {TO_THEIR_SCHEMA};
              CREATE TABLE IF NOT EXISTS interlock_version AS SELECT 0 AS version"
         ))
         .await?;

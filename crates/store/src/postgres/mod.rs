@@ -4,11 +4,13 @@ mod clock;
 mod connect;
 mod connections;
 mod housekeeping;
+mod libpq;
 mod listen;
 mod migrate;
 mod plan;
 mod read;
 mod text;
+mod tls;
 mod writer;
 
 use std::sync::{Arc, OnceLock};
@@ -68,8 +70,8 @@ impl PostgresStore {
 
 fn advise(failure: Failure) -> StoreError {
     StoreError(format!(
-        "{failure}. Check its URL and that the server runs. TLS is verified: name a private \
-         authority with sslrootcert=FILE, or do without by sslmode=disable"
+        "{failure}. Check its URL and that the server runs. If its certificate is refused, name its \
+         authority with sslrootcert=FILE, or encrypt without that check by sslmode=require"
     ))
 }
 

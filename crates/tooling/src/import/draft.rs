@@ -1,206 +1,131 @@
 //! A drafted contract, and the guesses that every kind of import shares.
 
-use interlock_contract::BuiltIn;
 use interlock_json::{Json, Object};
 
+use super::decision::Decision;
 use super::names::is_key_name;
 
-/// One plugin, and its tools.
-pub struct Source {
-    /// The name of the plugin that runs its tools.
-    pub plugin: String,
-    /// That plugin's entry in the catalog.
-    pub settings: Json,
-    /// What a person should check about the settings.
-    pub review: String,
-    /// One for each tool.
-    pub drafts: Vec<Draft>,
-    /// Each name, with the reason.
-    pub left_out: Vec<(String, String)>,
-}
-
-/// A tool's contract, with gaps where only its owner knows the answer.
-pub struct Draft {
-    /// The tool's name.
+/// A tool's contract, on the safe side wherever only its owner knows the answer.
+pub(super) struct Draft {
     pub name: String,
     /// Other words that it can be selected by.
     pub labels: Vec<String>,
-    /// Each with what a person should check about it.
-    pub(super) fields: Vec<(&'static str, Json, Option<String>)>,
+    /// All but `run`.
+    pub fields: Object,
     /// Without the plugin.
-    pub(super) run: Object,
+    pub run: Object,
+    pub decisions: Vec<Decision>,
+    /// Constraints of the source that the contract does not enforce.
+    pub losses: Vec<String>,
+    /// What else differs from the source, with no bearing on safety.
+    pub remarks: Vec<String>,
 }
 
 /// What is known of how a write stands a repeat.
-#[derive(Default)]
 pub(super) struct Repeats {
-    pub(super) is_harmless: bool,
-    pub(super) header: Option<String>,
-}
-
-impl Source {
-    /// Keeps the drafts that a glob matches. Fails with one that matches none.
-    pub fn select(&mut self, globs: &[String]) -> Result<(), String> {
-        let matches = |glob: &String, draft: &Draft| {
-            let mut labels = draft.labels.iter().chain([&draft.name]);
-            labels.any(|label| {
-                label == glob || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(label))
-            })
-        };
-        if let Some(unmatched) = globs
-            .iter()
-            .find(|glob| !self.drafts.iter().any(|draft| matches(glob, draft)))
-        {
-            return Err(unmatched.clone());
-        }
-        self.drafts
-            .retain(|draft| globs.is_empty() || globs.iter().any(|glob| matches(glob, draft)));
-        Ok(())
-    }
-
-    /// Gives the draft a name that a catalog takes, and that no other has.
-    pub(super) fn add(&mut self, mut draft: Draft) {
-        let legal: String = draft
-            .name
-            .chars()
-            .map(|c| {
-                if c.is_ascii_alphanumeric() || "_.-".contains(c) {
-                    c
-                } else {
-                    '_'
-                }
-            })
-            .take(120)
-            .collect();
-        let is_taken = |name: &String| {
-            BuiltIn::ALL.iter().any(|tool| tool.name() == name)
-                || self.drafts.iter().any(|other| other.name == *name)
-        };
-        let mut names =
-            std::iter::once(legal.clone()).chain((2..).map(|number| format!("{legal}_{number}")));
-        draft.name = names.find(|name| !is_taken(name)).unwrap_or_default();
-        self.drafts.push(draft);
-    }
+    pub is_harmless: bool,
+    /// It puts something in a state, so that A, B and A again are three operations.
+    pub sets_state: bool,
+    /// The backend deduplicates by this header.
+    pub header: Option<String>,
 }
 
 impl Draft {
-    /// `repeats` is `None` for a read. `why` says what its effect was told by.
-    pub(super) fn new(
+    /// `repeats` is `None` for a read.
+    pub fn new(
         name: &str,
         summary: &str,
         mut input: Json,
         repeats: Option<Repeats>,
-        why: String,
         run: Object,
     ) -> Self {
-        let summary = if summary.trim().is_empty() {
-            name
-        } else {
-            summary.trim()
+        let summary = match summary.trim() {
+            "" => name,
+            summary => summary,
         };
-        let idempotency = repeats.map(|repeats| idempotency(repeats, &mut input));
-        let guess = |key, value: Json, review: &str| (key, value, Some(review.to_owned()));
-        let mut fields = vec![
-            guess(
-                "effect",
-                if idempotency.is_some() {
-                    "write"
-                } else {
-                    "read"
-                }
-                .into(),
-                &why,
-            ),
-            guess(
-                "description",
-                summary.into(),
-                "make it a summary, with when_to_use, when_not_to_use and do_not_use_for",
-            ),
-            ("input", input, None),
-        ];
-        if let Some((rules, review)) = idempotency {
-            fields.extend([
-                guess(
-                    "safe_in",
-                    vec!["loop"].into(),
-                    "which agent patterns may call it?",
-                ),
-                guess(
-                    "approval",
-                    "always".into(),
-                    "or never, or { when: CONDITION }",
-                ),
-                guess("idempotency", rules, review),
-                guess(
-                    "retry",
-                    "none".into(),
-                    "which errors mean that nothing took effect?",
-                ),
-                guess(
-                    "rate_limit",
-                    "none".into(),
-                    "such as [{ calls: 30, per: 1m }]",
-                ),
-                guess(
-                    "on_unknown",
-                    "hold".into(),
-                    "can a read tell whether it happened?",
-                ),
-                guess("rollback", "irreversible".into(), "can a tool undo it?"),
-            ]);
+        let key = key_argument(name, &input, &run);
+        let guess = repeats.map(|repeats| idempotency(repeats, key, &mut input));
+        let mut fields = Object::default()
+            .with("effect", if guess.is_some() { "write" } else { "read" })
+            .with("description", summary)
+            .with("input", input);
+        let mut decisions = Vec::new();
+        if let Some((idempotency, decision)) = guess {
+            decisions = vec![decision, Decision::Approval];
+            fields = fields
+                .with("safe_in", vec!["loop"])
+                .with("approval", "always")
+                .with("idempotency", idempotency)
+                .with("retry", "none")
+                .with("rate_limit", "none")
+                .with("on_unknown", "hold")
+                .with("rollback", "irreversible");
         }
         Draft {
             name: name.into(),
             labels: Vec::new(),
             fields,
             run,
+            decisions,
+            losses: Vec::new(),
+            remarks: Vec::new(),
         }
     }
 }
 
-/// A key argument becomes required, since a key is never defaulted.
-fn idempotency(repeats: Repeats, input: &mut Json) -> (Json, &'static str) {
-    let is_key = |(name, schema): &&(String, Json)| {
-        is_key_name(name) && schema.text("type").is_none_or(|kind| kind == "string")
-    };
-    let key = input
-        .entries("properties")
-        .iter()
-        .find(is_key)
-        .map(|(name, _)| name.clone());
+fn idempotency(repeats: Repeats, key: Option<String>, input: &mut Json) -> (Json, Decision) {
     let forward = |way, name: &str| Object::default().with(way, name);
-    let (rules, review) = match (key, repeats.header) {
-        (_, Some(header)) => (
-            Object::default()
-                .with("identity", "all")
-                .with("forward", forward("header", &header)),
-            "equal calls within 24h are taken for one; name the arguments that make an operation",
-        ),
-        (Some(key), None) => {
-            let mut required = input.list("required").to_vec();
-            required
-                .extend((!required.contains(&key.as_str().into())).then(|| key.as_str().into()));
-            input
-                .as_object_mut()
-                .into_iter()
-                .for_each(|input| input.insert("required", required.clone()));
-            (
-                Object::default()
-                    .with("key", key.as_str())
-                    .with("forward", forward("argument", &key)),
-                "does the backend deduplicate by this argument?",
-            )
-        }
-        (None, None) if repeats.is_harmless => (
-            Object::default().with("idempotent", true),
-            "is a repeat truly harmless?",
-        ),
-        (None, None) => {
+    let mut rules = Object::default();
+    if let Some(header) = &repeats.header {
+        rules.insert("forward", forward("header", header));
+        if !repeats.sets_state {
+            if let Some(key) = key {
+                rules.insert("ignore", vec![key]);
+            }
             return (
-                "none".into(),
-                "each call is new; say what makes two the same, as in { identity: [ARGUMENT] }",
+                rules.with("identity", "all").into(),
+                Decision::EqualCallsAreOne,
             );
         }
+    } else if let Some(key) = key {
+        // A key is never defaulted.
+        require(input, &key);
+        rules.insert("key", key.as_str());
+        rules.insert("forward", forward("argument", &key));
+        return (rules.into(), Decision::KeyAlone);
+    }
+    if repeats.is_harmless {
+        (rules.with("idempotent", true).into(), Decision::Idempotent)
+    } else if rules.is_empty() {
+        ("none".into(), Decision::NoIdentity)
+    } else {
+        (rules.into(), Decision::NoIdentity)
+    }
+}
+
+/// Not one that names an earlier operation, as in a path or in `CancelPaymentByIdempotencyKey`.
+fn key_argument(tool: &str, input: &Json, run: &Object) -> Option<String> {
+    if is_key_name(tool) {
+        return None;
+    }
+    let route = run.get("http");
+    let path = route
+        .and_then(|route| route.as_str().or(route.text("path")))
+        .unwrap_or_default();
+    let is_key = |(name, schema): &&(String, Json)| {
+        let is_text = schema.text("type").is_none_or(|kind| kind == "string");
+        is_key_name(name) && is_text && !path.contains(&format!("{{{name}}}"))
     };
-    (rules.into(), review)
+    let (name, _) = input.entries("properties").iter().find(is_key)?;
+    Some(name.clone())
+}
+
+fn require(input: &mut Json, name: &str) {
+    let mut required = input.list("required").to_vec();
+    if !required.contains(&name.into()) {
+        required.push(name.into());
+    }
+    if let Some(input) = input.as_object_mut() {
+        input.insert("required", required);
+    }
 }

@@ -1,12 +1,15 @@
 //! Adds drafts to a catalog's text. Every line that is there stays as it is.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use interlock_contract::source::{self, Kind, Node};
-use interlock_contract::{Catalog, Fault, Faults, Location};
+use interlock_contract::{Catalog, Fault, Faults, Location, Tool};
 use interlock_json::{Json, Object};
 
-use super::draft::{Draft, Source};
+use super::decision::{Question, questions};
+use super::draft::Draft;
+use super::source::Source;
 use super::yaml;
 
 /// Starts a comment that remembers what was drafted, so that a tool which was deleted or renamed stays so.
@@ -23,106 +26,106 @@ pub struct Imported {
     pub reused: Option<String>,
     /// How many were there already.
     pub known: usize,
+    /// What a person has to decide about the new tools.
+    pub questions: Vec<Question>,
+    /// The new tools that do not enforce all that their source says.
+    pub weakened: Vec<String>,
 }
 
 /// `before` is the text of the file at `path`, if there is one.
 pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<Imported, Faults> {
-    let original = before
-        .filter(|text| !text.trim().is_empty())
-        .unwrap_or(NEW_FILE);
+    let existing = before.filter(|text| !text.trim().is_empty());
+    let original = existing.unwrap_or(NEW_FILE);
     let mut text = original
         .trim_start_matches('\u{feff}')
         .replace("\r\n", "\n");
     let catalog = Catalog::parse(path, &text)?;
-    let memory = |line: &str| {
-        line.strip_prefix(MEMORY)?
-            .split_once(": ")
-            .map(|(plugin, names)| (plugin.to_owned(), names.to_owned()))
+    let all = source.drafts.len();
+    drop_known(&mut source, &catalog, &text);
+    let mut imported = Imported {
+        text: original.into(),
+        added: Vec::new(),
+        reused: None,
+        known: all - source.drafts.len(),
+        questions: Vec::new(),
+        weakened: Vec::new(),
     };
-    let memories: Vec<_> = text.lines().filter_map(memory).collect();
-    let remembers = |plugin: &str, name: &str| {
-        memories
-            .iter()
-            .any(|(of, names)| of == plugin && names.split(' ').any(|known| known == name))
-    };
-    let (plugin, all) = (source.plugin.as_str(), source.drafts.len());
-    let is_taken = |name: &str| catalog.tools.contains_key(catalog.name_of(name));
-    let is_anothers = |name: &str| {
-        catalog
-            .tools
-            .get(name)
-            .and_then(|tool| tool.run.as_ref())
-            .is_some_and(|run| run.plugin() != plugin)
-    };
-    let runs: Vec<_> = catalog
-        .tools
-        .values()
-        .filter_map(|tool| Some(tool.source.parse().ok()?.get("run")?.canonical()))
-        .collect();
-    let is_known = |draft: &Draft| {
-        remembers(plugin, &draft.name)
-            || (is_taken(&draft.name) && !is_anothers(&draft.name))
-            || runs.contains(&run(draft, plugin, "").canonical())
-    };
-    source.drafts.retain(|draft| !is_known(draft));
-    if source.drafts.is_empty() && before.is_some_and(|text| !text.trim().is_empty()) {
-        return Ok(Imported {
-            text: original.into(),
-            added: Vec::new(),
-            reused: None,
-            known: all,
-        });
+    if source.drafts.is_empty() {
+        return Ok(imported);
     }
 
-    let name_of = |draft: &Draft| {
-        if is_taken(&draft.name) {
+    let plugin = source.plugin.as_str();
+    for draft in &source.drafts {
+        let is_taken = catalog.tools.contains_key(catalog.name_of(&draft.name));
+        let name = if is_taken {
             format!("{plugin}_{}", draft.name)
         } else {
             draft.name.clone()
+        };
+        if !draft.losses.is_empty() {
+            imported.weakened.push(name.clone());
         }
-    };
-    if !catalog.plugins.contains_key(plugin) {
+        imported.added.push(name);
+    }
+    let named = || imported.added.iter().zip(&source.drafts);
+    if catalog.plugins.contains_key(plugin) {
+        imported.reused = Some(plugin.into());
+    } else {
         let review = format!("REVIEW: {}", source.review);
         text = append(path, &text, "plugins", |out, indent| {
             yaml::entry(out, indent, plugin, &source.settings, Some(&review))
         })?;
     }
     text = append(path, &text, "tools", |out, indent| {
-        source
-            .drafts
-            .iter()
-            .for_each(|draft| write(out, indent, &name_of(draft), draft, plugin));
+        for (name, draft) in named() {
+            write(out, indent, name, draft, plugin);
+        }
     })?;
     text.push('\n');
     for drafts in source.drafts.chunks(4) {
-        text += &format!(
-            "{MEMORY}{plugin}: {}\n",
-            drafts
-                .iter()
-                .map(|draft| draft.name.as_str())
-                .collect::<Vec<_>>()
-                .join(" ")
-        );
+        let names: Vec<_> = drafts.iter().map(|draft| draft.name.as_str()).collect();
+        text += &format!("{MEMORY}{plugin}: {}\n", names.join(" "));
+    }
+    imported.questions =
+        questions(named().map(|(name, draft)| (name.as_str(), &draft.decisions[..])));
+    for question in &imported.questions {
+        text += &format!("\n{}", question.as_comment());
     }
     Catalog::parse(path, &text)?;
-    let mark = if original.starts_with('\u{feff}') {
-        "\u{feff}"
-    } else {
-        ""
-    };
-    Ok(Imported {
-        text: format!(
-            "{mark}{}",
-            if original.contains("\r\n") {
-                text.replace('\n', "\r\n")
-            } else {
-                text
-            }
-        ),
-        added: source.drafts.iter().map(name_of).collect(),
-        reused: catalog.plugins.contains_key(plugin).then(|| plugin.into()),
-        known: all - source.drafts.len(),
-    })
+    imported.text = saved_like(original, text);
+    Ok(imported)
+}
+
+/// With the original's byte order mark and line ends.
+fn saved_like(original: &str, mut text: String) -> String {
+    if original.contains("\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    if original.starts_with('\u{feff}') {
+        text.insert(0, '\u{feff}');
+    }
+    text
+}
+
+/// Drops the drafts that the catalog has, under any name, or once had.
+fn drop_known(source: &mut Source, catalog: &Catalog, text: &str) {
+    let plugin = source.plugin.as_str();
+    let start = format!("{MEMORY}{plugin}: ");
+    let memories = text.lines().filter_map(|line| line.strip_prefix(&start));
+    let remembered: HashSet<_> = memories.flat_map(|names| names.split(' ')).collect();
+    let run_of = |tool: &Tool| Some(tool.source.parse().ok()?.get("run")?.canonical());
+    let runs: HashSet<_> = catalog
+        .tools
+        .values()
+        .filter_map(|tool| run_of(tool))
+        .collect();
+    source.drafts.retain(|draft| {
+        let namesake = catalog.tools.get(catalog.name_of(&draft.name));
+        let is_ours =
+            namesake.is_some_and(|tool| tool.run.as_ref().is_none_or(|run| run.plugin() == plugin));
+        let has_same_run = runs.contains(&run(draft, plugin, "").canonical());
+        !(is_ours || has_same_run || remembered.contains(draft.name.as_str()))
+    });
 }
 
 fn run(draft: &Draft, plugin: &str, name: &str) -> Json {
@@ -143,17 +146,14 @@ fn write(out: &mut String, indent: usize, name: &str, draft: &Draft, plugin: &st
     let mut heading = String::new();
     yaml::entry(&mut heading, indent, name, &Json::Null, None);
     *out += &format!("\n{}\n", heading.trim_end_matches(" null\n"));
-    for (key, value, review) in &draft.fields {
-        yaml::entry(
-            out,
-            indent + 2,
-            key,
-            value,
-            review
-                .as_ref()
-                .map(|review| format!("REVIEW: {review}"))
-                .as_deref(),
-        );
+    let losses = draft.losses.iter().map(|loss| format!("REVIEW: {loss}"));
+    let comment = losses
+        .chain(draft.remarks.clone())
+        .collect::<Vec<_>>()
+        .join("; ");
+    for (key, value) in draft.fields.members() {
+        let has_comment = key == "input" && !comment.is_empty();
+        yaml::entry(out, indent + 2, key, value, has_comment.then_some(&comment));
     }
     yaml::entry(out, indent + 2, "run", &run(draft, plugin, name), None);
 }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use interlock_contract::{Fault, Faults, Location, Tool, source};
+use interlock_contract::{Fault, Faults, Location, Tool, Wrapping, source};
 use interlock_json::{Json, Object, RawJson, WriteJson};
 
-use super::draft::{Draft, Repeats, Source};
+use super::decision::Decision;
+use super::draft::{Draft, Repeats};
 use super::names::{plugin_name, variable_name};
+use super::source::{LeftOut, Source};
 use crate::diff::definitions_in;
 
 /// `settings` are those of the `mcp` plugin.
@@ -17,46 +19,58 @@ pub fn from_definitions(
     definitions: &[RawJson],
 ) -> Source {
     let settings = Object::default().with("mcp", settings).into();
-    let mut source = Source {
-        plugin,
-        settings,
-        review: review.into(),
-        drafts: Vec::new(),
-        left_out: Vec::new(),
-    };
+    let mut source = Source::new(plugin, settings, review.into());
     for definition in definitions {
-        match Tool::wrapping(&source.plugin, definition.as_raw(), None) {
-            Ok(tool) => {
-                let why = if tool.is_write() {
-                    "the server does not say that it only reads"
-                } else {
-                    "only the server's word says that it changes nothing"
-                };
-                let repeats = tool.is_write().then_some(Repeats {
-                    is_harmless: tool.idempotency.idempotent,
-                    header: None,
-                });
-                let run = Object::default().with("tool", tool.name.as_str());
-                source.add(Draft::new(
-                    &tool.name,
-                    &tool.description.summary,
-                    tool.input.json().clone(),
-                    repeats,
-                    why.into(),
-                    run,
-                ));
-            }
-            Err(why) => source.left_out.push((
-                definition
+        match Tool::wrapping(&source.plugin, definition.as_raw(), Wrapping::default()) {
+            Ok((tool, losses)) => source.add(Draft {
+                losses,
+                ..draft(&tool)
+            }),
+            Err(reason) => {
+                let name = definition
                     .as_raw()
                     .get("name")
-                    .map_or("with no name", |name| name.text())
-                    .into(),
-                why,
-            )),
+                    .and_then(|name| name.string());
+                source.left_out.push(LeftOut {
+                    name: name.map_or("A tool with no name".into(), String::from),
+                    reason,
+                    labels: Vec::new(),
+                });
+            }
         }
     }
     source
+}
+
+fn draft(tool: &Tool) -> Draft {
+    let repeats = tool.is_write().then_some(Repeats {
+        is_harmless: tool.idempotency.idempotent,
+        sets_state: false,
+        header: None,
+    });
+    let run = Object::default().with("tool", tool.name.as_str());
+    let input = tool.input.json().clone();
+    let mut draft = Draft::new(&tool.name, &tool.description.summary, input, repeats, run);
+    if !tool.is_write() {
+        draft.decisions.push(Decision::ReadByHint);
+    }
+    let definition = tool.source.parse().unwrap_or_default();
+    if let Some(title) = definition
+        .text("title")
+        .filter(|title| !title.trim().is_empty())
+    {
+        draft.fields.insert("title", title);
+    }
+    if let Some(meta) = definition
+        .get("_meta")
+        .filter(|meta| meta.as_object().is_some())
+    {
+        draft.fields.insert("meta", meta.clone());
+        if meta.pointer("/ui/resourceUri").is_some() {
+            draft.decisions.push(Decision::Resources);
+        }
+    }
+    draft
 }
 
 /// Drafts from a file with the result of `tools/list`.
@@ -69,18 +83,11 @@ pub fn from_saved_list(path: &Path, plugin: Option<String>) -> Result<Source, Fa
             "Save the server's answer to tools/list, with its `tools`.",
         )
     };
-    let definitions: Vec<_> = definitions_in(&saved)
-        .ok_or_else(no_list)?
-        .iter()
-        .map(Json::to_raw)
-        .collect();
+    let definitions = definitions_in(&saved).ok_or_else(no_list)?;
+    let definitions: Vec<_> = definitions.iter().map(Json::to_raw).collect();
     let plugin = plugin
         .unwrap_or_else(|| plugin_name(&path.file_stem().unwrap_or_default().to_string_lossy()));
     let settings = Object::default().with("url", format!("${{{}}}", variable_name(&plugin, "url")));
-    Ok(from_definitions(
-        plugin,
-        settings,
-        "a saved list does not say where its server is; give its url or its command",
-        &definitions,
-    ))
+    let review = "a saved list does not say where its server is; give its url or its command";
+    Ok(from_definitions(plugin, settings, review, &definitions))
 }

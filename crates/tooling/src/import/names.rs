@@ -2,17 +2,31 @@
 
 use interlock_contract::words_of;
 
+/// How the names of idempotency keys end, without their punctuation. A `dedup_key` is none: it often
+/// names an alert that later calls act on.
+const KEY_ENDINGS: [&str; 10] = [
+    "idempotency",
+    "idempotencykey",
+    "idempotencyid",
+    "idempotencytoken",
+    "idempotencekey",
+    "idempotentkey",
+    "paypalrequestid",
+    "repeatabilityrequestid",
+    "clientrequesttoken",
+    "idempotentrequestid",
+];
+
 pub(super) fn is_key_name(name: &str) -> bool {
     let name = words_of(name).concat();
-    name.contains("idempoten")
-        || [
-            "dedupekey",
-            "dedupkey",
-            "deduplicationid",
-            "clienttoken",
-            "clientrequesttoken",
-        ]
-        .contains(&name.as_str())
+    name == "clienttoken" || KEY_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// A tool's or a schema's name, of the characters that a catalog takes.
+pub(super) fn legal_name(text: &str) -> String {
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let characters = text.chars().map(|c| if is_legal(c) { c } else { '_' });
+    characters.take(120).collect()
 }
 
 /// A plugin's name from any text.

@@ -2,68 +2,41 @@
 
 use std::collections::HashSet;
 
-use interlock_contract::{Catalog, Terms, Tool};
+use interlock_contract::Catalog;
 
+use super::overlap::overlapping;
 use super::rules::{Finding, OVERLAPPING_DESCRIPTIONS, TOO_MANY_TOOLS};
 
 const MAX_TOOLS: usize = 10;
-/// The share of two descriptions' terms that both have.
-const OVERLAP: f64 = 0.7;
 
 pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
-    let (mut findings, mut pairs, mut terms) = (Vec::new(), HashSet::new(), Terms::default());
+    let mut findings = Vec::new();
+    let mut reported = HashSet::new();
     for (name, agent) in &catalog.agents {
         let is_allowed = agent.searches() || agent.allow.iter().any(|id| id == TOO_MANY_TOOLS.id);
-        if let Some(at) = agent
-            .at
-            .as_ref()
-            .or(catalog.at.as_ref())
-            .filter(|_| agent.tools.len() > MAX_TOOLS && !is_allowed)
+        if agent.tools.len() > MAX_TOOLS
+            && !is_allowed
+            && let Some(at) = agent.at.as_ref().or(catalog.at.as_ref())
         {
-            findings.push(TOO_MANY_TOOLS.at(
-                at,
-                format!("The agent `{name}` has {} tools.", agent.tools.len()),
-            ));
+            let message = format!("The agent `{name}` has {} tools.", agent.tools.len());
+            findings.push(TOO_MANY_TOOLS.at(at, message));
         }
-        let index = catalog.search_index(agent);
-        for tool in agent
+        let tools = agent
             .tools
             .iter()
-            .filter_map(|name| catalog.tools.get(name))
+            .filter_map(|name| catalog.tools.get(name));
+        let current: Vec<_> = tools
+            .map(|tool| &**tool)
             .filter(|tool| tool.deprecated.is_none())
-        {
-            let own = terms_of(tool, &mut terms);
-            let near = index.search(&tool.description.summary, 4);
-            let twin = near
-                .into_iter()
-                .filter(|other| other.name != tool.name && other.deprecated.is_none())
-                .find(|other| {
-                    let theirs = terms_of(other, &mut terms);
-                    own.intersection(&theirs).count() as f64
-                        > OVERLAP * own.union(&theirs).count() as f64
-                });
-            if let Some(twin) =
-                twin.filter(|twin| !pairs.contains(&(twin.name.clone(), tool.name.clone())))
-                && pairs.insert((tool.name.clone(), twin.name.clone()))
+            .collect();
+        for (tool, twin) in overlapping(&current) {
+            if !reported.contains(&(&twin.name, &tool.name))
+                && reported.insert((&tool.name, &twin.name))
             {
-                findings.extend(OVERLAPPING_DESCRIPTIONS.on(
-                    catalog,
-                    tool,
-                    format!("`{}` is described much as `{}` is.", tool.name, twin.name),
-                ));
+                let message = format!("`{}` is described much as `{}` is.", tool.name, twin.name);
+                findings.extend(OVERLAPPING_DESCRIPTIONS.on(catalog, tool, message));
             }
         }
     }
     findings
-}
-
-fn terms_of(tool: &Tool, terms: &mut Terms) -> HashSet<String> {
-    let mut found = HashSet::new();
-    for text in [&tool.description.summary]
-        .into_iter()
-        .chain(&tool.description.when_to_use)
-    {
-        terms.each(text, |term| found.extend([term.to_owned()]));
-    }
-    found
 }

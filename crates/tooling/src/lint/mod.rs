@@ -1,6 +1,7 @@
 //! What is legal in a catalog and likely to hurt. A rule's id never changes.
 
 mod agents;
+mod overlap;
 mod rules;
 mod schemas;
 mod tools;

@@ -54,6 +54,9 @@ rules! {
     UPSTREAM_UNREACHABLE Error "upstream_unreachable":
         "Its tools could not be compared."
         "Start the server, or set its environment."
+    UPSTREAM_UNPINNED Error "upstream_unpinned":
+        "It is locked without a pin, so no change of its upstream would be seen."
+        "Run `interlock lock` while its server can be reached."
     UPSTREAM_CHANGE Warning "upstream_change":
         "The lock does not pin what the server now lists."
         "Look at the change, and run `interlock lock --upstream`."
@@ -84,6 +87,9 @@ rules! {
     UNKEYED_WRITE Warning "unkeyed_write":
         "A model that repeats the call repeats its effect."
         "Give its `idempotency` a `key` or an `identity`."
+    KEY_WITHOUT_IDENTITY Warning "key_without_identity":
+        "A model that makes up a new key when it retries repeats the effect."
+        "Add an `identity`: the arguments that make two calls one operation."
     IRREVERSIBLE_IN_LOOP Warning "irreversible_in_loop":
         "A model that is free to call it can do lasting harm unseen."
         "Add `approval` or `rollback`, or take `loop` from `safe_in`."

@@ -5,7 +5,7 @@ use interlock_json::Json;
 
 use super::rules::{
     DEFAULT_ON_WRITE, DESCRIPTION_SECTIONS, FREE_TEXT_IDENTITY, INVALID_EXAMPLE,
-    IRREVERSIBLE_IN_LOOP, NO_ALTERNATIVE, Rule, UNKEYED_WRITE, VERB_RESOURCE,
+    IRREVERSIBLE_IN_LOOP, KEY_WITHOUT_IDENTITY, NO_ALTERNATIVE, Rule, UNKEYED_WRITE, VERB_RESOURCE,
 };
 use super::words::{is_among, is_free_string};
 
@@ -95,6 +95,12 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
         note(
             &UNKEYED_WRITE,
             format!("`{name}` is neither idempotent nor keyed."),
+        );
+    }
+    if rules.key.is_some() && rules.identity.is_none() && !rules.idempotent {
+        note(
+            &KEY_WITHOUT_IDENTITY,
+            format!("`{name}` has a key, and no `identity`."),
         );
     }
     if tool.rollback.is_none() && tool.approval.is_none() && tool.safe_in.contains(&Pattern::Loop) {

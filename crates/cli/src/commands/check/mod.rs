@@ -170,7 +170,12 @@ async fn drift(catalog: &Catalog, lock: &Lock) -> Vec<Finding> {
                 }
             }
             (Some(Ok(listed)), None) if listed.contains_key(&key.1) => {
-                note(&lint::UPSTREAM_CHANGE, "It is not pinned yet.")
+                let rule = if lock.tools.0.contains_key(&tool.name) {
+                    &lint::UPSTREAM_UNPINNED
+                } else {
+                    &lint::UPSTREAM_CHANGE
+                };
+                note(rule, "It is not pinned yet.")
             }
             (Some(Ok(_)), None) => note(&lint::UPSTREAM_DRIFT, "The server has no such tool."),
             (Some(Err(why)), _) if !unreachable.contains(&key.0) => {

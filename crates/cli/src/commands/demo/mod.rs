@@ -40,6 +40,7 @@ pub struct Options {
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
     common.refuse_catalog("demo")?;
+    interlock_web::use_no_proxy();
     let listener = Listener::bind(if options.serve {
         &options.listen
     } else {

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use interlock_contract::{BuiltIn, Catalog, Tool};
+use interlock_contract::{BuiltIn, Catalog, Tool, Wrapping};
 use interlock_engine::{Generation, Registry};
 use interlock_json::{Raw, RawJson, printable};
 use interlock_mcp::client::Client;
 use interlock_plugins::{Connection, McpServer, Plugins};
 use interlock_runtime::{Parts, Served};
-use interlock_server::{Adopt, DoorParts, DoorRuntime};
+use interlock_server::{Adopt, DoorParts, DoorRuntime, PageOrigin};
 use tokio::sync::Mutex;
 
 use crate::server::PLUGIN;
@@ -20,7 +20,8 @@ const RETENTION: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Adoption {
     server: Arc<McpServer>,
-    max_output: Option<usize>,
+    wrapping: Wrapping,
+    page_origins: Vec<PageOrigin>,
     lists: Mutex<Vec<List>>,
 }
 
@@ -32,10 +33,11 @@ struct List {
 }
 
 impl Adoption {
-    pub fn new(server: Arc<McpServer>, max_output: Option<usize>) -> Self {
+    pub fn new(server: Arc<McpServer>, wrapping: Wrapping, page_origins: Vec<PageOrigin>) -> Self {
         Adoption {
             server,
-            max_output,
+            wrapping,
+            page_origins,
             lists: Mutex::default(),
         }
     }
@@ -121,7 +123,7 @@ impl Adoption {
         {
             registry.register(tool.clone(), capability);
         }
-        let parts = DoorParts::of(&catalog);
+        let parts = DoorParts::of(&catalog).open_to(self.page_origins.clone());
         let plugins = Plugins::of_server(self.server.clone());
         Served::new(Generation::new(catalog, registry), &plugins, parts)
     }
@@ -129,12 +131,20 @@ impl Adoption {
     /// A tool that cannot be guarded is left out and named.
     fn contracts(&self, definitions: &[RawJson]) -> Vec<Arc<Tool>> {
         let mut names: HashSet<_> = self
+            .wrapping
             .max_output
             .iter()
             .map(|_| BuiltIn::GetResult.name().to_owned())
             .collect();
         let contract = |definition: &RawJson| {
-            let unique = |tool: Tool| {
+            let unique = |(tool, repairs): (Tool, Vec<String>)| {
+                for repair in repairs {
+                    tracing::warn!(
+                        "in the tool {}, {}",
+                        printable(&tool.name),
+                        printable(&repair)
+                    );
+                }
                 names
                     .insert(tool.name.clone())
                     .then_some(tool)
@@ -151,7 +161,7 @@ impl Adoption {
                     printable(reason)
                 );
             };
-            Tool::wrapping(PLUGIN, definition.as_raw(), self.max_output)
+            Tool::wrapping(PLUGIN, definition.as_raw(), self.wrapping)
                 .and_then(unique)
                 .inspect_err(left_out)
                 .ok()

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use etcetera::BaseStrategy;
-use interlock_contract::Digest;
+use interlock_contract::{Coercions, Digest, Wrapping};
 use interlock_engine::Caller;
 use interlock_plugins::{McpServer, Plugins};
 use interlock_runtime::StorePlace;
 use interlock_server::DoorRuntime;
-use interlock_server::{Host, Listener};
+use interlock_server::{Host, Listener, PageOrigin};
 
 use self::adoption::Adoption;
 use crate::failure::{Failure, Outcome, exit};
@@ -32,6 +32,14 @@ pub struct Options {
     /// Cut a result's text after this many bytes, and add the tool get_result for the rest
     #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..))]
     max_output: Option<u32>,
+    /// Allow a lossless reading of invalid arguments, as a contract's `coerce` does [default: both]
+    #[arg(long, value_name = "READING", num_args = 0..=1, value_delimiter = ',')]
+    #[arg(default_missing_value = "json_strings,null_as_absent")]
+    #[arg(value_parser = ["json_strings", "null_as_absent"])]
+    coerce: Vec<String>,
+    /// Let web pages of this origin connect; may be repeated
+    #[arg(long, value_name = "ORIGIN", requires = "listen", value_parser = PageOrigin::parse)]
+    allow_origin: Vec<PageOrigin>,
     /// The ledger [default: one for each command, in your state directory]
     #[arg(long, value_name = "FILE", value_parser = crate::options::store)]
     store: Option<StorePlace>,
@@ -56,9 +64,18 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         connection = server.connection(None) => connection.map_err(Failure::new)?,
         () = signals.next() => return exit(true),
     };
+    let is_allowed = |reading: &str| options.coerce.iter().any(|allowed| allowed == reading);
+    let wrapping = Wrapping {
+        max_output: options.max_output.map(|bytes| bytes as usize),
+        coerce: Coercions {
+            null_as_absent: is_allowed("null_as_absent"),
+            json_strings: is_allowed("json_strings"),
+        },
+    };
     let adoption = Arc::new(Adoption::new(
         server.clone(),
-        options.max_output.map(|bytes| bytes as usize),
+        wrapping,
+        options.allow_origin,
     ));
     let served = adoption.first(&connection).await;
     drop(connection);

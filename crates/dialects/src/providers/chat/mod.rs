@@ -2,20 +2,24 @@
 
 mod chunk;
 mod fragments;
+mod renumber;
 mod rewrite;
 mod state;
 
 pub(super) use self::state::Chat;
 
+use std::borrow::Cow;
+
 use interlock_json::{Members, RawJson};
 
 use self::chunk::{TEXTS, delta, envelope, index, is_non_empty};
+use self::fragments::Fragment;
 use super::dialect::{Dialect, Handling, Verdicts};
 use super::members::{object, objects};
-use crate::call::{Kind, text};
-use crate::format::Format;
+use crate::call::text;
 use crate::frames::Event;
 use crate::seen::{Choice, Seen};
+use crate::stop::{is_clean_stop, is_known_unclean_stop, is_policy_stop};
 
 impl Dialect for Chat {
     fn read_whole(&mut self, body: &Members, seen: &mut Seen) {
@@ -33,9 +37,12 @@ impl Dialect for Chat {
         for entry in &choices {
             let (delta, choice) = (delta(entry)?, seen.choice(index(entry)));
             is_closing |= choice.has_ended;
-            has_calls |= read_calls(&delta, choice, fragments::place)?;
+            for fragment in fragments_of(&delta)? {
+                has_calls = true;
+                self.add(&fragment, choice);
+            }
             has_text |= TEXTS.iter().any(|name| is_non_empty(&delta, name));
-            choice.end_with(text(entry, "finish_reason"), Format::OpenAiChat);
+            choice.end_with(stop_of(entry));
             is_closing |= choice.has_ended;
         }
         let handling = match &choices[..] {
@@ -59,6 +66,14 @@ impl Dialect for Chat {
         rewrite::whole(body, verdicts)
     }
 
+    fn in_standard_form(&self, held: Vec<Event>) -> Vec<Event> {
+        if self.has_odd_fragments {
+            renumber::events(held)
+        } else {
+            held
+        }
+    }
+
     fn events_without_calls(
         &self,
         held: Vec<Event>,
@@ -69,60 +84,65 @@ impl Dialect for Chat {
     }
 }
 
+impl Chat {
+    fn add(&mut self, fragment: &Fragment, choice: &mut Choice) {
+        let earlier = fragment.place(choice);
+        self.has_odd_fragments |= !fragment.is_standard(choice, earlier);
+        fragment.add_to(choice, earlier);
+        let adds_text = ["arguments", "input"]
+            .iter()
+            .any(|name| is_non_empty(&fragment.body, name));
+        if earlier.is_none() || adds_text {
+            choice.has_ended = false;
+        }
+    }
+}
+
 fn read_whole(body: &Members, seen: &mut Seen) -> Option<()> {
     count_tokens(body, seen);
     for (position, entry) in objects(body.get("choices"))?.iter().enumerate() {
         let choice = seen.choice(position as u64);
-        choice.end_with(text(entry, "finish_reason"), Format::OpenAiChat);
-        let has_ended = choice.has_ended;
-        read_calls(&object(entry.get("message"))?, choice, |_, _, _| None)?;
-        choice.has_ended = has_ended;
+        choice.end_with(stop_of(entry));
+        for call in fragments_of(&object(entry.get("message"))?)? {
+            call.add_to(choice, None);
+        }
     }
     Some(())
 }
 
-/// Says whether there were any. `place` finds the earlier call that an entry goes on with.
-fn read_calls(
-    message: &Members,
-    choice: &mut Choice,
-    place: fn(&Choice, &Members, &Members) -> Option<usize>,
-) -> Option<bool> {
-    let mut pieces = Vec::new();
-    for entry in objects(message.get("tool_calls"))? {
-        let is_custom = entry.given("custom").is_some();
-        let body = object(entry.get(if is_custom { "custom" } else { "function" }))?;
-        pieces.push((
-            entry,
-            body,
-            if is_custom {
-                Kind::Custom
-            } else {
-                Kind::Function
-            },
-        ));
+/// OpenRouter may call a turn clean, and give the provider's own word beside that.
+fn stop_of<'a>(choice: &Members<'a>) -> Option<Cow<'a, str>> {
+    let stated = text(choice, "finish_reason")?;
+    let native = text(choice, "native_finish_reason");
+    let overruled = native.filter(|native| is_clean_stop(&stated) && is_known_unclean_stop(native));
+    match overruled {
+        Some(native) if is_policy_stop(&native) => Some("content_filter".into()),
+        Some(_) => Some("length".into()),
+        None => Some(stated),
     }
+}
+
+fn fragments_of<'a>(message: &Members<'a>) -> Option<Vec<Fragment<'a>>> {
+    let entries = objects(message.get("tool_calls"))?.into_iter();
+    let mut fragments = entries.map(Fragment::of).collect::<Option<Vec<_>>>()?;
     // Some servers repeat a call in the deprecated field.
     let old = object(message.get("function_call"))?;
-    if pieces.is_empty()
-        && ["name", "arguments"]
-            .iter()
-            .any(|name| is_non_empty(&old, name))
-    {
-        pieces.push((Members::default(), old, Kind::OldFunction));
+    if fragments.is_empty() && (is_non_empty(&old, "name") || is_non_empty(&old, "arguments")) {
+        fragments.push(Fragment::of_old_function(old));
     }
-    for (entry, body, kind) in &pieces {
-        let earlier = place(choice, entry, body);
-        fragments::add(choice, earlier, entry, body, *kind);
-        choice.has_ended &= earlier.is_some()
-            && !["arguments", "input"]
-                .iter()
-                .any(|name| is_non_empty(body, name));
-    }
-    Some(!pieces.is_empty())
+    Some(fragments)
 }
 
 fn count_tokens(body: &Members, seen: &mut Seen) {
-    seen.count_tokens(body.object("usage").count("completion_tokens"));
+    let usage = body.object("usage");
+    seen.usage.count(usage.count("completion_tokens"));
+    // SGLang has it beside the total.
+    let details = usage.object("completion_tokens_details");
+    let reasoning = details
+        .count("reasoning_tokens")
+        .or(usage.count("reasoning_tokens"));
+    seen.usage.count_reasoning(reasoning);
     // llama.cpp counts them even if no usage is asked for.
-    seen.count_tokens(body.object("timings").count("predicted_n"));
+    seen.usage
+        .count(body.object("timings").count("predicted_n"));
 }

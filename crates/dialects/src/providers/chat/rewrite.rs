@@ -4,11 +4,11 @@ use interlock_json::{Members, ObjectWriter, Raw, RawJson, ServerEvent, WriteJson
 
 use super::chunk::{CALLS, TEXTS, delta, envelope, index, is_non_empty};
 use super::state::Chat;
-use crate::format::Format;
+use crate::api::Api;
 use crate::frames::Event;
 use crate::problem::Withheld;
 use crate::providers::dialect::{Handling, Verdicts};
-use crate::providers::events::each_event;
+use crate::providers::events::{each_event, text_block};
 use crate::providers::members::is_error;
 use crate::seen::Seen;
 
@@ -63,10 +63,7 @@ pub(super) fn whole(body: &Members, verdicts: &Verdicts) -> RawJson {
 fn content_with(message: &Members, withheld: &Withheld) -> RawJson {
     let (parts, notice) = (message.list("content"), withheld.notice());
     if !parts.is_empty() {
-        let notice = ObjectWriter::new()
-            .field("type", "text")
-            .field("text", notice)
-            .finish();
+        let notice = text_block(&notice);
         return parts
             .iter()
             .map(WriteJson::to_raw)
@@ -113,7 +110,7 @@ pub(super) fn events(
             return tail.push(event.clone());
         };
         if is_error(&chunk) {
-            let has_call = Format::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
+            let has_call = Api::OpenAiChat.may_hold_call(&event.data().unwrap_or_default());
             let alone = || Event::made(None, chunk.without(&["choices"]).finish());
             return tail.push(if has_call { alone() } else { event.clone() });
         }

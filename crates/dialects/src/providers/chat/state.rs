@@ -10,4 +10,6 @@ pub(crate) struct Chat {
     /// The choices of which the client has been given the role, and some text.
     pub(super) have_role: BTreeSet<u64>,
     pub(super) have_text: BTreeSet<u64>,
+    /// A client would not join some fragment as we did.
+    pub(super) has_odd_fragments: bool,
 }

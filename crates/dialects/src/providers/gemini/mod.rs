@@ -11,7 +11,6 @@ use super::dialect::{Dialect, Handling, Verdicts};
 use super::events::each_event;
 use super::members::{either, is_error, object, objects};
 use crate::call::{ToolCall, text};
-use crate::format::Format;
 use crate::frames::Event;
 use crate::problem::Withheld;
 use crate::seen::Seen;
@@ -136,14 +135,18 @@ impl Gemini {
         let count = |camel, snake| {
             either(&usage, camel, snake).and_then(|count| count.text().parse::<u64>().ok())
         };
-        // The cap covers thinking too.
-        let counts = [
+        seen.usage.count_apart(
             count("candidatesTokenCount", "candidates_token_count"),
             count("thoughtsTokenCount", "thoughts_token_count"),
-        ];
-        seen.count_tokens(counts.into_iter().flatten().reduce(u64::saturating_add));
+        );
+        let tool_results = count("toolUsePromptTokenCount", "tool_use_prompt_token_count");
+        seen.usage.has_several_passes |= tool_results > Some(0);
         seen.is_recognised |= either(chunk, "promptFeedback", "prompt_feedback").is_some();
         for (candidate, position) in objects(chunk.get("candidates"))?.iter().zip(0..) {
+            let parts = candidate.object("content").list("parts");
+            seen.usage.has_several_passes |= parts
+                .iter()
+                .any(|part| part.get("executableCode").is_some());
             let index = candidate.count("index").unwrap_or(position);
             let choice = seen.choice(index);
             for part in objects(object(candidate.get("content"))?.get("parts"))? {
@@ -167,10 +170,7 @@ impl Gemini {
                 );
                 choice.has_ended = false;
             }
-            choice.end_with(
-                either(candidate, ENDING[0], ENDING[1]).and_then(Raw::string),
-                Format::Gemini,
-            );
+            choice.end_with(either(candidate, ENDING[0], ENDING[1]).and_then(Raw::string));
         }
         Some(())
     }

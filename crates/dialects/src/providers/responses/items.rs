@@ -6,6 +6,17 @@ use interlock_json::Members;
 
 use crate::call::{Kind, text};
 
+/// How the id of a notice's item starts.
+pub(super) const NOTICE_ID: &str = "msg_withheld_";
+
+/// Such as `web_search_call`, which no client is asked to answer.
+pub(super) fn is_providers_call(item: &Members) -> bool {
+    let is_call = item
+        .string("type")
+        .is_some_and(|kind| kind.ends_with("_call"));
+    (is_call && call_kind(item).is_none()) || answered_call(item).is_some()
+}
+
 pub(super) fn is_complete(item: &Members) -> bool {
     item.string("status")
         .is_none_or(|status| status == "completed")

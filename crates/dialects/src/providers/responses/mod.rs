@@ -1,18 +1,19 @@
 //! OpenAI Responses. A stream states each call up to four times, and all must agree.
 
 mod items;
+mod next_turn;
 mod rewrite;
 mod state;
 
+pub use self::next_turn::request_with_plain_notices;
 pub(super) use self::state::Responses;
 
 use interlock_json::{Members, RawJson, WriteJson};
 
-use self::items::{answered_call, call_kind, is_complete, open_calls};
+use self::items::{answered_call, call_kind, is_complete, is_providers_call, open_calls};
 use super::dialect::{Dialect, Handling, Verdicts};
 use super::members::{object, objects};
 use crate::call::{Kind, ToolCall, text};
-use crate::format::Format;
 use crate::frames::Event;
 use crate::seen::{Choice, Seen};
 
@@ -49,7 +50,7 @@ impl Dialect for Responses {
                 choice.call_at(index).restate(event.given("arguments"))
             }
             "completed" | "incomplete" | "failed" | "cancelled" => {
-                choice.stop_with(kind, Format::OpenAiResponses);
+                choice.stop_with(kind);
                 self.read_end(&object(event.get("response"))?, seen)?;
                 seen.choice(0).has_ended = true;
                 return Some(Handling::Last);
@@ -133,15 +134,17 @@ impl Responses {
     }
 
     fn read_end(&mut self, response: &Members, seen: &mut Seen) -> Option<()> {
-        seen.count_tokens(response.object("usage").count("output_tokens"));
+        let usage = response.object("usage");
+        seen.usage.count(usage.count("output_tokens"));
+        let details = usage.object("output_tokens_details");
+        seen.usage
+            .count_reasoning(details.count("reasoning_tokens"));
+        let output = objects(response.get("output"))?;
+        seen.usage.has_several_passes |= output.iter().any(is_providers_call);
         seen.cap = response.count("max_output_tokens");
         let choice = seen.choice(0);
-        choice.end_with(text(response, "status"), Format::OpenAiResponses);
-        choice.end_with(
-            text(&response.object("incomplete_details"), "reason"),
-            Format::OpenAiResponses,
-        );
-        let output = objects(response.get("output"))?;
+        choice.end_with(text(response, "status"));
+        choice.end_with(text(&response.object("incomplete_details"), "reason"));
         let calls: Vec<_> = output
             .iter()
             .zip(open_calls(&output))

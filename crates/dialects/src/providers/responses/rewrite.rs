@@ -1,15 +1,13 @@
 //! A response without its calls.
 
-use std::collections::BTreeSet;
-
 use interlock_json::{Members, ObjectWriter, Raw, RawJson, WriteJson};
 
-use super::items::{call_kind, open_calls};
+use super::items::{NOTICE_ID, call_kind, open_calls};
 use super::state::Responses;
 use crate::frames::Event;
-use crate::problem::Withheld;
+use crate::problem::{Problem, Withheld};
 use crate::providers::dialect::Verdicts;
-use crate::providers::events::{each_event, is_plain_word, made};
+use crate::providers::events::{CallPlaces, each_event, is_plain_word, made};
 use crate::providers::members::is_error;
 use crate::seen::Seen;
 
@@ -30,13 +28,8 @@ pub(super) fn events(
     let Some(withheld) = verdicts.values().next() else {
         return Vec::new();
     };
-    let calls: BTreeSet<_> = seen
-        .choices
-        .values()
-        .flat_map(|choice| &choice.calls)
-        .filter_map(|call| call.index)
-        .collect();
-    let renumbered = |index: u64| index - calls.range(..index).count() as u64;
+    let calls = CallPlaces::of(seen);
+    let renumbered = |index| calls.renumbered(index);
     let (mut events, mut errors, mut last) = (Vec::new(), Vec::new(), None);
     let mut add = |kind: &str, fields: ObjectWriter| {
         let number = stream.next_number.saturating_add(events.len() as u64);
@@ -60,9 +53,8 @@ pub(super) fn events(
         ) {
             _ if kind == "error" || is_error(&event) => errors.push(original.clone()),
             (_, index, _)
-                if is_of_call
-                    || !is_plain_word(&kind)
-                    || index.is_some_and(|at| calls.contains(&at)) => {}
+                if is_of_call || !is_plain_word(&kind) || index.is_some_and(|at| calls.has(at)) => {
+            }
             (Some("completed" | "incomplete" | "failed" | "cancelled"), _, response) => {
                 last = response.map(|response| response.to_raw());
             }
@@ -119,16 +111,31 @@ pub(super) fn events(
     events.into_iter().chain(errors).collect()
 }
 
-/// The response with the notice in place of its calls, and its status. A failure stays one.
-fn ended(response: &Members, output: &[Raw], withheld: &Withheld) -> (&'static str, RawJson) {
-    let has_failed = response
-        .string("status")
-        .is_some_and(|status| status == "failed");
-    let status = if has_failed {
-        "failed"
-    } else {
-        withheld.stop(["incomplete", "completed"])
+/// Its status, and the reason if that is `incomplete`. What the provider says of a stop stays.
+fn ending(response: &Members, withheld: &Withheld) -> (&'static str, Option<RawJson>) {
+    let stated = response.string("status").unwrap_or_default();
+    let has_stopped = matches!(withheld.problem, Problem::Stop(_));
+    let own = ["failed", "cancelled", "in_progress", "queued"]
+        .into_iter()
+        .find(|status| *status == stated && (has_stopped || *status == "failed"));
+    if let Some(status) = own {
+        return (status, None);
+    }
+    if !withheld.problem.is_cut() {
+        return ("completed", None);
+    }
+    let details = match response.given("incomplete_details") {
+        Some(details) => details.to_raw(),
+        None => ObjectWriter::new()
+            .field("reason", "max_output_tokens")
+            .finish(),
     };
+    ("incomplete", Some(details))
+}
+
+/// The response with the notice in place of its calls, and its status.
+fn ended(response: &Members, output: &[Raw], withheld: &Withheld) -> (&'static str, RawJson) {
+    let (status, details) = ending(response, withheld);
     let (raws, items): (Vec<&Raw>, Vec<Members>) = output
         .iter()
         .filter_map(|raw| Some((raw, raw.members()?)))
@@ -138,8 +145,6 @@ fn ended(response: &Members, output: &[Raw], withheld: &Withheld) -> (&'static s
         .zip(open_calls(&items))
         .filter(|(_, call)| call.is_none());
     let notice = message(&message_id(response), Some(&withheld.notice()));
-    let details =
-        (status == "incomplete").then(|| ObjectWriter::new().field("reason", "max_output_tokens"));
     let response = response
         .without(&["output", "status", "incomplete_details"])
         .field("status", status)
@@ -162,7 +167,7 @@ fn message_id(response: &Members) -> String {
         .filter(char::is_ascii_alphanumeric)
         .rev()
         .take(40);
-    format!("msg_withheld_{}", end.collect::<String>())
+    format!("{NOTICE_ID}{}", end.collect::<String>())
 }
 
 fn message(id: &str, text: Option<&str>) -> RawJson {

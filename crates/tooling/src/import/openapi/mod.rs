@@ -1,23 +1,28 @@
-//! Drafts from OpenAPI 3.0 and 3.1: a tool for each operation.
+//! Drafts from OpenAPI 3 and Swagger 2: a tool for each operation.
 
+mod body;
+mod document;
+mod draft;
+mod header;
+mod merge;
 mod operation;
-mod reference;
+mod parameter;
+mod parts;
 mod request;
 mod schema;
 mod security;
+mod server;
+mod swagger;
 
 use std::path::Path;
 
-use interlock_contract::{Fault, Faults, Location, source};
-use interlock_json::{Json, Object};
+use interlock_contract::Faults;
+use interlock_json::Object;
 
-use self::reference::resolved;
-use super::draft::Source;
-use super::names::{plugin_name, variable_name};
-
-const METHODS: [&str; 8] = [
-    "get", "put", "post", "delete", "options", "head", "patch", "trace",
-];
+use self::document::Document;
+use self::security::Credentials;
+use super::names::plugin_name;
+use super::source::Source;
 
 /// `base_url` stands in for the document's first server.
 pub fn from_openapi(
@@ -25,96 +30,30 @@ pub fn from_openapi(
     plugin: Option<String>,
     base_url: Option<String>,
 ) -> Result<Source, Faults> {
-    let document = source::load_value(path)?;
-    if !document
-        .get("openapi")
-        .is_some_and(|version| version.to_plain_text().starts_with('3'))
-    {
-        let cure = if document.get("swagger").is_some() {
-            "Convert it from Swagger 2.0 first."
-        } else {
-            "It must have `openapi: 3.0` or `3.1`."
-        };
-        return Err(Fault::new(
-            &Location::whole_file(path),
-            "This is not an OpenAPI 3 document.",
-            cure,
-        )
-        .into());
-    }
-    let plugin = plugin.unwrap_or_else(|| {
-        plugin_name(
-            document
-                .get("info")
-                .and_then(|info| info.text("title"))
-                .unwrap_or_default(),
-        )
-    });
-    let items = document
-        .entries("paths")
-        .iter()
-        .filter(|(path, _)| path.starts_with('/'))
-        .map(|(path, item)| (path, resolved(&document, item)));
-    let operations: Vec<_> = items
-        .flat_map(|(path, item)| {
-            METHODS
-                .iter()
-                .filter_map(move |method| Some((path, item, *method, item.get(method)?)))
-        })
-        .collect();
+    let document = Document::load(path)?;
+    let title = document.section("info").text("title");
+    let plugin = plugin.unwrap_or_else(|| plugin_name(title.unwrap_or_default()));
+    let (operations, unreadable) = operation::all_in(&document);
+    let credentials = Credentials::of(&document, &operations, &plugin);
+    let server = server::usual(&document, &operations);
 
-    let credentials = security::of(
-        &document,
-        operations.iter().map(|(.., operation)| *operation),
-        &plugin,
-    );
-    let fallback = base_url
-        .or_else(|| server(&document))
-        .filter(|url| url.starts_with("http") && !url.contains(['{', '}']));
-    let url = format!(
-        "${{{}{}}}{}",
-        variable_name(&plugin, "url"),
-        fallback.map(|url| format!(":-{url}")).unwrap_or_default(),
-        credentials.query
-    );
-    let mut http = Object::default().with("base_url", url);
+    let (address, mut review) = server::address(server.as_deref(), base_url, &plugin);
+    let mut http = Object::default().with("base_url", address + &credentials.query);
     if !credentials.headers.is_empty() {
         http.insert("headers", credentials.headers.clone());
     }
-    let review = ["check the address, and set each variable".to_owned()]
-        .into_iter()
-        .chain(credentials.notes.clone())
-        .collect::<Vec<_>>()
-        .join("; ");
-    let mut source = Source {
-        plugin,
-        settings: Object::default().with("http", http).into(),
-        review,
-        drafts: Vec::new(),
-        left_out: Vec::new(),
-    };
-    for (path, item, method, definition) in operations {
-        match operation::draft(&document, (path, item), (method, definition), &credentials) {
+    for note in &credentials.notes {
+        review += &format!("; {note}");
+    }
+    let mut source = Source::new(plugin, Object::default().with("http", http).into(), review);
+    source.left_out = unreadable;
+    for operation in &operations {
+        let drafted = server::require_usual(operation, server.as_deref())
+            .and_then(|()| draft::of(&document, operation, &credentials));
+        match drafted {
             Ok(draft) => source.add(draft),
-            Err(why) => source
-                .left_out
-                .push((format!("{} {path}", method.to_uppercase()), why)),
+            Err(reason) => source.left_out.push(operation.left_out(reason)),
         }
     }
     Ok(source)
-}
-
-fn server(document: &Json) -> Option<String> {
-    let server = document.list("servers").first()?;
-    let fill = |url: String, (name, variable): &(String, Json)| {
-        variable.get("default").map_or(url.clone(), |value| {
-            url.replace(&format!("{{{name}}}"), &value.to_plain_text())
-        })
-    };
-    Some(
-        server
-            .entries("variables")
-            .iter()
-            .fold(server.text("url")?.into(), fill),
-    )
 }

@@ -1,109 +1,185 @@
-//! One operation as a draft: its name, its description and its effect.
+//! A document's operations, each with its references followed and its path's parameters added.
 
-use interlock_contract::{Schema, words_of};
 use interlock_json::{Json, Object};
 
-use super::reference::resolved;
-use super::request::Builder;
-use super::schema::brief;
-use super::security::Credentials;
-use crate::import::draft::{Draft, Repeats};
+use super::document::{Document, Version};
+use super::swagger;
+use crate::import::source::LeftOut;
 
-const CHANGING: [&str; 10] = [
-    "login", "logout", "delete", "remove", "cancel", "send", "reset", "trigger", "create", "update",
+const METHODS: [&str; 9] = [
+    "get", "put", "post", "delete", "options", "head", "patch", "trace", "query",
 ];
 
-pub(super) fn draft(
-    document: &Json,
-    (path, item): (&str, &Json),
-    (method, operation): (&str, &Json),
-    credentials: &Credentials,
-) -> Result<Draft, String> {
-    let (method, is_read) = (
-        method.to_uppercase(),
-        matches!(method, "get" | "head" | "options"),
-    );
-    if method == "TRACE" {
-        return Err("TRACE cannot be sent".into());
-    }
-    let build = |keeps_patterns| {
-        let mut builder = Builder::new(document, path, keeps_patterns);
-        builder.add_parameters(operation, item, credentials, is_read)?;
-        builder.add_body(
-            operation
-                .get("requestBody")
-                .map(|body| resolved(document, body)),
-        )?;
-        let input = builder.input();
-        Schema::compile(input.clone())
-            .map_err(|fault| format!("its schema is unusable: {}", fault.message))?;
-        Ok::<_, String>((builder, input))
-    };
-    let (builder, input) = build(true).or_else(|_| build(false))?;
-    let own = Some(operation.list("servers"))
-        .filter(|own| !own.is_empty())
-        .unwrap_or(item.list("servers"));
-    let usual = document
-        .list("servers")
-        .first()
-        .and_then(|server| server.get("url"));
-    if !own.is_empty() && own.iter().all(|server| server.get("url") != usual) {
-        return Err("it has a server of its own; write its contract, on a plugin for that".into());
-    }
-    // One in another script would become a row of underscores.
-    let is_legible = |id: &&str| {
-        2 * id.matches(|c: char| c.is_ascii_alphanumeric()).count() > id.chars().count()
-    };
-    let name = operation.text("operationId").filter(is_legible);
-    let name = name.map_or_else(
-        || words_of(&format!("{method} {}", path.replace('{', "by "))).join("_"),
-        String::from,
-    );
-    let [summary, more] =
-        ["summary", "description"].map(|key| brief(operation.text(key).unwrap_or_default()));
-    let gap = if summary.ends_with('.') { " " } else { ". " };
-    let summary = if summary.is_empty() || more.starts_with(&summary) {
-        more
-    } else {
-        format!("{summary}{gap}{more}")
-    };
-    let looks_changing = is_read
-        && words_of(&name)
-            .first()
-            .is_some_and(|word| CHANGING.contains(&word.as_str()));
-    let why = format!(
-        "by its method, {method}{}",
-        if looks_changing {
-            "; its name says that it changes something"
-        } else {
-            ""
-        }
-    );
-    let repeats = (!is_read).then(|| Repeats {
-        is_harmless: matches!(&*method, "PUT" | "DELETE"),
-        header: builder.key_header.clone(),
-    });
+/// The last two are Swagger's.
+const PLACES: [&str; 7] = [
+    "path",
+    "query",
+    "header",
+    "cookie",
+    "querystring",
+    "body",
+    "formData",
+];
 
-    let mut draft = Draft::new(
-        &name,
-        &summary,
-        input,
-        repeats,
-        why,
-        Object::default().with("http", builder.route(&method)),
-    );
-    let tags = operation
-        .list("tags")
-        .iter()
-        .filter_map(Json::as_str)
-        .map(String::from);
-    draft.labels = tags
-        .chain([format!("{method} {path}"), path.into()])
-        .collect();
-    draft
-        .fields
-        .iter_mut()
-        .filter(|(key, ..)| *key == "input" && !builder.notes.is_empty())
-        .for_each(|field| field.2 = Some(builder.notes.join("; ")));
-    Ok(draft)
+/// In OpenAPI 3's terms, whatever the document's version.
+pub(super) struct Operation {
+    /// In capitals.
+    pub method: String,
+    pub path: String,
+    pub definition: Json,
+    pub parameters: Vec<Json>,
+    pub body: Option<Json>,
+    /// Its own or its path's, if either names any.
+    pub servers: Vec<Json>,
+}
+
+/// Also gives those that cannot be read.
+pub(super) fn all_in(document: &Document) -> (Vec<Operation>, Vec<LeftOut>) {
+    let mut operations = Vec::new();
+    let mut unreadable = Vec::new();
+    let paths = document.section("paths").as_object();
+    for (path, item) in paths.map_or(&[][..], Object::members) {
+        if path.starts_with("x-") {
+            continue;
+        }
+        let item = match read_item(document, path, item) {
+            Ok(item) => item,
+            Err(reason) => {
+                let (name, labels) = (path.clone(), Vec::new());
+                unreadable.push(LeftOut {
+                    name,
+                    reason,
+                    labels,
+                });
+                continue;
+            }
+        };
+        let usual = METHODS
+            .iter()
+            .filter_map(|method| Some((*method, item.get(method)?)));
+        let additional = item.entries("additionalOperations").iter();
+        let additional = additional.map(|(method, definition)| (method.as_str(), definition));
+        for (method, definition) in usual.chain(additional) {
+            let mut operation = Operation {
+                method: method.to_uppercase(),
+                path: path.clone(),
+                definition: definition.clone(),
+                parameters: Vec::new(),
+                body: None,
+                servers: Vec::new(),
+            };
+            match operation.complete(document, &item) {
+                Ok(()) => operations.push(operation),
+                Err(reason) => unreadable.push(operation.left_out(reason)),
+            }
+        }
+    }
+    (operations, unreadable)
+}
+
+fn read_item(document: &Document, path: &str, item: &Json) -> Result<Json, String> {
+    if !path.starts_with('/') {
+        return Err("the path does not start with /".into());
+    }
+    let resolved = document.resolve(item)?;
+    let is_miscased =
+        |name: &&str| !METHODS.contains(name) && METHODS.contains(&&*name.to_lowercase());
+    match resolved
+        .as_object()
+        .map(|item| item.names().find(is_miscased))
+    {
+        None => Err(format!("it is {}, not a map of methods", resolved.kind())),
+        Some(Some(method)) => Err(format!("its method {method} must be in lower case")),
+        Some(None) => document.inline(item),
+    }
+}
+
+impl Operation {
+    fn complete(&mut self, document: &Document, item: &Json) -> Result<(), String> {
+        let resolved = document.resolve(&self.definition)?;
+        if resolved.as_object().is_none() {
+            return Err(format!("it is {}, not an operation", resolved.kind()));
+        }
+        self.definition = document.inline(&self.definition)?;
+        for owner in [&self.definition, item] {
+            for parameter in parameters_of(document, owner)? {
+                let is_same = |known: &Json| {
+                    known.get("name") == parameter.get("name")
+                        && known.get("in") == parameter.get("in")
+                };
+                if !self.parameters.iter().any(is_same) {
+                    self.parameters.push(parameter);
+                }
+            }
+            if self.servers.is_empty() {
+                self.servers = owner.list("servers").to_vec();
+            }
+        }
+        if let Some(body) = self.definition.get("requestBody") {
+            self.body = Some(document.inline(body)?);
+        }
+        if document.version == Version::Swagger2 {
+            let consumes = self
+                .definition
+                .get("consumes")
+                .unwrap_or(document.section("consumes"));
+            let (parameters, body) = swagger::request(&self.parameters, consumes);
+            self.parameters = parameters;
+            self.body = body.or(self.body.take());
+        }
+        Ok(())
+    }
+
+    /// What `--only` can select it by.
+    pub fn labels(&self) -> Vec<String> {
+        let tags = self.definition.list("tags").iter().filter_map(Json::as_str);
+        let names = tags
+            .chain(self.definition.text("operationId"))
+            .map(String::from);
+        names
+            .chain([format!("{} {}", self.method, self.path), self.path.clone()])
+            .collect()
+    }
+
+    pub fn left_out(&self, reason: String) -> LeftOut {
+        LeftOut {
+            name: format!("{} {}", self.method, self.path),
+            reason,
+            labels: self.labels(),
+        }
+    }
+
+    pub fn is_read(&self) -> bool {
+        matches!(self.method.as_str(), "GET" | "HEAD" | "OPTIONS" | "QUERY")
+    }
+}
+
+fn parameters_of(document: &Document, owner: &Json) -> Result<Vec<Json>, String> {
+    let listed = match owner
+        .get("parameters")
+        .map(|list| document.resolve(list))
+        .transpose()?
+    {
+        None | Some(Json::Null) => &[][..],
+        Some(Json::Array(listed)) => listed,
+        Some(other) => return Err(format!("its parameters are {}, not a list", other.kind())),
+    };
+    let read = |parameter| {
+        let parameter = document.inline(parameter)?;
+        match (parameter.text("name"), parameter.text("in")) {
+            (Some(_), Some(place)) if PLACES.contains(&place) => Ok(parameter),
+            (Some(name), Some(place)) => Err(format!(
+                "its parameter {name} is in {place:?}, which is no place"
+            )),
+            _ => Err("one of its parameters lacks `name` or `in`".to_owned()),
+        }
+    };
+    listed.iter().map(read).collect()
+}
+
+pub(super) fn is_required_header(parameter: &Json, name: &str) -> bool {
+    let is_named = parameter
+        .text("name")
+        .is_some_and(|own| own.eq_ignore_ascii_case(name));
+    is_named && parameter.text("in") == Some("header") && parameter.is("required")
 }

@@ -1,0 +1,7 @@
+//! Tools that are HTTP requests.
+
+mod multipart;
+mod output;
+mod tool;
+
+pub(crate) use self::tool::HttpTool;
