@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use interlock_json::{EventStream, EventTooLarge, RawJson, ServerEvent};
+use interlock_json::{EventStream, EventTooLarge, Nesting, RawJson, ServerEvent};
 
 /// One event. It keeps the bytes in which it came.
 #[derive(Clone, Debug)]
@@ -46,9 +46,7 @@ struct Items {
     buffer: Vec<u8>,
     start: usize,
     scanned: usize,
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
+    nesting: Nesting,
     is_closed: bool,
 }
 
@@ -190,13 +188,13 @@ impl Items {
     /// An item is given as soon as it closes: the comma may come only with the next.
     fn next_item(&mut self) -> Option<Vec<u8>> {
         loop {
-            let was_open = self.depth > 0;
+            let was_open = self.nesting.depth() > 0;
             let byte = self.scan()?;
-            if self.depth == 0 && was_open {
+            if self.nesting.depth() == 0 && was_open {
                 return Some(self.take());
             }
-            if self.depth == 0 {
-                self.is_closed |= byte == b']' && !self.in_string;
+            if self.nesting.depth() == 0 {
+                self.is_closed |= byte == b']' && !self.nesting.is_in_string();
                 self.start = self.scanned;
             }
         }
@@ -204,21 +202,14 @@ impl Items {
 
     /// A line break inside an object does not end it.
     fn next_line(&mut self) -> Option<Vec<u8>> {
-        while self.scan()? != b'\n' || self.depth > 0 {}
+        while self.scan()? != b'\n' || self.nesting.depth() > 0 {}
         Some(self.take())
     }
 
     fn scan(&mut self) -> Option<u8> {
         let byte = *self.buffer.get(self.scanned)?;
         self.scanned += 1;
-        match (self.in_string, byte) {
-            (true, _) if self.escaped => self.escaped = false,
-            (true, b'\\') => self.escaped = true,
-            (_, b'"') => self.in_string = !self.in_string,
-            (false, b'{' | b'[') => self.depth += 1,
-            (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-            _ => {}
-        }
+        self.nesting.step(byte);
         Some(byte)
     }
 

@@ -7,6 +7,7 @@
 
 mod decimal;
 mod events;
+mod nesting;
 mod number;
 mod parse;
 mod raw;
@@ -17,6 +18,7 @@ mod write;
 
 pub use decimal::Decimal;
 pub use events::{EventStream, EventTooLarge, ServerEvent};
+pub use nesting::Nesting;
 pub use number::Number;
 pub use parse::{MAX_DEPTH, ParseError, parse, parse_object};
 pub use raw::{Members, Raw, RawJson};

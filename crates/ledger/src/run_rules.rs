@@ -47,11 +47,18 @@ pub fn count_in_run(transaction: &mut Transaction) {
 pub fn current_run(series: &RunKey, newest: Option<&Run>, now: Millis) -> String {
     match newest {
         None => series.first_run(now).id,
-        Some(run) if run.outcome().is_none() && now - run.last_admitted_at < IDLE_MS => {
-            run.id.clone()
-        }
-        Some(run) => series.run_after(run, now).id,
+        Some(run) if gives_way(run, now) => series.run_after(run, now).id,
+        Some(run) => run.id.clone(),
     }
+}
+
+/// Whether a run of a series is finished or idle, so that the next call begins a new one.
+fn gives_way(run: &Run, now: Millis) -> bool {
+    run.outcome().is_some() || run.last_admitted_at < active_from(now)
+}
+
+fn active_from(now: Millis) -> Millis {
+    now - IDLE_MS + 1
 }
 
 /// Why the transaction's run takes no call such as `intent`. `budget` is the most that it may make.
@@ -178,20 +185,20 @@ fn open(transaction: &mut Transaction) {
     if !key.is_series {
         return;
     }
-    let active_from = now - IDLE_MS + 1;
+    let active_from = active_from(now);
     let is_closed = run.outcome().is_some();
-    let is_idle = run.last_admitted_at < active_from;
+    let gives_way = gives_way(run, now);
     let next = key.run_after(run, now);
     if let Some(expected) = transaction.expected_run()
         && !is_closed
     {
-        expected.last_admitted_in = if is_idle {
+        expected.last_admitted_in = if gives_way {
             Millis::MIN..active_from
         } else {
             active_from..Millis::MAX
         };
     }
-    if is_closed || is_idle {
+    if gives_way {
         transaction.begin_run(next);
     }
 }

@@ -1,6 +1,6 @@
 //! The stdio framing: a message a line, with a bound on a line's length.
 
-use interlock_json::RawJson;
+use interlock_json::{Nesting, RawJson};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 
 const LONGEST_OUTLINE: usize = 4096;
@@ -100,9 +100,7 @@ pub(crate) async fn write_line(
 #[derive(Default)]
 struct Outline {
     kept: Vec<u8>,
-    depth: usize,
-    in_string: bool,
-    escaped: bool,
+    nesting: Nesting,
 }
 
 impl Outline {
@@ -114,16 +112,9 @@ impl Outline {
 
     fn add(&mut self, bytes: &[u8]) {
         for &byte in bytes {
-            let before = self.depth;
-            match (self.in_string, byte) {
-                (true, _) if self.escaped => self.escaped = false,
-                (true, b'\\') => self.escaped = true,
-                (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => self.depth += 1,
-                (false, b'}' | b']') => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
-            if before.min(self.depth) <= 1 && self.kept.len() < LONGEST_OUTLINE {
+            let before = self.nesting.depth();
+            self.nesting.step(byte);
+            if before.min(self.nesting.depth()) <= 1 && self.kept.len() < LONGEST_OUTLINE {
                 self.kept.push(byte);
             }
         }

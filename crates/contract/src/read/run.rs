@@ -219,8 +219,7 @@ impl RouteReader<'_> {
                 "Add it to `required` under `input`.",
             );
         }
-        let body = matches!(method.as_str(), "POST" | "PUT" | "PATCH" | "QUERY")
-            .then_some(BodyFormat::Json);
+        let body = HttpRoute::usually_has_body(&method).then_some(BodyFormat::Json);
         Some(HttpRoute {
             method,
             target,

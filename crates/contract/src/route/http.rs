@@ -89,6 +89,11 @@ impl HttpRoute {
         "GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "QUERY",
     ];
 
+    /// Whether a route with this method has a JSON body, unless it says otherwise.
+    pub fn usually_has_body(method: &str) -> bool {
+        matches!(method, "POST" | "PUT" | "PATCH" | "QUERY")
+    }
+
     /// Values that would make the request go elsewhere, or that no request can carry.
     pub(crate) fn violations(&self, values: &Object) -> Vec<Violation> {
         let mut violations = Vec::new();

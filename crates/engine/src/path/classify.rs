@@ -21,6 +21,15 @@ const INVALID_PARAMS: i64 = -32602;
 /// No such method; or the client lacks a capability, or must first open a URL.
 const RPC_ERRORS_BEFORE_ANY_EFFECT: [i64; 3] = [-32601, -32021, -32042];
 
+/// What a contract's `errors` make of a reply.
+enum Declared<'a> {
+    /// The first that it meets in every respect.
+    Error(&'a DeclaredError),
+    /// It meets none, but a `when` could not be evaluated.
+    Unjudged,
+    Nothing,
+}
+
 impl Job {
     pub(super) fn classify(&self, call_id: &str, report: Report) -> Verdict {
         let quote =
@@ -43,12 +52,14 @@ impl Job {
                 format!("No whole answer came: {}", quote(&reason)),
             ),
             Report::Answered(reply) => match self.declared_error(call_id, &reply) {
-                Some(declared) => self.declared_failure(declared, &self.without_credentials(reply)),
-                None if self.may_hide_declared_error(call_id, &reply) => Verdict::Unknown(
+                Declared::Error(declared) => {
+                    self.declared_failure(declared, &self.without_credentials(reply))
+                }
+                Declared::Unjudged if self.is_writes_broken_json(&reply) => Verdict::Unknown(
                     "The reply is not valid JSON, so it may be one of the tool's errors".into(),
                 ),
-                None if reply.signal.is_success() => self.success(reply),
-                None => self.undeclared_error(self.without_credentials(reply)),
+                _ if reply.signal.is_success() => self.success(reply),
+                _ => self.undeclared_error(self.without_credentials(reply)),
             },
         }
     }
@@ -85,46 +96,38 @@ impl Job {
         reply
     }
 
-    /// The first of the contract's errors that the reply meets in every respect.
-    fn declared_error(&self, call_id: &str, reply: &Reply) -> Option<&DeclaredError> {
+    fn declared_error(&self, call_id: &str, reply: &Reply) -> Declared<'_> {
         fn allows<T: PartialEq>(listed: &[T], found: Option<T>) -> bool {
             listed.is_empty() || found.is_some_and(|found| listed.contains(&found))
         }
         let variables = LazyCell::new(|| {
             job::with_reply(self.variables(call_id), reply.signal, reply.output.as_ref())
         });
-        self.tool.contract.errors.iter().find(|error| {
+        let candidates = self.tool.contract.errors.iter().filter(|error| {
             allows(&error.http_status, reply.signal.http_status())
                 && allows(&error.exit_code, reply.signal.exit_code())
-                && error
-                    .when
-                    .as_ref()
-                    .is_none_or(|when| when.holds(&variables) == Ok(true))
-        })
+        });
+        let mut found = Declared::Nothing;
+        for error in candidates {
+            match error.when.as_ref().map(|when| when.holds(&variables)) {
+                None | Some(Ok(true)) => return Declared::Error(error),
+                Some(Ok(false)) => {}
+                Some(Err(_)) => found = Declared::Unjudged,
+            }
+        }
+        found
     }
 
-    /// Whether a write's HTTP success was meant to be JSON, and so defeats a `when` that would judge it.
-    fn may_hide_declared_error(&self, call_id: &str, reply: &Reply) -> bool {
-        let contract = &self.tool.contract;
-        let (Signal::HttpStatus(status @ 200..300), Some(output), true) =
-            (reply.signal, &reply.output, contract.is_write())
-        else {
+    /// Whether it is a write's HTTP success, which was meant to be JSON and is not.
+    fn is_writes_broken_json(&self, reply: &Reply) -> bool {
+        let (Signal::HttpStatus(200..300), Some(output)) = (reply.signal, &reply.output) else {
             return false;
         };
-        let is_broken = || match output.parsed() {
-            Some(Json::String(text)) => text.trim_start().starts_with('{'),
-            parsed => parsed.is_none(),
-        };
-        let variables = || job::with_reply(self.variables(call_id), reply.signal, Some(output));
-        let applies = |error: &&DeclaredError| {
-            error.http_status.is_empty() || error.http_status.contains(&status)
-        };
-        let mut conditions = contract
-            .errors
-            .iter()
-            .filter(applies)
-            .filter_map(|error| error.when.as_ref());
-        conditions.any(|when| is_broken() && when.holds(&variables()).is_err())
+        self.tool.contract.is_write()
+            && match output.parsed() {
+                Some(Json::String(text)) => text.trim_start().starts_with('{'),
+                parsed => parsed.is_none(),
+            }
     }
 
     fn declared_failure(&self, declared: &DeclaredError, reply: &Reply) -> Verdict {

@@ -6,6 +6,7 @@ use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use interlock_engine::Output;
 use interlock_json::ObjectWriter;
+use interlock_mcp::text_block;
 use mime::Mime;
 
 pub(super) fn of_body(headers: &HeaderMap, body: &[u8]) -> Output {
@@ -80,12 +81,9 @@ fn of_bytes(kind: &Mime, body: &[u8]) -> Output {
         }
     };
     let words = format!("The reply is {} bytes of {media_type}.", body.len());
-    let text = ObjectWriter::new()
-        .field("type", "text")
-        .field("text", words);
     Output::Mcp(
         ObjectWriter::new()
-            .field("content", vec![text, bytes])
+            .field("content", vec![text_block(&words), bytes.finish()])
             .finish(),
     )
 }

@@ -143,13 +143,11 @@ impl Gemini {
         seen.usage.has_several_passes |= tool_results > Some(0);
         seen.is_recognised |= either(chunk, "promptFeedback", "prompt_feedback").is_some();
         for (candidate, position) in objects(chunk.get("candidates"))?.iter().zip(0..) {
-            let parts = candidate.object("content").list("parts");
-            seen.usage.has_several_passes |= parts
-                .iter()
-                .any(|part| part.get("executableCode").is_some());
+            let mut runs_code = false;
             let index = candidate.count("index").unwrap_or(position);
             let choice = seen.choice(index);
             for part in objects(object(candidate.get("content"))?.get("parts"))? {
+                runs_code |= part.get("executableCode").is_some();
                 self.have_text.extend(text(&part, "text").map(|_| index));
                 let Some(call) = either(&part, "functionCall", "function_call") else {
                     continue;
@@ -171,6 +169,7 @@ impl Gemini {
                 choice.has_ended = false;
             }
             choice.end_with(either(candidate, ENDING[0], ENDING[1]).and_then(Raw::string));
+            seen.usage.has_several_passes |= runs_code;
         }
         Some(())
     }

@@ -1,5 +1,6 @@
 //! An operation's arguments, and the route that sends them, while they are gathered.
 
+use interlock_contract::HttpRoute;
 use interlock_json::{Json, Object};
 
 use super::document::Document;
@@ -90,7 +91,7 @@ impl<'a> Request<'a> {
         if self.body.is_some() && self.body_from.is_none() && !self.query.is_empty() {
             route.insert("query", self.query.clone());
         }
-        let usual_body = matches!(method, "POST" | "PUT" | "PATCH" | "QUERY").then_some("json");
+        let usual_body = HttpRoute::usually_has_body(method).then_some("json");
         if self.body != usual_body {
             route.insert("body", self.body.unwrap_or("none"));
         }
