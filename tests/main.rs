@@ -7,6 +7,7 @@
     clippy::print_stdout
 )]
 
+mod airline;
 mod children;
 mod cluster;
 mod command_plugin;
@@ -19,6 +20,7 @@ mod credentials;
 mod discovery;
 mod evolution;
 mod frameworks;
+mod gitea;
 mod guard;
 mod guard_paths;
 mod http_api;
@@ -47,4 +49,5 @@ mod system_limits;
 mod telemetry;
 mod turns;
 mod upgrade;
+mod world;
 mod wrap;

@@ -18,9 +18,7 @@ fn id_of(answer: &Value) -> &str {
 async fn admin_routes_need_the_operators_token_which_only_its_owner_can_read() {
     use std::os::unix::fs::PermissionsExt;
     let desk = Desk::open().await;
-    let pending = desk
-        .refund_as("acme", "A1001", &refund("A1001", 12500))
-        .await;
+    let pending = desk.refund_as("acme", &refund("A1001", 12500)).await;
     let token = desk.project.read(".interlock/ledger.db.token");
     assert_eq!(
         desk.project
@@ -269,13 +267,6 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
             .json()
     };
     assert_eq!(
-        call("refund_order", &refund("A1007", 9900)).await,
-        "refused check_failed"
-    );
-    for order in ["A1007", "A1008", "A1009"] {
-        call("check_refund", &json!({ "order_id": order }).to_string()).await;
-    }
-    assert_eq!(
         [
             call("refund_order", &refund("A1008", 100)).await,
             call("refund_order", &refund("A1009", 2501)).await
@@ -308,9 +299,8 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
     );
     let timeline = desk.project.run(&["runs", "show", "ticket 7"]).await.stdout;
     let order = [
-        "closed RESOLVED, 8 calls made",
+        "closed RESOLVED, 4 calls made",
         "check_failed",
-        "check_refund",
         "finish_refused",
         "rolled_back",
         "finished",
@@ -319,7 +309,7 @@ async fn the_support_desk_from_its_rule_to_a_rolled_back_run() {
     ]
     .map(|told| timeline.find(told));
     assert!(
-        order[0].is_some() && order[..7].is_sorted() && order[7] > order[5],
+        order[0].is_some() && order[..6].is_sorted() && order[6] > order[4],
         "{timeline}"
     );
     assert_eq!(

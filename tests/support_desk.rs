@@ -30,25 +30,17 @@ impl Desk {
         }
     }
 
-    /// Checks the order, in a run of its own, and gives the answer to the refund.
-    pub async fn refund_as(&self, tenant: &str, order: &str, text: &str) -> serde_json::Value {
+    /// Makes a refund in a run of its own.
+    pub async fn refund_as(&self, tenant: &str, text: &str) -> serde_json::Value {
         let run = RUNS.fetch_add(1, Ordering::SeqCst).to_string();
         let headers = [("Interlock-Tenant", tenant), ("Interlock-Run", &run)];
-        self.gateway
-            .call_with(
-                &headers,
-                "support",
-                "check_refund",
-                &json!({ "order_id": order }).to_string(),
-            )
-            .await;
         self.gateway
             .call_with(&headers, "support", "refund_order", text)
             .await
     }
 
     async fn refund(&self, text: &str) -> String {
-        verdict(&self.refund_as("default", "A1002", text).await)
+        verdict(&self.refund_as("default", text).await)
     }
 
     pub fn rows(&self) -> usize {
@@ -77,6 +69,21 @@ async fn a_refund_cut_at_any_character_gives_no_row_and_a_whole_one_gives_one() 
             cents: 4200
         }]
     );
+}
+
+#[tokio::test]
+async fn the_thirtieth_day_is_the_last_whatever_the_model_has_looked_up() {
+    let desk = Desk::open().await;
+    for (order, expected) in [
+        ("A1008", "refused check_failed"),
+        ("A1004", "refused check_failed"),
+        ("A9999", "refused fact_unavailable"),
+        ("A1007", "succeeded"),
+    ] {
+        let text = REFUND.replace("A1002", order).replace("r-1", order);
+        assert_eq!(desk.refund(&text).await, expected, "{order}");
+    }
+    assert_eq!(desk.rows(), 1);
 }
 
 #[tokio::test]
@@ -143,7 +150,7 @@ async fn the_tenant_is_bound_and_the_model_can_neither_see_nor_set_it() {
         "refused arguments_invalid"
     );
     for tenant in ["acme", "globex"] {
-        let answer = desk.refund_as(tenant, "A1002", REFUND).await;
+        let answer = desk.refund_as(tenant, REFUND).await;
         assert_eq!(verdict(&answer), "succeeded");
         assert!(!answer.to_string().contains(tenant));
     }

@@ -5,6 +5,19 @@ plugins:
     http:
       base_url: ${SHOP_URL:-http://127.0.0.1:7701}
 
+defaults:
+  read:
+    bind: &tenant { tenant_id: caller.tenant }
+  write:
+    safe_in: [chain, routing, loop]
+    bind: *tenant
+    approval: always
+    retry: { errors: [upstream_unreachable], max_attempts: 3, backoff: 200ms }
+    rollback: irreversible
+
+budgets:
+  refunds: { max: 500000, per: 24h, scope: tenant, over: approval }
+
 tools:
   lookup_order:
     version: 1.0.0
@@ -20,8 +33,7 @@ tools:
       required: [order_id]
       properties:
         order_id: { type: string, description: "The order's number, such as A1001." }
-    bind: &tenant { tenant_id: caller.tenant }
-    errors:
+    errors: &of_an_order
       order_not_found: &order_not_found
         http_status: 404
         means: No such order. Ask the customer for its number.
@@ -32,23 +44,20 @@ tools:
     effect: read
     description:
       summary: Say whether an order can be refunded, for how much at most, and if not, why. Changes nothing.
-      when_to_use: Before every refund, and when the customer asks whether one is possible.
+      when_to_use: The customer asks whether a refund is possible.
       when_not_to_use: To see an order's status, use lookup_order.
       do_not_use_for: Paying money back, which only refund_order does.
       examples: [{ order_id: A1001 }]
     input: *one_order
-    bind: *tenant
-    errors:
-      order_not_found: *order_not_found
+    errors: *of_an_order
     run: { plugin: shop, http: "GET /orders/{order_id}/refund-eligibility" }
 
   refund_order:
     version: 1.0.0
     effect: write
-    safe_in: [chain, routing, loop]
     description:
       summary: Refund one delivered order, at most 30 days after it was placed. Returns the refund's id.
-      when_to_use: The customer wants money back and check_refund said the order is eligible.
+      when_to_use: The customer wants money back.
       when_not_to_use: To learn whether a refund is possible, use check_refund.
       do_not_use_for: Cancelled orders, which are refunded automatically; lookup_order shows the status.
       usage: amount_cents is in the order's currency.
@@ -63,27 +72,23 @@ tools:
         idempotency_key: { type: string }
     # The shop notes the reference, by which a refund whose reply was lost is found again.
     bind: { tenant_id: caller.tenant, reference: call.id }
+    facts:
+      order: { tool: lookup_order, arguments: { order_id: args.order_id } }
     checks:
-      - that: >-
-          calls.exists(c, c.tool == 'check_refund' && c.status == 'succeeded' && c.args.order_id == args.order_id
-          && c.result.age_days <= 30)
-        else: Call check_refund for this order first. An order can be refunded for 30 days; escalate an older one.
-      - that: >-
-          calls.exists(c, c.tool == 'check_refund' && c.status == 'succeeded' && c.args.order_id == args.order_id
-          && c.result.eligible && args.amount_cents <= c.result.max_amount_cents)
-        else: Refund only an order that check_refund found eligible, and within the amount that it allows.
-    approval: { when: args.amount_cents > 10000, expires: 24h }
-    idempotency:
-      idempotent: false
-      key: idempotency_key
-      identity: [order_id]
-      ignore: [reason]
-      window: 30d
+      # The 30th day counts whole.
+      - that: now < timestamp(facts.order.placed_on + 'T00:00:00Z') + duration('744h')
+        else: The order was placed on {facts.order.placed_on}, and can be refunded for 30 days. Escalate it.
+      - that: facts.order.status == 'delivered'
+        else: The order is {facts.order.status}, and only a delivered one can be refunded.
+      - that: args.amount_cents <= facts.order.total_cents - facts.order.refunded_cents
+        else: The order cost {facts.order.total_cents} cents, of which {facts.order.refunded_cents} are refunded. Refund no more than is left.
+    spends: { refunds: args.amount_cents }
+    approval: { when: args.amount_cents > 10000, shows: { Item: facts.order.item } }
+    idempotency: { key: idempotency_key, identity: [order_id], ignore: [reason], window: 30d }
     errors:
       order_not_found: *order_not_found
       order_not_refundable: { http_status: 409, means: Only a delivered order can be refunded. }
       amount_out_of_range: { http_status: 422, means: The amount is more than the order cost., next: fix_arguments }
-    retry: &when_unreachable { errors: [upstream_unreachable], max_attempts: 3, backoff: 200ms }
     rate_limit: [{ calls: 30, per: 1m, scope: tenant }]
     timeout: 10s
     on_unknown:
@@ -115,7 +120,6 @@ tools:
   send_email:
     version: 1.0.0
     effect: write
-    safe_in: [chain, routing, loop]
     description:
       summary: Send one email to a customer. It cannot be recalled.
       when_to_use: The customer asks to have something in writing.
@@ -130,17 +134,13 @@ tools:
         subject: { type: string, minLength: 1, maxLength: 200 }
         body: { type: string, minLength: 1, maxLength: 10000 }
         idempotency_key: { type: string }
-    bind: *tenant
-    approval: always
     idempotency: { key: idempotency_key, identity: all, window: 1h }
     # A reworded email is another email, and a person reads each before it goes.
     allow: [free_text_identity]
     errors:
       customer_not_found: { http_status: 404, means: No customer has this address., next: fix_arguments }
-    retry: *when_unreachable
     rate_limit: [{ calls: 2, per: 1h, scope: run }]
     on_unknown: hold
-    rollback: irreversible
     run: { plugin: shop, http: POST /emails }
 
   # The gateway calls these two itself. The agent has neither.
@@ -154,7 +154,6 @@ tools:
       required: [reference]
       properties:
         reference: { type: string }
-    bind: *tenant
     run: { plugin: shop, http: GET /refunds }
 
   cancel_refund:
@@ -168,15 +167,11 @@ tools:
       required: [refund_id]
       properties:
         refund_id: { type: string }
-    bind: *tenant
-    approval: always
     idempotency: { idempotent: true }
     errors:
       refund_not_found: { http_status: 404, means: No such refund. }
-    retry: *when_unreachable
     rate_limit: none
     on_unknown: retry
-    rollback: irreversible
     run: { plugin: shop, http: "POST /refunds/{refund_id}/cancel" }
 
 agents:

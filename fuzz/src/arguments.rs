@@ -53,7 +53,8 @@ pub fn check(text: &str) {
             assert_eq!(accepted.given().to_raw().as_str(), object.to_raw().as_str());
         }
         let variables = Variables::default().with_object("args", &object);
-        tool.checks
+        tool.rules
+            .checks
             .iter()
             .for_each(|check| drop(check.that.holds(&variables)));
     }

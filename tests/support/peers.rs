@@ -36,6 +36,10 @@ pub fn node_program(name: &str) -> String {
     installed(&format!("node/node_modules/.bin/{name}"))
 }
 
+pub fn gitea() -> String {
+    installed("gitea/bin/gitea")
+}
+
 pub fn python() -> String {
     installed("python/bin/python")
 }

@@ -7,6 +7,7 @@
 )]
 
 mod compare;
+mod facts;
 mod gateway;
 mod growth;
 mod latency;
@@ -20,9 +21,10 @@ mod process;
 mod upstream;
 mod wire;
 
-const PARTS: [&str; 11] = [
+const PARTS: [&str; 12] = [
     "reads",
     "writes",
+    "facts",
     "postgres",
     "latency",
     "neighbours",
@@ -48,6 +50,7 @@ async fn main() {
         match part {
             "reads" => compare::reads(upstream).await,
             "writes" => compare::writes(upstream).await,
+            "facts" => facts::round_trips(upstream).await,
             "postgres" => compare::postgres(upstream).await,
             "latency" => latency::gateways(upstream).await,
             "neighbours" => neighbours::all(upstream).await,

@@ -11,6 +11,9 @@ use crate::wire::Wire;
 /// How many tool calls have arrived.
 pub static CALLS: AtomicU64 = AtomicU64::new(0);
 
+/// How long `/far` takes to answer.
+pub const FAR: Duration = Duration::from_millis(20);
+
 pub const INPUT: &str = r#"{"type":"object","required":["order"],"properties":{"order":{"type":"string","maxLength":64},"cents":{"type":"integer","minimum":1},"note":{"type":"string"}}}"#;
 const STREAM: &str =
     "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n";
@@ -44,6 +47,10 @@ async fn serve(mut wire: Wire) -> Result<()> {
             "/mcp" => mcp(&body),
             "/echo" => {
                 CALLS.fetch_add(1, Ordering::Relaxed);
+                Some(body)
+            }
+            "/far" => {
+                tokio::time::sleep(FAR).await;
                 Some(body)
             }
             "/chat/completions" => {

@@ -167,7 +167,7 @@ impl Place {
                     .values()
                     .filter_map(|tool| tool.rollback.as_ref())
                     .filter(|_| compensates);
-                let needed = catalog.with_reconcilers(undoing.map(|undo| undo.tool.as_str()));
+                let needed = catalog.with_their_reads(undoing.map(|undo| undo.tool.as_str()));
                 Ok(
                     DoorRuntime::open(catalog, |tool| needed.contains(&tool.name), &environment)
                         .await?,

@@ -95,7 +95,11 @@ pub fn call(call: Raw<'_>) {
         ("run", "run"),
         ("arguments", "arguments"),
         ("bound", "bound"),
+        ("facts", "facts"),
+        ("facts read at", "facts_read_at"),
+        ("spends", "spends"),
         ("gated by", "approval.why"),
+        ("shows", "approval.shows"),
         ("undoes", "compensates"),
         ("undone by", "undone_by"),
     ];

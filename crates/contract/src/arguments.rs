@@ -2,7 +2,7 @@
 
 use interlock_json::{Json, Object, pointer_token};
 
-use crate::expression::Variables;
+use crate::expression::{Expression, Variables};
 use crate::route::Run;
 use crate::schema::Violation;
 use crate::secrets::Secrets;
@@ -124,24 +124,31 @@ impl Tool {
         if !violations.is_empty() {
             return Err(Rejection::Invalid(violations));
         }
-        // The reason is logged, and may quote a value.
-        let redact_reason = |rejection| match rejection {
-            Rejection::Unbound { name, .. } if !self.sensitive.is_empty() => Rejection::Unbound {
-                name,
-                reason: Secrets::MASK.into(),
-            },
-            other => other,
-        };
-        let bound = if self.bind.is_empty() {
-            Object::default()
-        } else {
-            self.bound_values(&given, variables())
-                .map_err(redact_reason)?
-        };
+        let mut bound = Object::default();
+        if !self.bind.is_empty() {
+            let early = self.bind.iter().filter(|(_, value)| !value.reads_world());
+            let variables = variables().with_object("args", &given);
+            bound = self.with_bound(&given, bound, early, |_, value| value.value(&variables))?;
+        }
         Ok(Arguments {
             given,
             bound,
             warnings,
+        })
+    }
+
+    /// `arguments` with a value for each of the [`Tool::late_binds`], which [`Tool::accept`] leaves
+    /// out. `value_of` is given the bind's name and its expression.
+    pub fn bind_late(
+        &self,
+        arguments: &Arguments,
+        value_of: impl Fn(&str, &Expression) -> Result<Json, String>,
+    ) -> Result<Arguments, Rejection> {
+        let Arguments { given, bound, .. } = arguments;
+        Ok(Arguments {
+            bound: self.with_bound(given, bound.clone(), self.late_binds(), value_of)?,
+            given: given.clone(),
+            warnings: arguments.warnings.clone(),
         })
     }
 
@@ -178,27 +185,39 @@ impl Tool {
     }
 
     fn unsendable(&self, values: &Object) -> impl Iterator<Item = Violation> {
-        let violations = match &self.run {
-            Some(Run::Http { route, .. }) => route.violations(values),
-            Some(Run::Command { line, .. }) => line.violations(values),
-            _ => Vec::new(),
-        };
+        let mut violations = Vec::new();
+        for run in self.runs() {
+            match run {
+                Run::Http { route, .. } => violations.extend(route.violations(values)),
+                Run::Command { line, .. } => violations.extend(line.violations(values)),
+                Run::Mcp { .. } => {}
+            }
+        }
         let key = self.idempotency.key.as_deref().map(pointer_token);
         violations
             .into_iter()
             .filter(move |violation| Some(&violation.pointer) != key.as_ref())
     }
 
-    fn bound_values(&self, given: &Object, variables: Variables) -> Result<Object, Rejection> {
-        let variables = variables.with_object("args", given);
-        let mut bound = Object::default();
-        for (name, expression) in &self.bind {
-            let value = expression
-                .value(&variables)
-                .map_err(|reason| Rejection::Unbound {
-                    name: name.clone(),
-                    reason,
-                })?;
+    /// `bound`, with a valid value for each of `binds`.
+    fn with_bound<'a>(
+        &self,
+        given: &Object,
+        mut bound: Object,
+        binds: impl Iterator<Item = &'a (String, Expression)>,
+        value_of: impl Fn(&str, &Expression) -> Result<Json, String>,
+    ) -> Result<Object, Rejection> {
+        // The reason is logged, and may quote a value.
+        let unbound = |name: &str, reason: String| Rejection::Unbound {
+            name: name.into(),
+            reason: if self.sensitive.is_empty() {
+                reason
+            } else {
+                Secrets::MASK.into()
+            },
+        };
+        for (name, expression) in binds {
+            let value = value_of(name, expression).map_err(|reason| unbound(name, reason))?;
             bound.insert(name, value);
         }
         let mut violations: Vec<_> = self.unsendable(&bound).collect();
@@ -224,10 +243,7 @@ impl Tool {
             let violation = violations
                 .iter()
                 .find(|violation| within(&violation.pointer))?;
-            Some(Rejection::Unbound {
-                name: name.into(),
-                reason: format!("its value {}", violation.message),
-            })
+            Some(unbound(name, format!("its value {}", violation.message)))
         });
         blamed.map_or(Ok(bound), Err)
     }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::access::{Auth, Webhook};
 use crate::agent::Agent;
 use crate::fault::Location;
 use crate::plugin::Plugin;
+use crate::rules::{Budget, Policy};
 use crate::template::Template;
 use crate::tool::Tool;
 
@@ -35,6 +36,10 @@ pub struct Catalog {
     pub plugins: IndexMap<String, Plugin>,
     /// The contracts by name, in the order of declaration.
     pub tools: IndexMap<String, Arc<Tool>>,
+    /// The caps on sums, by name.
+    pub budgets: IndexMap<String, Arc<Budget>>,
+    /// The rules that several tools share, by name. Each tool has those that match it.
+    pub policies: IndexMap<String, Policy>,
     /// Each with its tool's name.
     pub aliases: HashMap<String, String>,
     /// The start of its first file.
@@ -77,6 +82,8 @@ impl Catalog {
             at: None,
             plugins: IndexMap::new(),
             models: IndexMap::new(),
+            budgets: IndexMap::new(),
+            policies: IndexMap::new(),
             agents: IndexMap::from([Agent::default_over(&tools)]),
             tools,
         }
@@ -95,20 +102,23 @@ impl Catalog {
             .map(|(name, _)| name.as_str())
     }
 
-    /// The named tools, and the reads that reconcile them.
-    pub fn with_reconcilers<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-        let tools = names
+    /// The named tools, and the reads that the gateway makes for them.
+    pub fn with_their_reads<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let mut needed: IndexSet<_> = names
             .into_iter()
-            .filter_map(|name| self.tools.get(self.name_of(name)));
-        tools
-            .flat_map(|tool| {
-                tool.reconcile()
-                    .map(|reconcile| &reconcile.read.tool)
-                    .into_iter()
-                    .chain([&tool.name])
-            })
-            .cloned()
-            .collect()
+            .map(|name| self.name_of(name).to_owned())
+            .collect();
+        let mut place = 0;
+        while let Some(name) = needed.get_index(place) {
+            let reads = self
+                .tools
+                .get(name)
+                .into_iter()
+                .flat_map(|tool| tool.reads());
+            needed.extend(reads.map(|read| read.tool.clone()));
+            place += 1;
+        }
+        needed.into_iter().collect()
     }
 
     /// For messages.

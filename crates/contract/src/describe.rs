@@ -6,6 +6,7 @@ use crate::agent::Agent;
 use crate::built_in::BuiltIn;
 use crate::catalog::Catalog;
 use crate::expression::Expression;
+use crate::rules::Spending;
 use crate::tool::{Identity, OutputCap, Tool};
 
 impl Catalog {
@@ -82,15 +83,7 @@ impl Tool {
             .iter()
             .map(|deprecated| deprecated.in_words())
             .collect();
-        if let Some(approval) = &self.approval {
-            let which = match &approval.when {
-                None => "Every call waits".into(),
-                // Any other condition could name what the model must not see.
-                Some(when) if self.shows_all_of(when) => {
-                    format!("A call where {} waits", when.source().trim())
-                }
-                Some(_) => "Some calls wait".into(),
-            };
+        if let Some(which) = self.which_calls_wait() {
             rules.push(format!("{which} for a person's approval, and is answered as pending. Do not send it again: get_result has its answer."));
         }
         if let Some(key) = &self.idempotency.key {
@@ -118,7 +111,58 @@ impl Tool {
             }
             None => {}
         }
+        rules.extend(self.rules_on_the_world());
         rules.extend(self.output_cap.map(OutputCap::in_words));
+        rules
+    }
+
+    fn which_calls_wait(&self) -> Option<String> {
+        let for_all = self.all_rules().filter(|rules| rules.agents.is_none());
+        let mut approvals = for_all.filter_map(|rules| rules.approval.as_ref());
+        if approvals.clone().any(|approval| approval.when.is_none()) {
+            return Some("Every call waits".into());
+        }
+        let gates = self.all_rules().filter(|rules| rules.can_gate()).count();
+        let spends = self.all_rules().any(|rules| !rules.spends.is_empty());
+        match approvals.next().and_then(|approval| approval.when.as_ref()) {
+            // Any other condition could name what the model must not see.
+            Some(when) if gates == 1 && !spends && self.shows_all_of(when) => {
+                Some(format!("A call where {} waits", when.source().trim()))
+            }
+            _ if gates > 0 => Some("Some calls wait".into()),
+            _ => None,
+        }
+    }
+
+    /// They name no fact or amount, which may be hidden from the model.
+    fn rules_on_the_world(&self) -> Vec<String> {
+        let mut rules = Vec::new();
+        if self.facts.iter().any(|fact| fact.read().is_some()) {
+            rules.push("The gateway looks up the present state itself, and says why if the call is not allowed.".into());
+        }
+        let for_all = self.all_rules().filter(|rules| rules.agents.is_none());
+        for Spending { budget, .. } in for_all.flat_map(|rules| &rules.spends) {
+            rules.push(format!("A call counts against the budget {}.", budget.name));
+        }
+        rules.dedup();
+        if self.one_at_a_time.is_some() {
+            rules.push("Calls for the same resource take turns.".into());
+        }
+        if self.follow.is_some() {
+            rules.push(
+                "It may be answered as running. Do not send it again: get_result has its answer."
+                    .into(),
+            );
+        }
+        for release in &self.releases {
+            rules.push(format!(
+                "Once it has succeeded, the matching {} can be made anew.",
+                release.tool
+            ));
+        }
+        if !self.omit.is_empty() {
+            rules.push("Some fields of its result are left out.".into());
+        }
         rules
     }
 
@@ -163,7 +207,7 @@ impl Tool {
         let schema = self
             .output_schema
             .as_ref()
-            .filter(|_| self.output_cap.is_none())?
+            .filter(|_| self.output_cap.is_none() && self.omit.is_empty())?
             .json();
         (!self.is_write() && schema.get("type").and_then(Json::as_str) == Some("object"))
             .then_some(schema)

@@ -18,8 +18,8 @@ pub(crate) const FILE: &str = "interlock.lock";
 /// What a lock file holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
-    /// The tools as they were when they were locked.
-    pub tools: Surfaces,
+    /// The tools and the agents as they were when they were locked.
+    pub locked: Surfaces,
     /// By plugin and the upstream's own name: its definition.
     pub pins: IndexMap<(String, String), Json>,
     /// Names that once meant a tool.
@@ -34,13 +34,13 @@ impl Catalog {
         Some(self.at.as_ref()?.path().with_file_name(FILE))
     }
 
-    /// The plugin and the upstream's own name of each MCP tool.
+    /// The plugin and the upstream's own name of each MCP tool and fallback.
     pub fn upstream_tools(&self) -> impl Iterator<Item = (&Tool, (String, String))> {
-        self.tools.values().filter_map(|tool| match &tool.run {
-            Some(Run::Mcp { plugin, tool: name }) => {
-                Some((&**tool, (plugin.clone(), name.clone())))
-            }
-            _ => None,
+        self.tools.values().flat_map(|tool| {
+            tool.runs().filter_map(|run| match run {
+                Run::Mcp { plugin, tool: name } => Some((&**tool, (plugin.clone(), name.clone()))),
+                _ => None,
+            })
         })
     }
 
@@ -136,7 +136,12 @@ impl Lock {
                 .map(|(name, pin)| ((plugin.clone(), name.clone()), pin.clone()))
         });
         Ok(Lock {
-            tools: Surfaces(tools.iter().cloned().collect()),
+            locked: Surfaces {
+                tools: tools.iter().cloned().collect(),
+                agents: file
+                    .get("agents")
+                    .map(|_| file.entries("agents").iter().cloned().collect()),
+            },
             pins: pins.collect(),
             retired: file
                 .list("retired")
@@ -150,7 +155,7 @@ impl Lock {
 
     /// How the catalog differs from the lock, but for tools that were locked as deprecated and are past their sunset.
     pub fn changes(&self, catalog: &Catalog, now: i64) -> Vec<Change> {
-        if self.tools.0.is_empty() && self.retired.is_empty() {
+        if self.locked.tools.is_empty() && self.retired.is_empty() {
             return Vec::new();
         }
         let is_over = |tool: &Json| {
@@ -162,7 +167,7 @@ impl Lock {
                     < day_of(now),
             )
         };
-        let mut changes = diff::compare(&self.tools, &Surfaces::of(catalog));
+        let mut changes = diff::compare(&self.locked, &Surfaces::of(catalog));
         let serves = |name: &str| {
             let tool = catalog.tools.get(catalog.name_of(name));
             tool.is_some_and(|tool| {
@@ -173,7 +178,8 @@ impl Lock {
         };
         // One that is brought back must be what it was.
         changes.retain(|change| {
-            self.tools.0.get(&change.tool).and_then(is_over) != Some(true) || serves(&change.tool)
+            self.locked.tools.get(&change.tool).and_then(is_over) != Some(true)
+                || serves(&change.tool)
         });
         for change in changes
             .iter_mut()
@@ -189,12 +195,8 @@ impl Lock {
             .iter()
             .filter(|name| catalog.tools.contains_key(catalog.name_of(name)));
         let message = "Its name was retired, and is in use again.";
-        changes.extend(reused.map(|name| Change {
-            tool: name.clone(),
-            kind: "name_reused",
-            breaking: true,
-            message: message.into(),
-        }));
+        changes
+            .extend(reused.map(|name| Change::of(name, "name_reused", message).breaking_if(true)));
         changes
     }
 }

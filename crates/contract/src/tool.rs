@@ -1,16 +1,21 @@
 //! One tool's contract.
 
+use std::cell::LazyCell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use interlock_json::{Object, RawJson};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::expression::{Expression, HistoryNeed};
+use crate::expression::{Expression, HistoryNeed, Variables};
+use crate::fact::Fact;
+use crate::failure::{Fallback, Follow, FollowUp, OnUnknown, Reconcile, Retry};
 use crate::fault::Location;
+use crate::omit::Omit;
 use crate::pattern::Pattern;
-use crate::policy::{Approval, Check, FollowUp, OnUnknown, RateLimit, Reconcile, Retry, Scope};
 use crate::route::Run;
+use crate::rules::Rules;
 use crate::schema::{Coercions, Schema};
 
 /// A tool's contract: what it takes, how risky it is, and what to do when it fails.
@@ -46,16 +51,32 @@ pub struct Tool {
     pub coerce: Coercions,
     /// The arguments that the gateway sets, each from an expression. The model never sees them.
     pub bind: Vec<(String, Expression)>,
-    /// The conditions that every call must meet.
-    pub checks: Vec<Check>,
-    /// `None` if no call is gated.
-    pub approval: Option<Approval>,
+    /// The labels by which policies match it.
+    pub tags: Vec<String>,
+    /// What is read before a call is judged. Each stands after those that it needs.
+    pub facts: Vec<Fact>,
+    /// Names the resource that a write has to itself.
+    pub one_at_a_time: Option<Expression>,
+    /// Its own rules. See [`Tool::rules_for`].
+    pub rules: Rules,
+    /// Those of each policy that matches it.
+    pub policies: Vec<Arc<Rules>>,
     /// How the repeat of a write is recognised.
     pub idempotency: Idempotency,
     /// Which failures are followed by another send.
     pub retry: Retry,
-    /// A call is admitted only within all of them.
-    pub rate_limits: Vec<RateLimit>,
+    /// A read's other implementations, in the order in which they are tried.
+    pub fallbacks: Vec<Fallback>,
+    /// Set if a success may only mean "accepted".
+    pub follow: Option<Follow>,
+    /// Holds of a reply which, to a resend after doubt, means that the effect is there.
+    pub already_done: Option<Expression>,
+    /// The identities that its success frees: each a tool, and the arguments that make one.
+    pub releases: Vec<FollowUp>,
+    /// What the model never gets of its results.
+    pub omit: Omit,
+    /// The expressions, of any tool, that read the headers of its replies.
+    pub(crate) header_readers: Vec<Expression>,
     /// `None` if it is irreversible.
     pub rollback: Option<FollowUp>,
     /// The replies that took no effect. The first that matches counts.
@@ -220,37 +241,101 @@ impl Tool {
         }
     }
 
-    /// Whether a call can be answered before it has settled.
-    pub fn can_wait(&self) -> bool {
-        self.approval.is_some()
-            || (self.is_write() && !matches!(self.on_unknown, OnUnknown::Report))
+    /// Its own rules, and then those of its policies.
+    pub fn all_rules(&self) -> impl Iterator<Item = &Rules> + Clone {
+        std::iter::once(&self.rules).chain(self.policies.iter().map(Arc::as_ref))
     }
 
-    /// Whether a check or the approval looks at the run's earlier calls.
+    /// Those of [`Tool::all_rules`] that hold for this agent's calls.
+    pub fn rules_for<'a>(&'a self, agent: &'a str) -> impl Iterator<Item = &'a Rules> + Clone {
+        self.all_rules().filter(move |rules| rules.apply_to(agent))
+    }
+
+    /// Whether some callers do not have it.
+    pub fn is_conditional(&self) -> bool {
+        self.all_rules().any(|rules| rules.available_when.is_some())
+    }
+
+    /// Whether a caller of this agent has it. `caller` gives the variable of that name. A condition
+    /// that cannot be evaluated does not hold.
+    pub fn is_available(&self, agent: &str, caller: impl FnOnce() -> Variables) -> bool {
+        let caller = LazyCell::new(caller);
+        self.rules_for(agent)
+            .filter_map(|rules| rules.available_when.as_ref())
+            .all(|when| when.holds(&caller) == Ok(true))
+    }
+
+    /// Whether a call can be made to wait for a person.
+    pub fn can_be_gated(&self) -> bool {
+        self.all_rules().any(Rules::can_gate)
+    }
+
+    /// Whether a call can be answered before it has settled.
+    pub fn can_wait(&self) -> bool {
+        let can_be_held = self.is_write() && !matches!(self.on_unknown, OnUnknown::Report);
+        can_be_held || self.can_be_gated() || self.follow.is_some()
+    }
+
+    /// Whether a call is recorded first and judged afterwards, on the world as it is just then.
+    pub fn needs_preparation(&self) -> bool {
+        !self.facts.is_empty()
+            || self.one_at_a_time.is_some()
+            || !self.releases.is_empty()
+            || self.late_binds().next().is_some()
+            || self.all_rules().any(|rules| !rules.spends.is_empty())
+    }
+
+    /// The binds that are made from a fact or the clock, anew at each judgement.
+    pub fn late_binds(&self) -> impl Iterator<Item = &(String, Expression)> + Clone {
+        self.bind.iter().filter(|(_, value)| value.reads_world())
+    }
+
+    /// The reads that the gateway makes on a call's behalf.
+    pub fn reads(&self) -> impl Iterator<Item = &FollowUp> {
+        let reconciling = self.reconcile().map(|reconcile| &reconcile.read);
+        let following = self.follow.as_ref().map(|follow| &follow.read);
+        let of_facts = self.facts.iter().filter_map(Fact::read);
+        of_facts.chain(reconciling).chain(following)
+    }
+
+    /// Its `run`, and then that of each fallback.
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        let others = self.fallbacks.iter().map(|fallback| &fallback.run);
+        self.run.iter().chain(others)
+    }
+
+    /// Whether some expression reads the headers of its replies.
+    pub fn wants_headers(&self) -> bool {
+        !self.header_readers.is_empty()
+    }
+
+    /// Whether some expression names this header. Only those are kept: others may hold a session.
+    pub fn keeps_header(&self, name: &str) -> bool {
+        let names_it = |reader: &Expression| {
+            let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+            let mut words = reader.source().split(|c| !is_in_name(c));
+            words.any(|word| word == name)
+        };
+        self.header_readers.iter().any(names_it)
+    }
+
+    /// Whether a rule looks at the run's earlier calls.
     pub fn reads_history(&self) -> bool {
         self.conditions().any(|condition| condition.reads("calls"))
     }
 
-    /// How much of the run its checks and its approval read. `None` if they read none.
+    /// How much of the run its rules read. `None` if they read none.
     pub fn history_need(&self) -> Option<HistoryNeed> {
         HistoryNeed::merge_all(self.conditions().filter_map(Expression::history_need))
     }
 
     fn conditions(&self) -> impl Iterator<Item = &Expression> {
-        let gate = self
-            .approval
-            .as_ref()
-            .and_then(|approval| approval.when.as_ref());
-        self.checks.iter().map(|check| &check.that).chain(gate)
+        self.all_rules().flat_map(Rules::expressions)
     }
 
-    /// Whether a check, the approval or a rate limit depends on the call's run.
+    /// Whether a rule depends on the run of some agent's call.
     pub fn needs_run(&self) -> bool {
-        self.reads_history()
-            || self
-                .rate_limits
-                .iter()
-                .any(|limit| limit.scope == Scope::Run)
+        self.all_rules().any(Rules::need_run)
     }
 
     /// Whether only the fate of its answer tells a call's retry from a new call.
@@ -293,7 +378,19 @@ pub fn day_of(now: i64) -> Date {
         .date()
 }
 
+impl Role {
+    /// Every role, with its name in a catalog.
+    pub const NAMES: [(&str, Role); 3] = [
+        ("data", Role::Data),
+        ("action", Role::Action),
+        ("orchestration", Role::Orchestration),
+    ];
+}
+
 impl Effect {
+    /// Both effects, with their names in a catalog.
+    pub const NAMES: [(&str, Effect); 2] = [("read", Effect::Read), ("write", Effect::Write)];
+
     /// As a catalog spells it.
     pub fn name(self) -> &'static str {
         match self {

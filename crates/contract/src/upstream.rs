@@ -5,9 +5,11 @@ use std::time::Duration;
 use interlock_json::{Json, Raw, WriteJson};
 
 use crate::digest::Digest;
+use crate::failure::{OnUnknown, Retry};
+use crate::omit::Omit;
 use crate::pattern::Pattern;
-use crate::policy::{OnUnknown, Retry};
 use crate::route::Run;
+use crate::rules::Rules;
 use crate::schema::{Coercions, Schema};
 use crate::tool::{Description, Effect, Idempotency, OutputCap, Tool};
 
@@ -98,11 +100,19 @@ impl Tool {
             input_with_bound: None,
             coerce,
             bind: Vec::new(),
-            checks: Vec::new(),
-            approval: None,
+            tags: Vec::new(),
+            facts: Vec::new(),
+            one_at_a_time: None,
+            rules: Rules::default(),
+            policies: Vec::new(),
             idempotency,
             retry: Retry::NONE,
-            rate_limits: Vec::new(),
+            fallbacks: Vec::new(),
+            follow: None,
+            already_done: None,
+            releases: Vec::new(),
+            omit: Omit::default(),
+            header_readers: Vec::new(),
             rollback: None,
             errors: Vec::new(),
             timeout: TIMEOUT,

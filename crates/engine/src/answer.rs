@@ -1,10 +1,11 @@
 //! What a caller is told.
 
-use interlock_contract::OutputCap;
-use interlock_json::{ObjectWriter, RawJson};
+use interlock_contract::{Omit, OutputCap};
+use interlock_json::{Object, ObjectWriter, RawJson};
 use interlock_ledger::{Call, Output, Problem, Status};
 
 use crate::page::{Page, with_text};
+use crate::trim::{WITHHELD, trim};
 
 /// How a call stands, as its caller is told.
 #[derive(Clone, Debug)]
@@ -28,8 +29,11 @@ pub struct Answer {
     /// Set if `output` is one page of the result.
     pub page: Option<Page>,
     pub(crate) cap: Option<OutputCap>,
+    /// What has yet to be taken out of `output`.
+    pub(crate) omit: Omit,
     /// Of a success.
     pub(crate) http_status: Option<u16>,
+    pub(crate) headers: Option<RawJson>,
 }
 
 impl Answer {
@@ -49,7 +53,9 @@ impl Answer {
             warnings: call.warnings(),
             page: None,
             cap: call.terms().output_cap,
+            omit: call.terms().omit.clone(),
             http_status: call.progress.http_status,
+            headers: call.progress.headers.clone(),
         }
     }
 
@@ -61,6 +67,24 @@ impl Answer {
             error: Some(problem),
             ..Answer::of(call)
         }
+    }
+
+    /// The answer without these paths, and without those that its contract omitted when the call was made.
+    pub(crate) fn without(mut self, paths: &Omit) -> Self {
+        let mut omit = std::mem::take(&mut self.omit);
+        omit.add(paths);
+        if let (Some(output), false) = (&self.output, omit.is_empty()) {
+            let trimmed = trim(output, &omit);
+            self.output = trimmed.output;
+            if trimmed.has_withheld {
+                self.warnings.push(WITHHELD.into());
+            }
+        }
+        self
+    }
+
+    pub(crate) fn header_values(&self) -> Object {
+        header_values(self.headers.as_ref())
     }
 
     /// The answer with only the first page of its result, if that is over the cap.
@@ -154,4 +178,12 @@ impl Answer {
             None => format!("{shown}: the last page of a result that was cut."),
         }
     }
+}
+
+/// The headers that a call has kept of its success.
+pub(crate) fn header_values(kept: Option<&RawJson>) -> Object {
+    let parsed = kept.and_then(|kept| kept.parse().ok());
+    parsed
+        .and_then(|all| all.as_object().cloned())
+        .unwrap_or_default()
 }

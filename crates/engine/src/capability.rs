@@ -82,6 +82,8 @@ pub struct Reply {
     pub output: Option<Output>,
     /// A sentence on what the reply says outside its output, such as where it redirects.
     pub remark: Option<String>,
+    /// Its headers by lower-case name, if [`interlock_contract::Tool::wants_headers`].
+    pub headers: Object,
     /// How long the tool asks to be left alone.
     pub retry_after: Option<Duration>,
 }
@@ -137,6 +139,7 @@ impl Report {
     pub fn answered(signal: Signal, output: Output) -> Self {
         Report::Answered(Reply {
             remark: None,
+            headers: Object::default(),
             signal,
             output: Some(output),
             retry_after: None,

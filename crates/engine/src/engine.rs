@@ -22,7 +22,7 @@ use crate::clock::{Rng, new_id};
 use crate::deliveries::Deliveries;
 use crate::generation::Generation;
 use crate::ledger::{Ledger, patiently};
-use crate::observer::{Observation, Observer};
+use crate::observer::{Happening, Observation, Observer};
 use crate::page_cache::PageCache;
 
 /// How long the audit gets to reach the store, before a look at the ledger or at the end.
@@ -223,6 +223,12 @@ impl Engine {
     /// This process's time. The ledger's rules go by the store's.
     pub(crate) fn now(&self) -> Millis {
         self.clock.now()
+    }
+
+    pub(crate) fn tell(&self, happening: Happening<'_>) {
+        if let Some(observer) = self.observer.get() {
+            observer.note(happening);
+        }
     }
 
     /// For a call that no door waits for.

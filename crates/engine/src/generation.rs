@@ -1,14 +1,16 @@
 //! One catalog with its capabilities. A call starts and ends on one generation.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use interlock_contract::{
-    Agent, BuiltIn, Catalog, HistoryNeed, Role, SearchIndex, Secrets, Tool, nearest,
+    Agent, BuiltIn, Catalog, HistoryNeed, Omit, Role, SearchIndex, Secrets, Tool, nearest,
 };
-use interlock_json::RawJson;
-use interlock_ledger::Problem;
+use interlock_json::{Json, RawJson};
+use interlock_ledger::{Caller, Problem};
 
+use crate::answer::Answer;
 use crate::ledger::{HistoryScope, HistoryUse};
 use crate::notifier::Notifier;
 use crate::registry::{Registered, Registry};
@@ -21,6 +23,8 @@ pub struct Generation {
     pub secrets: Secrets,
     /// The catalog's webhook. Without one, notices are left to other gateways.
     pub notifier: Option<Arc<dyn Notifier>>,
+    /// Set where facts are scripted, as in a scenario.
+    pub stand_in: Option<Arc<dyn StandIn>>,
     pub(crate) registry: Registry,
     /// The sensitive arguments of all tools.
     pub(crate) sensitive: Vec<String>,
@@ -33,8 +37,16 @@ pub struct Generation {
     agents: HashMap<String, Toolbox>,
 }
 
+/// Gives facts in place of their reads.
+pub trait StandIn: Send + Sync + 'static {
+    /// `None` has the fact of this name read after all.
+    fn fact(&self, name: &str) -> Option<Json>;
+}
+
 /// What is worked out once for an agent.
 struct Toolbox {
+    /// Those of its tools that some callers do not have.
+    conditional: Vec<Arc<Tool>>,
     names: HashSet<String>,
     listed: OnceLock<RawJson>,
     index: OnceLock<SearchIndex>,
@@ -50,6 +62,7 @@ impl Generation {
         Generation {
             secrets: Secrets::NONE,
             notifier: None,
+            stand_in: None,
             registry,
             sensitive: Vec::from_iter(sensitive),
             can_close_runs: catalog
@@ -69,23 +82,68 @@ impl Generation {
         built_ins.iter().copied().find(|tool| tool.name() == name)
     }
 
-    /// The array of the agent's MCP tool list.
+    /// The array of the MCP tool list that this caller gets. It is borrowed if it is the agent's whole.
+    pub fn mcp_tools_for(&self, caller: &Caller) -> Option<Cow<'_, RawJson>> {
+        let hidden = self.hidden_from(caller);
+        if hidden.is_empty() {
+            return self.mcp_tools(&caller.agent).map(Cow::Borrowed);
+        }
+        let mut agent = self.catalog.agents.get(&caller.agent)?.clone();
+        agent.tools.retain(|name| !hidden.contains(name.as_str()));
+        Some(Cow::Owned(self.catalog.mcp_tools(&agent)))
+    }
+
+    /// The array of the agent's MCP tool list, with the tools that only some of its callers have.
     pub fn mcp_tools(&self, agent: &str) -> Option<&RawJson> {
         let declared = self.catalog.agents.get(agent)?;
         let listed = &self.agents.get(agent)?.listed;
         Some(listed.get_or_init(|| self.catalog.mcp_tools(declared)))
     }
 
-    /// The agent's tools that best fit a query.
-    pub fn search(&self, agent: &str, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
-        let (Some(toolbox), Some(agent)) = (self.agents.get(agent), self.catalog.agents.get(agent))
+    /// The caller's tools that best fit a query.
+    pub fn search(&self, caller: &Caller, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
+        let name = &caller.agent;
+        let (Some(toolbox), Some(agent)) = (self.agents.get(name), self.catalog.agents.get(name))
         else {
             return Vec::new();
         };
-        toolbox
+        let hidden = self.hidden_from(caller);
+        let index = toolbox
             .index
-            .get_or_init(|| self.catalog.search_index(agent))
-            .search(query, limit)
+            .get_or_init(|| self.catalog.search_index(agent));
+        let mut found = index.search(query, limit.saturating_add(hidden.len()));
+        found.retain(|tool| !hidden.contains(tool.name.as_str()));
+        found.truncate(limit);
+        found
+    }
+
+    /// The names of its agent's tools that `available_when` keeps from this caller.
+    fn hidden_from(&self, caller: &Caller) -> HashSet<&str> {
+        let toolbox = self.agents.get(&caller.agent);
+        let conditional = toolbox.into_iter().flat_map(|toolbox| &toolbox.conditional);
+        let hidden = conditional.filter(|tool| !caller.has(tool));
+        hidden.map(|tool| tool.name.as_str()).collect()
+    }
+
+    /// All that the model never gets of this tool's results, which may be those of a read that
+    /// reconciles or follows it.
+    pub(crate) fn omitted_from(&self, contract: &Tool) -> Omit {
+        let mut omit = contract.omit.clone();
+        let reconciling = contract.reconcile().map(|reconcile| &reconcile.read);
+        let following = contract.follow.as_ref().map(|follow| &follow.read);
+        for read in reconciling.into_iter().chain(following) {
+            if let Some(reader) = self.any_contract(&read.tool) {
+                omit.add(&reader.omit);
+            }
+        }
+        omit
+    }
+
+    /// The answer as a model may get it.
+    pub fn trim(&self, answer: Answer) -> Answer {
+        let contract = self.any_contract(&answer.tool);
+        let omit = contract.map(|contract| self.omitted_from(contract));
+        answer.without(&omit.unwrap_or_default())
     }
 
     /// The contract of the agent's tool of this name or alias.
@@ -112,21 +170,23 @@ impl Generation {
     }
 
     /// Another agent's tool is as unknown as one that does not exist.
-    pub(crate) fn tool(&self, agent: &str, name: &str) -> Result<&Arc<Registered>, Problem> {
-        if let Some(tool) = self.own_tool(agent, name) {
-            return Ok(tool);
-        }
-        let own = self
-            .catalog
-            .agents
-            .get(agent)
-            .map_or(&[][..], |agent| &agent.tools);
-        let own = own.iter().map(String::as_str);
+    pub(crate) fn tool(&self, caller: &Caller, name: &str) -> Result<&Arc<Registered>, Problem> {
+        let tool = self.own_tool(&caller.agent, name);
+        tool.ok_or_else(|| self.unknown_tool(caller, name))
+    }
+
+    pub(crate) fn unknown_tool(&self, caller: &Caller, name: &str) -> Problem {
+        let hidden = self.hidden_from(caller);
+        let agent = self.catalog.agents.get(&caller.agent);
+        let own = agent.into_iter().flat_map(|agent| &agent.tools);
+        let own = own
+            .map(String::as_str)
+            .filter(|name| !hidden.contains(name));
         let mut similar = nearest(name, own.clone());
         if similar.is_empty() {
             similar = own.take(10).collect();
         }
-        Err(Problem::unknown_tool(name, similar))
+        Problem::unknown_tool(name, similar)
     }
 
     /// Whether any rule of the agent or its tools looks at runs.
@@ -166,6 +226,11 @@ impl Toolbox {
             .iter()
             .filter_map(|name| catalog.tools.get(name));
         Toolbox {
+            conditional: tools
+                .clone()
+                .filter(|tool| tool.is_conditional())
+                .cloned()
+                .collect(),
             names: agent.tools.iter().cloned().collect(),
             listed: OnceLock::new(),
             index: OnceLock::new(),

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{Arguments, FollowUp, Tool, Variables};
+use interlock_contract::{Arguments, Facts, Variables};
 use interlock_json::{Json, Object, RawJson, WriteJson};
-use interlock_ledger::{Call, Caller, Output, Problem, Terms};
+use interlock_ledger::{Call, Caller, Millis, Problem, Terms};
 
-use crate::capability::Signal;
 use crate::generation::Generation;
 use crate::registry::Registered;
 use crate::request::Context;
+use crate::variables::stored_facts;
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -18,6 +18,8 @@ pub(crate) struct Job {
     pub tool: Arc<Registered>,
     pub arguments: Arc<Arguments>,
     pub caller: Arc<Caller>,
+    /// Those of its latest judgement. `None` before it has any.
+    pub facts: Option<Arc<Facts>>,
     pub meta: Option<RawJson>,
     pub context: Option<Context>,
 }
@@ -42,6 +44,7 @@ impl Job {
             tool: tool.clone(),
             arguments: Arc::new(arguments),
             caller,
+            facts: None,
             meta: None,
             context: None,
         })
@@ -54,11 +57,7 @@ impl Job {
         tool: &Arc<Registered>,
         call: &Call,
     ) -> Result<Job, Problem> {
-        let changed = |what: &str| {
-            Err(Problem::approval_expired(&format!(
-                "{what} changed after the approval was asked for."
-            )))
-        };
+        let changed = |what: &str| Err(Problem::changed_since_approval(what));
         if call.terms().effect != Some(tool.contract.effect) {
             return changed("The tool");
         }
@@ -67,7 +66,14 @@ impl Job {
         }
         let intent = call.intent();
         let caller = Arc::new(intent.caller());
-        let job = Job::accept(generation, tool, intent.given_arguments(), caller, &call.id)?;
+        let mut job = Job::accept(generation, tool, intent.given_arguments(), caller, &call.id)?;
+        let stored = intent.bound_arguments();
+        let stored_value = |name: &str, _: &_| stored.get(name).cloned().ok_or_else(String::new);
+        let Ok(arguments) = tool.contract.bind_late(&job.arguments, stored_value) else {
+            return changed("What would be sent");
+        };
+        job.arguments = Arc::new(arguments);
+        job.facts = Some(Arc::new(stored_facts(call, &tool.contract)));
         if Json::from(job.all_arguments()).canonical()
             != Json::from(intent.all_arguments()).canonical()
         {
@@ -91,10 +97,29 @@ impl Job {
         })
     }
 
-    /// `args`, `caller` and `call`.
-    pub fn variables(&self, call_id: &str) -> Variables {
+    /// The job with the values that are bound from its facts and the clock.
+    pub fn bind_late(mut self, call_id: &str, now: Millis) -> Result<Job, Problem> {
+        let variables = self
+            .variables(call_id, now)
+            .with_object("args", self.arguments.given());
+        let bound = self
+            .tool
+            .contract
+            .bind_late(&self.arguments, |_, value| value.value(&variables));
+        self.arguments = Arc::new(bound.map_err(Problem::rejected)?);
+        Ok(self)
+    }
+
+    /// `args`, `caller`, `call`, `now` and `facts`.
+    pub fn variables(&self, call_id: &str, now: Millis) -> Variables {
         let variables = self.caller.variables(call_id, &self.tool.contract.name);
-        variables.with_object("args", &self.all_arguments())
+        let variables = variables
+            .with_object("args", &self.all_arguments())
+            .with_now(now);
+        match &self.facts {
+            Some(facts) => facts.added_to(variables),
+            None => Facts::default().added_to(variables),
+        }
     }
 
     /// The bound values as a record keeps them.
@@ -107,67 +132,17 @@ impl Job {
         self.generation.catalog.limits.reply_bytes
     }
 
-    fn all_arguments(&self) -> Object {
+    pub fn all_arguments(&self) -> Object {
         self.arguments.all().cloned().collect()
     }
 }
 
 pub(crate) fn terms_of(generation: &Generation, tool: &Registered) -> Terms {
-    Terms::of(
+    let mut terms = Terms::of(
         &tool.contract,
         &tool.destination,
         generation.catalog.webhook.is_some(),
-    )
-}
-
-/// Adds `response`, and `result` if the reply can be parsed.
-pub(crate) fn with_reply(
-    variables: Variables,
-    signal: Signal,
-    output: Option<&Output>,
-) -> Variables {
-    let mut response = Object::default().with("is_error", !signal.is_success());
-    if let Some(status) = signal.http_status() {
-        response.insert("status", i64::from(status));
-    }
-    if let Some(code) = signal.exit_code() {
-        response.insert("exit_code", i64::from(code));
-    }
-    if let Some(output) = output {
-        response.insert("text", output.text().into_owned());
-    }
-    match output.and_then(Output::parsed) {
-        Some(body) => variables
-            .with("result", &body)
-            .with_object("response", &response.with("body", body)),
-        None => variables.with_object("response", &response),
-    }
-}
-
-/// The arguments of a reconciling read or a compensation. Fails with the reason why one has no value.
-pub(crate) fn arguments_of(follow_up: &FollowUp, variables: &Variables) -> Result<Object, String> {
-    let mut arguments = Object::default();
-    for (name, expression) in &follow_up.arguments {
-        let no_value = |why| {
-            format!(
-                "the argument {name} of {} has no value: {why}",
-                follow_up.tool
-            )
-        };
-        arguments.insert(name, expression.value(variables).map_err(no_value)?);
-    }
-    Ok(arguments)
-}
-
-/// The follow-up's arguments that are made from a sensitive one of `tool`.
-pub(crate) fn sensitive_of(follow_up: &FollowUp, tool: &Tool) -> Vec<String> {
-    let mut names = Vec::new();
-    for (name, value) in &follow_up.arguments {
-        let is_read =
-            |field: &String| value.reads_field("args", field) || value.reads_field("result", field);
-        if tool.sensitive.iter().any(is_read) {
-            names.push(name.clone());
-        }
-    }
-    names
+    );
+    terms.omit = generation.omitted_from(&tool.contract);
+    terms
 }

@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+mod advice;
 mod answer;
 mod audit;
 mod background;
@@ -28,6 +29,8 @@ mod redact;
 mod registry;
 mod request;
 mod rules;
+mod trim;
+mod variables;
 mod view;
 mod wire;
 
@@ -35,13 +38,13 @@ pub use answer::Answer;
 pub use capability::{Attempt, Capability, Reply, Report, Signal};
 pub use clock::{Rng, SystemClock, SystemRng};
 pub use engine::Engine;
-pub use generation::Generation;
+pub use generation::{Generation, StandIn};
 pub use interlock_ledger::{
     Action, Caller, Clock, Counts, Decision, Event, EventKind, Filter, Finish, Millis, Output,
     Problem, RequestKey, RunKey, Status, Store, StoreError, code, format_time,
 };
 pub use notifier::Notifier;
-pub use observer::{Observation, Observer, Trace};
+pub use observer::{Happening, Observation, Observer, Trace};
 pub use operate::{Refusal, RunRollback, RunView};
 pub use page::Page;
 pub use path::NoResult;

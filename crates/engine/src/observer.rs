@@ -2,12 +2,48 @@
 
 use std::time::Duration;
 
+use interlock_contract::Amount;
+
 use crate::answer::Answer;
 
 /// Told of each call as it is answered, and of each that was sent after its caller had gone.
 pub trait Observer: Send + Sync + 'static {
     /// It must not wait.
     fn observe(&self, observation: &Observation<'_>);
+
+    /// It must not wait.
+    fn note(&self, _happening: Happening<'_>) {}
+}
+
+/// What a rule has done on a call's way. Every name in it is the catalog's.
+#[derive(Clone, Copy, Debug)]
+pub enum Happening<'a> {
+    /// A tool was read for a fact.
+    FactRead {
+        /// The read.
+        tool: &'a str,
+        /// The code of its error.
+        error: Option<&'a str>,
+    },
+    /// A call has got its resource.
+    ResourceTaken {
+        /// The call's tool.
+        tool: &'a str,
+        /// How long that took.
+        waited: Duration,
+    },
+    /// A call that is let go has taken from a budget.
+    Reserved {
+        /// Its name.
+        budget: &'a str,
+        /// How much.
+        amount: Amount,
+    },
+    /// A read is sent to a fallback.
+    FellBack {
+        /// The read.
+        tool: &'a str,
+    },
 }
 
 /// One answered call.

@@ -58,6 +58,9 @@ impl CallView {
             call.arguments.clone_from(&self.arguments);
             call.bound.clone_from(&self.bound);
             call.gate.clone_from(&self.gate);
+            if let Some(shows) = call.gate.as_mut().and_then(|gate| gate.shows.as_mut()) {
+                mask_json(shows, &generation.secrets);
+            }
             call.error.clone_from(&self.error);
         }
         call
@@ -94,6 +97,10 @@ impl Redactor<'_> {
             let mut result = output.result();
             self.mask_json(&mut result);
             *output = Output::Value(result);
+        }
+        for values in facts_and_shown_values(call) {
+            self.take_out_named(values);
+            self.mask_json(values);
         }
         let story = call.story.iter_mut();
         let earlier_errors = story.filter_map(|event| event.error.as_deref_mut());
@@ -173,6 +180,16 @@ impl Redactor<'_> {
             mask_json(json, &self.secrets);
         }
     }
+}
+
+fn facts_and_shown_values(call: &mut CallView) -> Vec<&mut RawJson> {
+    let earlier = call
+        .story
+        .iter_mut()
+        .filter_map(|event| event.facts.as_mut());
+    let latest = call.facts.as_mut().map(|facts| &mut facts.values);
+    let shown = call.gate.as_mut().and_then(|gate| gate.shows.as_mut());
+    earlier.chain(latest).chain(shown).collect()
 }
 
 fn arguments_of_requests(call: &mut CallView) -> Vec<&mut RawJson> {

@@ -16,10 +16,13 @@ pub struct Registered {
     pub contract: Arc<Tool>,
     /// What runs it.
     pub capability: Arc<dyn Capability>,
+    /// What runs each of the contract's fallbacks.
+    pub fallbacks: Vec<Arc<dyn Capability>>,
     /// A digest of the contract's `run` and the capability's address.
     pub(crate) destination: String,
     /// What its rules read of a run.
     pub(crate) history: Option<HistoryNeed>,
+    pub(crate) needs_preparation: bool,
     pub(crate) cost: Arc<RecentCost>,
 }
 
@@ -48,12 +51,24 @@ impl Registered {
 impl Registry {
     /// Adds a tool, or replaces the one of its name.
     pub fn register(&mut self, contract: Arc<Tool>, capability: Arc<dyn Capability>) {
+        self.register_with_fallbacks(contract, capability, Vec::new());
+    }
+
+    /// As [`Registry::register`], with a capability for each of the contract's fallbacks.
+    pub fn register_with_fallbacks(
+        &mut self,
+        contract: Arc<Tool>,
+        capability: Arc<dyn Capability>,
+        fallbacks: Vec<Arc<dyn Capability>>,
+    ) {
         let run = contract.source.as_raw().get("run");
         let run = run.and_then(|run| run.parse().ok()).unwrap_or_default();
         let tool = Registered {
             destination: Digest::of(&[&run.canonical(), &capability.destination()]).to_string(),
             history: contract.history_need(),
+            needs_preparation: contract.needs_preparation(),
             cost: Arc::default(),
+            fallbacks,
             contract,
             capability,
         };
@@ -64,12 +79,13 @@ impl Registry {
     pub fn wrap(
         &mut self,
         name: &str,
-        around: impl FnOnce(Arc<dyn Capability>) -> Arc<dyn Capability>,
+        around: impl Fn(Arc<dyn Capability>) -> Arc<dyn Capability>,
     ) {
         if let Some(tool) = self.0.get_mut(name) {
             let capability = around(tool.capability.clone());
             *tool = Arc::new(Registered {
                 capability,
+                fallbacks: tool.fallbacks.iter().cloned().map(&around).collect(),
                 ..Registered::clone(tool)
             });
         }

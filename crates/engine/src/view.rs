@@ -1,9 +1,10 @@
 //! A call as operators and exports show it.
 
-use interlock_contract::Effect;
+use interlock_contract::{Amount, Effect, Omit};
 use interlock_json::{ObjectWriter, RawJson};
 use interlock_ledger::{
-    Call, Event, EventKind, Gate, Millis, Output, Problem, Request, Run, State, Status, format_time,
+    Call, Event, EventKind, FactRecord, Gate, Millis, Output, Problem, Request, Run, State, Status,
+    format_time,
 };
 
 use crate::answer::Answer;
@@ -35,6 +36,10 @@ pub struct CallView {
     pub arguments: RawJson,
     /// The arguments that the gateway set.
     pub bound: Option<RawJson>,
+    /// What it was last judged on.
+    pub facts: Option<FactRecord>,
+    /// What it takes from each budget, by name.
+    pub spends: Vec<(String, Amount)>,
     /// Why it needs approval, if it does.
     pub gate: Option<Gate>,
     /// How it stands.
@@ -61,6 +66,9 @@ pub struct CallView {
     pub compensates: Option<String>,
     /// The id of the call that has undone it.
     pub undone_by: Option<String>,
+    /// Its effect was found to be there, so it cannot be rolled back.
+    pub was_already_done: bool,
+    pub(crate) omit: Omit,
     pub(crate) first_sent_at: Millis,
     pub(crate) sensitive: Vec<String>,
     pub(crate) state: State,
@@ -86,6 +94,10 @@ impl CallView {
             contract_digest: terms.digest.clone(),
             arguments: intent.arguments.clone(),
             bound: intent.bound.clone(),
+            facts: intent.facts.clone(),
+            spends: intent.spends.clone(),
+            was_already_done: call.progress.was_already_done,
+            omit: terms.omit.clone(),
             gate: intent.gate.clone(),
             status: call.status(),
             attempts: call.progress.sends.attempts,
@@ -176,7 +188,9 @@ impl CallView {
             warnings: self.warnings.clone(),
             page: None,
             cap: None,
+            omit: self.omit.clone(),
             http_status: None,
+            headers: None,
         }
     }
 
@@ -189,6 +203,11 @@ impl CallView {
     pub fn in_full(&self) -> ObjectWriter {
         let requests = self.requests();
         self.add_context(self.answer().with_result())
+            .optional("facts", self.facts.as_ref().map(|facts| &facts.values))
+            .optional(
+                "facts_read_at",
+                self.facts.as_ref().map(|facts| format_time(facts.at)),
+            )
             .field("story", &self.story)
             .optional("requests", (requests.len() > 1).then_some(requests))
     }
@@ -219,7 +238,17 @@ impl CallView {
             ObjectWriter::new()
                 .field("why", &gate.why)
                 .field("expires_at", format_time(gate.expires_at))
+                .optional("shows", gate.shows.as_ref())
+                .optional(
+                    "over_budgets",
+                    (!gate.over_budgets.is_empty()).then_some(&gate.over_budgets),
+                )
         };
+        let amounts = self
+            .spends
+            .iter()
+            .map(|(budget, amount)| (budget.as_str(), *amount));
+        let spends = (!self.spends.is_empty()).then(|| ObjectWriter::new().fields(amounts));
         answer
             .field("tenant", &self.tenant)
             .field("subject", &self.subject)
@@ -229,6 +258,7 @@ impl CallView {
             .field("contract", self.contract_digest.as_ref().map(contract))
             .field("arguments", &self.arguments)
             .optional("bound", self.bound.as_ref())
+            .optional("spends", spends)
             .optional("approval", self.gate.as_ref().map(approval))
             .optional("compensates", self.compensates.as_ref())
             .optional("undone_by", self.undone_by.as_ref())

@@ -2,6 +2,8 @@
 
 use interlock_engine::{CallRequest, Caller, RunName};
 
+use crate::user::Claims;
+
 /// One tool call.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -32,6 +34,12 @@ impl Call {
     /// only its own results. Expressions see it as `caller.subject`.
     pub fn subject(mut self, subject: impl Into<String>) -> Self {
         self.0.caller.subject = subject.into();
+        self
+    }
+
+    /// What your program knows of that user. Expressions see it as `caller.claims`.
+    pub fn claims(mut self, claims: &Claims) -> Self {
+        self.0.caller.claims = claims.0.clone();
         self
     }
 

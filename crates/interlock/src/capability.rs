@@ -83,6 +83,11 @@ impl Caller {
         &self.0.subject
     }
 
+    /// A JSON object, which is empty unless the call gave one.
+    pub fn claims(&self) -> String {
+        self.0.claims.to_raw().into_string()
+    }
+
     /// The agent's name in the catalog.
     pub fn agent(&self) -> &str {
         &self.0.agent
@@ -136,6 +141,7 @@ impl<C: Capability> engine::Capability for Adapter<C> {
         {
             Ok(result) => Report::Answered(engine::Reply {
                 remark: None,
+                headers: Default::default(),
                 signal: Signal::Success,
                 output: (result.len() <= attempt.max_reply_bytes)
                     .then(|| Output::from_body(result.as_bytes())),

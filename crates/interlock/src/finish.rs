@@ -2,6 +2,8 @@
 
 use interlock_engine::{self as engine, Caller};
 
+use crate::user::Claims;
+
 /// An agent's final message, which closes its run if the run's calls bear it out.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -33,6 +35,12 @@ impl Finish {
     /// As [`Call::tenant`](crate::Call::tenant) was for the run's calls.
     pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
         self.caller.tenant = tenant.into();
+        self
+    }
+
+    /// As [`Call::claims`](crate::Call::claims), for an outcome that reads them.
+    pub fn claims(mut self, claims: &Claims) -> Self {
+        self.caller.claims = claims.0.clone();
         self
     }
 

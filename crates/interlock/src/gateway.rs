@@ -13,6 +13,7 @@ use crate::decision::{Decision, Resolution};
 use crate::error::Error;
 use crate::finish::{Finish, Verdict};
 use crate::registry::Registry;
+use crate::user::User;
 
 /// A catalog with its plugins and its ledger. It needs a tokio runtime.
 pub struct Gateway {
@@ -49,12 +50,15 @@ impl Gateway {
     }
 
     /// The agent's tools as a JSON array of MCP definitions, or `None` if there is no such agent.
+    /// They are those of a user with no name and no claims; see [`Gateway::tools_for`].
     pub fn tools(&self, agent: &str) -> Option<String> {
-        self.runtime
-            .engine
-            .generation()
-            .mcp_tools(agent)
-            .map(ToString::to_string)
+        self.tools_for(&User::of(agent))
+    }
+
+    /// As [`Gateway::tools`], with only the tools that `available_when` gives this user.
+    pub fn tools_for(&self, user: &User) -> Option<String> {
+        let generation = self.runtime.engine.generation();
+        Some(generation.mcp_tools_for(&user.0)?.to_string())
     }
 
     /// Holds a call to its contract. A refusal or a failure is an answer too.
@@ -119,7 +123,7 @@ impl Gateway {
     pub async fn rollback(&self, call_id: &str, decision: Decision) -> Result<Answer, Error> {
         let undone = self.runtime.engine.roll_back(call_id, decision.0).await;
         let (_, compensation) = undone.map_err(Error::refused)?;
-        Ok(Answer(compensation))
+        Ok(self.fit_for_a_model(compensation))
     }
 
     /// Waits up to 25 seconds for the calls in flight, and stops the plugins.
@@ -138,7 +142,11 @@ impl Gateway {
             .engine
             .decide(call_id, action, decision.0)
             .await;
-        Ok(Answer(decided.map_err(Error::refused)?.answer()))
+        Ok(self.fit_for_a_model(decided.map_err(Error::refused)?.answer()))
+    }
+
+    fn fit_for_a_model(&self, answer: interlock_engine::Answer) -> Answer {
+        Answer(self.runtime.engine.generation().trim(answer))
     }
 }
 

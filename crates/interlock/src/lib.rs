@@ -29,6 +29,7 @@ mod finish;
 mod gateway;
 mod registry;
 mod tool;
+mod user;
 mod wrapper;
 
 pub use answer::{Answer, Status};
@@ -40,4 +41,5 @@ pub use finish::{Finish, Verdict};
 pub use gateway::Gateway;
 pub use registry::{Contract, Registry};
 pub use tool::Tool;
+pub use user::{Claims, User};
 pub use wrapper::Wrapper;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use interlock::{Attempt, Call, Gateway, Registry, Status, Tool, ToolError, Wrapper};
+use interlock::{Attempt, Call, Claims, Gateway, Registry, Status, Tool, ToolError, User, Wrapper};
 use interlock_support_desk::{Shop, catalog_for};
 
 #[tokio::test]
@@ -27,10 +27,6 @@ async fn a_gateway_in_process_holds_calls_to_the_catalog() {
     )
     .tenant("acme")
     .run("1");
-    let check = Call::new("support", "check_refund", r#"{"order_id":"A1002"}"#)
-        .tenant("acme")
-        .run("1");
-    assert_eq!(gateway.call(check).await.status(), Status::Succeeded);
     assert_eq!(
         gateway
             .call(refund.clone().stop_reason("length"))
@@ -151,4 +147,30 @@ async fn what_would_silently_not_apply_fails_the_start() {
                 .contains(expected)
         );
     }
+}
+
+#[tokio::test]
+async fn claims_decide_which_tools_a_user_has() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("interlock.yaml");
+    let catalog = r#"version: 1
+plugins: { shell: { command: {} } }
+tools:
+  get_fares:
+    effect: read
+    description: Get the fares.
+    input: { type: object }
+    available_when: "'travel' in caller.claims.desks"
+    run: { plugin: shell, command: [echo, "1"] }"#;
+    std::fs::write(&path, catalog).unwrap();
+    let gateway = Gateway::open(&path).await.unwrap();
+    for (claims, has_it) in [(r#"{"desks":["travel"]}"#, true), ("{}", false)] {
+        let claims = Claims::from_json(claims).unwrap();
+        let listed = gateway.tools_for(&User::of("default").claims(&claims));
+        assert_eq!(listed.unwrap().contains("get_fares"), has_it);
+        let call = Call::new("default", "get_fares", "{}").claims(&claims);
+        let refusal = (!has_it).then_some("unknown_tool");
+        assert_eq!(gateway.call(call).await.error_code(), refusal);
+    }
+    gateway.close().await;
 }

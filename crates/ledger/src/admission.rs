@@ -2,29 +2,29 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{Next, Tool};
-use interlock_json::{Json, RawJson};
+use interlock_contract::Next;
+use interlock_json::{Json, RawJson, WriteJson};
 
 use crate::call::{Call, Delivery};
 use crate::candidate::Candidate;
+use crate::clearance::Clearance;
 use crate::decide::Input;
 use crate::event::{Event, EventKind, Request};
 use crate::history::HistoryView;
-use crate::intent::{Gate, Intent, WhenUnknown};
+use crate::intent::{Intent, WhenUnknown};
 use crate::matching::{self, Match};
 use crate::operation::{RequestNames, caller_name};
 use crate::problem::Problem;
 use crate::rate::Spend;
 use crate::run::Run;
 use crate::run_rules::{count_in_run, run_obstacle};
-use crate::state::Status;
-use crate::time::millis;
+use crate::state::{Stage, Status};
 use crate::transaction::Transaction;
 
 /// What became of a candidate. It counts only once the transaction is committed.
 #[derive(Clone, Debug)]
 pub enum Admission {
-    /// It is this call: being sent under its ticket, pending, or refused.
+    /// It is this call: being prepared or sent under its ticket, pending, or refused.
     Own(Call),
     /// It repeats this earlier call.
     Joined(Call),
@@ -33,17 +33,8 @@ pub enum Admission {
     MayBeOvertaken(Call),
 }
 
-/// What a contract's checks and its approval condition say of a call that they let through.
-#[derive(Clone, Debug)]
-pub struct Clearance {
-    /// Why it needs approval, if it does.
-    pub gate: Option<String>,
-    /// The bound arguments, which may be made from the call's id.
-    pub bound: Option<RawJson>,
-}
-
 /// Decides on `candidate`, in a transaction on its [`Candidate::query`]. `rules` judges it under
-/// the id that it would be sent with.
+/// the id that it would be sent with. For a tool that needs preparation, it only binds.
 pub fn admit(
     transaction: &mut Transaction,
     candidate: &Candidate,
@@ -113,14 +104,17 @@ fn admit_operation(
             _ => Ok((contract, rules(id, transaction.history())?)),
         });
     match cleared {
-        Ok((contract, clearance)) => {
+        Ok((contract, clearance)) if contract.needs_preparation() => {
             intent.bound = clearance.bound;
-            intent.gate = gate(transaction, candidate, &contract, clearance.gate);
+            prepare(transaction, candidate, intent, failed)
+        }
+        Ok((contract, clearance)) => {
+            let intent = clearance.applied_to(intent);
             let run = transaction.run().map(Run::name);
-            for limit in &contract.rate_limits {
-                transaction.spend(Spend::of(limit, &intent, run));
+            for spend in Spend::all_of(&contract, &intent, run) {
+                transaction.spend(spend);
             }
-            let_go(transaction, candidate, intent, failed)
+            let_go(transaction, candidate, intent, &clearance, failed)
         }
         Err(problem) => refuse(transaction, candidate, intent, problem),
     }
@@ -141,71 +135,90 @@ fn check_run(
     obstacle.map_or(Ok(()), Err)
 }
 
-/// `why` is what the contract's condition said. A compensation is an operator's own wish.
-fn gate(
-    transaction: &Transaction,
-    candidate: &Candidate,
-    contract: &Tool,
-    why: Option<String>,
-) -> Option<Gate> {
-    let approval = contract.approval.as_ref()?;
-    let why = match why {
-        _ if candidate.undoing.is_some() => return None,
-        Some(why) => why,
-        None if matching::follows_denial(transaction, candidate) => {
-            "a call for the same operation was denied".into()
-        }
-        None => return None,
-    };
-    let expires_at = transaction.now() + millis(approval.expires);
-    Some(Gate { why, expires_at })
-}
-
 /// Records the intent, and starts its send or its wait for approval.
 fn let_go(
     transaction: &mut Transaction,
     candidate: &Candidate,
     mut intent: Intent,
+    clearance: &Clearance,
     failed: Option<&Call>,
 ) -> Admission {
     let now = transaction.now();
+    // A compensation is an operator's own wish.
+    if clearance.expires.is_some() && candidate.undoing.is_none() {
+        let follows_denial = matching::follows_denial(transaction, candidate);
+        intent.gate = clearance.gate(follows_denial, &[], now);
+    }
     let mut must_wait = intent.gate.is_some();
-    if let Some(failed) = failed
-        && must_wait
-        && failed.has_unused_approval(now)
-        && is_covered_by_approval(&intent, failed, candidate)
-        && !matching::follows_denial(transaction, candidate)
+    if must_wait
+        && let Some(approved) = unused_approval(transaction, candidate, &intent, failed)
+        && clearance.shows_the_same_as(approved)
     {
-        intent.gate.clone_from(&failed.intent().gate);
+        intent.gate.clone_from(&approved.gate);
         must_wait = false;
     }
-    // Only where the answer's fate can matter, since noting it costs a commit.
-    let is_only_reported = intent.terms.when_unknown == WhenUnknown::Report;
-    let delivery = match &candidate.operation {
-        Some(operation) if operation.equal_name().is_some() || is_only_reported => {
-            if must_wait {
-                Delivery::Owed(now)
-            } else {
-                Delivery::Awaited(candidate.ticket)
+    let input = match delivery(candidate, &intent) {
+        Delivery::Awaited(_) if must_wait => Input::Ask(candidate.ticket, Delivery::Owed(now)),
+        delivery if must_wait => Input::Ask(candidate.ticket, delivery),
+        delivery => Input::Start(candidate.ticket, delivery),
+    };
+    record(transaction, candidate, intent, failed, input)
+}
+
+/// Records the intent, so that its twins join it while it waits for its resource and its facts.
+fn prepare(
+    transaction: &mut Transaction,
+    candidate: &Candidate,
+    mut intent: Intent,
+    failed: Option<&Call>,
+) -> Admission {
+    let stage = match unused_approval(transaction, candidate, &intent, failed) {
+        // Its judgement is held against all that was approved.
+        Some(approved) => {
+            intent.gate.clone_from(&approved.gate);
+            intent.spends.clone_from(&approved.spends);
+            intent.bound = with_late_values(&intent, approved, candidate);
+            Stage::Approved {
+                tries: 0,
+                is_repeat: true,
             }
         }
-        _ => Delivery::Done,
+        None => Stage::New {
+            follows_denial: matching::follows_denial(transaction, candidate),
+        },
     };
+    let input = Input::Prepare(candidate.ticket, delivery(candidate, &intent), stage);
+    record(transaction, candidate, intent, failed, input)
+}
 
+/// Only where the answer's fate can matter, since noting it costs a commit.
+fn delivery(candidate: &Candidate, intent: &Intent) -> Delivery {
+    let is_only_reported = intent.terms.when_unknown == WhenUnknown::Report;
+    match &candidate.operation {
+        Some(operation) if operation.equal_name().is_some() || is_only_reported => {
+            Delivery::Awaited(candidate.ticket)
+        }
+        _ => Delivery::Done,
+    }
+}
+
+/// Makes the request a call, or the repeat of one that `failed`, and gives that its first `input`.
+fn record(
+    transaction: &mut Transaction,
+    candidate: &Candidate,
+    mut intent: Intent,
+    failed: Option<&Call>,
+    input: Input,
+) -> Admission {
     let call = match failed {
         Some(failed) => {
             // An intent is known by its time, so no two of one call may share it.
-            intent.at = now.max(failed.intent().at + 1);
+            intent.at = transaction.now().max(failed.intent().at + 1);
             make_known_to(transaction, failed, &intent.subject);
             transaction.offer(&failed.id, Input::Repeat(Arc::new(intent)));
             failed.clone()
         }
         None => receive(transaction, candidate, intent),
-    };
-    let input = if must_wait {
-        Input::Ask(candidate.ticket, delivery)
-    } else {
-        Input::Start(candidate.ticket, delivery)
     };
     transaction.offer(&call.id, input);
     matching::take_names(transaction, candidate, &call.id);
@@ -215,15 +228,48 @@ fn let_go(
     Admission::Own(call)
 }
 
+/// The intent of a call that `failed` without ever leaving, if its approval covers `intent`.
+fn unused_approval<'a>(
+    transaction: &Transaction,
+    candidate: &Candidate,
+    intent: &Intent,
+    failed: Option<&'a Call>,
+) -> Option<&'a Intent> {
+    let failed = failed?;
+    let is_usable = failed.has_unused_approval(transaction.now())
+        && is_covered_by_approval(intent, failed, candidate)
+        && !matching::follows_denial(transaction, candidate);
+    is_usable.then(|| failed.intent())
+}
+
+/// The bound values of `intent`, and those of `approved` that are bound only at a judgement.
+fn with_late_values(intent: &Intent, approved: &Intent, candidate: &Candidate) -> Option<RawJson> {
+    let mut bound = intent.bound_arguments();
+    let approved = approved.bound_arguments();
+    for (name, _) in candidate
+        .contract
+        .iter()
+        .flat_map(|contract| contract.late_binds())
+    {
+        if let Some(value) = approved.get(name) {
+            bound.insert(name, value.clone());
+        }
+    }
+    (!bound.is_empty()).then(|| bound.to_raw())
+}
+
 /// Whether `intent` would send just what was approved for `earlier`, to the same place. Only the
-/// idempotency key may be new.
+/// idempotency key may be new. What is bound at a judgement is compared there.
 fn is_covered_by_approval(intent: &Intent, earlier: &Call, candidate: &Candidate) -> bool {
     let contract = candidate.contract.as_ref().ok();
     let key = contract.and_then(|contract| contract.idempotency.key.as_ref());
     let approved = earlier.intent();
+    let is_late =
+        |name| contract.is_some_and(|tool| tool.late_binds().any(|(late, _)| *late == name));
     let outgoing = |intent: &Intent| {
         let all = intent.all_arguments();
-        let others = all.members().iter().filter(|(name, _)| Some(name) != key);
+        let others = all.members().iter();
+        let others = others.filter(|(name, _)| Some(name) != key && !is_late(name.clone()));
         Json::Object(others.cloned().collect()).canonical()
     };
     intent.subject == approved.subject

@@ -3,13 +3,15 @@
 use std::ops::Not;
 use std::sync::Arc;
 
-use interlock_contract::Effect;
+use interlock_contract::{Digest, Effect};
+use interlock_json::RawJson;
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Reservation;
 use crate::intent::{Intent, Terms};
 use crate::output::Output;
 use crate::problem::Problem;
-use crate::state::{State, Status, Ticket};
+use crate::state::{Stage, State, Status, Ticket};
 use crate::time::Millis;
 
 /// How long after it settles a call still waits for its caller to come back.
@@ -47,6 +49,18 @@ pub struct Progress {
     /// The latest request that had it sent again after it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Arc<Intent>>,
+    /// The request that counts, with the facts and the values of its latest judgement.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged: Option<Arc<Intent>>,
+    /// The resource that it has taken. See [`Call::resource`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<Digest>,
+    /// What it has taken from budgets. See [`Call::reserved`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reservations: Vec<Reservation>,
+    /// The calls whose identity its success frees.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub frees: Vec<String>,
     /// The contract at the send, if it had changed while the call waited for approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sent_under: Option<Box<Terms>>,
@@ -56,6 +70,12 @@ pub struct Progress {
     /// Of the tool's own success.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub http_status: Option<u16>,
+    /// An object with those headers of that success which some expression reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<RawJson>,
+    /// Its effect was found to be there, and may be another's.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub was_already_done: bool,
     /// The id of the call that this one undoes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compensates: Option<String>,
@@ -75,6 +95,9 @@ pub struct Sends {
     /// have to say that it never sent, after its lease is gone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeated_by: Option<Ticket>,
+    /// Which of its contract's fallbacks a read has come to, counted from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<usize>,
     /// When the first attempt began.
     pub first_at: Millis,
     /// Those that may have taken effect. While there is one, the call cannot fail.
@@ -109,6 +132,8 @@ pub enum Work {
     Send,
     /// Apply its contract's `on_unknown`.
     Recover,
+    /// Ask whether what its backend accepted has ended.
+    Follow,
     /// Tell the webhook.
     Notify,
 }
@@ -139,7 +164,11 @@ impl Call {
 
     /// The request that counts now: the first, unless the call failed and was repeated.
     pub fn intent(&self) -> &Intent {
-        self.progress.repeat.as_ref().unwrap_or(&self.first_intent)
+        let Progress { judged, repeat, .. } = &self.progress;
+        judged
+            .as_ref()
+            .or(repeat.as_ref())
+            .unwrap_or(&self.first_intent)
     }
 
     /// The contract that it runs under.
@@ -181,10 +210,18 @@ impl Call {
                 let expires_at = self.gate_expires_at().unwrap_or_default();
                 Some(Problem::approval_required(&self.id, expires_at))
             }
-            State::Approved { .. } => Some(Problem::approved(&self.id)),
-            State::Received | State::Sending { .. } | State::Retrying { .. } => {
-                Some(Problem::still_running(&self.id))
+            State::Approved { obstacle, .. } => {
+                Some(Problem::approved(&self.id, obstacle.as_ref()))
             }
+            State::Preparing {
+                stage: Stage::Approved { .. },
+                ..
+            } => Some(Problem::approved(&self.id, None)),
+            State::Received
+            | State::Preparing { .. }
+            | State::Sending { .. }
+            | State::Retrying { .. } => Some(Problem::still_running(&self.id)),
+            State::Following { .. } => Some(Problem::accepted(&self.id)),
             State::RolledBack { .. } => Some(Problem::rolled_back()),
             State::Reconciling { problem, .. }
             | State::Orphaned { problem, .. }
@@ -194,6 +231,50 @@ impl Call {
             | State::Refused { problem, .. }
             | State::Denied { problem, .. }
             | State::Damaged { problem } => Some(problem.clone()),
+        }
+    }
+
+    /// The resource that it has to itself. One that is unknown keeps it, since it may still land.
+    pub fn resource(&self) -> Option<Digest> {
+        self.progress.resource.filter(|_| !self.is_settled())
+    }
+
+    /// What counts against budgets: all that it has reserved, unless it is known to have no effect.
+    pub fn reserved(&self) -> &[Reservation] {
+        match self.status() {
+            Status::Running | Status::Unknown | Status::Succeeded => &self.progress.reservations,
+            Status::Pending | Status::Refused | Status::Failed | Status::RolledBack => &[],
+        }
+    }
+
+    /// The other calls that a change to it can change.
+    pub fn tied_calls(&self) -> impl Iterator<Item = &String> {
+        self.progress.compensates.iter().chain(&self.progress.frees)
+    }
+
+    /// Whether it took no effect, and an equal request has it sent under the same id. A repeat
+    /// that was refused leaves it so.
+    pub fn has_failed(&self) -> bool {
+        match self.state() {
+            State::Failed { .. } => true,
+            State::Refused { .. } => self.progress.repeat.is_some() && self.progress.sends.made > 0,
+            _ => false,
+        }
+    }
+
+    /// How it stands in `calls`. A request that has yet to pass its rules is not there.
+    pub fn status_for_rules(&self) -> Status {
+        match self.state() {
+            State::Preparing {
+                stage: Stage::New { .. },
+                ..
+            } if self.progress.sends.made == 0 => Status::Refused,
+            State::Preparing {
+                stage: Stage::New { .. },
+                ..
+            } => Status::Failed,
+            _ if self.has_failed() => Status::Failed,
+            other => other.status(),
         }
     }
 
@@ -230,10 +311,11 @@ impl Call {
         left_at.max(self.joined_at).max(self.intent().at)
     }
 
-    /// When time alone changes it: its lease lapses, or its approval expires.
+    /// When time alone changes it: its lease lapses, its approval expires, or it is followed no more.
     pub fn times_out_at(&self) -> Option<Millis> {
         match self.state() {
             State::Pending { .. } | State::Approved { .. } => self.gate_expires_at(),
+            State::Following { until, .. } => Some(*until),
             other => other.lease().map(|lease| lease.until),
         }
     }
@@ -246,7 +328,8 @@ impl Call {
     /// What it waits for a gateway to do, and from when.
     pub fn work(&self) -> Option<(Work, Millis)> {
         match self.state() {
-            State::Approved { since } => Some((Work::Send, *since)),
+            State::Approved { since, .. } => Some((Work::Send, *since)),
+            State::Following { next_at, .. } => Some((Work::Follow, *next_at)),
             State::Orphaned { since, .. } => Some((Work::Recover, *since)),
             other => Some((Work::Notify, other.notice()?.due?)),
         }
@@ -265,7 +348,7 @@ impl Call {
         self.intent().gate.as_ref().map(|gate| gate.expires_at)
     }
 
-    fn is_gate_open(&self, now: Millis) -> bool {
+    pub(crate) fn is_gate_open(&self, now: Millis) -> bool {
         self.gate_expires_at().is_some_and(|expiry| now < expiry)
     }
 }
@@ -278,6 +361,12 @@ impl Progress {
             sends: Sends::default(),
             delivery: Delivery::Done,
             repeat: None,
+            judged: None,
+            resource: None,
+            reservations: Vec::new(),
+            frees: Vec::new(),
+            headers: None,
+            was_already_done: false,
             sent_under: None,
             warnings: Vec::new(),
             http_status: None,
@@ -299,6 +388,7 @@ impl Work {
         match self {
             Work::Send => "send",
             Work::Recover => "recover",
+            Work::Follow => "follow",
             Work::Notify => "notify",
         }
     }

@@ -1,6 +1,6 @@
 //! Who makes a call.
 
-use interlock_contract::Variables;
+use interlock_contract::{Tool, Variables};
 use interlock_json::Object;
 
 /// Who makes a call.
@@ -39,7 +39,12 @@ impl Caller {
         Err("must be 1 to 256 bytes of text, with no control character and no space at either end")
     }
 
-    /// `caller` and `call`, as expressions see them.
+    /// Whether the tool's `available_when` lets this caller have it.
+    pub fn has(&self, tool: &Tool) -> bool {
+        tool.is_available(&self.agent, || self.variables("", ""))
+    }
+
+    /// `caller` and `call`, as expressions see them. Outside a call, both names are empty.
     pub fn variables(&self, call_id: &str, tool: &str) -> Variables {
         let caller = Object::default()
             .with("tenant", self.tenant.as_str())

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use interlock_contract::Digest;
 
+use crate::budget::{Ceiling, Charge, Overrun};
 use crate::call::Call;
 use crate::event::{Event, EventKind};
 use crate::history::HistoryCheck;
@@ -30,6 +31,10 @@ pub struct Commit {
     pub run: Option<RunChange>,
     /// Each limit must have room for one more call, which is then counted.
     pub spends: Vec<Spend>,
+    /// Each sum must be at or below its ceiling.
+    pub ceilings: Vec<Ceiling>,
+    /// Changes to sums, after that.
+    pub charges: Vec<Charge>,
 }
 
 /// A call in its next version.
@@ -122,6 +127,9 @@ pub enum CommitError {
         /// How long until it has room.
         wait_ms: Millis,
     },
+    /// All else holds, and these sums are above their ceilings. Nothing was written.
+    #[error("a budget is spent")]
+    OverBudget(Vec<Overrun>),
     /// The store failed. Nothing was written, or ever will be.
     #[error("{0}")]
     NotCommitted(String),
@@ -148,6 +156,7 @@ impl Commit {
             && self.unbind.is_empty()
             && self.bind.is_empty()
             && self.spends.is_empty()
+            && self.charges.is_empty()
             && self.run.as_ref().is_none_or(RunChange::is_empty)
     }
 }

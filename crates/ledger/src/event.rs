@@ -28,6 +28,9 @@ pub struct Event {
     /// What a send failed with. The call itself keeps only its latest error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Box<Problem>>,
+    /// What was read. The call itself keeps only its latest facts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<RawJson>,
 }
 
 /// Who asked for a call, and with what.
@@ -67,6 +70,9 @@ macro_rules! kinds {
 
 kinds! {
     Refused = "refused": "A rule kept the call from being sent.",
+    FactsRead = "facts_read": "The gateway read the call's facts.",
+    Delayed = "delayed": "An approved call has to wait for its resource or its facts.",
+    Accepted = "accepted": "The tool took a send on, and has yet to end it.",
     Sent = "sent": "A send began.",
     Succeeded = "succeeded": "The tool answered a send with success.",
     Failed = "failed": "A send took no effect.",
@@ -82,7 +88,7 @@ kinds! {
     Contradicted = "contradicted": "Late news went against what was decided.",
     ResolvedAsHappened = "resolved_as_happened": "A person found that the call happened.",
     ResolvedAsNotHappened = "resolved_as_not_happened": "A person found that it did not.",
-    Released = "released": "A person freed the call's identity.",
+    Released = "released": "A person or another call freed the call's identity.",
     RollbackAsked = "rollback_asked": "A person asked for the call to be undone.",
     RolledBack = "rolled_back": "The call's compensation succeeded.",
     Resumed = "resumed": "A person let a halted run write again.",
@@ -101,6 +107,7 @@ impl Event {
             note: None,
             request: None,
             error: None,
+            facts: None,
         }
     }
 
@@ -150,6 +157,7 @@ impl WriteJson for Event {
             .optional("by", self.by.as_ref())
             .optional("note", self.note.as_ref())
             .optional("error", self.error.as_deref())
+            .optional("facts", self.facts.as_ref())
             .write_json(out);
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use interlock_contract::{HistoryNeed, PastCall};
+use interlock_contract::{CallFields, Effect, HistoryNeed, PastCall};
 
 use crate::call::Call;
 use crate::output::Output;
@@ -238,7 +238,7 @@ impl Entry {
         const OVERHEAD: usize = 1024;
 
         let intent = call.intent();
-        let status = call.status();
+        let status = call.status_for_rules();
         let has_result = matches!(status, Status::Succeeded | Status::RolledBack);
         let output = if has_result && need.results {
             call.output.as_ref()
@@ -256,12 +256,15 @@ impl Entry {
             sends: call.progress.sends.made,
             orchestrates: call.terms().orchestrates,
             repeated_in: call.progress.repeat.as_ref().map(|again| again.run.clone()),
-            as_rules_see_it: PastCall::new(
-                &intent.tool,
-                &intent.all_arguments(),
-                status.name(),
-                &result,
-            ),
+            as_rules_see_it: PastCall::new(&CallFields {
+                tool: &intent.tool,
+                effect: call.terms().effect.map_or("", Effect::name),
+                tags: &call.terms().tags,
+                at: intent.at,
+                args: &intent.all_arguments(),
+                status: status.name(),
+                result: &result,
+            }),
             bytes: OVERHEAD + GROWTH * text_bytes,
         }
     }

@@ -5,7 +5,7 @@
 
 use std::ops::Not;
 
-use interlock_contract::{Effect, OnUnknown, OutputCap, Role, Tool};
+use interlock_contract::{Amount, Digest, Effect, Omit, OnUnknown, OutputCap, Role, Scope, Tool};
 use interlock_json::{MAX_DEPTH, Object, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,12 @@ pub struct Intent {
     /// The arguments that the gateway set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound: Option<RawJson>,
+    /// What the gateway read in order to judge it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<FactRecord>,
+    /// What it takes from each budget, by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spends: Vec<(String, Amount)>,
     /// What its caller is told of the request itself, such as a coercion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -45,6 +51,15 @@ pub struct Intent {
     pub gate: Option<Gate>,
     /// What its contract said.
     pub terms: Terms,
+}
+
+/// The facts of one judgement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FactRecord {
+    /// The judgement's `now`. Each fact was read after it.
+    pub at: Millis,
+    /// An object, by name.
+    pub values: RawJson,
 }
 
 /// The part of a contract that any process must be able to apply without the contract.
@@ -73,6 +88,12 @@ pub struct Terms {
     /// How much of its result is shown at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_cap: Option<OutputCap>,
+    /// What its caller never gets of its result.
+    #[serde(default, skip_serializing_if = "Omit::is_empty")]
+    pub omit: Omit,
+    /// Its tool's tags, which rules see in `calls`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     /// The arguments to redact.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sensitive: Vec<String>,
@@ -101,6 +122,12 @@ pub struct Gate {
     pub why: String,
     /// After this the call is not sent, and a denial no longer counts.
     pub expires_at: Millis,
+    /// An object with the values that are put before the approver, by label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shows: Option<RawJson>,
+    /// The budgets that an approval lets it exceed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub over_budgets: Vec<String>,
 }
 
 impl Intent {
@@ -117,6 +144,8 @@ impl Intent {
             tool: tool.into(),
             arguments,
             bound: None,
+            facts: None,
+            spends: Vec::new(),
             warnings: Vec::new(),
             gate: None,
             terms: Terms::default(),
@@ -157,6 +186,41 @@ impl Intent {
         all
     }
 
+    /// Its facts, by name.
+    pub fn fact_values(&self) -> Object {
+        object(self.facts.as_ref().map(|facts| &facts.values))
+    }
+
+    /// The values that its approver is shown, by label.
+    pub fn shown_values(&self) -> Object {
+        object(self.gate.as_ref().and_then(|gate| gate.shows.as_ref()))
+    }
+
+    /// The tenant, the agent or subject, and the run, as far as they tell whose call it is in `scope`.
+    pub(crate) fn owner_in(&self, scope: Scope) -> [&str; 3] {
+        match scope {
+            Scope::Global => ["", "", ""],
+            Scope::Tenant => [&self.tenant, "", ""],
+            Scope::Agent => [&self.tenant, &self.agent, ""],
+            Scope::Subject => [&self.tenant, &self.subject, ""],
+            Scope::Run => [
+                &self.tenant,
+                &self.subject,
+                self.run.as_deref().unwrap_or_default(),
+            ],
+        }
+    }
+
+    /// Names its run among those of all tenants.
+    pub(crate) fn run_name(&self) -> Option<Digest> {
+        Some(run_name(&self.tenant, &self.subject, self.run.as_ref()?))
+    }
+
+    pub(crate) fn is_approved_over(&self, budget: &str) -> bool {
+        let mut named = self.gate.iter().flat_map(|gate| &gate.over_budgets);
+        named.any(|name| name == budget)
+    }
+
     /// Whether a gateway could send it with no further request: after an approval, or in recovery.
     pub fn can_be_sent_later(&self) -> bool {
         self.gate.is_some() || self.terms.when_unknown == WhenUnknown::Recover
@@ -171,7 +235,9 @@ impl Terms {
             OnUnknown::Report => WhenUnknown::Report,
             OnUnknown::Retry | OnUnknown::Reconcile(_) => WhenUnknown::Recover,
         };
-        let may_change_hands = when_unknown == WhenUnknown::Recover || contract.approval.is_some();
+        let may_change_hands = when_unknown == WhenUnknown::Recover
+            || contract.can_be_gated()
+            || contract.follow.is_some();
         Terms {
             effect: Some(contract.effect),
             version: contract.version.clone(),
@@ -181,6 +247,8 @@ impl Terms {
             orchestrates: contract.role == Role::Orchestration,
             window_ms: millis(contract.idempotency.window),
             output_cap: contract.output_cap,
+            omit: contract.omit.clone(),
+            tags: contract.tags.clone(),
             sensitive: contract.sensitive.clone(),
             notifies,
         }
@@ -191,6 +259,11 @@ impl WhenUnknown {
     fn is_hold(&self) -> bool {
         *self == WhenUnknown::Hold
     }
+}
+
+/// Names a run among those of all tenants.
+pub(crate) fn run_name(tenant: &str, subject: &str, id: &str) -> Digest {
+    Digest::of(&["run", tenant, subject, id])
 }
 
 fn object(text: Option<&RawJson>) -> Object {

@@ -7,9 +7,11 @@
 #![warn(missing_docs)]
 
 mod admission;
+mod budget;
 mod call;
 mod caller;
 mod candidate;
+mod clearance;
 mod commit;
 mod decide;
 mod event;
@@ -18,6 +20,7 @@ mod intent;
 mod matching;
 mod operation;
 mod output;
+mod preparation;
 mod problem;
 mod rate;
 mod run;
@@ -27,28 +30,31 @@ mod store;
 mod time;
 mod transaction;
 
-pub use admission::{Admission, Clearance, admit};
+pub use admission::{Admission, admit};
+pub use budget::{Ceiling, Charge, Overrun, Reservation};
 pub use call::{Call, Delivery, Progress, Sends, Work};
 pub use caller::Caller;
 pub use candidate::{Candidate, Undoing};
+pub use clearance::Clearance;
 pub use commit::{Commit, CommitError, Committed, ExpectedRun, Join, Record, RunChange, Write};
 pub use decide::{
-    Action, Decision, Finding, Input, LATE_REPLY_WAIT, LEASE, Policy, RESEND_WITHIN, Transition,
-    Verdict, WrongState, decide,
+    Acceptance, Action, Decision, Finding, Input, LATE_REPLY_WAIT, LEASE, RESEND_WITHIN,
+    RetryPolicy, Ruling, Sighting, Success, Transition, Verdict, WrongState, decide,
 };
 pub use event::{Event, EventKind, Request};
 pub use history::{Halt, History, HistoryCheck, HistoryView};
-pub use intent::{Gate, Intent, Terms, WhenUnknown};
+pub use intent::{FactRecord, Gate, Intent, Terms, WhenUnknown};
 pub use matching::is_spent;
 pub use operation::{Operation, RequestKey, RequestNames, caller_name};
 pub use output::Output;
+pub use preparation::{Preparation, conclude, resource_name, take_resource};
 pub use problem::{Problem, code};
 pub use rate::{Meter, Spend};
 pub use run::{Ending, Member, Run, RunKey, RunState};
 pub use run_rules::{
     Finish, closed_or_spent, count_in_run, current_run, finish, halt_obstacle, resume, run_obstacle,
 };
-pub use state::{Lease, Notice, State, Status, Step, Ticket};
+pub use state::{Lease, Notice, Stage, State, Status, Step, Ticket};
 pub use store::{
     Counts, Due, DueKind, Filter, Hint, KeptContract, LONGEST_STORY, MemberQuery, Query, Snapshot,
     Store, StoreError,

@@ -91,7 +91,7 @@ fn find_operation(
         .iter()
         .filter(|call| call.has_unused_approval(now));
     let mut earlier = by_key.iter().chain(recent).chain(approved);
-    match earlier.find(|call| call.status() == Status::Failed && is_equal(call)) {
+    match earlier.find(|call| call.has_failed() && is_equal(call)) {
         Some(failed) => Match::Failed(Call::clone(failed)),
         None => Match::New,
     }
@@ -123,7 +123,7 @@ fn find_compensation(transaction: &Transaction, undoing: &Undoing, found: Match)
                 twin.id
             )))
         }
-        Match::New => match earlier.iter().find(|call| call.status() == Status::Failed) {
+        Match::New => match earlier.iter().find(|call| call.has_failed()) {
             Some(failed) => Match::Failed(Call::clone(failed)),
             None => Match::New,
         },
@@ -233,7 +233,7 @@ pub(crate) fn take_names(transaction: &mut Transaction, candidate: &Candidate, i
         let mut failures = 0;
         let mut spent = Vec::new();
         for call in transaction.holders(&[name]) {
-            let has_failed = call.status() == Status::Failed;
+            let has_failed = call.has_failed();
             failures += usize::from(has_failed);
             let is_remembered = has_failed && remembers_failures && failures <= FAILURES_REMEMBERED;
             let is_ours = call.id == id || candidate.distinct_from.contains(&call.id);

@@ -86,6 +86,11 @@ impl Operation {
         self.by_equality.first().copied()
     }
 
+    /// The names under which a call with its identity is found.
+    pub fn identity_names(&self) -> &[Digest] {
+        &self.by_identity
+    }
+
     /// Leaves it to something other than its caller's patience to say whether it is a repeat.
     pub fn ignore_equal_calls(&mut self) {
         self.by_equality.clear();

@@ -3,7 +3,7 @@
 //! A store counts a call itself, as part of the commit. A compare-and-set on a shared count would
 //! make gateways take turns.
 
-use interlock_contract::{Digest, RateLimit, Scope};
+use interlock_contract::{Digest, RateLimit, Scope, Tool};
 use serde::{Deserialize, Serialize};
 
 use crate::intent::Intent;
@@ -34,23 +34,38 @@ pub struct Meter {
 }
 
 impl Spend {
-    /// Counts `intent` under `limit`. `run` is the name of its run, if it has one.
-    pub fn of(limit: &RateLimit, intent: &Intent, run: Option<Digest>) -> Self {
-        let (tenant, agent) = match limit.scope {
-            Scope::Global | Scope::Run => ("", ""),
-            Scope::Tenant => (intent.tenant.as_str(), ""),
-            Scope::Agent => (intent.tenant.as_str(), intent.agent.as_str()),
+    /// Counts `intent` under each of its contract's limits, in the order of [`Spend::limits_of`].
+    /// `run` is the name of its run, if it has one.
+    pub(crate) fn all_of(contract: &Tool, intent: &Intent, run: Option<Digest>) -> Vec<Self> {
+        let limits = Spend::limits_of(contract, &intent.agent);
+        limits
+            .map(|(limit, policy)| Spend::of(limit, policy, intent, run))
+            .collect()
+    }
+
+    /// The limits on an agent's calls of a tool, each with the policy whose tools share it.
+    pub fn limits_of<'a>(
+        contract: &'a Tool,
+        agent: &'a str,
+    ) -> impl Iterator<Item = (&'a RateLimit, Option<&'a str>)> {
+        contract.rules_for(agent).flat_map(|rules| {
+            let limits = rules.rate_limits.iter();
+            limits.map(|limit| (limit, rules.policy.as_deref()))
+        })
+    }
+
+    fn of(limit: &RateLimit, policy: Option<&str>, intent: &Intent, run: Option<Digest>) -> Self {
+        let [tenant, member, _] = match limit.scope {
+            Scope::Run => ["", "", ""],
+            scope => intent.owner_in(scope),
+        };
+        let (kind, owner) = match policy {
+            Some(policy) => ("policy rate", policy),
+            None => ("rate", intent.tool.as_str()),
         };
         let per_ms = millis(limit.per);
         let scope = limit.scope.name();
-        let name = Digest::of(&[
-            "rate",
-            &intent.tool,
-            scope,
-            &per_ms.to_string(),
-            tenant,
-            agent,
-        ]);
+        let name = Digest::of(&[kind, owner, scope, &per_ms.to_string(), tenant, member]);
         Spend {
             name: match run {
                 Some(run) if limit.scope == Scope::Run => Spend::name_in_run(name, run),

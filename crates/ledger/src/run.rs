@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
 use crate::caller::Caller;
-use crate::intent::Intent;
+use crate::intent::{Intent, run_name};
 use crate::time::Millis;
 
 /// How the id of an implicit run starts.
@@ -130,7 +130,7 @@ impl RunKey {
 
     /// The [`Run::name`] of its run with this id.
     pub fn name_of(&self, id: &str) -> Digest {
-        Digest::of(&["run", &self.tenant, &self.subject, id])
+        run_name(&self.tenant, &self.subject, id)
     }
 
     /// The run that it means before any is stored.
@@ -162,7 +162,7 @@ impl RunKey {
 impl Run {
     /// Names it among the runs of all tenants.
     pub fn name(&self) -> Digest {
-        Digest::of(&["run", &self.tenant, &self.subject, &self.id])
+        run_name(&self.tenant, &self.subject, &self.id)
     }
 
     /// The outcome with which it was closed.

@@ -2,6 +2,7 @@
 
 use std::ops::Not;
 
+use interlock_json::RawJson;
 use serde::{Deserialize, Serialize};
 
 use crate::problem::Problem;
@@ -22,8 +23,21 @@ pub enum State {
     },
     /// It waits for a gateway that has its tool.
     Approved {
-        /// When it was approved.
+        /// When it was approved, or is to be tried again.
         since: Millis,
+        /// How often it has met an obstacle.
+        #[serde(default)]
+        tries: u32,
+        /// The last of those.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        obstacle: Option<Problem>,
+    },
+    /// It waits for its resource or its facts, and is then judged.
+    Preparing {
+        /// Who will judge it.
+        lease: Lease,
+        /// How it came here.
+        stage: Stage,
     },
     /// Its latest send may be on its way.
     Sending {
@@ -38,6 +52,19 @@ pub enum State {
         at: Millis,
         /// What it ends with if it is not sent again, and no send is unconfirmed.
         last_error: Option<Problem>,
+    },
+    /// Its backend has accepted it, and a read is asked until that shows its end.
+    Following {
+        /// The number of the send that was accepted.
+        send: u32,
+        /// The read's arguments.
+        arguments: RawJson,
+        /// The pause between two reads.
+        every_ms: Millis,
+        /// When the next is due.
+        next_at: Millis,
+        /// When it is given up.
+        until: Millis,
     },
     /// A read is to be asked whether it happened.
     Reconciling {
@@ -119,6 +146,29 @@ pub enum State {
     },
 }
 
+/// Why a call is being prepared.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// It has just been asked for.
+    New {
+        /// A person has denied another call of its operation.
+        follows_denial: bool,
+    },
+    /// It has an approval.
+    Approved {
+        /// See [`State::Approved`].
+        tries: u32,
+        /// The approval was given to an earlier request, which never left.
+        is_repeat: bool,
+    },
+    /// Its sends so far have taken no effect.
+    Retry {
+        /// What it ends with if nobody judges it.
+        last_error: Problem,
+    },
+}
+
 /// A [`State`] as callers and operators know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -171,6 +221,8 @@ pub struct Notice {
 /// What the holder of a call's lease does next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// Take its resource, read its facts, and judge it.
+    Prepare,
     /// Send it, given a permit.
     Send,
     /// Wait until then, and ask to send it again.
@@ -179,12 +231,35 @@ pub enum Step {
     Reconcile(Millis),
 }
 
+impl Stage {
+    /// Whether its request has yet to be counted under its rate limits.
+    pub(crate) fn is_first_judgement(&self) -> bool {
+        matches!(
+            self,
+            Stage::New { .. }
+                | Stage::Approved {
+                    is_repeat: true,
+                    ..
+                }
+        )
+    }
+}
+
 impl State {
     /// The state as callers and operators know it.
     pub fn status(&self) -> Status {
         match self {
-            State::Pending { .. } | State::Approved { .. } => Status::Pending,
-            State::Received | State::Sending { .. } | State::Retrying { .. } => Status::Running,
+            State::Pending { .. }
+            | State::Approved { .. }
+            | State::Preparing {
+                stage: Stage::Approved { .. },
+                ..
+            } => Status::Pending,
+            State::Received
+            | State::Preparing { .. }
+            | State::Sending { .. }
+            | State::Retrying { .. }
+            | State::Following { .. } => Status::Running,
             State::Reconciling { .. }
             | State::Orphaned { .. }
             | State::Held { .. }
@@ -213,7 +288,8 @@ impl State {
     /// The lease, if a process is working on the call.
     pub fn lease(&self) -> Option<Lease> {
         match self {
-            State::Sending { lease }
+            State::Preparing { lease, .. }
+            | State::Sending { lease }
             | State::Retrying { lease, .. }
             | State::Reconciling { lease, .. } => Some(*lease),
             _ => None,
@@ -223,6 +299,7 @@ impl State {
     /// What `holder` does next. `None` if the call is not in its hands.
     pub fn next_step(&self, holder: Ticket) -> Option<Step> {
         match self {
+            State::Preparing { lease, .. } if lease.holder == holder => Some(Step::Prepare),
             State::Sending { lease } if lease.holder == holder => Some(Step::Send),
             State::Retrying { lease, at, .. } if lease.holder == holder => Some(Step::Resend(*at)),
             State::Reconciling { lease, at, .. } if lease.holder == holder => {
@@ -240,12 +317,17 @@ impl State {
     /// Whether a caller is still kept waiting: through the sends, and the first reconciling read.
     pub fn is_underway(&self) -> bool {
         match self {
-            State::Sending { .. } | State::Retrying { .. } => true,
+            State::Preparing { .. } | State::Sending { .. } | State::Retrying { .. } => true,
             State::Reconciling { readings, .. } | State::Orphaned { readings, .. } => {
                 *readings == 0
             }
             _ => false,
         }
+    }
+
+    /// Whether its backend has accepted it, and has yet to end it.
+    pub fn is_followed(&self) -> bool {
+        matches!(self, State::Following { .. })
     }
 
     /// Whether nothing more will happen to the call until an operator decides.

@@ -76,7 +76,7 @@ pub trait Store: Send + Sync + 'static {
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError>;
 
     /// Deletes at most `limit` calls that have not changed for `age` and are past
-    /// [`Call::kept_until`], as many such runs that have no call left, and expired meters. Gives
+    /// [`Call::kept_until`], as many such runs that have no call left, and expired meters and sums. Gives
     /// the number of calls and runs.
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError>;
 }

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use interlock_contract::Digest;
 
+use crate::budget::{Ceiling, Reservation};
 use crate::call::Call;
 use crate::commit::{Commit, ExpectedRun, Join, RunChange, Write};
 use crate::decide::{Input, WrongState, decide};
@@ -123,7 +124,14 @@ impl Transaction {
 
     /// Notes each lapsed lease and expired approval. Only a fresh snapshot can tell of those.
     pub fn catch_up(&mut self) {
-        let overdue = self.calls().filter(|call| call.is_overdue(self.now));
+        self.catch_up_but("");
+    }
+
+    /// As [`Transaction::catch_up`], for the holder of the call `own`, who may still renew its lease.
+    pub fn catch_up_but(&mut self, own: &str) {
+        let overdue = self
+            .calls()
+            .filter(|call| call.id != own && call.is_overdue(self.now));
         let ids: Vec<_> = overdue.map(|call| call.id.clone()).collect();
         for id in ids {
             self.offer(&id, Input::Timeout);
@@ -141,13 +149,15 @@ impl Transaction {
             return Ok(());
         }
         let write = &mut tracked.write;
-        write.is_news_to_runs |=
-            transition.has_new_output || transition.call.status() != write.call.status();
+        write.is_news_to_runs |= transition.has_new_output
+            || transition.call.status() != write.call.status()
+            || transition.call.status_for_rules() != write.call.status_for_rules();
         write.has_new_output |= transition.has_new_output;
         write.events.append(&mut transition.events);
-        write.call = transition.call;
+        let before = std::mem::replace(&mut write.call, transition.call);
         self.rewrite(id);
-        self.tell_original(id);
+        self.settle_holdings(&before);
+        self.tell_tied_calls(&before);
         Ok(())
     }
 
@@ -232,6 +242,10 @@ impl Transaction {
         self.commit.spends.push(spend);
     }
 
+    pub(crate) fn expect_room(&mut self, ceilings: Vec<Ceiling>) {
+        self.commit.ceilings = ceilings;
+    }
+
     pub(crate) fn run_change(&mut self) -> Option<&mut RunChange> {
         self.commit.run.as_mut()
     }
@@ -267,17 +281,40 @@ impl Transaction {
         }
     }
 
-    /// A call's status follows that of its compensation.
-    fn tell_original(&mut self, id: &str) {
-        let Some(call) = self.call(id) else {
+    /// Has the store's sums and names follow what the call now holds. No transition need know of them.
+    fn settle_holdings(&mut self, before: &Call) {
+        let Some(tracked) = self.calls.get(&before.id) else {
             return;
         };
+        let after = &tracked.write.call;
+        if before.reserved() != after.reserved() {
+            let charges = &mut self.commit.charges;
+            charges.extend(before.reserved().iter().map(Reservation::refund));
+            charges.extend(after.reserved().iter().map(Reservation::charge));
+        }
+        match (before.resource(), after.resource()) {
+            (None, Some(name)) => self.bind(name, &before.id),
+            (Some(name), None) => self.unbind(name, &before.id),
+            _ => {}
+        }
+    }
+
+    /// A call's status follows that of its compensation, and a success frees what it releases.
+    fn tell_tied_calls(&mut self, before: &Call) {
+        let Some(call) = self.call(&before.id) else {
+            return;
+        };
+        let has_succeeded = call.status() == Status::Succeeded;
+        let mut freed = Vec::new();
+        if has_succeeded && !matches!(before.status(), Status::Succeeded | Status::RolledBack) {
+            freed.clone_from(&call.progress.frees);
+        }
         if let Some(original) = call.progress.compensates.clone() {
-            let input = Input::Compensation {
-                id: id.into(),
-                has_succeeded: call.status() == Status::Succeeded,
-            };
-            self.offer(&original, input);
+            let id = before.id.clone();
+            self.offer(&original, Input::Compensation { id, has_succeeded });
+        }
+        for other in freed {
+            self.offer(&other, Input::FreedBy(before.id.clone()));
         }
     }
 }

@@ -168,6 +168,7 @@ fn report(status: Option<ExitStatus>, stdout: Option<Vec<u8>>, stderr: &[u8]) ->
 
 fn exited(code: i32, output: Option<Output>) -> Report {
     Report::Answered(Reply {
+        headers: Default::default(),
         remark: None,
         signal: Signal::Exit(code),
         output,

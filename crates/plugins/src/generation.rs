@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use interlock_contract::{Agent, Catalog, Fault, Faults, Lock, Tool};
+use interlock_contract::{Agent, Catalog, Fault, Faults, Lock, Run, Tool};
 use interlock_engine::Registry;
 use interlock_mcp::server::{Offer, Offers, Upstream};
 
@@ -39,15 +39,22 @@ impl Plugins {
                 .clone()
         };
         for tool in tools {
-            let Some(run) = &tool.run else {
+            if tool.run.is_none() {
                 let message = format!("`{}` has no `run`, so it cannot be served.", tool.name);
                 let cure = "Add `run`, with the plugin that implements it.";
                 faults.extend(tool.at.iter().map(|at| Fault::new(at, &message, cure)));
                 continue;
-            };
-            let plugin = instance(run.plugin(), &mut faults);
-            if let Some(capability) = plugin.and_then(|plugin| plugin.capability(tool, lock)) {
-                registry.register(tool.clone(), capability);
+            }
+            let capability =
+                |run: &Run| instance(run.plugin(), &mut faults)?.capability(tool, run, lock);
+            let all: Vec<_> = tool.runs().map(capability).collect();
+            let mut all = all
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
+                .into_iter()
+                .flatten();
+            if let Some(own) = all.next() {
+                registry.register_with_fallbacks(tool.clone(), own, all.collect());
             }
         }
         if grants {
@@ -141,7 +148,8 @@ impl Plugins {
         let behind_tools = agent
             .tools
             .iter()
-            .filter_map(|name| Some(catalog.tools.get(name)?.run.as_ref()?.plugin()));
+            .filter_map(|name| catalog.tools.get(name))
+            .flat_map(|tool| tool.runs().map(Run::plugin));
         let granted = agent.resources.iter().chain(&agent.prompts);
         let all: IndexSet<_> = behind_tools.chain(granted.map(String::as_str)).collect();
         Offer {

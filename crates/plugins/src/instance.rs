@@ -35,13 +35,14 @@ impl Instance {
         }
     }
 
-    pub fn capability(&self, tool: &Arc<Tool>, lock: &Lock) -> Option<Arc<dyn Capability>> {
-        match (self, tool.run.as_ref()?) {
+    /// `run` is the tool's own, or a fallback's.
+    pub fn capability(&self, tool: &Tool, run: &Run, lock: &Lock) -> Option<Arc<dyn Capability>> {
+        match (self, run) {
             (Instance::Http(origin), Run::Http { route, .. }) => {
                 Some(Arc::new(HttpTool::new(origin.clone(), route.clone(), tool)))
             }
             (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
-                server.capability(tool, lock.pins.get(&(plugin.clone(), name.clone())))
+                Some(server.capability(tool, name, lock.pins.get(&(plugin.clone(), name.clone()))))
             }
             (Instance::Command(plugin), Run::Command { line, .. }) => Some(Arc::new(CommandTool {
                 plugin: plugin.clone(),

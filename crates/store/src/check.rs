@@ -1,8 +1,8 @@
 //! Whether a commit may be written, for the stores that have one writer.
 //! PostgreSQL does the same in `interlock_check`.
 
-use interlock_contract::Digest;
-use interlock_ledger::{Commit, CommitError, Member, Meter, Millis, Run, RunKey};
+use interlock_contract::{Amount, Digest};
+use interlock_ledger::{Commit, CommitError, Member, Meter, Millis, Overrun, Run, RunKey};
 
 /// What a check has to look up.
 pub(crate) trait Lookups {
@@ -20,6 +20,8 @@ pub(crate) trait Lookups {
     fn members_since(&mut self, run: &Run, revision: i64) -> Result<Vec<Member>, Self::Error>;
 
     fn meter(&mut self, name: &Digest) -> Result<Meter, Self::Error>;
+    /// The sum of an account's slices that are dated after this time.
+    fn used(&mut self, account: &Digest, after: Millis) -> Result<Amount, Self::Error>;
 }
 
 /// A commit that may be written.
@@ -50,8 +52,17 @@ pub(crate) fn check<L: Lookups>(
             Err(wait_ms) => waits.push((wait_ms, index)),
         }
     }
+    let mut overruns = Vec::new();
+    for ceiling in &commit.ceilings {
+        let account = ceiling.account;
+        let used = lookups.used(&account, now - ceiling.per_ms)?;
+        if used > ceiling.most {
+            overruns.push(Overrun { account, used });
+        }
+    }
     Ok(match waits.into_iter().max() {
         Some((wait_ms, index)) => Err(CommitError::Limited { index, wait_ms }),
+        None if !overruns.is_empty() => Err(CommitError::OverBudget(overruns)),
         None => Ok(Checked {
             meters,
             run_revision,

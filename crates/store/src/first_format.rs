@@ -236,8 +236,8 @@ impl OldCall {
             .any(|event| event.kind == EventKind::Repeated);
         let mut call = Call::received(self.id.clone(), self.intent(self.created_at));
         call.progress = Progress {
-            state: self.state()?,
             sends: Sends {
+                fallback: None,
                 repeated_by: None,
                 made: self.sends,
                 attempts: self.attempts,
@@ -249,10 +249,10 @@ impl OldCall {
             },
             delivery: self.delivery,
             repeat: was_repeated.then(|| self.intent(self.admitted_at)),
-            sent_under: None,
             warnings: self.warnings.clone(),
             http_status: self.http_status,
             compensates: self.compensates.clone(),
+            ..Progress::new(self.state()?)
         };
         Some(call)
     }
@@ -275,10 +275,11 @@ impl OldCall {
             tool: self.tool.clone(),
             arguments: self.arguments.clone(),
             bound: self.bound.clone(),
-            warnings: Vec::new(),
             gate: self.gate.as_ref().map(|gate| Gate {
                 why: gate.why.clone(),
                 expires_at: gate.expires_at,
+                shows: None,
+                over_budgets: Vec::new(),
             }),
             terms: Terms {
                 effect: self.effect,
@@ -291,7 +292,9 @@ impl OldCall {
                 output_cap: self.output_cap,
                 sensitive: self.sensitive.clone(),
                 notifies: self.notifies,
+                ..Terms::default()
             },
+            ..Intent::default()
         })
     }
 
@@ -300,6 +303,8 @@ impl OldCall {
         Some(match self.status {
             Status::Pending if gate? == OldGateState::Approved => State::Approved {
                 since: self.plan?.at,
+                tries: 0,
+                obstacle: None,
             },
             Status::Pending => State::Pending {
                 asked_by: None,

@@ -11,6 +11,7 @@ mod progress;
 mod record;
 mod retention;
 mod sqlite;
+mod sums;
 
 pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]

@@ -45,19 +45,69 @@ properties:
         command: { additionalProperties: false, properties: { cwd: *text, env: *map } }
   tools: { propertyNames: { pattern: "^[A-Za-z0-9_.-]{1,128}$" }, additionalProperties: { $ref: "#/$defs/tool" } }
   agents: { additionalProperties: { $ref: "#/$defs/agent" } }
+  defaults:
+    description: The fields that a tool has unless it gives its own.
+    additionalProperties: false
+    properties:
+      read: &default { $ref: "#/$defs/fields", properties: { effect: false, idempotency: false } }
+      write: *default
+  budgets: { additionalProperties: { $ref: "#/$defs/budget" } }
+  policies: { additionalProperties: { $ref: "#/$defs/policy" } }
+# Only a catalog's first file can show that no defaults answer for a tool.
+if: { required: [version], not: { required: [defaults] } }
+then:
+  properties:
+    tools:
+      additionalProperties:
+        required: [description, input]
+        if: { properties: { effect: { const: write } } }
+        then: { required: [safe_in, approval, retry, rate_limit, on_unknown, rollback] }
 $defs:
+  scope: { enum: [tenant, agent, subject, run, global] }
   pattern: { enum: [chain, routing, parallel, workers, evaluator, loop] }
   rate_limit:
     type: object
     required: [calls, per]
     additionalProperties: false
-    properties: { calls: *count, per: *duration, scope: { enum: [tenant, agent, run, global] } }
-  check: { type: object, required: [that, else], additionalProperties: false, properties: { that: &expression { type: [string, boolean, number], description: A CEL expression. }, else: *text } }
-  tool:
+    properties: { calls: *count, per: *duration, scope: &scope { $ref: "#/$defs/scope" } }
+  budget:
     type: object
-    required: [effect, description, input]
+    required: [max]
+    if: { required: [scope], properties: { scope: { const: run } } }
+    else: { required: [per] }
+    additionalProperties: false
+    properties: { max: { type: number, minimum: 0 }, per: *duration, scope: *scope, over: { enum: [refuse, approval] } }
+  check: { type: object, required: [that, else], additionalProperties: false, properties: { that: &expression { type: [string, boolean, number], description: A CEL expression. }, else: *text } }
+  fact:
+    type: object
+    oneOf: [{ required: [tool] }, { required: [value] }]
+    additionalProperties: false
+    properties:
+      tool: *text
+      arguments: &expressions { type: object, additionalProperties: *expression }
+      for_each: *expression
+      value: *expression
+      when: *expression
+  fallback: { type: object, required: [errors, run], additionalProperties: false, properties: { errors: *texts, run: { $ref: "#/$defs/fields/properties/run" } } }
+  release: { type: object, required: [tool, identity], additionalProperties: false, properties: { tool: *text, identity: *expressions } }
+  policy:
+    type: object
+    required: [match]
+    additionalProperties: false
+    properties:
+      match: { type: object, additionalProperties: false, properties: { effect: *texts, role: *texts, tags: *texts, tools: *texts, agents: *texts } }
+      available_when: *expression
+      checks: { $ref: "#/$defs/fields/properties/checks" }
+      approval: { $ref: "#/$defs/fields/properties/approval" }
+      rate_limit: { $ref: "#/$defs/fields/properties/rate_limit" }
+      spends: *expressions
+  tool:
+    $ref: "#/$defs/fields"
+    required: [effect]
     if: { properties: { effect: { const: write } } }
-    then: { required: [safe_in, approval, idempotency, retry, rate_limit, on_unknown, rollback] }
+    then: { required: [idempotency], properties: { fallback: false } }
+  fields:
+    type: object
     additionalProperties: false
     properties:
       version: { type: [string, number] }
@@ -72,11 +122,25 @@ $defs:
         properties: { summary: *text, when_to_use: *texts, when_not_to_use: *texts, do_not_use_for: *texts, usage: *texts, examples: { type: [array, object] } }
       input: { type: object, description: A JSON Schema for the arguments. }
       coerce: { anyOf: [&reading { enum: [null_as_absent, json_strings] }, { type: array, items: *reading }] }
-      bind: &expressions { type: object, additionalProperties: *expression }
+      tags: *texts
+      available_when: *expression
+      one_at_a_time: *expression
+      facts: { description: What the gateway reads before it judges a call., type: object, additionalProperties: { $ref: "#/$defs/fact" } }
+      bind: *expressions
+      spends: *expressions
+      already_done: *expression
+      releases: { anyOf: [&release { $ref: "#/$defs/release" }, { type: array, items: *release }] }
+      fallback: { anyOf: [&fallback { $ref: "#/$defs/fallback" }, { type: array, items: *fallback }] }
+      follow:
+        description: How to learn the end of a call that was only accepted.
+        type: object
+        required: [when, tool, done]
+        additionalProperties: false
+        properties: { when: *expression, tool: *text, arguments: *expressions, done: *expression, failed: *expression, result: *expression, every: *duration, within: *duration }
       checks: { anyOf: [&check { $ref: "#/$defs/check" }, { type: array, items: *check }] }
       approval:
         description: Whether a person must approve a call.
-        anyOf: [{ enum: [never, always] }, { type: object, additionalProperties: false, properties: { when: *expression, expires: *duration } }]
+        anyOf: [{ enum: [never, always] }, { type: object, additionalProperties: false, properties: { when: *expression, expires: *duration, shows: *expressions } }]
       idempotency:
         description: What makes two calls the same.
         anyOf:
@@ -120,7 +184,7 @@ $defs:
         anyOf: [{ const: irreversible }, { type: object, required: [tool], additionalProperties: false, properties: { tool: *text, arguments: *expressions } }]
       output:
         additionalProperties: false
-        properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, undeclared_errors: { enum: [show, hide] }, schema: { type: [object, boolean] } }
+        properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, omit: *texts, undeclared_errors: { enum: [show, hide] }, schema: { type: [object, boolean] } }
       run:
         required: [plugin]
         additionalProperties: false

@@ -10,7 +10,7 @@ use interlock_json::Json;
 pub fn load_surfaces(path: &Path) -> Result<Surfaces, Faults> {
     let file = source::load_value(path)?;
     if file.get("locked").is_some() {
-        return Ok(Lock::from_json(&file, path)?.tools);
+        return Ok(Lock::from_json(&file, path)?.locked);
     }
     let Some(definitions) = definitions_in(&file) else {
         return Ok(Surfaces::of(&Catalog::load(path)?));

@@ -44,12 +44,12 @@ pub fn update(
             lock.exceptions.push(exception.into());
         }
     }
-    for name in lock.tools.names() {
+    for name in lock.locked.names() {
         if !catalog.tools.contains_key(catalog.name_of(name)) {
             lock.retired.push(name.into());
         }
     }
-    lock.tools = Surfaces::of(catalog);
+    lock.locked = Surfaces::of(catalog);
     let used: HashSet<_> = catalog.upstream_tools().map(|(_, key)| key).collect();
     lock.pins.retain(|key, _| used.contains(key));
     Ok(changes)
@@ -57,8 +57,10 @@ pub fn update(
 
 /// The file. It is sorted, so that the same catalog always gives the same text.
 pub fn to_text(lock: &Lock) -> String {
-    let mut tools = lock.tools.0.clone();
-    tools.sort_keys();
+    let sorted = |mut records: IndexMap<String, Json>| {
+        records.sort_keys();
+        records.into_iter().collect::<Object>()
+    };
     let mut pins = lock.pins.clone();
     pins.sort_keys();
     let mut by_plugin = IndexMap::<String, Object>::new();
@@ -71,7 +73,11 @@ pub fn to_text(lock: &Lock) -> String {
         .collect();
     let file = Object::default()
         .with("version", 1)
-        .with("locked", tools.into_iter().collect::<Object>())
+        .with("locked", sorted(lock.locked.tools.clone()))
+        .with(
+            "agents",
+            sorted(lock.locked.agents.clone().unwrap_or_default()),
+        )
         .with("upstream", upstream)
         .with("retired", lock.retired.clone())
         .with("exceptions", lock.exceptions.clone());

@@ -18,6 +18,14 @@ pub struct Case {
     pub agent: String,
     /// Their tenant, if it names one.
     pub tenant: Option<String>,
+    /// Their subject, if it names one.
+    pub subject: Option<String>,
+    /// What their credential says of that subject.
+    pub claims: Object,
+    /// When it starts, in milliseconds since 1970. `None` is the present.
+    pub now: Option<i64>,
+    /// The facts that are not read, by name.
+    pub facts: Object,
     /// By tool, in turn. The last one repeats.
     pub replies: IndexMap<String, Vec<Reply>>,
     /// In their order.
@@ -37,6 +45,8 @@ pub enum Reply {
         exit_code: Option<i32>,
         /// As an MCP tool would.
         is_error: bool,
+        /// By lower-case name.
+        headers: Object,
         /// What it says.
         body: Json,
     },
@@ -81,6 +91,10 @@ pub enum Action {
         /// The finding of a `resolve`.
         happened: bool,
     },
+    /// These facts have other values from now on.
+    SetFacts(Object),
+    /// The agent asks how the latest call of this tool stands.
+    Look(String),
     /// Time passes.
     Wait(Duration),
     /// The agent gives this final message.
@@ -102,7 +116,9 @@ pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
         report: &report,
     };
     let cases = file
-        .fields(&["version", "agent", "replies", "cases"])
+        .fields(&[
+            "version", "agent", "tenant", "subject", "claims", "now", "facts", "replies", "cases",
+        ])
         .and_then(|file| {
             file.required("version", "Start it with `version: 1`.")?
                 .choice(&[("1", ())]);
@@ -119,7 +135,11 @@ pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
 }
 
 fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
-    let fields = setting.fields(&["name", "agent", "tenant", "replies", "steps", "effects"])?;
+    let fields = setting.fields(&[
+        "name", "agent", "tenant", "subject", "claims", "now", "facts", "replies", "steps",
+        "effects",
+    ])?;
+    let inherited = |key| fields.get(key).or(file.get(key));
     let agent = match fields.get("agent").or(file.get("agent")) {
         Some(named) => named.choice(
             &catalog
@@ -181,7 +201,16 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     )?;
     Some(Case {
         at: setting.node.at.clone(),
-        tenant: fields.get("tenant").and_then(|tenant| tenant.prose()),
+        tenant: inherited("tenant").and_then(|tenant| tenant.prose()),
+        subject: inherited("subject").and_then(|subject| subject.prose()),
+        claims: inherited("claims")
+            .map(|claims| members(&claims.entries()))
+            .unwrap_or_default(),
+        now: inherited("now").and_then(|now| time(&now)),
+        facts: facts(
+            &[file.entries("facts"), fields.entries("facts")].concat(),
+            catalog,
+        ),
         replies: file
             .entries("replies")
             .iter()
@@ -204,9 +233,40 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     })
 }
 
+/// A later entry replaces an earlier one.
+fn members(entries: &[Setting]) -> Object {
+    let mut members = Object::default();
+    for entry in entries {
+        members.insert(entry.name, entry.node.to_json());
+    }
+    members
+}
+
+fn time(setting: &Setting) -> Option<i64> {
+    match setting.node.text().map(str::parse::<jiff::Timestamp>) {
+        Some(Ok(time)) => Some(time.as_millisecond()),
+        _ => setting.expected("a time with its zone, such as 2027-01-31T09:00:00Z"),
+    }
+}
+
+/// Only a fact that is read can be scripted. A `value` is part of the rule that is under test.
+fn facts(entries: &[Setting], catalog: &Catalog) -> Object {
+    let all = catalog.tools.values().flat_map(|tool| &tool.facts);
+    let known = all
+        .filter(|fact| fact.read().is_some())
+        .map(|fact| fact.name.as_str());
+    for entry in entries {
+        if known.clone().all(|name| name != entry.name) {
+            entry.unknown_key("a fact that some tool reads", known.clone());
+        }
+    }
+    members(entries)
+}
+
 fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
     let fields = setting.fields(&[
         "result",
+        "headers",
         "http_status",
         "exit_code",
         "is_error",
@@ -266,6 +326,11 @@ fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
                 .get("is_error")
                 .and_then(|flag| flag.boolean())
                 .unwrap_or(false),
+        headers: fields
+            .entries("headers")
+            .iter()
+            .filter_map(|header| Some((header.name.to_ascii_lowercase(), header.text()?.into())))
+            .collect(),
         body: fields
             .get("result")
             .map(|result| result.node.to_json())
@@ -274,7 +339,7 @@ fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
 }
 
 fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
-    let verbs = [&["call", "wait", "finish"][..], &DECISIONS].concat();
+    let verbs = [&["call", "look", "facts", "wait", "finish"][..], &DECISIONS].concat();
     let kind = setting
         .entries()
         .into_iter()
@@ -284,7 +349,7 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
     let fields = setting.fields(&match kind {
         "call" => vec![kind, "arguments", "stop_reason", "expect"],
         "resolve" => vec![kind, "happened", "expect"],
-        "wait" => vec![kind],
+        "facts" | "wait" => vec![kind],
         _ => vec![kind, "expect"],
     })?;
     let subject = fields.get(kind)?;
@@ -304,6 +369,8 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
                 Some("succeeded"),
             )
         }
+        "look" => (Action::Look(subject.prose()?), Some("succeeded")),
+        "facts" => (Action::SetFacts(facts(&subject.entries(), catalog)), None),
         "wait" => (Action::Wait(subject.duration()?), None),
         "finish" => (Action::Finish(subject.prose()?), None),
         verb => {

@@ -38,9 +38,28 @@ pub fn pages(catalog: &Catalog) -> [(&'static str, String); 2] {
         ),
         (
             "tool-contracts.md",
-            format!("{HEADER}\n\n# Tool contracts\n\n{overview}{contracts}"),
+            format!(
+                "{HEADER}\n\n# Tool contracts\n\n{overview}{}{contracts}",
+                shared_rules(catalog)
+            ),
         ),
     ]
+}
+
+/// A table of the budgets and one of the policies, where there are any.
+fn shared_rules(catalog: &Catalog) -> String {
+    let mut text = String::new();
+    if !catalog.budgets.is_empty() {
+        let budgets = catalog.budgets.values();
+        let rows = budgets.map(|budget| [budget.name.clone(), budget.terms_in_words()]);
+        text += &format!("\n{}", table(["budget", "allows"], rows));
+    }
+    if !catalog.policies.is_empty() {
+        let policies = catalog.policies.iter();
+        let rows = policies.map(|(name, policy)| [name.clone(), policy.tools.join(", ")]);
+        text += &format!("\n{}", table(["policy", "applies to"], rows));
+    }
+    text
 }
 
 fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
@@ -102,14 +121,6 @@ fn contract(tool: &Tool) -> String {
         .map(|key| format!("the same {key}"))
         .chain(identity)
         .collect();
-    let limits = tool.rate_limits.iter().map(|limit| {
-        format!(
-            "{} calls in {} ({})",
-            limit.calls,
-            format_duration(limit.per),
-            limit.scope.name()
-        )
-    });
     let facts = [
         ("version", tool.version.clone().unwrap_or_default()),
         (
@@ -131,14 +142,6 @@ fn contract(tool: &Tool) -> String {
         ),
         ("gate", gate(tool)),
         (
-            "checks",
-            tool.checks
-                .iter()
-                .map(|check| check.otherwise.as_str())
-                .collect::<Vec<_>>()
-                .join(" "),
-        ),
-        (
             "same operation",
             if tool.is_keyless_write() {
                 "each call is new".into()
@@ -146,7 +149,6 @@ fn contract(tool: &Tool) -> String {
                 same.join(", or ")
             },
         ),
-        ("rate limit", limits.collect::<Vec<_>>().join("; ")),
         (
             "set by the gateway",
             tool.bind
@@ -166,6 +168,7 @@ fn contract(tool: &Tool) -> String {
         ["", ""],
         facts
             .into_iter()
+            .chain(tool.rules_in_words())
             .filter(|(_, value)| !value.is_empty())
             .map(|(name, value)| [name.into(), value]),
     );
@@ -237,11 +240,11 @@ fn risk(tool: &Tool) -> String {
 }
 
 fn gate(tool: &Tool) -> String {
-    match tool.approval.as_ref().map(|approval| &approval.when) {
-        None => "none".into(),
-        Some(None) => "approval always".into(),
-        Some(Some(when)) => format!("approval when {}", when.source()),
+    let gates = tool.gates_in_words();
+    if gates.is_empty() {
+        return "none".into();
     }
+    gates.join("; ")
 }
 
 fn failures(tool: &Tool) -> Vec<[String; 2]> {

@@ -36,7 +36,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         run: options.run.map(RunName::Named),
         ..CallRequest::new(options.who.caller(&catalog)?, &options.tool, "")
     };
-    let needed = catalog.with_reconcilers([options.tool.as_str()]);
+    let needed = catalog.with_their_reads([options.tool.as_str()]);
     let runtime =
         DoorRuntime::open(catalog, |tool| needed.contains(&tool.name), &environment).await?;
     let mut signals = Signals::catch();

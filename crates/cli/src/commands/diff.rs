@@ -9,7 +9,7 @@ use interlock_tooling::diff::load_surfaces;
 
 use crate::failure::{Outcome, exit};
 use crate::options::Common;
-use crate::screen::{self, BAD, FAINT, cell, plain};
+use crate::screen::{self, BAD, FAINT, UNSURE, cell, plain};
 
 #[derive(Args)]
 pub struct Options {
@@ -37,6 +37,11 @@ pub fn show(changes: &[Change]) {
             } else {
                 cell("compatible", FAINT)
             },
+            if change.loosens {
+                cell("loosens", UNSURE)
+            } else {
+                plain("")
+            },
             plain(&change.tool),
             plain(&change.message),
         ]
@@ -53,8 +58,10 @@ pub fn to_json(changes: &[Change]) -> ObjectWriter {
     let change = |change: &Change| {
         ObjectWriter::new()
             .field("tool", &change.tool)
+            .optional("agent", change.agent.as_ref())
             .field("kind", change.kind)
             .field("breaking", change.breaking)
+            .field("loosens", change.loosens)
             .field("message", &change.message)
     };
     ObjectWriter::new().field("changes", changes.iter().map(change).collect::<Vec<_>>())

@@ -3,28 +3,37 @@
 use indexmap::IndexMap;
 use interlock_json::{Json, Object};
 
+use super::rule_record;
 use crate::catalog::Catalog;
 use crate::digest::Digest;
 use crate::duration::format_duration;
 use crate::expression::Expression;
-use crate::policy::RateLimit;
+use crate::rules::{Approval, RateLimit};
 use crate::tool::{Forward, Identity, Tool};
 use crate::upstream::with_defaults_optional;
 
-/// By name.
+/// What two catalogs are compared by.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Surfaces(pub IndexMap<String, Json>);
+pub struct Surfaces {
+    /// By name.
+    pub tools: IndexMap<String, Json>,
+    /// By name. `None` for a tool list, and for a lock that records no rules.
+    pub agents: Option<IndexMap<String, Json>>,
+}
 
 impl Surfaces {
-    /// Those of a catalog's contracts.
+    /// Those of a catalog's contracts and agents.
     pub fn of(catalog: &Catalog) -> Self {
-        Surfaces(
-            catalog
-                .tools
-                .iter()
+        let tools = catalog.tools.iter();
+        let agents = catalog.agents.iter();
+        let agents =
+            agents.map(|(name, agent)| (name.clone(), rule_record::of_agent(agent).into()));
+        Surfaces {
+            tools: tools
                 .map(|(name, tool)| (name.clone(), of_contract(tool).into()))
                 .collect(),
-        )
+            agents: Some(agents.collect()),
+        }
     }
 
     /// Those of an MCP tool list. `None` if a tool has no name.
@@ -36,12 +45,15 @@ impl Surfaces {
                 of_definition(definition, false),
             );
         }
-        Some(Surfaces(tools))
+        Some(Surfaces {
+            tools,
+            agents: None,
+        })
     }
 
     /// Every name that a tool can be called by, aliases included.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|(name, tool)| names(name, tool))
+        self.tools.iter().flat_map(|(name, tool)| names(name, tool))
     }
 }
 
@@ -133,6 +145,13 @@ fn of_contract(tool: &Tool) -> Object {
             limit.scope.name()
         )
     };
+    let gate = |gate: &Approval| gate.when.as_ref().map_or("always".into(), condition);
+    let approvals = tool.all_rules().filter_map(|rules| rules.approval.as_ref());
+    let gates = approvals
+        .map(gate)
+        .reduce(|all, next| format!("{all}, or {next}"));
+    let checks = tool.all_rules().flat_map(|rules| &rules.checks);
+    let limits = tool.all_rules().flat_map(|rules| &rules.rate_limits);
     let coercions = [
         ("null_as_absent", tool.coerce.null_as_absent),
         ("json_strings", tool.coerce.json_strings),
@@ -158,24 +177,14 @@ fn of_contract(tool: &Tool) -> Object {
                 .unwrap_or(Json::Array(Vec::new())),
             ),
         ),
-        (
-            "approval",
-            tool.approval
-                .as_ref()
-                .map(|gate| gate.when.as_ref().map_or("always".into(), condition).into()),
-        ),
+        ("approval", gates.map(Json::from)),
         (
             "idempotency",
             (!idempotency.is_empty()).then(|| idempotency.into()),
         ),
         (
             "checks",
-            sorted(
-                tool.checks
-                    .iter()
-                    .map(|check| condition(&check.that))
-                    .collect(),
-            ),
+            sorted(checks.map(|check| condition(&check.that)).collect()),
         ),
         (
             "coerce",
@@ -187,10 +196,7 @@ fn of_contract(tool: &Tool) -> Object {
                     .collect(),
             ),
         ),
-        (
-            "rate_limit",
-            sorted(tool.rate_limits.iter().map(limit).collect()),
-        ),
+        ("rate_limit", sorted(limits.map(limit).collect())),
         (
             "on_unknown",
             tool.reconcile()
@@ -201,6 +207,7 @@ fn of_contract(tool: &Tool) -> Object {
             "rollback",
             tool.rollback.as_ref().map(|undo| undo.tool.as_str().into()),
         ),
+        ("rules", Some(rule_record::of_tool(tool).into())),
         ("input", Some(tool.input.json().clone())),
         (
             "output",

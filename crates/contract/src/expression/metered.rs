@@ -3,6 +3,8 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, operators};
 
+use super::functions::qualified_name;
+
 pub(super) const SPEND: &str = "spend_step";
 
 /// Says whether it added a step.
@@ -28,9 +30,13 @@ pub(super) fn add_steps(expression: &mut IdedExpr, in_loop: bool) -> bool {
             return true;
         }
         Expr::Comprehension(each) => {
-            return add_steps(&mut each.iter_range, in_loop) | add_steps(&mut each.loop_step, true);
+            return add_steps(&mut each.iter_range, in_loop)
+                | add_steps(&mut each.accu_init, in_loop)
+                | add_steps(&mut each.loop_step, true)
+                | add_steps(&mut each.result, in_loop);
         }
         Expr::Select(select) => vec![&mut select.operand],
+        Expr::Call(call) if qualified_name(call).is_some() => call.args.iter_mut().collect(),
         Expr::Call(call) => call
             .target
             .as_deref_mut()

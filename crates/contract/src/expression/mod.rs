@@ -1,5 +1,6 @@
 //! CEL expressions, compiled when the catalog loads.
 
+mod functions;
 mod history;
 mod metered;
 mod references;
@@ -12,10 +13,11 @@ use std::sync::{Arc, LazyLock};
 use cel::{Context, Env, IdedExpr, Value};
 use interlock_json::{Json, clip};
 
+pub(crate) use self::functions::is_function;
 pub use self::history::HistoryNeed;
 use self::references::DEEPEST;
 pub(crate) use self::references::References;
-pub use self::values::{PastCall, Variables};
+pub use self::values::{CallFields, Computed, PastCall, Variables};
 use crate::cost_limit;
 
 /// The parser and the evaluator both recurse, so the size of an expression is bounded.
@@ -25,7 +27,7 @@ const MAX_STEPS: u32 = 500_000;
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut environment = Env::stdlib();
     // Fails only for a function that is declared twice, which the tests would show.
-    environment.add_extension(cel::extensions::strings).ok();
+    functions::add_to(&mut environment).ok();
     Arc::new(environment)
 });
 
@@ -108,6 +110,45 @@ impl Expression {
             || (self.reads(variable) && is_quoted)
     }
 
+    /// The fields of `variable` that it names.
+    pub fn fields_of<'a>(&'a self, variable: &'a str) -> impl Iterator<Item = &'a str> {
+        let fields = self.references.fields.iter();
+        fields
+            .filter(move |(owner, _)| owner == variable)
+            .map(|(_, field)| field.as_str())
+    }
+
+    /// Whether its value can change while the call stays the same.
+    pub fn reads_world(&self) -> bool {
+        self.reads("facts") || self.reads("now")
+    }
+
+    /// Its text on one line, so that two layouts of one expression are equal.
+    pub fn one_line(&self) -> String {
+        let mut line = String::new();
+        let mut quote = None;
+        let mut is_escaped = false;
+        for character in self.source.trim().chars() {
+            match quote {
+                Some(open) if character == open && !is_escaped => quote = None,
+                None if matches!(character, '\'' | '"') => quote = Some(character),
+                _ => {}
+            }
+            is_escaped = character == '\\' && !is_escaped;
+            if quote.is_some() || !character.is_whitespace() {
+                line.push(character);
+            } else if !line.ends_with(' ') {
+                line.push(' ');
+            }
+        }
+        line
+    }
+
+    /// Evaluates it for other expressions to use, and to JSON for the record.
+    pub fn compute(&self, variables: &Variables) -> Result<(Computed, Json), String> {
+        Computed::with_json(self.evaluate(variables)?)
+    }
+
     /// An error says why there is no answer. Each caller takes its own safe side.
     pub fn holds(&self, variables: &Variables) -> Result<bool, String> {
         match self.evaluate(variables)? {
@@ -138,13 +179,4 @@ impl Expression {
         // It runs on callers' values, at times inside a transaction that other calls share.
         cost_limit::within(MAX_STEPS, run).unwrap_or_else(|| Err(Expression::TOO_COSTLY.into()))
     }
-}
-
-/// Whether the evaluator has a function or method of this name.
-pub(crate) fn is_function(name: &str) -> bool {
-    const KNOWN: &str = "bool bytes charAt contains double duration dyn endsWith format getDate getDayOfMonth \
-        getDayOfWeek getDayOfYear getFullYear getHours getMilliseconds getMinutes getMonth getSeconds indexOf int \
-        join lastIndexOf lowerAscii matches replace reverse size split startsWith string substring timestamp trim \
-        type uint upperAscii";
-    KNOWN.split_ascii_whitespace().any(|known| known == name)
 }

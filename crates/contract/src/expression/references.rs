@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use cel::IdedExpr;
 use cel::common::ast::{Expr, operators};
 
-use super::syntax::{children, filter_condition, string_literal};
+use super::functions::qualified_name;
+use super::syntax::{children, filter_condition, is_variable, string_literal};
 
 /// Deeper expressions are refused, so nothing below this is visited.
 pub(super) const DEEPEST: usize = 100;
@@ -26,6 +27,8 @@ const TYPE_NAMES: [&str; 10] = [
 #[derive(Clone, Debug, Default)]
 pub(crate) struct References {
     pub variables: BTreeSet<String>,
+    /// The variables that are used other than by the name of a field.
+    pub used_whole: BTreeSet<String>,
     /// `(variable, field)`. A field of one of `calls` counts as a field of `calls`.
     pub fields: BTreeSet<(String, String)>,
     /// `(variable, field, text)`, where that field is compared with that text.
@@ -55,8 +58,23 @@ impl References {
                     && locals.iter().all(|(local, _)| local != name) =>
             {
                 self.variables.insert(name.clone());
+                self.used_whole.insert(name.clone());
             }
-            Expr::Select(_) => self.fields.extend(field_of(expression, locals)),
+            Expr::Select(select) => {
+                if let Some((variable, field)) = field_of(expression, locals) {
+                    self.fields.insert((variable.clone(), field));
+                    if is_variable(&select.operand, &variable) {
+                        self.variables.insert(variable);
+                        return;
+                    }
+                }
+            }
+            Expr::Call(call) if qualified_name(call).is_some() => {
+                for argument in &call.args {
+                    self.visit(argument, locals, depth + 1);
+                }
+                return;
+            }
             Expr::Call(call) => {
                 if call
                     .func_name

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cel::Value;
-use cel::common::types::{CelBool, CelList, CelMap, CelMapKey, CelNull, CelString};
+use cel::common::types::{CelBool, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp};
 use cel::common::value::Val;
 use cel::objects::{Key, Opaque};
 use interlock_json::{Json, Number, Object, parse};
@@ -19,19 +19,87 @@ pub struct Variables(Vec<(&'static str, Box<dyn Val>)>);
 #[derive(Clone, Debug)]
 pub struct PastCall(Shared);
 
+/// What an entry of `calls` is made from.
+pub struct CallFields<'a> {
+    /// The tool's name.
+    pub tool: &'a str,
+    /// `read` or `write`.
+    pub effect: &'a str,
+    /// The tool's tags when the call was made.
+    pub tags: &'a [String],
+    /// When it was made, in milliseconds since 1970.
+    pub at: i64,
+    /// With the bound ones.
+    pub args: &'a Object,
+    /// How it stands.
+    pub status: &'a str,
+    /// Null unless it ran.
+    pub result: &'a Json,
+}
+
+/// A value as expressions hold it, which may be a time or a duration.
+#[derive(Clone, Debug)]
+pub struct Computed(Box<dyn Val>);
+
 impl PastCall {
-    /// The entry `{tool, args, status, result}`.
-    pub fn new(tool: &str, args: &Object, status: &str, result: &Json) -> Self {
+    /// The entry with these fields.
+    pub fn new(call: &CallFields) -> Self {
+        let tags = call.tags.iter().map(|tag| string_to_cel(tag));
         PastCall(map_of([
-            ("tool", string_to_cel(tool)),
-            ("args", object_to_cel(args)),
-            ("status", string_to_cel(status)),
-            ("result", to_cel(result)),
+            ("tool", string_to_cel(call.tool)),
+            ("effect", string_to_cel(call.effect)),
+            ("tags", list_of(tags.collect())),
+            ("at", time_to_cel(call.at)),
+            ("args", object_to_cel(call.args)),
+            ("status", string_to_cel(call.status)),
+            ("result", to_cel(call.result)),
         ]))
     }
 }
 
+#[cfg(test)]
+impl PastCall {
+    pub(super) fn of_read(tool: &str, args: &Object, status: &str, result: &Json) -> Self {
+        PastCall::new(&CallFields {
+            tool,
+            effect: "read",
+            tags: &[],
+            at: 0,
+            args,
+            status,
+            result,
+        })
+    }
+}
+
+impl Computed {
+    /// The value of some JSON.
+    pub fn of(value: &Json) -> Self {
+        Computed(to_cel(value))
+    }
+
+    /// A value that JSON cannot hold, such as bytes, is recorded as a note.
+    pub(super) fn with_json(value: Value) -> Result<(Self, Json), String> {
+        let as_json = to_json(&value).unwrap_or_else(|why| format!("({why})").into());
+        let value = value.try_into().map_err(|_| "it gives no value")?;
+        Ok((Computed(value), as_json))
+    }
+}
+
 impl Variables {
+    /// Sets `now`, from milliseconds since 1970.
+    #[must_use]
+    pub fn with_now(self, now: i64) -> Self {
+        self.with_value("now", time_to_cel(now))
+    }
+
+    pub(crate) fn with_members(self, name: &'static str, members: &[(String, Computed)]) -> Self {
+        let members = members
+            .iter()
+            .map(|(name, value)| (&**name, value.0.clone()));
+        self.with_value(name, Box::new(map_of(members)))
+    }
+
     /// Sets a variable, in place of any of that name.
     #[must_use]
     pub fn with(self, name: &'static str, value: &Json) -> Self {
@@ -95,6 +163,11 @@ fn to_cel(value: &Json) -> Box<dyn Val> {
     }
 }
 
+fn time_to_cel(millis: i64) -> Box<dyn Val> {
+    let time = chrono::DateTime::from_timestamp_millis(millis).unwrap_or_default();
+    Box::new(CelTimestamp::from(time.fixed_offset()))
+}
+
 fn string_to_cel(text: &str) -> Box<dyn Val> {
     Box::new(CelString::from(text.to_owned()))
 }
@@ -147,6 +220,7 @@ pub(super) fn to_json(value: &Value) -> Result<Json, String> {
         Value::Float(value) => double_to_json(*value)?,
         Value::String(text) => Json::from(text.as_str()),
         Value::Timestamp(time) => Json::from(time.to_rfc3339()),
+        Value::Duration(length) => Json::from(format!("{}s", length.as_seconds_f64())),
         Value::List(items) => Json::Array(items.iter().map(to_json).collect::<Result<_, _>>()?),
         Value::Map(map) => {
             let member = |(key, value): (&Key, &Value)| match key {
@@ -184,12 +258,8 @@ mod tests {
     fn past_call(entry: &Json) -> PastCall {
         let text = |name| entry.text(name).unwrap();
         let args = entry.get("args").unwrap().as_object().unwrap();
-        PastCall::new(
-            text("tool"),
-            args,
-            text("status"),
-            entry.get("result").unwrap(),
-        )
+        let result = entry.get("result").unwrap();
+        PastCall::of_read(text("tool"), args, text("status"), result)
     }
 
     #[test]
@@ -243,7 +313,7 @@ mod tests {
     #[test]
     fn an_evaluation_copies_no_entry() {
         let args = parse_object(r#"{"n":1}"#, 8).unwrap();
-        let call = PastCall::new("a", &args, "succeeded", &Json::Null);
+        let call = PastCall::of_read("a", &args, "succeeded", &Json::Null);
         let variables = Variables::default().with_calls(vec![call.clone()]);
         let mut context = cel::Context::default();
         context.add_variable_as_val("calls", variables.0[0].1.clone());

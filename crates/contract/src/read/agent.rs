@@ -51,8 +51,9 @@ pub(super) fn read(
     }
 
     let context = ExpressionContext {
-        variables: &["calls", "caller", "message"],
+        variables: &["calls", "caller", "now", "message"],
         input: None,
+        facts: None,
         declared,
     };
     let outcomes = fields

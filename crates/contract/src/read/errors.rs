@@ -6,29 +6,31 @@ use crate::route::Run;
 use crate::source::{Fields, Setting};
 use crate::tool::{DeclaredError, Next};
 
-/// Codes that the gateway gives itself, with a meaning that programs rely on.
+/// Codes that the gateway gives itself, with a meaning that programs rely on. No code may be added:
+/// a released catalog may have declared it.
 const RESERVED: &str = "approval_denied approval_expired approval_required arguments_invalid arguments_malformed \
     arguments_too_large arguments_truncated check_failed idempotency_conflict idempotency_key_required \
     ledger_unavailable not_applied outcome_unknown output_invalid overloaded rolled_back run_budget_spent run_closed \
     run_halted run_required still_running tool_quarantined tool_retired unknown_tool upstream_error upstream_timeout \
     upstream_unreachable";
 
+/// `runs` are the tool's own and its fallbacks.
 pub(super) fn read(
     fields: &Fields,
     context: &ExpressionContext,
-    run: Option<&Run>,
+    runs: &[&Run],
 ) -> Vec<DeclaredError> {
     fields
         .entries("errors")
         .iter()
-        .filter_map(|setting| read_one(setting, context, run))
+        .filter_map(|setting| read_one(setting, context, runs))
         .collect()
 }
 
 fn read_one(
     setting: &Setting,
     context: &ExpressionContext,
-    run: Option<&Run>,
+    runs: &[&Run],
 ) -> Option<DeclaredError> {
     let code = setting.name;
     check_name(setting, "an error");
@@ -52,10 +54,8 @@ fn read_one(
             "Add `http_status`, `exit_code` or `when`.",
         );
     }
-    let (is_http, is_command) = (
-        matches!(run, Some(Run::Http { .. })),
-        matches!(run, Some(Run::Command { .. })),
-    );
+    let is_http = runs.iter().any(|run| matches!(run, Run::Http { .. }));
+    let is_command = runs.iter().any(|run| matches!(run, Run::Command { .. }));
     for (key, fits, what) in [
         ("http_status", is_http, "HTTP status"),
         ("exit_code", is_command, "exit code"),
@@ -63,7 +63,7 @@ fn read_one(
         let Some(given) = fields.get(key) else {
             continue;
         };
-        if run.is_some() && !fits {
+        if !runs.is_empty() && !fits {
             given.name_fault(
                 format!("This tool's reply has no {what}."),
                 "Use `when`, such as response.is_error && response.text.contains('not found').",

@@ -9,16 +9,27 @@ use crate::source::Setting;
 pub(super) struct ExpressionContext<'a> {
     pub variables: &'a [&'a str],
     pub input: Option<&'a Input>,
+    /// The names of the tool's facts. `None` where there is no one tool.
+    pub facts: Option<&'a [&'a str]>,
     pub declared: &'a Declared<'a>,
 }
+
+pub(super) const OF_A_CALL: [&str; 5] = ["args", "caller", "call", "now", "facts"];
+pub(super) const OF_A_JUDGEMENT: [&str; 6] = ["args", "caller", "call", "now", "facts", "calls"];
+pub(super) const OF_A_REPLY: [&str; 7] = [
+    "args", "caller", "call", "now", "facts", "response", "result",
+];
 
 const FIELDS: [(&str, &[&str]); 4] = [
     ("caller", &["tenant", "agent", "subject", "claims"]),
     ("call", &["id", "tool"]),
-    ("calls", &["tool", "args", "status", "result"]),
+    (
+        "calls",
+        &["tool", "effect", "tags", "at", "args", "status", "result"],
+    ),
     (
         "response",
-        &["status", "exit_code", "body", "text", "is_error"],
+        &["status", "exit_code", "headers", "body", "text", "is_error"],
     ),
 ];
 
@@ -30,6 +41,40 @@ const STATUSES: [&str; 6] = [
     "unknown",
     "rolled_back",
 ];
+
+impl ExpressionContext<'_> {
+    /// Notes a fault unless `name`, written at `setting`, can be a fact.
+    pub fn check_fact(&self, setting: &Setting, name: &str) -> bool {
+        let Some(known) = self.facts.filter(|known| !known.contains(&name)) else {
+            return true;
+        };
+        setting.unknown_name("a fact of this tool", name, known.iter().copied());
+        false
+    }
+}
+
+/// A map of expressions. `None` if one has a fault.
+pub(super) fn read_named(
+    entries: &[Setting],
+    context: &ExpressionContext,
+) -> Option<Vec<(String, Expression)>> {
+    let named = |entry: &Setting| Some((entry.name.to_owned(), read(entry, context)?));
+    let all: Vec<_> = entries.iter().map(named).collect();
+    all.into_iter().collect()
+}
+
+/// `late` are the arguments that are bound only once the facts are read.
+pub(super) fn forbid_late_arguments(setting: &Setting, expression: &Expression, late: &[String]) {
+    for name in late
+        .iter()
+        .filter(|name| expression.reads_field("args", name))
+    {
+        setting.fault(
+            format!("`args.{name}` is bound from a fact or the clock, and has no value yet here."),
+            "Use an argument that the caller gives.",
+        );
+    }
+}
 
 pub(super) fn read(setting: &Setting, context: &ExpressionContext) -> Option<Expression> {
     let expression = Expression::compile(setting.text()?).map_err(|reason| {
@@ -59,7 +104,7 @@ pub(super) fn read(setting: &Setting, context: &ExpressionContext) -> Option<Exp
     {
         setting.fault(
             format!("`{function}` is not a function."),
-            "Use one of CEL's standard functions or its string extensions.",
+            "Use one of CEL's standard functions or its string extensions, or cel.bind, sum, min, max or base64.encode.",
         );
     }
     for (variable, field) in &references.fields {
@@ -74,6 +119,8 @@ pub(super) fn read(setting: &Setting, context: &ExpressionContext) -> Option<Exp
             );
         } else if let Some(input) = context.input.filter(|_| variable == "args") {
             input.check_argument(setting, field);
+        } else if variable == "facts" {
+            context.check_fact(setting, field);
         }
     }
     for (variable, field, text) in &references.compared {
@@ -83,6 +130,9 @@ pub(super) fn read(setting: &Setting, context: &ExpressionContext) -> Option<Exp
             }
             ("calls", "status") if !STATUSES.contains(&text.as_str()) => {
                 setting.unknown_name("a status that one of `calls` can have", text, STATUSES)
+            }
+            ("calls", "effect") if text != "read" && text != "write" => {
+                setting.unknown_name("an effect", text, ["read", "write"]);
             }
             _ => {}
         }

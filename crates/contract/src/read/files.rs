@@ -7,13 +7,16 @@ use indexmap::IndexMap;
 
 use crate::source::{self, Fields, Node, Report, Setting};
 
-const TOP_LEVEL: [&str; 12] = [
+const TOP_LEVEL: [&str; 15] = [
     "version",
     "include",
     "store",
     "retention",
     "limits",
     "plugins",
+    "defaults",
+    "budgets",
+    "policies",
     "tools",
     "agents",
     "models",
@@ -47,7 +50,9 @@ pub(super) fn part<'a>(root: &'a Node, report: &'a Report) -> Option<Fields<'a>>
         tool: None,
         report,
     };
-    let fields = file.fields(&["version", "plugins", "tools", "agents"])?;
+    let fields = file.fields(&[
+        "version", "plugins", "defaults", "budgets", "policies", "tools", "agents",
+    ])?;
     check_version(fields.get("version"));
     Some(fields)
 }

@@ -1,19 +1,15 @@
-//! A tool's `on_unknown` and `rollback`, which can call other tools.
+//! A tool's `on_unknown`, `follow`, `rollback` and `releases`, which name other tools.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
-
-use super::expression::{self, ExpressionContext};
-use super::names::Declared;
-use crate::fault::Fault;
-use crate::policy::{FollowUp, OnUnknown, Reconcile};
+use super::expression::{self, ExpressionContext, OF_A_CALL};
+use crate::failure::{Follow, FollowUp, OnUnknown, Reconcile};
 use crate::source::{Fields, Setting};
-use crate::tool::{Effect, Idempotency, Tool};
+use crate::tool::Idempotency;
 
-const BEFORE_A_REPLY: [&str; 3] = ["args", "caller", "call"];
 const DEFAULT_AFTER: Duration = Duration::from_secs(1);
+const DEFAULT_EVERY: Duration = Duration::from_secs(2);
+const DEFAULT_WITHIN: Duration = Duration::from_secs(3600);
 
 /// `context` has a reply's variables too.
 pub(super) fn on_unknown(
@@ -47,7 +43,7 @@ fn reconcile(setting: Setting, context: &ExpressionContext) -> Option<Reconcile>
     let read = follow_up(
         &fields,
         &ExpressionContext {
-            variables: &BEFORE_A_REPLY,
+            variables: &OF_A_CALL,
             ..*context
         },
     );
@@ -83,10 +79,65 @@ pub(super) fn rollback(setting: Setting, context: &ExpressionContext) -> Option<
     follow_up(&setting.fields(&["tool", "arguments"])?, context)
 }
 
-fn follow_up(fields: &Fields, context: &ExpressionContext) -> Option<FollowUp> {
-    let argument =
-        |entry: &Setting| Some((entry.name.to_owned(), expression::read(entry, context)?));
-    let arguments: Vec<_> = fields.entries("arguments").iter().map(argument).collect();
+/// `context` has a reply's variables too.
+pub(super) fn follow(setting: Setting, context: &ExpressionContext) -> Option<Follow> {
+    let fields = setting.fields(&[
+        "when",
+        "tool",
+        "arguments",
+        "done",
+        "failed",
+        "result",
+        "every",
+        "within",
+    ])?;
+    let required = |key, cure| expression::read(&fields.required(key, cure)?, context);
+    let optional = |key| expression::read(&fields.get(key)?, context);
+    let duration = |key| fields.get(key)?.positive_duration();
+    let when = required(
+        "when",
+        "Say which replies only mean \"accepted\", such as response.status == 202.",
+    );
+    let done = required(
+        "done",
+        "Add the condition on the read's `result` that shows that it is done.",
+    );
+    let read = follow_up(&fields, context);
+    let every = duration("every").unwrap_or(DEFAULT_EVERY);
+    let within = duration("within").unwrap_or(DEFAULT_WITHIN);
+    if within <= every {
+        setting.name_fault(
+            "The call would be given up before it is first looked at.",
+            "Make `within` longer than `every`.",
+        );
+    }
+    Some(Follow {
+        failed: optional("failed"),
+        result: optional("result"),
+        when: when?,
+        read: read?,
+        done: done?,
+        every,
+        within,
+    })
+}
+
+pub(super) fn release(setting: &Setting, context: &ExpressionContext) -> Option<FollowUp> {
+    let fields = setting.fields(&["tool", "identity"])?;
+    fields.required(
+        "identity",
+        "Give each argument of that tool's identity a value.",
+    );
+    with_tool(&fields, "identity", context)
+}
+
+/// The `tool` and the `arguments` of `fields`.
+pub(super) fn follow_up(fields: &Fields, context: &ExpressionContext) -> Option<FollowUp> {
+    with_tool(fields, "arguments", context)
+}
+
+fn with_tool(fields: &Fields, key: &str, context: &ExpressionContext) -> Option<FollowUp> {
+    let arguments = expression::read_named(&fields.entries(key), context);
     let named = fields.required("tool", "Name the tool to call.")?;
     let tool = named.text()?;
     if !context.declared.tools.contains_key(tool) {
@@ -94,85 +145,6 @@ fn follow_up(fields: &Fields, context: &ExpressionContext) -> Option<FollowUp> {
     }
     Some(FollowUp {
         tool: tool.into(),
-        arguments: arguments.into_iter().collect::<Option<_>>()?,
+        arguments: arguments?,
     })
-}
-
-/// Holds each follow-up against the tool that it calls, once all are read.
-pub(super) fn check_targets(declared: &Declared, tools: &IndexMap<String, Arc<Tool>>) {
-    for tool in tools.values() {
-        let Some(setting) = declared.tools.get(tool.name.as_str()) else {
-            continue;
-        };
-        let reconcile = tool
-            .reconcile()
-            .map(|reconcile| (&reconcile.read, "/on_unknown/reconcile/tool", Effect::Read));
-        for (follow_up, pointer, effect) in reconcile.into_iter().chain(
-            tool.rollback
-                .as_ref()
-                .map(|undo| (undo, "/rollback/tool", Effect::Write)),
-        ) {
-            for (message, cure) in tools
-                .get(&follow_up.tool)
-                .map(|target| misfits(follow_up, target, effect))
-                .unwrap_or_default()
-            {
-                Setting {
-                    tool: Some(&tool.name),
-                    ..*setting
-                }
-                .report(Fault::new(
-                    &setting.node.nearest_to(pointer).at,
-                    message,
-                    cure,
-                ));
-            }
-        }
-    }
-}
-
-fn misfits(follow_up: &FollowUp, target: &Tool, effect: Effect) -> Vec<(String, &'static str)> {
-    let name = &target.name;
-    if target.effect != effect {
-        return vec![(
-            format!("`{name}` is not a {}.", effect.name()),
-            "Reconcile with a read, and roll back with a write.",
-        )];
-    }
-    let given = |argument: &str| {
-        follow_up
-            .arguments
-            .iter()
-            .any(|(given, _)| given == argument)
-    };
-    let unknown = follow_up
-        .arguments
-        .iter()
-        .filter(|(argument, _)| !target.input.may_have(argument) || target.sets_itself(argument));
-    let missing = target.input.properties().filter(|argument| {
-        target.input.requires(argument)
-            && !given(argument)
-            && target.idempotency.key.as_deref() != Some(argument)
-    });
-    let waits = effect == Effect::Read && (target.approval.is_some() || target.needs_run());
-    unknown
-        .map(|(argument, _)| {
-            (
-                format!("`{argument}` is not an argument of `{name}`."),
-                "Correct it under `arguments`.",
-            )
-        })
-        .chain(missing.map(|argument| {
-            (
-                format!("`{name}` requires `{argument}`."),
-                "Add it under `arguments`.",
-            )
-        }))
-        .chain(waits.then(|| {
-            (
-                format!("`{name}` needs an approval or a run, and a reconciling read has neither."),
-                "Give the read a contract of its own.",
-            )
-        }))
-        .collect()
 }

@@ -21,16 +21,21 @@ impl Input {
         self.bound_names.iter().any(|bound| bound == name)
     }
 
+    pub fn may_have(&self, name: &str) -> bool {
+        self.is_bound(name)
+            || self
+                .shown
+                .as_ref()
+                .is_none_or(|schema| schema.may_have(name))
+    }
+
     /// Notes a fault unless `name`, written at `setting`, can be an argument.
     pub fn check_argument(&self, setting: &Setting, name: &str) -> bool {
-        let Some(schema) = self
-            .shown
-            .as_ref()
-            .filter(|schema| !schema.may_have(name) && !self.is_bound(name))
-        else {
+        if self.may_have(name) {
             return true;
-        };
-        setting.unknown_name("an argument of this tool", name, schema.properties());
+        }
+        let known = self.shown.iter().flat_map(|schema| schema.properties());
+        setting.unknown_name("an argument of this tool", name, known);
         false
     }
 

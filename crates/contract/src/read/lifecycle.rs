@@ -16,6 +16,8 @@ use crate::tool::{Deprecation, Tool};
 pub const LINT_WARNINGS: &[&str] = &[
     "upstream_change",
     "contract_change",
+    "unused_rule",
+    "one_way_release",
     "verb_resource",
     "catch_all",
     "too_many_tools",

@@ -3,18 +3,25 @@
 mod access;
 mod agent;
 mod declaration;
+mod defaults;
 mod description;
 mod errors;
 mod expression;
+mod facts;
 mod files;
 mod follow_up;
 mod idempotency;
 mod input;
 mod lifecycle;
+mod link;
 mod names;
-mod operation;
+mod output;
 mod plugin;
+mod policy;
+mod retry;
+mod rules;
 mod run;
+mod targets;
 mod tool;
 
 use std::path::Path;
@@ -32,6 +39,7 @@ use crate::catalog::{Catalog, Limits};
 use crate::fault::Faults;
 use crate::source::{self, Fields, Node, Report, Setting};
 use crate::template::Template;
+use crate::tool::Tool;
 
 const DEFAULT_STORE: &str = ".interlock/ledger.db";
 const DEFAULT_RETENTION: Duration = Duration::from_secs(30 * 86_400);
@@ -92,27 +100,28 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         .into_iter()
         .map(|(name, setting)| (name, plugin::read(setting)))
         .collect();
+    let budgets = section("budgets")
+        .into_iter()
+        .map(|(name, setting)| (name, rules::budget(setting).map(Arc::new)))
+        .collect();
     let declared = Declared {
         plugins,
+        budgets,
         tools: section("tools"),
     };
-
-    let read_tool = |setting: &Setting| {
-        tool::read(
-            Setting {
-                tool: Some(setting.name),
-                ..*setting
-            },
-            &declared,
-        )
-    };
-    let tools: IndexMap<_, _> = declared
-        .tools
-        .values()
-        .filter_map(read_tool)
-        .map(|tool| (tool.name.clone(), Arc::new(tool)))
-        .collect();
-    follow_up::check_targets(&declared, &tools);
+    let declared_agents = section("agents");
+    let mut tools = read_tools(top, parts, &declared);
+    let mut agent_names: Vec<_> = declared_agents.keys().copied().collect();
+    if agent_names.is_empty() {
+        agent_names.push("default");
+    }
+    let mut policies = IndexMap::new();
+    for (name, setting) in section("policies") {
+        let policy = policy::read(setting, &declared, &agent_names, &mut tools);
+        policies.extend(policy.map(|policy| (name.to_owned(), policy)));
+    }
+    targets::check(&declared, &tools);
+    let tools = link::finish(tools, &policies);
     let aliases = lifecycle::all_aliases(&declared, &tools);
     let read_agent = |setting: &Setting| {
         Some((
@@ -120,7 +129,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
             agent::read(*setting, &declared, &tools)?,
         ))
     };
-    let mut agents: IndexMap<_, _> = section("agents").values().filter_map(read_agent).collect();
+    let mut agents: IndexMap<_, _> = declared_agents.values().filter_map(read_agent).collect();
     if agents.is_empty() {
         agents.extend([Agent::default_over(&tools)]);
     }
@@ -149,9 +158,38 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
             .iter()
             .filter_map(plugin::model)
             .collect(),
+        budgets: declared
+            .budgets
+            .into_values()
+            .flatten()
+            .map(|budget| (budget.name.clone(), budget))
+            .collect(),
+        policies,
         tools,
         agents,
     }
+}
+
+fn read_tools<'a>(
+    top: &Fields<'a>,
+    parts: &[Fields<'a>],
+    declared: &Declared<'a>,
+) -> IndexMap<String, Tool> {
+    let files = std::iter::once(top).chain(parts);
+    let defaults: Vec<_> = files
+        .map(|file| defaults::read(file, &tool::KEYS))
+        .collect();
+    let mut tools = IndexMap::new();
+    for setting in declared.tools.values() {
+        let setting = Setting {
+            tool: Some(setting.name),
+            ..*setting
+        };
+        if let Some(tool) = tool::read(setting, declared, &defaults) {
+            tools.insert(tool.name.clone(), tool);
+        }
+    }
+    tools
 }
 
 fn store(top: &Fields) -> Template {

@@ -1,13 +1,17 @@
 //! The names that a catalog declares.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
 use crate::plugin::Plugin;
+use crate::rules::Budget;
 use crate::source::Setting;
 
-/// The names that a tool or an agent can point at. A faulty plugin is `None`, and still a name.
+/// The names that a tool or an agent can point at. A faulty plugin or budget is `None`, and still a name.
 pub(super) struct Declared<'a> {
     pub plugins: IndexMap<&'a str, Option<Plugin>>,
+    pub budgets: IndexMap<&'a str, Option<Arc<Budget>>>,
     pub tools: IndexMap<&'a str, Setting<'a>>,
 }
 

@@ -2,38 +2,47 @@
 
 use std::time::Duration;
 
-use interlock_json::WriteJson;
+use interlock_json::{Object, RawJson, WriteJson};
 
-use super::expression::{self, ExpressionContext};
-use super::input::Input;
+use super::defaults::{self, Defaults};
+use super::expression::{self, ExpressionContext, OF_A_CALL, OF_A_JUDGEMENT, OF_A_REPLY};
 use super::names::{Declared, check_name};
-use super::{description, errors, follow_up, idempotency, input, lifecycle, operation, run};
+use super::{
+    description, errors, facts, follow_up, idempotency, input, lifecycle, output, retry, rules, run,
+};
 use crate::built_in::BuiltIn;
-use crate::digest::Digest;
 use crate::expression::Expression;
+use crate::failure::{OnUnknown, Retry};
 use crate::pattern::Pattern;
-use crate::policy::{OnUnknown, Retry};
 use crate::source::{Fields, Setting};
-use crate::tool::{Effect, Identity, OutputCap, Role, Tool};
+use crate::tool::{Effect, Idempotency, Identity, Role, Tool};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-const DEFAULT_OUTPUT_BYTES: usize = 32 << 10;
-const KEYS: [&str; 25] = [
+pub(super) const KEYS: [&str; 34] = [
     "version",
     "title",
     "effect",
     "role",
+    "tags",
     "safe_in",
+    "available_when",
     "description",
     "input",
     "coerce",
+    "one_at_a_time",
+    "facts",
     "bind",
     "checks",
     "approval",
+    "spends",
     "idempotency",
+    "releases",
     "errors",
+    "already_done",
     "retry",
+    "fallback",
+    "follow",
     "timeout",
     "rate_limit",
     "on_unknown",
@@ -79,7 +88,143 @@ const SEVEN_ANSWERS: [(&str, &str); 7] = [
     ),
 ];
 
-pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
+/// The tool has no policies and no digest yet.
+pub(super) fn read<'a>(
+    setting: Setting<'a>,
+    declared: &Declared,
+    defaults: &[Defaults<'a>],
+) -> Option<Tool> {
+    let (fields, effect) = fields_and_effect(setting, defaults)?;
+    let bindings = fields.entries("bind");
+    let input = input::read(&fields, &bindings);
+    let fact_entries = fields.entries("facts");
+    let fact_names: Vec<_> = fact_entries.iter().map(|fact| fact.name).collect();
+    let seeing = |variables| ExpressionContext {
+        variables,
+        input: Some(&input),
+        facts: Some(&fact_names),
+        declared,
+    };
+    let of_writes = |key| only_for_writes(&fields, key, effect);
+
+    let bind = expression::read_named(&bindings, &seeing(&OF_A_CALL)).unwrap_or_default();
+    let late_binds = bind.iter().filter(|(_, value)| value.reads_world());
+    let late: Vec<_> = late_binds.map(|(name, _)| name.clone()).collect();
+    let facts = facts::read(&fact_entries, &seeing(&OF_A_CALL), &late);
+    let one_at_a_time = of_writes("one_at_a_time").and_then(|setting| {
+        let resource = expression::read(&setting, &seeing(&["args", "caller"]))?;
+        expression::forbid_late_arguments(&setting, &resource, &late);
+        Some(resource)
+    });
+    let rules = rules::read(&fields, &seeing(&OF_A_JUDGEMENT));
+
+    let mut idempotency = fields
+        .get("idempotency")
+        .and_then(|setting| idempotency::read(setting, effect, &input))
+        .unwrap_or_default();
+    let read_run = |setting: Setting| run::read(setting, &fields, declared, &input, &idempotency);
+    let run = fields.get("run").and_then(read_run);
+    let fallbacks = retry::fallbacks(&fields, effect, read_run);
+    ignore_varying_binds(&fields, &bind, &mut idempotency);
+    let releases = of_writes("releases").map(|setting| setting.items());
+    let releases = releases
+        .iter()
+        .flatten()
+        .filter_map(|item| follow_up::release(item, &seeing(&OF_A_CALL)))
+        .collect();
+
+    let with_reply = seeing(&OF_A_REPLY);
+    let other_runs = fallbacks.iter().map(|fallback| &fallback.run);
+    let runs: Vec<_> = run.iter().chain(other_runs).collect();
+    let errors = errors::read(&fields, &with_reply, &runs);
+    let already_done =
+        of_writes("already_done").and_then(|when| expression::read(&when, &with_reply));
+    let follow = fields
+        .get("follow")
+        .and_then(|setting| follow_up::follow(setting, &with_reply));
+    let on_unknown = of_writes("on_unknown")
+        .and_then(|setting| follow_up::on_unknown(setting, &with_reply, &idempotency));
+    let rollback =
+        of_writes("rollback").and_then(|setting| follow_up::rollback(setting, &with_reply));
+
+    let description = fields
+        .required("description", "Add what the model should read about it.")
+        .and_then(description::read);
+    let role = fields
+        .get("role")
+        .and_then(|role| role.choice(&Role::NAMES));
+    let safe_in = safe_in(&fields);
+    let output = output::read(&fields);
+    let source = fields.given().iter();
+    let source: Object = source
+        .map(|setting| (setting.name.to_owned(), setting.node.to_json()))
+        .collect();
+    // Each field that can fail stands last, so that the faults of all others are found.
+    Some(Tool {
+        name: setting.name.into(),
+        title: fields.get("title").and_then(|title| title.prose()),
+        version: fields.get("version").and_then(|version| version.prose()),
+        aliases: lifecycle::aliases(&fields),
+        deprecated: fields
+            .get("deprecated")
+            .and_then(|setting| lifecycle::deprecation(setting, declared)),
+        allow: lifecycle::allow(&fields),
+        tags: fields
+            .items("tags")
+            .iter()
+            .filter_map(Setting::prose)
+            .collect(),
+        sensitive: fields
+            .items("sensitive")
+            .iter()
+            .filter_map(|item| input.argument(item))
+            .collect(),
+        input_with_bound: input.with_bound,
+        coerce: input.coerce,
+        one_at_a_time,
+        facts,
+        bind,
+        rules,
+        policies: Vec::new(),
+        idempotency,
+        releases,
+        retry: fields
+            .get("retry")
+            .and_then(|setting| retry::retry(setting, &fields))
+            .unwrap_or(Retry::NONE),
+        fallbacks,
+        follow,
+        already_done,
+        rollback,
+        errors,
+        timeout: fields
+            .get("timeout")
+            .and_then(|setting| setting.positive_duration())
+            .unwrap_or(DEFAULT_TIMEOUT),
+        on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
+        output_schema: output.schema,
+        output_cap: output.cap,
+        omit: output.omit,
+        hides_undeclared_errors: output.hides_undeclared_errors,
+        header_readers: Vec::new(),
+        meta: fields.get("meta").and_then(meta),
+        run,
+        digest: String::new(),
+        source: source.to_raw(),
+        at: Some(setting.name_at.clone()),
+        effect: effect?,
+        role: role.unwrap_or(effect?.default_role()),
+        safe_in: safe_in?,
+        description: description?,
+        input: input.shown?,
+    })
+}
+
+/// The tool's own fields, and then its defaults.
+fn fields_and_effect<'a>(
+    setting: Setting<'a>,
+    defaults: &[Defaults<'a>],
+) -> Option<(Fields<'a>, Option<Effect>)> {
     let name = setting.name;
     check_name(&setting, "a tool");
     if BuiltIn::ALL.iter().any(|tool| tool.name() == name) {
@@ -88,188 +233,48 @@ pub(super) fn read(setting: Setting, declared: &Declared) -> Option<Tool> {
             "Choose another; `run` can still name the upstream's own.",
         );
     }
-    let fields = setting.fields(&KEYS)?;
-    let effect = fields.required(
-        "effect",
-        "Add `effect: read`, or `effect: write` if a call can change anything.",
-    );
-    let effect = effect
-        .and_then(|effect| effect.choice(&[("read", Effect::Read), ("write", Effect::Write)]));
+    let mut fields = setting.fields(&KEYS)?;
+    let cure = "Add `effect: read`, or `effect: write` if a call can change anything.";
+    let effect = fields.required("effect", cure);
+    let effect = effect.and_then(|effect| effect.choice(&Effect::NAMES));
+    if let Some(effect) = effect {
+        defaults::fill(&mut fields, effect, defaults);
+    }
     if effect == Some(Effect::Write) {
         for (key, cure) in SEVEN_ANSWERS {
-            fields.required_as(
-                key,
-                &format!("The write `{name}` does not answer `{key}`."),
-                cure,
-            );
+            let message = format!("The write `{name}` does not answer `{key}`.");
+            fields.required_as(key, &message, cure);
         }
     }
-
-    let bindings = fields.entries("bind");
-    let input = input::read(&fields, &bindings);
-    let bind = bind(&bindings, &input, declared);
-    let description = fields
-        .required("description", "Add what the model should read about it.")
-        .and_then(description::read);
-    let mut idempotency = fields
-        .get("idempotency")
-        .and_then(|setting| idempotency::read(setting, effect, &input))
-        .unwrap_or_default();
-    let run = fields
-        .get("run")
-        .and_then(|setting| run::read(setting, &fields, declared, &input, &idempotency));
-    // A value made from the call's id or its key differs in a repeat, and so says nothing of sameness.
-    let varies = |value: &Expression| {
-        value.reads_field("call", "id")
-            || idempotency
-                .key
-                .as_ref()
-                .is_some_and(|key| value.reads_field("args", key))
-    };
-    let varying: Vec<_> = bind
-        .iter()
-        .filter(|(_, value)| varies(value))
-        .map(|(name, _)| name.clone())
-        .collect();
-    if let (Some(Identity::Of(names)), Some(setting)) =
-        (&idempotency.identity, fields.get("idempotency"))
-        && let Some(name) = varying.iter().find(|name| names.contains(name))
-    {
-        setting.name_fault(
-            format!("`{name}` cannot be in `identity`: it differs in every retry."),
-            "Take it out.",
-        );
-    }
-    idempotency.ignore.extend(varying);
-
-    let at_admission = ExpressionContext {
-        variables: &["args", "caller", "call", "calls"],
-        input: Some(&input),
-        declared,
-    };
-    let checks = fields
-        .items("checks")
-        .iter()
-        .filter_map(|check| operation::check(check, &at_admission))
-        .collect();
-    let approval = fields
-        .get("approval")
-        .and_then(|setting| operation::approval(setting, &at_admission));
-    let retry = fields
-        .get("retry")
-        .and_then(|setting| operation::retry(setting, &fields))
-        .unwrap_or(Retry::NONE);
-    let rate_limits = fields
-        .get("rate_limit")
-        .map(operation::rate_limits)
-        .unwrap_or_default();
-
-    let with_reply = ExpressionContext {
-        variables: &["args", "caller", "call", "response", "result"],
-        ..at_admission
-    };
-    let errors = errors::read(&fields, &with_reply, run.as_ref());
-    let on_unknown = only_for_writes(&fields, "on_unknown", effect)
-        .and_then(|setting| follow_up::on_unknown(setting, &with_reply, &idempotency));
-    let rollback = only_for_writes(&fields, "rollback", effect)
-        .and_then(|setting| follow_up::rollback(setting, &with_reply));
-
-    let role = fields.get("role").and_then(|role| {
-        role.choice(&[
-            ("data", Role::Data),
-            ("action", Role::Action),
-            ("orchestration", Role::Orchestration),
-        ])
-    });
-    let safe_in = safe_in(&fields);
-    let timeout = fields
-        .get("timeout")
-        .and_then(|setting| setting.positive_duration())
-        .unwrap_or(DEFAULT_TIMEOUT);
-    let output = fields
-        .get("output")
-        .and_then(|output| output.fields(&["max_bytes", "keep", "schema", "undeclared_errors"]));
-    let hides_undeclared_errors = output
-        .as_ref()
-        .and_then(|output| output.get("undeclared_errors"))
-        .and_then(|setting| setting.choice(&[("show", false), ("hide", true)]))
-        .unwrap_or(false);
-    let meta = fields.get("meta").and_then(|setting| {
-        if !setting.is_map() {
-            return setting.expected("a map, as the tool's `_meta` is in MCP");
-        }
-        Some(setting.node.to_json().to_raw())
-    });
-    let output_schema = output
-        .as_ref()
-        .and_then(|output| output.get("schema"))
-        .and_then(|schema| input::compile(&schema, schema.node.to_json()));
-    let output_cap = output_cap(output.as_ref());
-    let [title, version] =
-        ["title", "version"].map(|key| fields.get(key).and_then(|setting| setting.prose()));
-
-    let sensitive = fields
-        .items("sensitive")
-        .iter()
-        .filter_map(|item| input.argument(item))
-        .collect();
-    let (aliases, allow) = (lifecycle::aliases(&fields), lifecycle::allow(&fields));
-    let deprecated = fields
-        .get("deprecated")
-        .and_then(|setting| lifecycle::deprecation(setting, declared));
-    let source = setting.node.to_json();
-    let Input {
-        shown,
-        with_bound,
-        coerce,
-        ..
-    } = input;
-    Some(Tool {
-        name: name.into(),
-        title,
-        version,
-        aliases,
-        deprecated,
-        allow,
-        sensitive,
-        effect: effect?,
-        role: role.unwrap_or(effect?.default_role()),
-        safe_in: safe_in?,
-        description: description?,
-        input: shown?,
-        input_with_bound: with_bound,
-        coerce,
-        bind,
-        checks,
-        approval,
-        idempotency,
-        retry,
-        rate_limits,
-        rollback,
-        errors,
-        timeout,
-        on_unknown: on_unknown.unwrap_or(OnUnknown::Hold),
-        output_schema,
-        output_cap,
-        hides_undeclared_errors,
-        meta,
-        run,
-        digest: Digest::of(&[name, &source.canonical()]).to_string(),
-        source: source.to_raw(),
-        at: Some(setting.name_at.clone()),
-    })
+    Some((fields, effect))
 }
 
-fn bind(bindings: &[Setting], input: &Input, declared: &Declared) -> Vec<(String, Expression)> {
-    let context = ExpressionContext {
-        variables: &["args", "caller", "call"],
-        input: Some(input),
-        declared,
-    };
-    bindings
-        .iter()
-        .filter_map(|binding| Some((binding.name.into(), expression::read(binding, &context)?)))
-        .collect()
+/// A value made from the call's id, its key, a fact or the clock may differ in a repeat, and so
+/// says nothing of sameness.
+fn ignore_varying_binds(fields: &Fields, bind: &[(String, Expression)], rules: &mut Idempotency) {
+    for (name, value) in bind {
+        let reads_key = rules.key.iter().any(|key| value.reads_field("args", key));
+        if !(reads_key || value.reads_field("call", "id") || value.reads_world()) {
+            continue;
+        }
+        if let (Some(Identity::Of(names)), Some(setting)) =
+            (&rules.identity, fields.get("idempotency"))
+            && names.contains(name)
+        {
+            setting.name_fault(
+                format!("`{name}` cannot be in `identity`: it differs in every retry."),
+                "Take it out.",
+            );
+        }
+        rules.ignore.push(name.clone());
+    }
+}
+
+fn meta(setting: Setting) -> Option<RawJson> {
+    if !setting.is_map() {
+        return setting.expected("a map, as the tool's `_meta` is in MCP");
+    }
+    Some(setting.node.to_json().to_raw())
 }
 
 fn only_for_writes<'a>(
@@ -298,23 +303,4 @@ fn safe_in(fields: &Fields) -> Option<Vec<Pattern>> {
         .map(|item| item.choice(&Pattern::NAMES))
         .collect();
     patterns.into_iter().collect()
-}
-
-fn output_cap(output: Option<&Fields>) -> Option<OutputCap> {
-    let (cap, keep) = (
-        output.and_then(|output| output.get("max_bytes")),
-        output.and_then(|output| output.get("keep")),
-    );
-    if cap.is_some_and(|cap| cap.is("none")) {
-        keep.inspect(|keep| keep.name_fault("`keep` has no effect without a cap.", "Remove it."));
-        return None;
-    }
-    Some(OutputCap {
-        max_bytes: cap
-            .and_then(|cap| cap.number(1..=128 << 20))
-            .unwrap_or(DEFAULT_OUTPUT_BYTES),
-        keeps_tail: keep
-            .and_then(|keep| keep.choice(&[("head", false), ("tail", true)]))
-            .unwrap_or(false),
-    })
 }

@@ -88,6 +88,12 @@ impl<'a> Setting<'a> {
         self.fault(format!("`{name}` is not {what}."), suggest(name, known));
     }
 
+    /// Notes that the key is none of `known`.
+    pub fn unknown_key<'k>(&self, what: &str, known: impl IntoIterator<Item = &'k str>) {
+        let name = self.name;
+        self.name_fault(format!("`{name}` is not {what}."), suggest(name, known));
+    }
+
     /// Whether the value is this very word. Notes no fault.
     pub fn is(&self, word: &str) -> bool {
         self.node.text() == Some(word)
@@ -252,6 +258,24 @@ impl<'a> Fields<'a> {
             .iter()
             .find(|setting| setting.name == key)
             .copied()
+    }
+
+    /// The settings that are given, in their order.
+    pub fn given(&self) -> &[Setting<'a>] {
+        &self.given
+    }
+
+    /// Takes the setting under `key` out.
+    pub fn take(&mut self, key: &str) -> Option<Setting<'a>> {
+        let place = self.given.iter().position(|setting| setting.name == key)?;
+        Some(self.given.remove(place))
+    }
+
+    /// Adds a setting from elsewhere, unless there is one under its key.
+    pub fn add_unless_given(&mut self, setting: Setting<'a>) {
+        if self.get(setting.name).is_none() {
+            self.given.push(setting);
+        }
     }
 
     /// As [`Fields::get`], but a missing key is a fault, unless it was already reported as misspelt.

@@ -234,7 +234,7 @@ fn operational_fields_that_contradict_the_catalog() {
             "rate_limit: none",
             "rate_limit: [{ calls: 1, per: 1m, scope: user }]",
             22,
-            "tenant, agent, run, global",
+            "tenant, agent, subject, run, global",
         ),
         (
             "version: 1",

@@ -39,7 +39,7 @@ fn each_change_has_its_kind_and_says_whether_it_breaks() {
             "idempotency_changed!",
         ),
         ("[loop]", "[loop, chain]", "patterns_changed"),
-        ("[loop]", "[chain]", "patterns_changed!"),
+        ("[loop]", "[chain]", "patterns_changed! agent_lost_tool"),
         ("  find:", "  seek:\n    aliases: [find]", "renamed"),
         ("  find:", "  seek:", "tool_removed! tool_added"),
     ] {

@@ -17,6 +17,7 @@ mod history;
 mod numbers;
 mod outside_data;
 mod search;
+mod world;
 
 use std::sync::Arc;
 

@@ -10,7 +10,7 @@ use crate::engine::{Engine, Pool};
 use crate::ledger::patiently;
 
 /// With a lease of six seconds, a crashed call is noticed within seven.
-const SWEEP_EVERY: Duration = Duration::from_millis(500);
+pub(super) const SWEEP_EVERY: Duration = Duration::from_millis(500);
 /// Keeps a backlog from having the store asked without pause.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 /// A sweep asks for twice as many calls as the last one found. Those that this process cannot take
@@ -50,7 +50,7 @@ impl Engine {
     async fn sweep_once(&self, limit: usize) -> Result<usize, StoreError> {
         let mut kinds = vec![DueKind::Timeout];
         if self.has_capacity(Pool::Recovery) {
-            kinds.extend([Work::Send, Work::Recover].map(DueKind::Work));
+            kinds.extend([Work::Send, Work::Recover, Work::Follow].map(DueKind::Work));
         }
         if self.has_capacity(Pool::Notices) && self.generation().notifier.is_some() {
             kinds.push(DueKind::Work(Work::Notify));
@@ -80,9 +80,9 @@ impl Engine {
         let tool = generation.any_tool(&due.tool);
         let pool = match work {
             Work::Notify => Pool::Notices,
-            Work::Send | Work::Recover if tool.is_some() => Pool::Recovery,
+            Work::Send | Work::Recover | Work::Follow if tool.is_some() => Pool::Recovery,
             Work::Recover if self.ledger.now() >= due.since + ORPHAN_WAIT_MS => Pool::Recovery,
-            Work::Send | Work::Recover => return,
+            Work::Send | Work::Recover | Work::Follow => return,
         };
         let claim = Claim {
             tenant: &due.tenant,
@@ -97,7 +97,7 @@ impl Engine {
         self.tasks.spawn(async move {
             let done: Result<bool, CommitError> = match work {
                 Work::Notify => engine.post_notice(&due.id).await,
-                Work::Send | Work::Recover => engine.take_up(&due.id).await,
+                Work::Send | Work::Recover | Work::Follow => engine.take_up(&due.id).await,
             };
             drop(place);
             match done {

@@ -1,20 +1,19 @@
-//! A gateway takes up a call that has no holder: one that was approved, or orphaned.
+//! A gateway takes up a call that has no holder: one that was approved, is orphaned, or is followed.
 
 use std::sync::Arc;
 
 use interlock_ledger::{
-    Call, CommitError, Input, Millis, Problem, RunKey, State, Ticket, Transaction, halt_obstacle,
+    Call, CommitError, Input, Millis, Problem, State, Ticket, Transaction, millis,
 };
 use tokio::time::Instant;
 
-use super::sweep::ORPHAN_WAIT_MS;
+use super::sweep::{ORPHAN_WAIT_MS, SWEEP_EVERY};
 use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::generation::Generation;
 use crate::job::{Job, terms_of};
 use crate::ledger::{Receipt, Scope};
 use crate::registry::Registered;
-use crate::rules;
 
 /// How long an approved call that this process's contract would refuse is left to a gateway that
 /// has the contract under which it was approved. An operator who approves waits a little longer.
@@ -33,23 +32,21 @@ impl Engine {
         let Some(seen) = found else {
             return Ok(false);
         };
+        if seen.state().is_followed() {
+            return Ok(self.follow_for_a_while(&generation, seen).await);
+        }
         let Some(tool) = tool_for(&generation, &seen) else {
             return self.leave_to_others(&seen).await;
         };
         let job = Job::of_stored(&generation, tool, &seen)
-            .and_then(|job| tool.obstacle(self.now()).map_or(Ok(job), Err));
+            .and_then(|job| tool.obstacle(self.now()).map_or(Ok(job), Err))
+            .and_then(|job| check_availability(&seen, &job).map(|()| job));
 
         if job.is_err() && may_suit_another_gateway(&seen, tool, self.ledger.now()) {
             return Ok(false);
         }
 
-        let mut scope = Scope::known_call(&seen);
-        if matches!(seen.state(), State::Approved { .. })
-            && let Some(history) = generation.history_of_call(tool)
-        {
-            scope.query.run = RunKey::of(seen.intent());
-            scope.history = Some(history);
-        }
+        let scope = Scope::known_call(&seen);
         let ticket = self.new_ticket();
         let taken = self.ledger.transact(scope, |transaction| {
             if let Some(input) = self.claim(transaction, &seen, &job, ticket) {
@@ -72,6 +69,22 @@ impl Engine {
         Ok(receipt.is_some())
     }
 
+    /// Reads that are due before the next sweep are made here. Says whether it has changed the call.
+    async fn follow_for_a_while(&self, generation: &Arc<Generation>, seen: Call) -> bool {
+        let started = Instant::now();
+        let version = seen.version;
+        let is_frequent = matches!(seen.state(), State::Following { every_ms, .. } if *every_ms < millis(SWEEP_EVERY));
+        let call = if is_frequent {
+            self.follow(generation, seen, started + SWEEP_EVERY).await
+        } else {
+            self.ask_if_ended(generation, &seen).await.unwrap_or(seen)
+        };
+        if call.version > version && !call.state().is_followed() {
+            self.observe_call(&call, &Answer::of(&call), started.elapsed());
+        }
+        call.version > version
+    }
+
     /// `job` was made from the call as it was `seen`. An error says why none could be.
     fn claim(
         &self,
@@ -85,14 +98,11 @@ impl Engine {
             return None;
         }
         Some(match (call.state(), job) {
-            (State::Approved { .. }, Ok(job)) => match judge_again(transaction, call, job) {
-                Ok(()) => {
-                    let mut terms = terms_of(&job.generation, &job.tool);
-                    terms.sensitive.clone_from(&call.terms().sensitive);
-                    Input::SendApproved(ticket, Box::new(terms))
-                }
-                Err(problem) => Input::Refuse(problem),
-            },
+            (State::Approved { .. }, Ok(job)) => {
+                let mut terms = terms_of(&job.generation, &job.tool);
+                terms.sensitive.clone_from(&call.terms().sensitive);
+                Input::TakeApproved(ticket, Box::new(terms))
+            }
             (State::Approved { .. }, Err(problem)) => Input::Refuse(problem.clone()),
             (State::Orphaned { .. }, Ok(job)) => Input::Recover(ticket, self.policy_of(job)),
             (State::Orphaned { .. }, Err(_)) => {
@@ -150,19 +160,20 @@ fn tool_for<'a>(generation: &'a Generation, call: &Call) -> Option<&'a Arc<Regis
     }
 }
 
+/// A call that has been sent is recovered, whoever still has its tool.
+fn check_availability(call: &Call, job: &Job) -> Result<(), Problem> {
+    if matches!(call.state(), State::Approved { .. }) && !job.caller.has(&job.tool.contract) {
+        return Err(job
+            .generation
+            .unknown_tool(&job.caller, &call.intent().tool));
+    }
+    Ok(())
+}
+
 fn may_suit_another_gateway(call: &Call, tool: &Registered, now: Millis) -> bool {
     let has_other_contract = call.terms().digest.as_ref() != Some(&tool.contract.digest);
     let is_new_work = call
         .work()
         .is_some_and(|(_, since)| now < since + ROLLOUT_WAIT_MS);
     has_other_contract && is_new_work
-}
-
-/// The run may have changed while the call waited for approval.
-fn judge_again(transaction: &Transaction, call: &Call, job: &Job) -> Result<(), Problem> {
-    if let Some(problem) = halt_obstacle(transaction, call.intent()) {
-        return Err(problem);
-    }
-    rules::judge(job, &call.id, transaction.history())?;
-    Ok(())
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use interlock_contract::Digest;
 use interlock_ledger::{
     Call, Clock, Commit, CommitError, Committed, Millis, Query, Record, Snapshot, Spend, Store,
     StoreError,
@@ -72,6 +73,14 @@ impl Ledger {
 
     pub async fn append(&self, records: Arc<[Record]>) -> Result<(), StoreError> {
         patiently(self.store.append(records)).await
+    }
+
+    /// Waits for the calls of this process that wanted this resource first. Dropping what it gives
+    /// lets the next one try.
+    pub async fn queue_for(&self, resource: Digest) -> impl Sized {
+        self.locks
+            .take(self.locks.key(("resource", resource)))
+            .await
     }
 
     /// Fails unless the store takes a write.

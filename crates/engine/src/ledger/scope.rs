@@ -46,10 +46,10 @@ impl Scope {
     /// A call that is likely to be as this process last saw it.
     pub fn known_call(call: &Call) -> Self {
         let mut scope = Scope::call(&call.id);
-        // A compensation changes the call that it undoes, so that must be loaded.
-        match &call.progress.compensates {
-            Some(original) => scope.query.calls.push(original.clone()),
-            None => scope.belief = Some(vec![call.clone()]),
+        // A change to it can change these, so they must be loaded.
+        scope.query.calls.extend(call.tied_calls().cloned());
+        if scope.query.calls.len() == 1 {
+            scope.belief = Some(vec![call.clone()]);
         }
         scope
     }

@@ -185,7 +185,7 @@ impl Tries<'_> {
                 ..self.scope.query.clone()
             })
             .await?;
-        if self.ask_for_originals(&snapshot) {
+        if self.ask_for_tied_calls(&snapshot) {
             return Ok(None);
         }
         let Some(key) = key else {
@@ -220,16 +220,15 @@ impl Tries<'_> {
         }
     }
 
-    /// A call's status follows that of its compensation. Says whether the query has grown.
-    fn ask_for_originals(&mut self, snapshot: &Snapshot) -> bool {
+    /// See [`Call::tied_calls`]. Says whether the query has grown.
+    fn ask_for_tied_calls(&mut self, snapshot: &Snapshot) -> bool {
         let asked = &mut self.scope.query.calls;
         let before = asked.len();
         for call in &snapshot.calls {
-            if let Some(original) = &call.progress.compensates
-                && asked.contains(&call.id)
-                && !asked.contains(original)
-            {
-                asked.push(original.clone());
+            for tied in call.tied_calls() {
+                if asked.contains(&call.id) && !asked.contains(tied) {
+                    asked.push(tied.clone());
+                }
             }
         }
         asked.len() > before

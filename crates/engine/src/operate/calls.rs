@@ -94,8 +94,10 @@ impl Engine {
         let mut call = decided.await?.value?;
         if is_approval {
             self.work_due.notify_one();
-            let goes_on =
-                |call: &Call| call.status() == Status::Pending || call.state().is_underway();
+            let goes_on = |call: &Call| {
+                let is_approved = call.status() == Status::Pending && !call.state().needs_person();
+                is_approved || call.state().is_underway()
+            };
             call = self
                 .ledger
                 .wait_while(call, APPROVAL_PATIENCE, self.abandoned.cancelled(), goes_on)

@@ -7,15 +7,15 @@ use interlock_ledger::{Call, Decision, RunKey, Status, Undoing, WrongState};
 use tokio::time::Instant;
 
 use super::refusal::Refusal;
-use crate::answer::Answer;
+use crate::answer::{Answer, header_values};
 use crate::capability::Signal;
 use crate::capacity::Claim;
 use crate::engine::{Engine, Pool};
 use crate::generation::Generation;
-use crate::job::{arguments_of, sensitive_of, with_reply};
 use crate::path::Prepared;
 use crate::redact::Redaction;
 use crate::request::CallRequest;
+use crate::variables::{self, Seen, arguments_of, sensitive_of, with_reply};
 use crate::view::CallView;
 
 /// What came of rolling a run back.
@@ -116,6 +116,9 @@ impl Engine {
         if original.progress.compensates.is_some() {
             return Err("it is itself a compensation".into());
         }
+        if original.progress.was_already_done {
+            return Err("its effect was found to be there already, and may be another's".into());
+        }
         let Some(contract) = generation.any_contract(&asked.tool) else {
             return Err(format!("the catalog has no tool {}", asked.tool));
         };
@@ -127,14 +130,13 @@ impl Engine {
         };
 
         let caller = asked.caller();
-        let variables = caller
-            .variables(&original.id, &asked.tool)
-            .with_object("args", &asked.all_arguments());
-        let signal = Signal::of_success(original.progress.http_status);
-        let mut arguments = arguments_of(
-            undo,
-            &with_reply(variables, signal, original.output.as_ref()),
-        )?;
+        let reply = Seen {
+            signal: Signal::of_success(original.progress.http_status),
+            headers: &header_values(original.progress.headers.as_ref()),
+            output: original.output.as_ref(),
+        };
+        let variables = variables::of_call(original, contract, self.ledger.now());
+        let mut arguments = arguments_of(undo, &with_reply(variables, reply))?;
         if let Some(key) = &tool.contract.idempotency.key
             && arguments.get(key).is_none()
         {

@@ -1,9 +1,11 @@
 //! A call that the ledger must see before anything else happens to it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use interlock_ledger::{
-    Admission, Call, Clearance, CommitError, HistoryView, Problem, Transaction, admit,
+    Admission, Call, Clearance, CommitError, HistoryView, Millis, Problem, Spend, Transaction,
+    admit,
 };
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
@@ -12,16 +14,17 @@ use super::prepare::Prepared;
 use super::told::Told;
 use super::unadmitted::Unadmitted;
 use crate::answer::Answer;
+use crate::blocking;
 use crate::engine::{ABANDON_GRACE, Engine, InFlight};
 use crate::job::Job;
 use crate::ledger::{Receipt, Scope};
-use crate::{blocking, rules};
+use crate::rules::{self, Occasion};
 
 /// How many unanswered equal calls one admission looks into.
 const MOST_OVERTAKEN: usize = 64;
 
 /// Rules that read more calls than this run on the blocking pool.
-const LONG_HISTORY: usize = 200;
+pub(super) const LONG_HISTORY: usize = 200;
 
 /// What a commit has made of a request.
 enum Admitted {
@@ -42,8 +45,8 @@ impl Engine {
         let patience = prepared
             .job
             .as_ref()
-            .map(Job::longest_run)
-            .unwrap_or_default();
+            .map(|job| (job.longest_run(), job.tool.contract.timeout));
+        let patience = patience.unwrap_or_default();
         let unadmitted = Call::received(
             prepared.candidate.id.clone(),
             Arc::new(prepared.candidate.intent.clone()),
@@ -70,16 +73,7 @@ impl Engine {
         };
         let (call, replayed) = match told {
             Some(Told::Own(call)) => (call, false),
-            Some(Told::Twin(first)) => {
-                let is_underway = |call: &Call| call.state().is_underway();
-                let waiting = self.ledger.wait_while(
-                    first,
-                    patience,
-                    self.abandoned.cancelled(),
-                    is_underway,
-                );
-                (Box::pin(waiting).await, true)
-            }
+            Some(Told::Twin(first)) => (Box::pin(self.wait_for_twin(first, patience)).await, true),
             Some(Told::Unrecorded(answer)) => return answer,
             None => return interrupted(unadmitted, caller.call_id()),
         };
@@ -88,6 +82,19 @@ impl Engine {
             replayed,
             ..Answer::of(&call)
         }
+    }
+
+    /// Waits as long as the first caller would: through the sends, and then while it is followed.
+    async fn wait_for_twin(&self, first: Call, (for_sends, for_end): (Duration, Duration)) -> Call {
+        let is_underway = |call: &Call| call.state().is_underway();
+        let is_followed = |call: &Call| call.state().is_followed();
+        let sent =
+            self.ledger
+                .wait_while(first, for_sends, self.abandoned.cancelled(), is_underway);
+        let sent = sent.await;
+        self.ledger
+            .wait_while(sent, for_end, self.closing.cancelled(), is_followed)
+            .await
     }
 
     /// `admitted` is told the id of the call, if it is the request's own.
@@ -128,7 +135,7 @@ impl Engine {
             belief: prepared.candidate.undoing.is_none().then(Vec::new),
             is_by_holder: false,
         });
-        let mut limit_reached = None;
+        let mut limit = None;
         loop {
             let mut transaction = tries.begin().await?;
             if self.wait_for_delivery_notes(&transaction).await {
@@ -136,7 +143,7 @@ impl Engine {
             }
             self.note_distinct_calls(&mut prepared.candidate, arrived);
 
-            let (admission, job) = decide(&mut transaction, prepared, limit_reached.as_ref());
+            let (admission, job) = decide(&mut transaction, prepared, limit.as_ref());
             match &admission {
                 Admission::MayBeOvertaken(first)
                     if prepared.candidate.overtaken.len() < MOST_OVERTAKEN =>
@@ -152,16 +159,18 @@ impl Engine {
                 Ok(receipt) => return Ok(Admitted::new(admission, job, receipt)),
                 Err(CommitError::Conflict) => {}
                 Err(CommitError::Limited { index, wait_ms }) => {
-                    let limit = job
-                        .as_ref()
-                        .and_then(|job| job.tool.contract.rate_limits.get(index));
-                    limit_reached =
-                        limit.map(|limit| Problem::rate_limited(limit, wait_ms.unsigned_abs()));
+                    limit = job.and_then(|job| limit_reached(&job, index, wait_ms));
                 }
                 Err(error) => return Err(Unadmitted::new(error, admission)),
             }
         }
     }
+}
+
+/// The refusal for a [`CommitError::Limited`].
+pub(super) fn limit_reached(job: &Job, index: usize, wait_ms: Millis) -> Option<Problem> {
+    let (limit, _) = Spend::limits_of(&job.tool.contract, &job.caller.agent).nth(index)?;
+    Some(Problem::rate_limited(limit, wait_ms.unsigned_abs()))
 }
 
 /// Also gives the job that the rules let through.
@@ -170,6 +179,7 @@ fn decide(
     prepared: &Prepared,
     limit_reached: Option<&Problem>,
 ) -> (Admission, Option<Job>) {
+    let now = transaction.now();
     let mut cleared = None;
     let rules = |id: &str, history: Option<&HistoryView>| -> Result<Clearance, Problem> {
         let job = prepared.job.clone()?;
@@ -178,7 +188,11 @@ fn decide(
             _ => {
                 let job = job.under_id(id)?;
                 let is_costly = history.is_some_and(|history| history.call_count() > LONG_HISTORY);
-                let clearance = blocking::run(is_costly, || rules::judge(&job, id, history))?;
+                let occasion = Occasion {
+                    history,
+                    ..Occasion::new(id, now)
+                };
+                let clearance = blocking::run(is_costly, || rules::at_admission(&job, occasion))?;
                 (job, clearance)
             }
         };

@@ -40,7 +40,8 @@ impl Engine {
         let judged = self
             .ledger
             .transact(Scope::run(run.key(caller), history), |transaction| {
-                finish(transaction, agent, caller.variables("", ""), message)
+                let variables = caller.variables("", "").with_now(transaction.now());
+                finish(transaction, agent, variables, message)
             });
         Ok(judged.await?.value)
     }

@@ -2,13 +2,18 @@
 
 use std::cell::LazyCell;
 
-use interlock_contract::{DeclaredError, Next, OnUnknown, Secrets, format_duration};
+use interlock_contract::{
+    DeclaredError, Follow, Next, OnUnknown, Secrets, Variables, format_duration,
+};
 use interlock_json::{Json, ObjectWriter, WriteJson, clip};
-use interlock_ledger::{Output, Problem, Verdict, code};
+use interlock_ledger::{Acceptance, Output, Problem, Success, Verdict, code, millis};
 
 use crate::capability::{Reply, Report, Signal};
-use crate::job::{self, Job};
+use crate::job::Job;
+use crate::ledger::Ledger;
 use crate::redact::REPEATS_CREDENTIAL;
+use crate::trim::trim;
+use crate::variables::{Seen, arguments_of, with_reply};
 
 /// How much of an upstream's own error text a message repeats.
 const QUOTED_BYTES: usize = 2000;
@@ -31,7 +36,8 @@ enum Declared<'a> {
 }
 
 impl Job {
-    pub(super) fn classify(&self, call_id: &str, report: Report) -> Verdict {
+    /// `ledger` tells the time.
+    pub(super) fn classify(&self, call_id: &str, report: Report, ledger: &Ledger) -> Verdict {
         let quote =
             |reason: &str| clip(&self.generation.secrets.mask(reason), QUOTED_BYTES).into_owned();
         match report {
@@ -51,17 +57,44 @@ impl Job {
                 code::UPSTREAM_ERROR,
                 format!("No whole answer came: {}", quote(&reason)),
             ),
-            Report::Answered(reply) => match self.declared_error(call_id, &reply) {
-                Declared::Error(declared) => {
-                    self.declared_failure(declared, &self.without_credentials(reply))
-                }
-                Declared::Unjudged if self.is_writes_broken_json(&reply) => Verdict::Unknown(
-                    "The reply is not valid JSON, so it may be one of the tool's errors".into(),
-                ),
-                _ if reply.signal.is_success() => self.success(reply),
-                _ => self.undeclared_error(self.without_credentials(reply)),
-            },
+            Report::Answered(reply) => self.answered(call_id, reply, ledger),
         }
+    }
+
+    fn answered(&self, call_id: &str, reply: Reply, ledger: &Ledger) -> Verdict {
+        let contract = &self.tool.contract;
+        let seen = Seen {
+            signal: reply.signal,
+            headers: &reply.headers,
+            output: reply.output.as_ref(),
+        };
+        let variables = LazyCell::new(|| with_reply(self.variables(call_id, ledger.now()), seen));
+        let declared = self.declared_error(reply.signal, &variables);
+        let is_already_done = contract
+            .already_done
+            .iter()
+            .any(|when| when.holds(&variables) == Ok(true));
+        let follow = contract
+            .follow
+            .as_ref()
+            .filter(|_| reply.signal.is_success());
+        let acceptance = follow.and_then(|follow| acceptance(follow, &variables));
+        drop(variables);
+        let verdict = match (declared, acceptance) {
+            (Declared::Error(declared), _) => {
+                self.declared_failure(declared, &self.fit_to_quote(reply))
+            }
+            (Declared::Unjudged, _) if self.is_writes_broken_json(&reply) => Verdict::Unknown(
+                "The reply is not valid JSON, so it may be one of the tool's errors".into(),
+            ),
+            (_, Some(acceptance)) => return Verdict::Accepted(acceptance),
+            _ if reply.signal.is_success() => self.success(reply),
+            _ => self.undeclared_error(self.fit_to_quote(reply)),
+        };
+        if is_already_done {
+            return Verdict::AlreadyDone(Box::new(verdict));
+        }
+        verdict
     }
 
     pub(super) fn timed_out(&self) -> Verdict {
@@ -82,8 +115,12 @@ impl Job {
         }
     }
 
-    /// An error often quotes its request.
-    fn without_credentials(&self, mut reply: Reply) -> Reply {
+    /// Without credentials, since an error often quotes its request, and without what is omitted.
+    fn fit_to_quote(&self, mut reply: Reply) -> Reply {
+        let omit = &self.tool.contract.omit;
+        if !omit.is_empty() {
+            reply.output = reply.output.and_then(|said| trim(&said, omit).output);
+        }
         let secrets = &self.generation.secrets;
         reply.remark = reply.remark.map(|remark| secrets.mask(&remark));
         if let Some(Output::Value(said) | Output::Mcp(said)) = &mut reply.output
@@ -96,20 +133,21 @@ impl Job {
         reply
     }
 
-    fn declared_error(&self, call_id: &str, reply: &Reply) -> Declared<'_> {
+    fn declared_error(
+        &self,
+        signal: Signal,
+        variables: &LazyCell<Variables, impl FnOnce() -> Variables>,
+    ) -> Declared<'_> {
         fn allows<T: PartialEq>(listed: &[T], found: Option<T>) -> bool {
             listed.is_empty() || found.is_some_and(|found| listed.contains(&found))
         }
-        let variables = LazyCell::new(|| {
-            job::with_reply(self.variables(call_id), reply.signal, reply.output.as_ref())
-        });
         let candidates = self.tool.contract.errors.iter().filter(|error| {
-            allows(&error.http_status, reply.signal.http_status())
-                && allows(&error.exit_code, reply.signal.exit_code())
+            allows(&error.http_status, signal.http_status())
+                && allows(&error.exit_code, signal.exit_code())
         });
         let mut found = Declared::Nothing;
         for error in candidates {
-            match error.when.as_ref().map(|when| when.holds(&variables)) {
+            match error.when.as_ref().map(|when| when.holds(variables)) {
                 None | Some(Ok(true)) => return Declared::Error(error),
                 Some(Ok(false)) => {}
                 Some(Err(_)) => found = Declared::Unjudged,
@@ -166,11 +204,14 @@ impl Job {
         {
             warnings.push(REPEATS_CREDENTIAL.into());
         }
-        Verdict::Succeeded {
+        let mut headers = reply.headers;
+        headers.retain(|name, _| self.tool.contract.keeps_header(name));
+        Verdict::Succeeded(Success {
             output: reply.output,
             http_status: reply.signal.http_status(),
+            headers: (!headers.is_empty()).then(|| headers.to_raw()),
             warnings,
-        }
+        })
     }
 
     /// A code, and a sentence.
@@ -192,6 +233,13 @@ impl Job {
         };
         if faults.is_empty() {
             return None;
+        }
+        // A fault may quote a value.
+        if !self.tool.contract.omit.is_empty() {
+            return Some((
+                code::OUTPUT_INVALID,
+                "The result breaks the tool's output schema.".into(),
+            ));
         }
         let why = format!(
             "The result breaks the tool's output schema: {}.",
@@ -246,6 +294,23 @@ impl Job {
             }
         }
     }
+}
+
+/// `None` if the reply is the call's end. One that cannot be judged is not taken for that.
+fn acceptance(follow: &Follow, variables: &Variables) -> Option<Acceptance> {
+    let arguments = match follow.when.holds(variables) {
+        Ok(false) => return None,
+        Ok(true) => arguments_of(&follow.read, variables)
+            .map_err(|_| "the reply does not say what to ask for"),
+        Err(_) => Err("`follow.when` has no value for the reply"),
+    };
+    Some(Acceptance {
+        arguments: arguments
+            .map(|arguments| arguments.to_raw())
+            .map_err(String::from),
+        every_ms: millis(follow.every),
+        within_ms: millis(follow.within),
+    })
 }
 
 fn hiding(text: String, verdict: Verdict) -> Verdict {

@@ -10,13 +10,14 @@ use interlock_ledger::{
 };
 use scopeguard::ScopeGuard;
 
+use super::dispatch::Target;
 use super::prepare::{Prepared, RunRule};
 use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::generation::Generation;
 use crate::job::Job;
 use crate::request::CallRequest;
-use crate::rules;
+use crate::rules::{self, Occasion};
 use crate::wire::Wire;
 
 /// A call that only this task has. It goes through the same transitions as any other.
@@ -28,7 +29,8 @@ pub(super) struct Draft {
 }
 
 impl Engine {
-    pub(super) async fn answer_directly(&self, prepared: Prepared) -> Answer {
+    /// One that is not audited leaves no record.
+    pub(super) async fn answer_directly(&self, prepared: Prepared, is_audited: bool) -> Answer {
         let obstacle = self.look_at_run(&prepared).await;
         let Prepared {
             candidate,
@@ -39,18 +41,21 @@ impl Engine {
         let ticket = candidate.ticket;
         let mut draft = Draft::in_its_run(candidate);
         let cleared = obstacle.and(job).and_then(|job| {
-            clearance.unwrap_or_else(|| rules::judge(&job, &draft.call.id, None))?;
+            let judge = || rules::judge(&job, Occasion::new(&draft.call.id, self.ledger.now()));
+            clearance.unwrap_or_else(judge)?;
             Ok(job)
         });
-        match cleared {
-            Ok(job) => {
-                let (draft, _holds_the_reply) = self.read(draft, &job, ticket).await;
-                self.conclude(draft).await
-            }
+        let (draft, _holds_the_reply) = match cleared {
+            Ok(job) => self.read(draft, &job, ticket, is_audited).await,
             Err(problem) => {
                 draft.apply(Input::Refuse(problem), self.now());
-                self.conclude(draft).await
+                (draft, None)
             }
+        };
+        if is_audited {
+            self.conclude(draft).await
+        } else {
+            draft.answer()
         }
     }
 
@@ -122,29 +127,40 @@ impl Engine {
     }
 
     /// Sends a read until it has settled. One whose caller leaves is recorded as it stands.
-    async fn read(&self, mut draft: Draft, job: &Job, ticket: Ticket) -> (Draft, Option<Wire>) {
+    async fn read(
+        &self,
+        mut draft: Draft,
+        job: &Job,
+        ticket: Ticket,
+        is_audited: bool,
+    ) -> (Draft, Option<Wire>) {
         draft.apply(Input::Start(ticket, Delivery::Done), self.now());
         let mut draft = scopeguard::guard(draft, |mut draft| {
             draft.apply(
                 Input::GiveUp("Its caller left before the tool answered"),
                 self.now(),
             );
-            self.audit.queue(draft.into_record());
+            if is_audited {
+                self.audit.queue(draft.into_record());
+            }
         });
         let mut last_wire = None;
         while let Some(step) = draft.call.state().next_step(ticket) {
             let input = match step {
                 Step::Send => {
                     let wire = last_wire.insert(Wire::new(None));
-                    let (verdict, _) = job.send(&draft.call.id, wire, &self.abandoned).await;
+                    let (verdict, _) = job.send(self, Target::of(&draft.call), wire).await;
                     self.outcome(job, draft.call.progress.sends.made, verdict)
                 }
                 Step::Resend(at) => {
                     let pause = (at - self.now()).max(0).unsigned_abs();
                     tokio::time::sleep(Duration::from_millis(pause)).await;
-                    Input::Resend { holder: ticket }
+                    Input::Resend {
+                        holder: ticket,
+                        judges_again: false,
+                    }
                 }
-                Step::Reconcile(_) => Input::HandBack(ticket),
+                Step::Prepare | Step::Reconcile(_) => Input::HandBack(ticket),
             };
             draft.apply(input, self.now());
         }

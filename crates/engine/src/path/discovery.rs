@@ -27,7 +27,7 @@ impl Engine {
         let is_write = |name: &str| {
             generation
                 .contract(&request.caller.agent, name)
-                .is_some_and(Tool::is_write)
+                .is_some_and(|tool| tool.is_write() && request.caller.has(tool))
         };
         let problem = match accept(generation, tool, &request) {
             Ok((query, arguments)) if tool == BuiltIn::SearchTools => {
@@ -67,7 +67,7 @@ impl Engine {
             Ok(place) => place,
             Err(problem) => return self.refuse_unparsed(generation, &request, problem).await,
         };
-        let agent = request.caller.agent.clone();
+        let caller = request.caller.clone();
         let mut prepared = self.prepare(generation, request);
         prepared.candidate.intent.arguments = arguments.to_raw();
 
@@ -75,7 +75,7 @@ impl Engine {
         let input = match taken {
             Ok(()) => {
                 let found =
-                    generation.search(&agent, query, count(arguments, "limit").unwrap_or(MATCHES));
+                    generation.search(&caller, query, count(arguments, "limit").unwrap_or(MATCHES));
                 let tools: Vec<_> = found.into_iter().map(|tool| search_result(tool)).collect();
                 Input::Complete(Output::Value(
                     ObjectWriter::new().field("tools", tools).finish(),

@@ -6,12 +6,13 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use interlock_contract::format_duration;
-use interlock_ledger::{LEASE, Problem, RESEND_WITHIN, Verdict};
+use interlock_ledger::{Call, LEASE, Problem, RESEND_WITHIN, Verdict};
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::CancellationToken;
 
 use crate::capability::{Attempt, Report};
+use crate::engine::Engine;
 use crate::job::Job;
+use crate::observer::Happening;
 use crate::wire::Wire;
 
 /// For questions to the caller, and for a task that the caller follows itself.
@@ -22,23 +23,45 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(100);
 /// An attempt that timed out and may yet be answered. Dropping it gives it up.
 pub(super) type Straggler = BoxFuture<'static, Report>;
 
+/// Which call is sent, and to which of its tool's implementations.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub call_id: &'a str,
+    pub fallback: Option<usize>,
+}
+
+impl<'a> Target<'a> {
+    pub fn of(call: &'a Call) -> Self {
+        Target {
+            call_id: &call.id,
+            fallback: call.progress.sends.fallback,
+        }
+    }
+}
+
 impl Job {
     /// Nothing more leaves through `wire` once this has returned.
     pub(super) async fn send(
         &self,
-        call_id: &str,
+        engine: &Engine,
+        target: Target<'_>,
         wire: &Wire,
-        abandoned: &CancellationToken,
     ) -> (Verdict, Option<Straggler>) {
         // For a capability that sends at once. One that waits first asks again.
         if !wire.may_send() {
             return (Verdict::NotSent(Problem::ledger_unavailable()), None);
         }
-        let mut running = self.start(call_id, wire);
+        if target.fallback.is_some() {
+            engine.tell(Happening::FellBack {
+                tool: &self.tool.contract.name,
+            });
+        }
+        let classify = |report| self.classify(target.call_id, report, &engine.ledger);
+        let mut running = self.start(target, wire);
         let ended = tokio::select! {
             biased;
             report = self.within_timeout(&mut running, wire) => Ok(report),
-            () = abandoned.cancelled() => Err("the gateway was stopped"),
+            () = engine.abandoned.cancelled() => Err("the gateway was stopped"),
         };
         let is_untouched = wire.close();
 
@@ -46,11 +69,11 @@ impl Job {
             Ok(Some(Report::NotSent { .. })) if wire.was_denied() => {
                 Verdict::NotSent(Problem::ledger_unavailable())
             }
-            Ok(Some(report)) => self.classify(call_id, report),
+            Ok(Some(report)) => classify(report),
             Ok(None) if is_untouched => {
                 let timeout = format_duration(self.tool.contract.timeout);
                 let reason = format!("no connection was made within {timeout}");
-                self.classify(call_id, Report::NotSent { reason })
+                classify(Report::NotSent { reason })
             }
             Ok(None) => {
                 return (
@@ -58,10 +81,8 @@ impl Job {
                     self.tool.contract.is_write().then_some(running),
                 );
             }
-            Err(why) if is_untouched => {
-                self.classify(call_id, Report::NotSent { reason: why.into() })
-            }
-            Err(why) => self.classify(call_id, Report::NoAnswer { reason: why.into() }),
+            Err(why) if is_untouched => classify(Report::NotSent { reason: why.into() }),
+            Err(why) => classify(Report::NoAnswer { reason: why.into() }),
         };
         (verdict, None)
     }
@@ -70,6 +91,11 @@ impl Job {
     pub(super) fn longest_run(&self) -> Duration {
         let contract = &self.tool.contract;
         let mut longest = contract.timeout + LEASE;
+        if self.tool.needs_preparation {
+            // For its resource, and for its facts.
+            longest += 2 * contract.timeout;
+        }
+        longest += contract.timeout * contract.fallbacks.len() as u32;
         if contract.retry.max_attempts > 1 {
             longest += RESEND_WITHIN;
         }
@@ -79,7 +105,15 @@ impl Job {
         longest
     }
 
-    fn start(&self, call_id: &str, wire: &Wire) -> Straggler {
+    fn start(&self, Target { call_id, fallback }: Target, wire: &Wire) -> Straggler {
+        let capability = match fallback {
+            Some(place) => self.tool.fallbacks.get(place),
+            None => Some(&self.tool.capability),
+        };
+        let Some(capability) = capability.cloned() else {
+            let reason = "this process does not serve the fallback".into();
+            return std::future::ready(Report::NotSent { reason }).boxed();
+        };
         let attempt = Attempt {
             call_id: call_id.into(),
             arguments: self.arguments.outgoing(&self.tool.contract, call_id),
@@ -89,7 +123,6 @@ impl Job {
             max_reply_bytes: self.max_reply_bytes(),
             wire: wire.clone(),
         };
-        let capability = self.tool.capability.clone();
         let running = AssertUnwindSafe(async move { capability.attempt(attempt).await });
         let crashed = |_| Report::NoAnswer {
             reason: "the plugin crashed".into(),

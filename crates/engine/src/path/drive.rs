@@ -1,45 +1,26 @@
 //! Takes a call whose lease this process holds to its recorded end. Its state says what is next.
 
+use std::pin::pin;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use interlock_ledger::{
-    Call, CommitError, Input, LATE_REPLY_WAIT, Millis, Policy, Problem, Step, Ticket, Verdict,
+    Call, CommitError, Input, LATE_REPLY_WAIT, Millis, RetryPolicy, Step, Ticket, Verdict,
 };
 use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::dispatch::Straggler;
+use super::dispatch::{Straggler, Target};
+use super::holder::{Holder, RETRY_AFTER, UNRECORDED_WAIT};
 use super::told::Told;
-use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::job::Job;
 use crate::ledger::{Receipt, Scope};
-use crate::permit::Permit;
 use crate::wire::Wire;
-
-const RENEW_EVERY: Duration = Duration::from_millis(1500);
-
-/// How long an outcome is kept in memory for a store that is down, and how often it is offered.
-const UNRECORDED_WAIT: Duration = Duration::from_secs(3600);
-const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 /// A gateway that is stopping sits out a pause this long. After that it hands the call back.
 const LAST_PAUSE: Duration = Duration::from_secs(2);
-
-struct Holder<'a> {
-    engine: &'a Engine,
-    /// As this process last saw it in the ledger.
-    call: Call,
-    job: Job,
-    ticket: Ticket,
-    permit: Permit,
-    renew_at: Instant,
-    caller: Option<oneshot::Sender<Told>>,
-    /// Waits for late replies that found no capacity of their own, and so keep the call's place.
-    listeners: Vec<JoinHandle<()>>,
-}
 
 impl Engine {
     /// `receipt` is of the commit that gave `ticket` the lease. Gives the call as it was last seen.
@@ -67,8 +48,8 @@ impl Engine {
         holder.run().await;
     }
 
-    pub(crate) fn policy_of(&self, job: &Job) -> Policy {
-        Policy {
+    pub(crate) fn policy_of(&self, job: &Job) -> RetryPolicy {
+        RetryPolicy {
             contract: job.tool.contract.clone(),
             jitter: self.rng.random() as u8,
         }
@@ -88,7 +69,7 @@ impl Engine {
         let Some(Ok(report)) = self.closing.run_until_cancelled(listening).await else {
             return;
         };
-        let verdict = job.classify(&id, report);
+        let verdict = job.classify(&id, report, &self.ledger);
         // A second "no answer" is no news.
         if verdict.is_unknown() {
             return;
@@ -110,26 +91,14 @@ impl Engine {
     }
 }
 
-impl<'a> Holder<'a> {
-    fn new(engine: &'a Engine, call: Call, job: Job, ticket: Ticket, receipt: Receipt) -> Self {
-        Holder {
-            permit: Permit::new(&receipt, call.state().lease(), engine.clock.clone()),
-            renew_at: receipt.asked + RENEW_EVERY,
-            caller: None,
-            listeners: Vec::new(),
-            engine,
-            call,
-            job,
-            ticket,
-        }
-    }
-
+impl Holder<'_> {
     async fn run(mut self) -> Call {
         while let Some(step) = self.call.state().next_step(self.ticket) {
             if !self.call.state().is_underway() {
                 self.answer();
             }
             let recorded = match step {
+                Step::Prepare => Box::pin(self.prepare()).await,
                 Step::Send => self.send().await,
                 Step::Resend(at) => Box::pin(self.resend(at)).await,
                 Step::Reconcile(at) => Box::pin(self.reconcile(at)).await,
@@ -142,9 +111,29 @@ impl<'a> Holder<'a> {
                 break;
             }
         }
+        if self.call.state().is_followed() {
+            Box::pin(self.follow()).await;
+        }
         self.answer();
         join_all(self.listeners).await;
         self.call
+    }
+
+    /// Its caller waits until the tool's timeout has passed since the send, even in a slow read.
+    async fn follow(&mut self) {
+        let engine = self.engine;
+        let sent_ms_ago = engine.ledger.now() - self.call.progress.sends.first_at;
+        let sent_ago = Duration::from_millis(sent_ms_ago.max(0).unsigned_abs());
+        let deadline = Instant::now() + self.job.tool.contract.timeout.saturating_sub(sent_ago);
+        let generation = self.job.generation.clone();
+        let mut following = pin!(engine.follow(&generation, self.call.clone(), deadline));
+        self.call = match timeout_at(deadline, &mut following).await {
+            Ok(call) => call,
+            Err(_) => {
+                self.answer();
+                following.await
+            }
+        };
     }
 
     async fn send(&mut self) -> Result<(), CommitError> {
@@ -156,10 +145,11 @@ impl<'a> Holder<'a> {
         let wire = Wire::new(Some(self.permit.clone()));
         let engine = self.engine;
         let job = self.job.clone();
-        let id = self.call.id.clone();
-        let (verdict, straggler) = self
-            .keeping_lease(job.send(&id, &wire, &engine.abandoned))
-            .await;
+        let target = Target {
+            call_id: &self.call.id.clone(),
+            fallback: self.call.progress.sends.fallback,
+        };
+        let (verdict, straggler) = self.keeping_lease(job.send(engine, target, &wire)).await;
 
         self.record(engine.outcome(&job, number, verdict)).await?;
         if let Some(straggler) = straggler {
@@ -172,6 +162,7 @@ impl<'a> Holder<'a> {
         if self.pause_until(at).await {
             self.record(Input::Resend {
                 holder: self.ticket,
+                judges_again: self.job.tool.needs_preparation,
             })
             .await
         } else {
@@ -190,7 +181,7 @@ impl<'a> Holder<'a> {
         let job = self.job.clone();
         let id = self.call.id.clone();
         let finding = self
-            .keeping_lease(engine.ask_what_happened(&job, &id))
+            .keeping_lease(engine.ask_what_happened(&job, &id).boxed())
             .await;
         let policy = engine.policy_of(&job);
         self.record(Input::Reading {
@@ -220,105 +211,6 @@ impl<'a> Holder<'a> {
         let is_time = self.keeping_lease(pausing).await;
         let is_stopping_unawaited = self.caller.is_none() && engine.closing.is_cancelled();
         is_time && !is_stopping_unawaited && !engine.abandoned.is_cancelled()
-    }
-
-    async fn keeping_lease<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let renewing = async {
-            loop {
-                sleep_until(self.renew_at).await;
-                if !self.call.state().is_held_by(self.ticket) {
-                    return std::future::pending().await;
-                }
-                Box::pin(self.renew()).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            done = work => done,
-            never = renewing => never,
-        }
-    }
-
-    /// If it fails the permit runs out, and then the lease.
-    async fn renew(&mut self) {
-        if let Err(error) = self.commit(&Input::Renew(self.ticket)).await {
-            tracing::warn!(
-                "the lease on call {} could not be renewed: {error}",
-                self.call.id
-            );
-            self.renew_at = Instant::now() + RETRY_AFTER;
-        }
-    }
-
-    /// Offers `input` until the ledger takes it. The caller does not wait for that.
-    async fn record(&mut self, input: Input) -> Result<(), CommitError> {
-        let Err(error) = self.commit(&input).await else {
-            return Ok(());
-        };
-        tracing::error!(
-            "what came of call {} cannot be recorded yet: {error}",
-            self.call.id
-        );
-        self.answer_unrecorded();
-        let deadline = Instant::now() + UNRECORDED_WAIT;
-        loop {
-            match Box::pin(self.commit(&input)).await {
-                Err(_) if Instant::now() < deadline => sleep(RETRY_AFTER).await,
-                ended => return ended,
-            }
-        }
-    }
-
-    /// One step, with a renewal. Only the receipt of such a commit extends the permit.
-    async fn commit(&mut self, input: &Input) -> Result<(), CommitError> {
-        let id = &self.call.id;
-        let ticket = self.ticket;
-        let scope = Scope {
-            is_by_holder: true,
-            ..Scope::known_call(&self.call)
-        };
-        let stepping = self.engine.ledger.transact(scope, |transaction| {
-            transaction.offer(id, input.clone());
-            if transaction
-                .call(id)
-                .is_some_and(|call| call.state().is_held_by(ticket))
-            {
-                transaction.offer(id, Input::Renew(ticket));
-                transaction.rewrite(id);
-            }
-            transaction.call(id).cloned()
-        });
-        let done = stepping.await?;
-        let gone = || CommitError::NotCommitted("the call is no longer in the ledger".into());
-        self.call = done.value.ok_or_else(gone)?;
-        match done.receipt {
-            Some(receipt) if self.call.state().is_held_by(ticket) => {
-                self.permit.renew(&receipt, self.call.state().lease());
-                self.renew_at = receipt.asked + RENEW_EVERY;
-            }
-            _ => self.permit.revoke(),
-        }
-        Ok(())
-    }
-
-    fn answer(&mut self) {
-        if let Some(caller) = self.caller.take() {
-            caller.send(Told::Own(self.call.clone())).ok();
-        }
-    }
-
-    /// What can be said while the store takes no news of the call: never that a write failed.
-    fn answer_unrecorded(&mut self) {
-        let Some(caller) = self.caller.take() else {
-            return;
-        };
-        let answer = if self.call.is_write() {
-            let why = "The gateway sent it, and could not record what came of it";
-            Answer::unknown(&self.call, Problem::unknown(why, Some(&self.call.id)))
-        } else {
-            Answer::of(&self.call)
-        };
-        caller.send(Told::Unrecorded(answer)).ok();
     }
 
     fn listen_for_late_reply(&mut self, send: u32, straggler: Straggler) {

@@ -3,8 +3,9 @@
 //! 1. Take a place among the calls in flight.
 //! 2. `prepare.rs`: find the tool, parse, validate and bind.
 //! 3. `admission.rs`: ask the ledger whether it is new, a repeat, gated or refused, and commit that.
-//! 4. `drive.rs`: send it under a permit, record what came of it, and retry or reconcile.
-//! 5. Answer, with the first page of the result.
+//! 4. `drive.rs`: send it under a permit, record what came of it, and retry, reconcile or follow.
+//!    A call that was approved, or whose rules see the world, is first judged in `judge.rs`.
+//! 5. Answer, with the first page of what the model may see of the result.
 //!
 //! A read that no rule needs to see takes `direct.rs` in place of steps 3 and 4.
 
@@ -16,6 +17,11 @@ mod direct;
 mod discovery;
 mod dispatch;
 mod drive;
+mod facts;
+mod follow;
+mod holder;
+mod judge;
+mod own_read;
 mod parse;
 mod prepare;
 mod reconcile;
@@ -117,14 +123,12 @@ impl Engine {
             prepared.refuse(problem);
         }
 
-        if prepared.needs_admission() {
-            self.admit_and_send(prepared, Some(place))
-                .boxed()
-                .await
-                .first_page()
+        let answer = if prepared.needs_admission() {
+            self.admit_and_send(prepared, Some(place)).boxed().await
         } else {
-            self.answer_directly(prepared).boxed().await.first_page()
-        }
+            self.answer_directly(prepared, true).boxed().await
+        };
+        generation.trim(answer).first_page()
     }
 
     fn enter_call(

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use interlock_contract::Rules;
 use interlock_json::{Object, RawJson, WriteJson, clip};
-use interlock_ledger::{Candidate, Clearance, Intent, Operation, Problem, RequestNames};
+use interlock_ledger::{Candidate, Clearance, Intent, Operation, Problem, RequestNames, Spend};
 
 use super::parse;
 use crate::audit::KEPT_BYTES;
@@ -13,7 +14,7 @@ use crate::job::{Job, terms_of};
 use crate::ledger::HistoryScope;
 use crate::registry::Registered;
 use crate::request::{ArgumentText, CallRequest};
-use crate::rules;
+use crate::rules::{self, Occasion};
 
 /// A run whose rules read its calls cannot grow for ever.
 const LONGEST_JUDGED_RUN: u32 = 10_000;
@@ -44,8 +45,12 @@ impl Engine {
     /// An agent's call, which belongs to a run if it names one.
     pub(super) fn prepare(&self, generation: &Arc<Generation>, request: CallRequest) -> Prepared {
         let agent = &request.caller.agent;
-        let tool = generation.tool(agent, &request.tool);
+        let tool = generation.tool(&request.caller, &request.tool);
         let known_tool = tool.as_ref().ok().copied();
+        let is_hidden = known_tool.is_some_and(|tool| !request.caller.has(&tool.contract));
+        let hiding = is_hidden.then(|| generation.unknown_tool(&request.caller, &request.tool));
+        let needs_run =
+            known_tool.is_some_and(|tool| tool.contract.rules_for(agent).any(Rules::need_run));
         let is_write = known_tool.is_some_and(|tool| tool.contract.is_write());
         let max_calls = generation
             .catalog
@@ -56,6 +61,11 @@ impl Engine {
 
         let run = request.run.as_ref().map(|run| run.key(&request.caller));
         let mut prepared = self.prepare_for(generation, tool, request);
+        // The operation stays, so that a repeat still gets its replay.
+        if let Some(problem) = hiding {
+            prepared.candidate.intent.warnings.clear();
+            prepared.refuse(problem);
+        }
         if let Some(run) = &run {
             prepared.history = known_tool.and_then(|tool| generation.history_of_call(tool));
             let is_judged_series = run.is_series && is_judged;
@@ -67,8 +77,7 @@ impl Engine {
         }
         let candidate = &mut prepared.candidate;
         candidate.run = run;
-        candidate.needs_run =
-            max_calls.is_some() || known_tool.is_some_and(|tool| tool.contract.needs_run());
+        candidate.needs_run = max_calls.is_some() || (needs_run && !is_hidden);
         candidate.budget = max_calls.or(is_judged.then_some(LONGEST_JUDGED_RUN));
         prepared
     }
@@ -89,7 +98,10 @@ impl Engine {
         let mut intent = self.intent_of(generation, tool, &request, job.as_ref().ok());
         let operation = tool.and_then(|tool| operation(generation, tool, &request, &job, &id));
         let clearance = match &job {
-            Ok(job) if job.tool.history.is_none() => Some(rules::judge(job, &id, None)),
+            Ok(job) if job.tool.history.is_none() => Some(rules::at_admission(
+                job,
+                Occasion::new(&id, self.ledger.now()),
+            )),
             _ => None,
         };
         let obstacle = tool.and_then(|tool| tool.obstacle(intent.at));
@@ -169,14 +181,17 @@ impl Prepared {
 
     /// Whether some rule needs the call to be committed before it is sent or answered.
     pub fn needs_admission(&self) -> bool {
-        let is_limited = self
-            .job
-            .as_ref()
-            .is_ok_and(|job| !job.tool.contract.rate_limits.is_empty());
+        let is_counted = self.job.as_ref().is_ok_and(|job| {
+            let contract = &job.tool.contract;
+            let is_limited = Spend::limits_of(contract, &job.caller.agent)
+                .next()
+                .is_some();
+            is_limited || job.tool.needs_preparation || contract.follow.is_some()
+        });
         self.candidate.operation.is_some()
             || self.candidate.request.is_some()
             || self.run_rule == RunRule::Count
-            || is_limited
+            || is_counted
     }
 }
 
@@ -223,7 +238,11 @@ fn operation(
     id: &str,
 ) -> Option<Operation> {
     let contract = &tool.contract;
-    if !contract.is_write() && contract.approval.is_none() {
+    if !contract.is_write()
+        && !contract
+            .rules_for(&request.caller.agent)
+            .any(Rules::can_gate)
+    {
         return None;
     }
     let caller = &request.caller;

@@ -56,7 +56,7 @@ impl Engine {
         if let Some(offset) = offset
             && let Some(text) = self.pages.get(&call)
         {
-            return page_of(&call, &text, offset);
+            return page_of(Answer::of(&call), &text, offset);
         }
 
         if call.output.is_none() {
@@ -66,14 +66,15 @@ impl Engine {
                 .await?
                 .ok_or(NoResult::NoSuchCall)?;
         }
-        let answer = match (offset, self.text_over_cap(&call, offset)) {
-            (Some(offset), Some(text)) => page_of(&call, &text, offset)?,
+        let whole = self.generation().trim(Answer::of(&call));
+        let answer = match (offset, self.text_over_cap(&call, &whole, offset)) {
+            (Some(offset), Some(text)) => page_of(whole, &text, offset)?,
             (Some(1..), None) if call.status() == Status::Succeeded => {
                 return Err(NoResult::BadOffset(
                     "must be 0, since this result was not cut".into(),
                 ));
             }
-            _ => Answer::of(&call).first_page(),
+            _ => whole.first_page(),
         };
         self.hand_over(&call, None);
         Ok(answer)
@@ -109,11 +110,16 @@ impl Engine {
     }
 
     /// It is kept for the next pages, if one was asked for.
-    fn text_over_cap(&self, call: &Call, offset: Option<usize>) -> Option<Arc<String>> {
+    fn text_over_cap(
+        &self,
+        call: &Call,
+        whole: &Answer,
+        offset: Option<usize>,
+    ) -> Option<Arc<String>> {
         if offset.is_none() || call.status() != Status::Succeeded {
             return None;
         }
-        let (text, _) = call
+        let (text, _) = whole
             .output
             .as_ref()?
             .text_over(call.terms().output_cap?.max_bytes)?;
@@ -121,7 +127,7 @@ impl Engine {
     }
 }
 
-fn page_of(call: &Call, text: &str, offset: usize) -> Result<Answer, NoResult> {
+fn page_of(answer: Answer, text: &str, offset: usize) -> Result<Answer, NoResult> {
     if offset >= text.len() || !text.is_char_boundary(offset) {
         let why = format!(
             "must start a character below byte {}; use a page's next_offset",
@@ -129,14 +135,11 @@ fn page_of(call: &Call, text: &str, offset: usize) -> Result<Answer, NoResult> {
         );
         return Err(NoResult::BadOffset(why));
     }
-    let max_bytes = call
-        .terms()
-        .output_cap
-        .map_or(usize::MAX, |cap| cap.max_bytes);
+    let max_bytes = answer.cap.map_or(usize::MAX, |cap| cap.max_bytes);
     let (page, shown) = Page::of(text, offset, max_bytes);
     Ok(Answer {
         output: Some(Output::Value(shown.to_raw())),
         page: Some(page),
-        ..Answer::of(call)
+        ..answer
     })
 }

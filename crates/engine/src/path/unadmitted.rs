@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use interlock_json::printable;
 use interlock_ledger::{
-    Admission, Call, CommitError, Input, Policy, Problem, State, Status, StoreError, Ticket,
+    Admission, Call, CommitError, Input, Problem, RetryPolicy, State, Status, StoreError, Ticket,
     Transaction, Verdict,
 };
 use tokio::time::{Instant, sleep, timeout};
@@ -34,7 +34,7 @@ pub(super) struct Unadmitted {
 struct Withdrawal {
     attempted: Arc<Call>,
     ticket: Ticket,
-    policy: Policy,
+    policy: RetryPolicy,
 }
 
 impl Unadmitted {
@@ -82,7 +82,7 @@ impl Engine {
             let withdrawal = Withdrawal {
                 attempted: Arc::from(attempted),
                 ticket: candidate.ticket,
-                policy: Policy {
+                policy: RetryPolicy {
                     contract: job.tool.contract.clone(),
                     jitter: 0,
                 },

@@ -3,15 +3,21 @@
 
 mod approval;
 mod bench;
+mod budgets;
 mod edges;
+mod facts;
 #[path = "../support/intercept.rs"]
 mod intercept;
 mod isolation;
 mod keyless;
+mod late_ends;
 mod limits;
+mod omitting;
 mod outcomes;
 mod overload;
 mod parsing;
+mod policies;
+mod resources;
 mod retries;
 mod rollback;
 mod rollout;

@@ -18,6 +18,7 @@ async fn each_row_for_a_read_a_held_write_and_a_reported_write() {
             output: None,
             retry_after: None,
             remark: None,
+            headers: Default::default(),
         }))
     };
     let (error, unknown) = ("failed upstream_error", "unknown outcome_unknown");

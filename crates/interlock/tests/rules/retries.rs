@@ -11,6 +11,7 @@ const RETRY: &str = "errors: { busy: { http_status: 429 }, gone: { http_status: 
 
 fn busy(retry_after: Option<u64>) -> Step {
     Step::Now(Report::Answered(Reply {
+        headers: Default::default(),
         signal: Signal::HttpStatus(429),
         output: Some(Output::from_body(b"")),
         retry_after: retry_after.map(Duration::from_secs),

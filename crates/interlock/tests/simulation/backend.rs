@@ -34,6 +34,7 @@ fn argument(attempt: &Attempt, name: &str) -> String {
 impl Capability for Tool {
     async fn attempt(&self, attempt: Attempt) -> Report {
         let sim = &self.node.sim;
+        sim.truth().judge_attempt(&self.name, &attempt.call_id);
         if !self.reach_the_wire(&attempt).await {
             sim.truth().note("denied_at_the_wire");
             return Report::denied();
@@ -53,8 +54,25 @@ impl Capability for Tool {
             sim.pause(300).await;
             return http(200, &format!(r#"{{"found":{found}}}"#));
         }
+        if let Some(body) = self.look_up(&attempt) {
+            sim.pause(300).await;
+            return http(200, &body);
+        }
         if sim.strikes("busy", 8) {
             return http(429, "");
+        }
+        if self.name == "followed" {
+            if !sim.strikes("job_failed", 3) {
+                tokio::spawn(self.land(&attempt));
+            }
+            return http(
+                if sim.strikes("lost_reply", 8) {
+                    504
+                } else {
+                    202
+                },
+                "{}",
+            );
         }
         let landing = tokio::spawn(self.land(&attempt));
         if sim.strikes("lost_reply", 5) {
@@ -67,6 +85,40 @@ impl Capability for Tool {
 }
 
 impl Tool {
+    /// The answer of a read of an order or a job. `None` for any other tool.
+    fn look_up(&self, attempt: &Attempt) -> Option<String> {
+        let sim = &self.node.sim;
+        if self.name == "job" {
+            let id = argument(attempt, "id");
+            let mut truth = sim.truth();
+            if truth.has_effect(&id) {
+                truth.note("job_done");
+                return Some(r#""done""#.into());
+            }
+            return Some(
+                if truth.may_yet_have_effect(&id) {
+                    r#""running""#
+                } else {
+                    r#""failed""#
+                }
+                .into(),
+            );
+        }
+        if self.name != "peek" && self.name != "fallback" {
+            return None;
+        }
+        let is_open = !sim.one_in(8);
+        let mut truth = sim.truth();
+        let effects = truth.effects_on(&attempt.caller.tenant, &argument(attempt, "order"));
+        let mut at = self.node.now();
+        if sim.sabotage == Sabotage::CachedFacts {
+            at = *truth.world.first_read_at.get_or_insert(at);
+        }
+        Some(format!(
+            r#"{{"is_open":{is_open},"effects":{effects},"at":{at}}}"#
+        ))
+    }
+
     /// Waits as for a slot or a connection, during which the gateway may freeze.
     async fn reach_the_wire(&self, attempt: &Attempt) -> bool {
         let sim = &self.node.sim;
@@ -83,7 +135,9 @@ impl Tool {
     fn land(&self, attempt: &Attempt) -> impl Future<Output = ()> + use<> {
         let sim: Sim = self.node.sim.clone();
         // The contract of `final` promises that nothing lands after its read.
-        let delay = if self.name != "final" && sim.strikes("late_effect", 6) {
+        let is_late =
+            self.name == "followed" || (self.name != "final" && sim.strikes("late_effect", 6));
+        let delay = if is_late {
             Duration::from_secs(1) + sim.up_to(15_000)
         } else {
             sim.up_to(50)
@@ -94,6 +148,7 @@ impl Tool {
             tenant: attempt.caller.tenant.clone(),
             order: argument(attempt, "order"),
             cents: argument(attempt, "cents"),
+            seen: argument(attempt, "seen"),
             request: request_of(&attempt.caller),
         };
         sim.truth().landing.push(effect.call_id.clone());

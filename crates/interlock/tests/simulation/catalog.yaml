@@ -1,4 +1,9 @@
 version: 1
+# The simulation gives each tool its capability. A fallback only needs a plugin to name.
+plugins: { web: { http: { base_url: "http://backend" } } }
+budgets:
+  short: { max: 300, per: 8s }
+  long: { max: 200, per: 1h, over: approval }
 tools:
   held: &write
     effect: write
@@ -45,6 +50,35 @@ tools:
   gated_keyless:
     <<: *keyless
     approval: *approval
+  locked: &locked
+    <<: *write
+    one_at_a_time: args.order
+    facts: { order: { tool: peek, arguments: { order: args.order } } }
+    checks: [{ that: facts.order.is_open, else: It is closed. }]
+    bind: { seen: facts.order.effects }
+  locked_keyless: { <<: *locked, input: {}, idempotency: none }
+  gated_locked: { <<: *locked, approval: *approval }
+  spending_keyless: { <<: *keyless, spends: { short: args.cents } }
+  spending: { <<: *write, spends: { short: args.cents, long: args.cents } }
+  followed:
+    <<: *write
+    spends: { short: args.cents }
+    follow:
+      when: response.status == 202
+      tool: job
+      arguments: { id: call.id }
+      done: result == 'done'
+      failed: result == 'failed'
+      every: 1s
+      within: 12s
+  peek:
+    effect: read
+    description: Reads an order.
+    input: {}
+    timeout: 2s
+    run: &run { plugin: web, http: GET /order }
+    fallback: [{ errors: [upstream_unreachable, upstream_error], run: *run }]
+  job: { effect: read, description: Reads a job., input: {}, timeout: 2s }
   undo:
     <<: *keyless
     rollback: irreversible

@@ -86,11 +86,15 @@ impl Cluster {
                 contract.on_unknown = OnUnknown::Retry;
                 contract.idempotency.idempotent = true;
             }
-            let tool = Tool {
-                name: contract.name.clone(),
-                node: node.clone(),
+            let tool = |name: &str| {
+                Arc::new(Tool {
+                    name: name.into(),
+                    node: node.clone(),
+                })
             };
-            registry.register(contract, Arc::new(tool));
+            let own = tool(&contract.name);
+            let fallbacks = vec![tool("fallback") as _; contract.fallbacks.len()];
+            registry.register_with_fallbacks(contract, own, fallbacks);
         }
         Generation::new(catalog, registry)
     }

@@ -26,6 +26,7 @@ mod stores;
 #[path = "../support/time.rs"]
 mod time;
 mod truth;
+mod world;
 
 use std::collections::BTreeMap;
 
@@ -37,7 +38,9 @@ use crate::stores::StoreKind;
 const CASES: &str = "effect replay crash freeze store_error lost_commit_reply late_commit stall \
     late_effect denied_at_the_wire approved denied recovering reconciled released rolled_back \
     resolved_as_happened resolved_as_not_happened repeated check_failed rate_limited \
-    idempotency_conflict ledger_unavailable keyless_replay header_replay unknown_tool";
+    idempotency_conflict ledger_unavailable keyless_replay header_replay unknown_tool \
+    facts_read fact_unavailable resource_busy budget_exceeded over_budget_approved delayed \
+    approval_expired sent_on_fresh_facts fell_back accepted job_done job_failed";
 
 type Seen = BTreeMap<String, u64>;
 
@@ -152,6 +155,24 @@ fn taking_a_lost_reply_for_a_failed_commit_is_caught() {
     assert_caught(
         Sabotage::LostReplyMeansNotCommitted,
         "a request that was told it had not run ran",
+    );
+}
+
+#[test]
+fn reserving_without_a_ceiling_is_caught() {
+    assert_caught(Sabotage::NoCeilings, "a budget was passed");
+}
+
+#[test]
+fn taking_a_resource_unchecked_is_caught() {
+    assert_caught(Sabotage::ResourcesLookFree, "a resource is held twice");
+}
+
+#[test]
+fn a_cached_fact_is_caught() {
+    assert_caught(
+        Sabotage::CachedFacts,
+        "a send relied on a fact older than its approval",
     );
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use interlock_ledger::{
-    Commit, CommitError, Committed, Delivery, DueKind, Snapshot, Status, Store, StoreError,
+    Commit, CommitError, Committed, Delivery, DueKind, Millis, Snapshot, Status, Store, StoreError,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -37,6 +37,10 @@ impl Node {
             own_calls: Mutex::default(),
             unwritten: Mutex::default(),
         })
+    }
+
+    pub fn now(&self) -> Millis {
+        self.store.now()
     }
 
     pub fn is_dead(&self) -> bool {
@@ -123,8 +127,19 @@ impl Interceptor for Node {
         found
     }
 
-    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed, CommitError> {
+    async fn commit(&self, mut commit: Arc<Commit>) -> Result<Committed, CommitError> {
         let sim = &self.sim;
+        let takes_resource = commit
+            .writes
+            .iter()
+            .any(|write| write.call.resource().is_some());
+        match sim.sabotage {
+            Sabotage::NoCeilings => Arc::make_mut(&mut commit).ceilings.clear(),
+            Sabotage::ResourcesLookFree if takes_resource => {
+                Arc::make_mut(&mut commit).expected_names.clear()
+            }
+            _ => {}
+        }
         self.step().await;
         if sim.strikes("store_error", 40) {
             return Err(CommitError::NotCommitted("injected".into()));

@@ -35,6 +35,7 @@ impl Truth {
         let breaks_check = effect.tool == "checked" && self.effects.iter().any(is_in_same_run);
         self.require(!breaks_check, "an effect that its check forbids", &effect);
 
+        self.judge_turn(&effect);
         self.note("effect");
         self.effects.push(effect);
     }
@@ -62,6 +63,9 @@ impl Truth {
         for write in &commit.writes {
             self.judge_record(&write.call);
             self.record(write, now);
+        }
+        for write in &commit.writes {
+            self.judge_holdings(write, now);
         }
         for join in &commit.joins {
             if let Some(recorded) = self.ledger.get_mut(&join.call) {

@@ -11,6 +11,12 @@ pub enum Sabotage {
     NoPermitAtTheWire,
     /// A commit of unknown outcome is reported as one that did not land.
     LostReplyMeansNotCommitted,
+    /// The store counts what is spent, and checks no budget.
+    NoCeilings,
+    /// A call takes a resource without a look at who has it.
+    ResourcesLookFree,
+    /// An order is read once, and that answer is given from then on.
+    CachedFacts,
     /// Equal keyless calls are one operation, whoever makes them.
     SubjectsAreOne,
     /// Only the gateway that serves a caller believes that it still waits.

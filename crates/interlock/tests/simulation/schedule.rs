@@ -16,6 +16,7 @@ use crate::dice::Sim;
 use crate::sabotage::Sabotage;
 use crate::stores::Stores;
 use crate::truth::{Asked, Truth, request_of};
+use crate::world;
 
 const TOOLS: [&str; 9] = [
     "held",
@@ -27,6 +28,11 @@ const TOOLS: [&str; 9] = [
     "limited",
     "keyless",
     "gated_keyless",
+];
+/// Those of one group share a resource or a budget.
+const GROUPS: [[&str; 3]; 2] = [
+    ["locked", "locked_keyless", "gated_locked"],
+    ["spending", "spending_keyless", "followed"],
 ];
 const CLIENTS: usize = 4;
 const REQUESTS_EACH: usize = 3;
@@ -42,7 +48,8 @@ pub fn run(seed: u64, stores: &Stores, sabotage: Sabotage) -> Truth {
     runtime.unwrap().block_on(async {
         let sim = Sim::new(seed, sabotage);
         // Few tools and orders, so that calls meet.
-        let tools = [sim.pick(&TOOLS), sim.pick(&TOOLS)];
+        let group: &[_] = sim.pick(&[&TOOLS[..], &TOOLS, &TOOLS, &GROUPS[0], &GROUPS[1]]);
+        let tools = [sim.pick(group), sim.pick(group)];
         let missing_tool = sim.one_in(3).then_some(tools[0]);
         let cluster = Cluster::new(seed, sim.clone(), stores, missing_tool);
 
@@ -53,6 +60,7 @@ pub fn run(seed: u64, stores: &Stores, sabotage: Sabotage) -> Truth {
         sleep(QUIET).await;
 
         pry(&cluster).await;
+        world::judge_what_is_left(&cluster).await;
         let all = Filter {
             limit: usize::MAX,
             ..Filter::default()

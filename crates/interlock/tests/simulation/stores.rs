@@ -77,7 +77,7 @@ fn open_sqlite(runtime: &Runtime) -> Database {
     let file = std::sync::Mutex::new(rusqlite::Connection::open(&path).unwrap());
     let empty = move |()| {
         let _kept_until_the_end = &folder;
-        let all = "BEGIN; DELETE FROM calls; DELETE FROM runs; DELETE FROM meters; DELETE FROM recent_names; COMMIT";
+        let all = "BEGIN; DELETE FROM calls; DELETE FROM runs; DELETE FROM meters; DELETE FROM sums; DELETE FROM recent_names; COMMIT";
         file.lock().unwrap().execute_batch(all).unwrap();
     };
     Database {
@@ -115,7 +115,7 @@ fn open_postgres(runtime: &Runtime) -> Database {
         set_time: Box::new(move |now| execute(&format!("SELECT setval('virtual_time', {now})"))),
         empty: Box::new(move |()| {
             also_execute(
-                "DELETE FROM interlock_calls; DELETE FROM interlock_run_states; DELETE FROM interlock_meters",
+                "DELETE FROM interlock_calls; DELETE FROM interlock_run_states; DELETE FROM interlock_meters; DELETE FROM interlock_sums",
             );
         }),
     }

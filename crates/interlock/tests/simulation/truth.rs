@@ -27,6 +27,8 @@ pub struct Effect {
     /// The order that it is for, or the call that it undoes.
     pub order: String,
     pub cents: String,
+    /// How many effects its order had when its facts were read. Empty if it has no facts.
+    pub seen: String,
     /// For a compensation, that of the call that it undoes.
     pub request: usize,
 }
@@ -37,6 +39,16 @@ pub struct Recorded {
     pub events: Vec<Event>,
     /// Whether the ledger ever took its caller to have missed its answer.
     pub was_owed: bool,
+}
+
+/// What only the promises on facts, budgets and fallbacks need.
+#[derive(Default)]
+pub struct World {
+    /// When each call that spends was last let go.
+    pub let_go_at: BTreeMap<String, Millis>,
+    /// The calls of `peek` that have gone to its own backend.
+    pub peeks: BTreeSet<String>,
+    pub first_read_at: Option<Millis>,
 }
 
 #[derive(Default)]
@@ -53,6 +65,7 @@ pub struct Truth {
     pub ledger: BTreeMap<String, Recorded>,
     /// When each tenant was counted under the rate limit.
     pub spends: Vec<(String, Millis)>,
+    pub world: World,
     pub broken: Vec<String>,
     pub seen: BTreeMap<String, u64>,
 }

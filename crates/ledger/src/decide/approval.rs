@@ -4,12 +4,19 @@ use super::transition::{Decision, Transition, WrongState};
 use crate::call::Delivery;
 use crate::event::EventKind;
 use crate::intent::Terms;
-use crate::problem::Problem;
-use crate::state::{State, Status, Ticket};
+use crate::problem::{Problem, code};
+use crate::state::{Stage, State, Status, Ticket};
 use crate::time::format_time;
 
 pub(super) fn ask(next: &mut Transition, asked_by: Ticket, delivery: Delivery) {
-    let (State::Received, Some(gate)) = (next.call.state(), &next.call.intent().gate) else {
+    if *next.call.state() == State::Received {
+        next.call.progress.delivery = delivery;
+        wait_for_decision(next, asked_by);
+    }
+}
+
+pub(super) fn wait_for_decision(next: &mut Transition, asked_by: Ticket) {
+    let Some(gate) = &next.call.intent().gate else {
         return;
     };
     let note = format!(
@@ -18,7 +25,6 @@ pub(super) fn ask(next: &mut Transition, asked_by: Ticket, delivery: Delivery) {
         format_time(gate.expires_at)
     );
     next.tell(EventKind::Gated, &note);
-    next.call.progress.delivery = delivery;
     next.enter(State::Pending {
         asked_by: Some(asked_by),
         notice: next.new_notice(),
@@ -30,7 +36,11 @@ pub(super) fn approve(next: &mut Transition, decision: &Decision) -> Result<(), 
         return Err(WrongState::of(&next.call, "waiting for a decision"));
     }
     next.tell_decision(EventKind::Approved, decision);
-    next.enter(State::Approved { since: next.now });
+    next.enter(State::Approved {
+        since: next.now,
+        tries: 0,
+        obstacle: None,
+    });
     Ok(())
 }
 
@@ -47,22 +57,33 @@ pub(super) fn deny(next: &mut Transition, decision: &Decision) -> Result<(), Wro
     Ok(())
 }
 
-pub(super) fn send(next: &mut Transition, holder: Ticket, terms: Box<Terms>) {
-    let is_approved = matches!(next.call.state(), State::Approved { .. });
-    if !is_approved || next.call.is_overdue(next.now) {
+pub(super) fn take(next: &mut Transition, holder: Ticket, terms: Box<Terms>) {
+    let State::Approved { since, tries, .. } = *next.call.state() else {
+        return;
+    };
+    let is_pausing = tries > 0 && next.now < since;
+    if is_pausing || next.call.is_overdue(next.now) {
         return;
     }
     if *terms != *next.call.terms() {
         next.call.progress.sent_under = Some(terms);
     }
-    next.begin_send(holder);
+    let is_repeat = false;
+    next.begin_preparing(holder, Stage::Approved { tries, is_repeat });
 }
 
 pub(super) fn note_expiry(next: &mut Transition) {
-    if next.call.status() == Status::Pending && next.call.is_overdue(next.now) {
-        let why = "It was not approved and sent in time.";
-        next.refuse(Problem::approval_expired(why));
+    if next.call.status() != Status::Pending || !next.call.is_overdue(next.now) {
+        return;
     }
+    let problem = match next.call.state() {
+        State::Approved {
+            obstacle: Some(busy),
+            ..
+        } if busy.code == code::RESOURCE_BUSY => busy.clone(),
+        _ => Problem::not_approved_in_time(),
+    };
+    next.refuse(problem);
 }
 
 #[cfg(test)]
@@ -77,8 +98,8 @@ mod tests {
             ("gated", "ask take", "Pending", ""),
             ("gated", "ask approve", "Approved", "approved"),
             ("gated", "ask approve approve", "Approved", "wrong_state"),
-            ("gated", "ask approve take", "Sending", "sent"),
-            ("gated", "ask approve take ok take", "Succeeded", ""),
+            ("gated", "ask approve take judged", "Sending", "sent"),
+            ("gated", "ask approve take judged ok take", "Succeeded", ""),
         ]);
     }
 
@@ -89,9 +110,9 @@ mod tests {
             ("gated", "ask deny", "Denied", "denied"),
             ("gated", "ask deny approve", "Denied", "wrong_state"),
             ("gated", "ask approve deny", "Denied", "denied"),
-            ("gated", "ask approve take deny", "Sending", "wrong_state"),
-            ("gated", "ask approve take unsent deny", "Denied", "denied"),
-            ("gated", "ask approve take declined deny", "Failed", "wrong_state"),
+            ("gated", "ask approve take judged deny", "Sending", "wrong_state"),
+            ("gated", "ask approve take judged unsent deny", "Denied", "denied"),
+            ("gated", "ask approve take judged declined deny", "Failed", "wrong_state"),
             ("gated", "ask +59s timeout", "Pending", ""),
             ("gated", "ask +60s timeout", "Refused", "refused"),
             ("gated", "ask approve +60s take", "Approved", ""),

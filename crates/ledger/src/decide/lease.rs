@@ -1,5 +1,6 @@
 //! Keeping a lease, and losing it.
 
+use super::prepare;
 use super::transition::Transition;
 use crate::call::Delivery;
 use crate::event::EventKind;
@@ -9,7 +10,8 @@ use crate::state::{State, Ticket};
 /// A lease whose lapse nobody has noted is still its holder's.
 pub(super) fn renew(next: &mut Transition, holder: Ticket) {
     let renewed = next.new_lease(holder);
-    if let State::Sending { lease }
+    if let State::Preparing { lease, .. }
+    | State::Sending { lease }
     | State::Retrying { lease, .. }
     | State::Reconciling { lease, .. } = &mut next.call.progress.state
         && lease.holder == holder
@@ -40,6 +42,9 @@ pub(super) fn note_lapse(next: &mut Transition) {
 /// to a process that has the contract.
 fn lose_holder(next: &mut Transition) {
     const WHY: &str = "The gateway that sent it stopped before it recorded an answer";
+    if let State::Preparing { stage, .. } = next.call.state().clone() {
+        return prepare::lose_holder(next, &stage);
+    }
     if matches!(next.call.state(), State::Sending { .. }) {
         next.tell(EventKind::Lost, WHY);
     }

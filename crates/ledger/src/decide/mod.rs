@@ -2,9 +2,11 @@
 
 mod approval;
 mod delivery;
+mod follow;
 mod lease;
 mod notice;
 mod outcome;
+mod prepare;
 mod reconcile;
 mod recover;
 mod resolve;
@@ -18,16 +20,19 @@ mod withdraw;
 
 use std::sync::Arc;
 
-pub use self::outcome::{LATE_REPLY_WAIT, Verdict};
+pub use self::follow::{Acceptance, Sighting};
+pub use self::outcome::{LATE_REPLY_WAIT, Success, Verdict};
+pub use self::prepare::Ruling;
 pub use self::reconcile::Finding;
-pub use self::retry::{Policy, RESEND_WITHIN};
+pub use self::retry::{RESEND_WITHIN, RetryPolicy};
 pub use self::transition::{Decision, LEASE, Transition, WrongState};
 use crate::call::{Call, Delivery};
 use crate::intent::{Intent, Terms};
 use crate::output::Output;
 use crate::problem::Problem;
-use crate::state::{Notice, Ticket};
+use crate::state::{Notice, Stage, Ticket};
 use crate::time::Millis;
+use interlock_contract::Digest;
 use interlock_json::RawJson;
 
 /// Something that can happen to a call.
@@ -40,6 +45,14 @@ pub enum Input {
     Start(Ticket, Delivery),
     /// A received call has passed its rules, and needs approval.
     Ask(Ticket, Delivery),
+    /// A received call is to be prepared and judged by this holder.
+    Prepare(Ticket, Delivery, Stage),
+    /// The resource of this name is free for a call that is being prepared.
+    TakeResource(Ticket, Digest),
+    /// The holder has read the facts of this intent, which is the call's own but for them.
+    FactsRead(Ticket, Arc<Intent>),
+    /// The holder has judged a call that is being prepared.
+    Judged(Ticket, Ruling),
     /// A rule keeps a received or approved call from being sent.
     Refuse(Problem),
     /// The gateway itself answers a received call.
@@ -53,12 +66,14 @@ pub enum Input {
         /// What it came to.
         verdict: Verdict,
         /// What may follow.
-        policy: Policy,
+        policy: RetryPolicy,
     },
     /// The pause before a retry is over.
     Resend {
         /// Who waited.
         holder: Ticket,
+        /// Its tool needs preparation, so it is judged anew unless a send is in doubt.
+        judges_again: bool,
     },
     /// A reconciling read has ended.
     Reading {
@@ -69,8 +84,12 @@ pub enum Input {
         /// What it showed.
         finding: Finding,
         /// What may follow.
-        policy: Policy,
+        policy: RetryPolicy,
     },
+    /// A gateway is about to ask whether an accepted call has ended.
+    ClaimFollowing,
+    /// It has asked.
+    Sighted(Sighting),
     /// The holder is still at work.
     Renew(Ticket),
     /// Nobody waits for a read any more, for this reason.
@@ -82,9 +101,9 @@ pub enum Input {
     /// Time has passed, so a lease may have lapsed or an approval expired.
     Timeout,
     /// A gateway that has the tool takes an approved call, under the contract of that moment.
-    SendApproved(Ticket, Box<Terms>),
+    TakeApproved(Ticket, Box<Terms>),
     /// A gateway that has the tool takes an orphaned call.
-    Recover(Ticket, Policy),
+    Recover(Ticket, RetryPolicy),
     /// No gateway can recover an orphaned call, for this reason.
     LeaveToPerson(&'static str),
     /// A person decides.
@@ -100,6 +119,8 @@ pub enum Input {
         /// Whether it now stands as succeeded.
         has_succeeded: bool,
     },
+    /// The call with this id has succeeded, and its contract releases this one.
+    FreedBy(String),
     /// The final answer to the intent of this time has reached a caller.
     Delivered(Millis),
     /// The caller with this ticket left, or was given an answer that is not final.
@@ -147,6 +168,13 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
         _ if call.is_damaged() => {}
         Input::Start(holder, delivery) => start::send(next, holder, delivery),
         Input::Ask(asked_by, delivery) => approval::ask(next, asked_by, delivery),
+        Input::Prepare(holder, delivery, stage) => prepare::begin(next, holder, delivery, stage),
+        Input::TakeResource(holder, name) => prepare::take_resource(next, holder, name),
+        Input::FactsRead(holder, intent) => prepare::note_facts(next, holder, intent),
+        Input::Judged(holder, ruling) => prepare::judge(next, holder, ruling),
+        Input::ClaimFollowing => follow::claim(next),
+        Input::Sighted(sighting) => follow::record(next, sighting),
+        Input::FreedBy(other) => resolve::free(next, &other),
         Input::Refuse(problem) => start::refuse(next, problem),
         Input::Complete(output) => start::complete(next, output),
         Input::Repeat(intent) => start::repeat(next, intent),
@@ -155,7 +183,10 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
             verdict,
             policy,
         } => outcome::record(next, send, verdict, &policy),
-        Input::Resend { holder } => retry::resend(next, holder),
+        Input::Resend {
+            holder,
+            judges_again,
+        } => retry::resend(next, holder, judges_again),
         Input::Reading {
             holder,
             due_at,
@@ -169,8 +200,9 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
         Input::Timeout => {
             lease::note_lapse(next);
             approval::note_expiry(next);
+            follow::note_overrun(next);
         }
-        Input::SendApproved(holder, terms) => approval::send(next, holder, terms),
+        Input::TakeApproved(holder, terms) => approval::take(next, holder, terms),
         Input::Recover(holder, policy) => recover::take_over(next, holder, &policy),
         Input::LeaveToPerson(why) => recover::leave_to_person(next, why),
         Input::Operator(action, decision) => match action {
@@ -193,5 +225,6 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
             is_delivered,
         } => notice::conclude(next, notice, is_delivered),
     }
+    transition.date_reservations(call);
     Ok(transition)
 }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::retry::{self, Policy};
+use interlock_json::RawJson;
+
+use super::follow::{self, Acceptance};
+use super::retry::{self, RetryPolicy};
 use super::transition::Transition;
 use crate::call::Delivery;
 use crate::event::{Event, EventKind};
@@ -17,14 +20,11 @@ pub const LATE_REPLY_WAIT: Duration = Duration::from_secs(300);
 #[derive(Clone, Debug)]
 pub enum Verdict {
     /// It took effect.
-    Succeeded {
-        /// `None` if it was too large to keep.
-        output: Option<Output>,
-        /// What is wrong with the result.
-        warnings: Vec<String>,
-        /// For a rollback's arguments.
-        http_status: Option<u16>,
-    },
+    Succeeded(Success),
+    /// The tool has taken it on, and has yet to end it.
+    Accepted(Acceptance),
+    /// If an earlier send is in doubt, the effect is there. If none is, it is this other verdict.
+    AlreadyDone(Box<Verdict>),
     /// It reached the tool, and took no effect.
     Failed {
         /// Why.
@@ -38,6 +38,19 @@ pub enum Verdict {
     Unknown(String),
     /// Another verdict, with words of the tool's that only operators are shown.
     WithHiddenText(Box<Verdict>, String),
+}
+
+/// A tool's answer to a send that took effect.
+#[derive(Clone, Debug, Default)]
+pub struct Success {
+    /// `None` if it was too large to keep.
+    pub output: Option<Output>,
+    /// What is wrong with the result.
+    pub warnings: Vec<String>,
+    /// For a rollback's arguments.
+    pub http_status: Option<u16>,
+    /// See [`crate::Progress::headers`].
+    pub headers: Option<RawJson>,
 }
 
 impl Verdict {
@@ -58,7 +71,7 @@ struct Send {
     was_ruled_out: bool,
 }
 
-pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, policy: &Policy) {
+pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, policy: &RetryPolicy) {
     let sends = &next.call.progress.sends;
     let send = Send {
         number,
@@ -72,18 +85,19 @@ pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, polic
         return;
     }
     match verdict {
-        Verdict::Succeeded {
-            output,
-            warnings,
-            http_status,
-        } => {
-            if !sends.confirmed && next.call.status() != Status::RolledBack {
-                next.set_output(output);
-                next.call.progress.http_status = http_status;
-                next.call.progress.warnings.extend(warnings);
-            }
-            succeeded(next, &send);
+        Verdict::Succeeded(success) => succeeded(next, &send, success),
+        Verdict::Accepted(acceptance) => accepted(next, &send, acceptance),
+        Verdict::AlreadyDone(_) if !send.was_ruled_out && follows_doubt(next, &send) => {
+            let warning = "An earlier attempt got no answer, and the tool now says that this is \
+                already done. Another may have done it, so it cannot be rolled back.";
+            let success = Success {
+                warnings: vec![warning.into()],
+                ..Success::default()
+            };
+            next.call.progress.was_already_done = !next.call.progress.sends.confirmed;
+            succeeded(next, &send, success);
         }
+        Verdict::AlreadyDone(otherwise) => record(next, number, *otherwise, policy),
         Verdict::Failed { problem, output } => failed(next, &send, problem, output, policy),
         Verdict::NotSent(problem) => {
             if !send.was_ruled_out {
@@ -106,7 +120,32 @@ pub(super) fn record(next: &mut Transition, number: u32, verdict: Verdict, polic
     }
 }
 
-fn succeeded(next: &mut Transition, send: &Send) {
+fn follows_doubt(next: &Transition, send: &Send) -> bool {
+    let unconfirmed = &next.call.progress.sends.unconfirmed;
+    unconfirmed.iter().any(|earlier| *earlier < send.number)
+}
+
+/// The send stays unconfirmed for as long as it is followed.
+fn accepted(next: &mut Transition, send: &Send, acceptance: Acceptance) {
+    let state = next.call.state();
+    if send.was_ruled_out {
+        contest(
+            next,
+            "It was taken not to have run, and then the tool accepted it",
+        );
+    } else if is_open_to_answers(state) && !state.is_followed() {
+        follow::begin(next, send.number, acceptance);
+    }
+}
+
+fn succeeded(next: &mut Transition, send: &Send, success: Success) {
+    if !next.call.progress.sends.confirmed && next.call.status() != Status::RolledBack {
+        next.set_output(success.output);
+        let progress = &mut next.call.progress;
+        progress.http_status = success.http_status;
+        progress.headers = success.headers;
+        progress.warnings.extend(success.warnings);
+    }
     match send.awaited_by {
         Some(_) => next.events.push(Event::new(EventKind::Succeeded, next.now)),
         None => next.tell(EventKind::Succeeded, "late: the tool's own answer"),
@@ -128,7 +167,7 @@ fn failed(
     send: &Send,
     problem: Problem,
     output: Option<Output>,
-    policy: &Policy,
+    policy: &RetryPolicy,
 ) {
     next.close_send(send.number);
     if let Some(holder) = send.awaited_by {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::retry::{self, Policy};
+use super::retry::{self, RetryPolicy};
 use super::transition::Transition;
 use crate::event::EventKind;
 use crate::output::Output;
@@ -35,7 +35,7 @@ pub(super) fn record(
     holder: Ticket,
     due_at: Millis,
     finding: Finding,
-    policy: &Policy,
+    policy: &RetryPolicy,
 ) {
     let is_awaited = next.call.state().next_step(holder) == Some(Step::Reconcile(due_at));
     let (true, Some(reconcile)) = (is_awaited, policy.contract.reconcile()) else {
@@ -80,7 +80,7 @@ pub(super) fn record(
     }
 }
 
-fn ask_again(next: &mut Transition, holder: Ticket, policy: &Policy, first_pause: Duration) {
+fn ask_again(next: &mut Transition, holder: Ticket, policy: &RetryPolicy, first_pause: Duration) {
     let State::Reconciling {
         readings, problem, ..
     } = next.call.state().clone()

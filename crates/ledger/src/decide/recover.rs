@@ -1,11 +1,11 @@
 //! A call whose gateway is gone.
 
-use super::retry::{self, Policy};
+use super::retry::{self, RetryPolicy};
 use super::transition::Transition;
 use crate::event::{Event, EventKind};
 use crate::state::{State, Ticket};
 
-pub(super) fn take_over(next: &mut Transition, holder: Ticket, policy: &Policy) {
+pub(super) fn take_over(next: &mut Transition, holder: Ticket, policy: &RetryPolicy) {
     if matches!(next.call.state(), State::Orphaned { .. }) {
         next.events
             .push(Event::new(EventKind::Recovering, next.now));

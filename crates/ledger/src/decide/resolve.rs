@@ -42,7 +42,7 @@ pub(super) fn resolve(
 }
 
 pub(super) fn release(next: &mut Transition, decision: &Decision) -> Result<(), WrongState> {
-    let (&State::Succeeded { at, is_released }, true) = (next.call.state(), next.call.is_write())
+    let (&State::Succeeded { is_released, .. }, true) = (next.call.state(), next.call.is_write())
     else {
         return Err(WrongState::of(&next.call, "a write that has succeeded"));
     };
@@ -50,12 +50,29 @@ pub(super) fn release(next: &mut Transition, decision: &Decision) -> Result<(), 
         return Err(WrongState("The call is already released.".into()));
     }
     next.tell_decision(EventKind::Released, decision);
-    next.call.progress.delivery = Delivery::Done;
-    next.enter(State::Succeeded {
-        at,
-        is_released: true,
-    });
+    free_identity(next);
     Ok(())
+}
+
+/// As a person's release, but by the success of the call `other`.
+pub(super) fn free(next: &mut Transition, other: &str) {
+    if matches!(
+        next.call.state(),
+        State::Succeeded {
+            is_released: false,
+            ..
+        }
+    ) {
+        next.tell(EventKind::Released, &format!("by call {other}"));
+        free_identity(next);
+    }
+}
+
+fn free_identity(next: &mut Transition) {
+    next.call.progress.delivery = Delivery::Done;
+    if let State::Succeeded { is_released, .. } = &mut next.call.progress.state {
+        *is_released = true;
+    }
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use interlock_contract::{OnUnknown, Tool};
 use super::transition::Transition;
 use crate::output::Output;
 use crate::problem::{Problem, code};
-use crate::state::{State, Step, Ticket};
+use crate::state::{Stage, State, Ticket};
 use crate::time::{Millis, millis};
 
 /// A backend may forget what it has seen, so nothing is resent later than this after the first send.
@@ -18,14 +18,14 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
 /// A contract's rules for failure, with one draw of chance.
 #[derive(Clone)]
-pub struct Policy {
+pub struct RetryPolicy {
     /// The contract.
     pub contract: Arc<Tool>,
     /// Adds up to half as much again to a pause.
     pub jitter: u8,
 }
 
-impl Policy {
+impl RetryPolicy {
     /// `first`, doubled `doublings` times, with the jitter.
     pub(super) fn backoff(&self, first: Duration, doublings: u32) -> Millis {
         let doubled = first.saturating_mul(1 << doublings.min(20));
@@ -34,7 +34,7 @@ impl Policy {
     }
 }
 
-impl fmt::Debug for Policy {
+impl fmt::Debug for RetryPolicy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the policy of {}", self.contract.name)
     }
@@ -43,12 +43,16 @@ impl fmt::Debug for Policy {
 pub(super) fn after_failure(
     next: &mut Transition,
     holder: Ticket,
-    policy: &Policy,
+    policy: &RetryPolicy,
     problem: Problem,
     output: Option<Output>,
 ) {
     let is_retried = policy.contract.retry.errors.contains(&problem.code);
-    if is_retried && plan_resend(next, holder, policy, Some(&problem)) {
+    let has_fallen_back = next.call.progress.sends.fallback.is_some();
+    if is_retried && !has_fallen_back && plan_resend(next, holder, policy, Some(&problem)) {
+        return;
+    }
+    if plan_fallback(next, holder, policy, &problem) {
         return;
     }
     let is_refusal = [code::CHECK_FAILED, code::TOOL_QUARANTINED].contains(&problem.code.as_str());
@@ -66,7 +70,12 @@ pub(super) fn after_failure(
     }
 }
 
-pub(super) fn after_no_answer(next: &mut Transition, holder: Ticket, policy: &Policy, why: &str) {
+pub(super) fn after_no_answer(
+    next: &mut Transition,
+    holder: Ticket,
+    policy: &RetryPolicy,
+    why: &str,
+) {
     let contract = &policy.contract;
     let may_resend = matches!(contract.on_unknown, OnUnknown::Retry)
         && contract.idempotency.makes_resending_safe();
@@ -79,7 +88,7 @@ pub(super) fn after_no_answer(next: &mut Transition, holder: Ticket, policy: &Po
 pub(super) fn plan_resend(
     next: &mut Transition,
     holder: Ticket,
-    policy: &Policy,
+    policy: &RetryPolicy,
     last_error: Option<&Problem>,
 ) -> bool {
     let retry = &policy.contract.retry;
@@ -99,13 +108,55 @@ pub(super) fn plan_resend(
     is_allowed
 }
 
+/// Says whether a later implementation is for this error. Each is tried once.
+fn plan_fallback(
+    next: &mut Transition,
+    holder: Ticket,
+    policy: &RetryPolicy,
+    error: &Problem,
+) -> bool {
+    let tried = next.call.progress.sends.fallback.map_or(0, |last| last + 1);
+    let mut untried = policy.contract.fallbacks.iter().enumerate().skip(tried);
+    let Some((place, fallback)) =
+        untried.find(|(_, fallback)| fallback.errors.contains(&error.code))
+    else {
+        return false;
+    };
+    let progress = &mut next.call.progress;
+    progress.sends.fallback = Some(place);
+    progress.warnings.push(format!(
+        "After {}, the fallback on the plugin {} was used.",
+        error.code,
+        fallback.run.plugin()
+    ));
+    next.enter(State::Retrying {
+        lease: next.new_lease(holder),
+        at: next.now,
+        last_error: Some(error.clone()),
+    });
+    true
+}
+
 /// Carries out a planned send, unless the wait for it has overrun the deadline.
-pub(super) fn resend(next: &mut Transition, holder: Ticket) {
-    if !matches!(next.call.state().next_step(holder), Some(Step::Resend(_))) {
+pub(super) fn resend(next: &mut Transition, holder: Ticket, judges_again: bool) {
+    let State::Retrying {
+        lease, last_error, ..
+    } = next.call.state().clone()
+    else {
+        return;
+    };
+    if lease.holder != holder {
         return;
     }
-    if next.now <= resend_deadline(next) {
-        next.begin_send(holder);
+    let is_fallback = next.call.progress.sends.fallback.is_some();
+    if is_fallback || next.now <= resend_deadline(next) {
+        match last_error {
+            // A send that is in doubt may have changed the facts, so its stored values are sent.
+            Some(last_error) if judges_again && !next.has_been_in_doubt() => {
+                next.begin_preparing(holder, Stage::Retry { last_error });
+            }
+            _ => next.begin_send(holder),
+        }
     } else {
         next.end_without_send("It is too late to send it again");
     }
@@ -115,7 +166,7 @@ fn resend_deadline(next: &Transition) -> Millis {
     next.call.progress.sends.first_at + millis(RESEND_WITHIN)
 }
 
-fn reconcile_or_hold(next: &mut Transition, holder: Ticket, policy: &Policy, why: &str) {
+fn reconcile_or_hold(next: &mut Transition, holder: Ticket, policy: &RetryPolicy, why: &str) {
     let Some(reconcile) = policy.contract.reconcile() else {
         return next.leave_unknown(why);
     };

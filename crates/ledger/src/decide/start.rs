@@ -12,10 +12,7 @@ use crate::state::{State, Ticket};
 
 pub(super) fn send(next: &mut Transition, holder: Ticket, delivery: Delivery) {
     if *next.call.state() == State::Received {
-        next.call.progress.delivery = delivery;
-        if next.call.progress.repeat.is_some() {
-            next.call.progress.sends.repeated_by = Some(holder);
-        }
+        next.note_request(holder, delivery);
         next.begin_send(holder);
     }
 }
@@ -35,7 +32,7 @@ pub(super) fn complete(next: &mut Transition, output: Output) {
 
 /// The call keeps its id, so that the backend sees one, and its first intent.
 pub(super) fn repeat(next: &mut Transition, intent: Arc<Intent>) {
-    if !matches!(next.call.state(), State::Failed { .. }) {
+    if !next.call.has_failed() {
         return;
     }
     let event = Event::new(EventKind::Repeated, next.now).asked_by(Request::of(&intent));

@@ -5,13 +5,16 @@ use std::sync::{Arc, LazyLock};
 use interlock_contract::{Catalog, Next, Tool};
 use interlock_json::WriteJson;
 
-use super::{Action, Decision, Finding, Input, Policy, Verdict, decide};
+use super::{
+    Acceptance, Action, Decision, Finding, Input, RetryPolicy, Ruling, Sighting, Success, Verdict,
+    decide,
+};
 use crate::call::{Call, Delivery};
 use crate::caller::Caller;
 use crate::intent::{Gate, Intent, Terms};
 use crate::output::Output;
 use crate::problem::Problem;
-use crate::state::{Step, Ticket};
+use crate::state::{Stage, Step, Ticket};
 use crate::time::Millis;
 
 pub const HOLDER: Ticket = Ticket { node: 1, serial: 1 };
@@ -92,7 +95,9 @@ fn intent(contract: &Tool, now: Millis) -> Arc<Intent> {
     let caller = Caller::anonymous("acme", "agent");
     let mut intent = Intent::new(&caller, &contract.name, "{}".to_raw(), now);
     intent.terms = Terms::of(contract, "backend", true);
-    intent.gate = contract.approval.as_ref().map(|_| Gate {
+    intent.gate = contract.can_be_gated().then(|| Gate {
+        shows: None,
+        over_budgets: Vec::new(),
         why: "always".into(),
         expires_at: now + 60_000,
     });
@@ -101,7 +106,7 @@ fn intent(contract: &Tool, now: Millis) -> Arc<Intent> {
 
 /// A verdict is that of the latest send, or with `first_` before it of the first.
 fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
-    let policy = Policy {
+    let policy = RetryPolicy {
         contract: contract.clone(),
         jitter: 0,
     };
@@ -143,14 +148,39 @@ fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
         notice: call.state().notice().unwrap(),
         is_delivered,
     };
+    let resend = |holder, judges_again| Input::Resend {
+        holder,
+        judges_again,
+    };
+    let judged = |ruling| Input::Judged(HOLDER, ruling);
     match word {
         "start" => Input::Start(HOLDER, Delivery::Awaited(HOLDER)),
         "ask" => Input::Ask(HOLDER, Delivery::Done),
         "refuse" => Input::Refuse(Problem::run_required()),
         "complete" => Input::Complete(Output::from_body(b"1")),
         "repeat" => Input::Repeat(intent(contract, now)),
-        "resend" => Input::Resend { holder: HOLDER },
-        "stranger_resends" => Input::Resend { holder: STRANGER },
+        "resend" => resend(HOLDER, false),
+        "prepare_again" => resend(HOLDER, true),
+        "stranger_resends" => resend(STRANGER, false),
+        "prepare" => Input::Prepare(
+            HOLDER,
+            Delivery::Done,
+            Stage::New {
+                follows_denial: false,
+            },
+        ),
+        "judged" => judged(Ruling::Send {
+            intent: Arc::new(call.intent().clone()),
+            reservations: Vec::new(),
+            frees: Vec::new(),
+        }),
+        "stopped" => judged(Ruling::Stop(Problem::check_failed("No"))),
+        "obstructed" => judged(Ruling::Obstructed(Problem::resource_busy())),
+        "done" => Input::Sighted(Sighting::Done {
+            output: None,
+            warning: None,
+        }),
+        "ended" => Input::Sighted(Sighting::Failed(Problem::not_applied("No"))),
         "renew" => Input::Renew(HOLDER),
         "stranger_renews" => Input::Renew(STRANGER),
         "give_up" => Input::GiveUp("Its caller left"),
@@ -158,7 +188,7 @@ fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
         "withdraw" => Input::Withdraw(HOLDER),
         "stranger_withdraws" => Input::Withdraw(STRANGER),
         "timeout" => Input::Timeout,
-        "take" => Input::SendApproved(HOLDER, Box::new(call.terms().clone())),
+        "take" => Input::TakeApproved(HOLDER, Box::new(call.terms().clone())),
         "recover" => Input::Recover(HOLDER, policy),
         "leave" => Input::LeaveToPerson("no gateway has its tool"),
         "undone" => compensation(true),
@@ -176,11 +206,13 @@ fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
 
 fn verdict(word: &str) -> Option<Verdict> {
     Some(match word {
-        "ok" => Verdict::Succeeded {
-            output: None,
-            warnings: Vec::new(),
-            http_status: None,
-        },
+        "ok" => Verdict::Succeeded(Success::default()),
+        "accepted" => Verdict::Accepted(Acceptance {
+            arguments: Ok("{}".to_raw()),
+            every_ms: 1000,
+            within_ms: 60_000,
+        }),
+        "gone" => Verdict::AlreadyDone(Box::new(verdict("declined")?)),
         "busy" | "declined" => Verdict::Failed {
             problem: Problem::failed(word, Next::Stop, "No"),
             output: None,

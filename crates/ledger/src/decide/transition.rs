@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use interlock_contract::Next;
 
-use crate::call::Call;
+use crate::call::{Call, Delivery};
 use crate::event::{Event, EventKind};
 use crate::intent::WhenUnknown;
 use crate::output::Output;
 use crate::problem::{Problem, code};
-use crate::state::{Lease, Notice, State, Ticket};
+use crate::state::{Lease, Notice, Stage, State, Ticket};
 use crate::time::{Millis, millis};
 
 /// How long a lease lasts unless it is renewed.
@@ -88,6 +88,32 @@ impl Transition {
         })
     }
 
+    /// Notes which request has a received call in hand.
+    pub(super) fn note_request(&mut self, holder: Ticket, delivery: Delivery) {
+        self.call.progress.delivery = delivery;
+        if self.call.progress.repeat.is_some() {
+            self.call.progress.sends.repeated_by = Some(holder);
+        }
+    }
+
+    /// Its judgement reserves anew.
+    pub(super) fn begin_preparing(&mut self, holder: Ticket, stage: Stage) {
+        self.call.progress.reservations.clear();
+        self.enter(State::Preparing {
+            lease: self.new_lease(holder),
+            stage,
+        });
+    }
+
+    /// What did not count `before`, and does now, counts from now.
+    pub(super) fn date_reservations(&mut self, before: &Call) {
+        if before.reserved().is_empty() && !self.call.reserved().is_empty() {
+            for reservation in &mut self.call.progress.reservations {
+                reservation.at = self.now;
+            }
+        }
+    }
+
     /// A send is unconfirmed from before it leaves until something rules it out.
     pub(super) fn begin_send(&mut self, holder: Ticket) {
         let sends = &mut self.call.progress.sends;
@@ -121,6 +147,13 @@ impl Transition {
 
     pub(super) fn has_unconfirmed_send(&self) -> bool {
         !self.call.progress.sends.unconfirmed.is_empty()
+    }
+
+    /// Whether a send of the present request is unconfirmed, or was ruled out without an answer.
+    pub(super) fn has_been_in_doubt(&self) -> bool {
+        let sends = &self.call.progress.sends;
+        let is_present = |send: &u32| send + sends.attempts > sends.made;
+        self.has_unconfirmed_send() || sends.ruled_out.iter().any(is_present)
     }
 
     pub(super) fn succeed(&mut self) {

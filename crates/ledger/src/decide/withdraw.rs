@@ -11,6 +11,9 @@ pub(super) fn take_back(next: &mut Transition, ticket: Ticket) {
         State::Pending { asked_by, .. } if *asked_by == Some(ticket) => {
             next.refuse(Problem::ledger_unavailable());
         }
+        State::Preparing { lease, .. } if lease.holder == ticket => {
+            next.refuse(Problem::ledger_unavailable());
+        }
         State::Sending { lease } if lease.holder == ticket => {
             next.close_send(next.call.progress.sends.made);
             next.call.progress.sends.never_left += 1;

@@ -1,6 +1,6 @@
 //! The wording for what checks, limits, operators and runs decide.
 
-use interlock_contract::{Next, RateLimit, format_duration};
+use interlock_contract::{Amount, Budget, Next, RateLimit, Scope, format_duration};
 use interlock_json::{ObjectWriter, clip};
 
 use super::{Problem, code, sentence};
@@ -10,6 +10,44 @@ impl Problem {
     /// A check does not hold. `advice` is its `else`.
     pub fn check_failed(advice: &str) -> Self {
         Problem::not_executed(code::CHECK_FAILED, Next::FixArguments, sentence(advice))
+    }
+
+    /// The fact `name` cannot be had. `cause` is the code of its read's error, or of what else went wrong.
+    pub fn fact_unavailable(name: &str, cause: &str, next: Next, why: &str) -> Self {
+        let why = format!(
+            "The gateway could not look up the fact {name} ({cause}). {}",
+            sentence(why)
+        );
+        let details = ObjectWriter::new().field("fact", name).field("code", cause);
+        Problem::not_executed(code::FACT_UNAVAILABLE, next, why).with_details(details)
+    }
+
+    /// Another call has the resource. It is not named, since it may be another user's.
+    pub fn resource_busy() -> Self {
+        let why = "Another call is still at work on the same resource. Send this one again later.";
+        Problem::not_executed(code::RESOURCE_BUSY, Next::RetryLater, why)
+    }
+
+    /// What other tenants have spent is not told.
+    pub(crate) fn budget_exceeded(budget: &Budget, amount: Amount, used: Amount) -> Self {
+        let left =
+            (budget.scope != Scope::Global).then(|| budget.max.minus(used).max(Amount::ZERO));
+        let state = match left {
+            Some(left) => format!(", of {}: {left} is left", budget.in_words()),
+            None => String::new(),
+        };
+        let why = format!("It would exceed the budget {}{state}.", budget.name);
+        let will_fit = budget.per.is_some() && amount <= budget.max;
+        let next = if will_fit {
+            Next::RetryLater
+        } else {
+            Next::Stop
+        };
+        let details = ObjectWriter::new()
+            .field("budget", &budget.name)
+            .field("scope", budget.scope.name())
+            .optional("left", left);
+        Problem::not_executed(code::BUDGET_EXCEEDED, next, why).with_details(details)
     }
 
     /// `limit` has no room for `wait_ms`.
@@ -35,9 +73,16 @@ impl Problem {
             .with_details(ObjectWriter::new().field("expires_at", format_time(expires_at)))
     }
 
-    pub(crate) fn approved(call_id: &str) -> Self {
+    pub(crate) fn approved(call_id: &str, obstacle: Option<&Problem>) -> Self {
+        let awaited = match obstacle {
+            Some(obstacle) => format!(
+                "is tried again until its approval expires ({})",
+                obstacle.code
+            ),
+            None => "waits for a serving gateway to send it".into(),
+        };
         let message = format!(
-            "Not executed yet. It is approved, and waits for a serving gateway to send it; get_result with the call_id {call_id} has its answer."
+            "Not executed yet. It is approved, and {awaited}; get_result with the call_id {call_id} has its answer."
         );
         Problem::new(code::STILL_RUNNING, Next::Wait, message)
     }
@@ -53,8 +98,16 @@ impl Problem {
         )
     }
 
-    /// An approval no longer counts, for this reason.
-    pub fn approval_expired(why: &str) -> Self {
+    pub(crate) fn not_approved_in_time() -> Self {
+        Problem::approval_expired("It was not approved and sent in time.")
+    }
+
+    /// An approval no longer counts, since `what` has changed.
+    pub fn changed_since_approval(what: &str) -> Self {
+        Problem::approval_expired(&format!("{what} changed after the approval was asked for."))
+    }
+
+    fn approval_expired(why: &str) -> Self {
         Problem::not_executed(
             code::APPROVAL_EXPIRED,
             Next::RetryLater,

@@ -60,6 +60,13 @@ impl Problem {
         Problem::new(code::RECORD_DAMAGED, Next::Stop, message)
     }
 
+    pub(crate) fn accepted(call_id: &str) -> Self {
+        let message = format!(
+            "It is still running: the tool has accepted it, and it is not done yet. Do not send it again; get_result with the call_id {call_id} has its answer."
+        );
+        Problem::new(code::STILL_RUNNING, Next::Wait, message)
+    }
+
     pub(crate) fn still_running(call_id: &str) -> Self {
         Problem::new(
             code::STILL_RUNNING,

@@ -201,6 +201,12 @@ impl Problem {
         }
     }
 
+    /// Its gateway stopped before it had judged the call.
+    pub fn abandoned_unsent() -> Self {
+        let why = "The gateway stopped before it sent the call. Send it again, unchanged.";
+        Problem::not_executed(code::OVERLOADED, Next::RetryLater, why)
+    }
+
     /// The call was not sent, since it could not be recorded.
     pub fn ledger_unavailable() -> Self {
         Problem::not_executed(

@@ -10,7 +10,7 @@ use http::response::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, Request};
 use interlock_contract::{Forward, HttpRoute, RequestBody, Tool};
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal, Trace};
-use interlock_json::{ObjectWriter, RawJson};
+use interlock_json::{Object, ObjectWriter, RawJson};
 use interlock_web::{Body, Failure, Origin, retry_after};
 use tokio::time::timeout;
 
@@ -22,6 +22,7 @@ pub(crate) struct HttpTool {
     /// Carries the call's id.
     id_header: Option<String>,
     is_write: bool,
+    wants_headers: bool,
     /// How long an error's body is waited for. Its status is an answer without it.
     error_patience: Duration,
 }
@@ -38,6 +39,7 @@ impl HttpTool {
             route,
             id_header,
             is_write: tool.is_write(),
+            wants_headers: tool.wants_headers(),
             error_patience: tool.timeout / 2,
         }
     }
@@ -110,6 +112,11 @@ impl HttpTool {
             signal: Signal::HttpStatus(head.status.as_u16()),
             output,
             remark,
+            headers: if self.wants_headers {
+                by_name(&head.headers)
+            } else {
+                Object::default()
+            },
             retry_after: retry_after(&head.headers),
         })
     }
@@ -156,6 +163,18 @@ fn success(head: &Parts, body: Option<&[u8]>) -> (Option<Output>, Option<String>
     let is_told = id == location.rsplit('/').next() || result.as_str().contains(&location);
     let remark = (!is_told).then(|| format!("The reply gives the location {location}."));
     (Some(output), remark)
+}
+
+/// The lines of a repeated header are joined, as HTTP allows.
+fn by_name(headers: &HeaderMap) -> Object {
+    let member = |name: &HeaderName| {
+        let lines = headers.get_all(name).iter();
+        let lines: Vec<_> = lines
+            .map(|line| String::from_utf8_lossy(line.as_bytes()))
+            .collect();
+        (name.to_string(), lines.join(", ").into())
+    };
+    headers.keys().map(member).collect()
 }
 
 fn location(head: &Parts) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use interlock_contract::{Run, Tool};
+use interlock_contract::Tool;
 use interlock_engine::{Attempt, Capability, Output, Report, Signal};
 use interlock_json::{Json, ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_mcp::client::{Call, MaySend, Reply, SendOptions};
@@ -23,19 +23,17 @@ struct McpTool {
 }
 
 impl McpServer {
-    /// The way to call one of its tools, held to its `pinned` definition. `None` unless the tool's `run` is by MCP.
+    /// The way to call its tool of this `name` for `tool`, held to its `pinned` definition.
     pub fn capability(
         self: &Arc<Self>,
         tool: &Tool,
+        name: &str,
         pinned: Option<&Json>,
-    ) -> Option<Arc<dyn Capability>> {
-        let Some(Run::Mcp { tool: name, .. }) = &tool.run else {
-            return None;
-        };
+    ) -> Arc<dyn Capability> {
         let pin = pinned.map(|definition| {
             Arc::new(Pin {
                 tool: tool.name.clone(),
-                upstream_name: name.clone(),
+                upstream_name: name.into(),
                 definition: definition.clone(),
                 judged: Mutex::default(),
             })
@@ -43,13 +41,13 @@ impl McpServer {
         if let Some(pin) = &pin {
             self.watch(pin);
         }
-        Some(Arc::new(McpTool {
+        Arc::new(McpTool {
             server: self.clone(),
-            name: name.clone(),
+            name: name.into(),
             is_write: tool.is_write(),
             is_sensitive: !tool.sensitive.is_empty(),
             pin,
-        }))
+        })
     }
 }
 
@@ -156,6 +154,7 @@ fn report(reply: Reply) -> Report {
             retry_after,
             ..
         } => Report::Answered(interlock_engine::Reply {
+            headers: Default::default(),
             signal: Signal::HttpStatus(status),
             output: Some(Output::from_body(body.as_bytes())),
             remark: None,

@@ -62,7 +62,12 @@ components:
             contract: { type: [object, "null"] }
             arguments: {}
             bound: {}
-            approval: { type: object, properties: { why: *text, expires_at: *text } }
+            facts: { type: object, description: What it was last judged on. }
+            facts_read_at: *text
+            spends: { type: object, additionalProperties: { type: number }, description: By budget. }
+            approval:
+              type: object
+              properties: { why: *text, expires_at: *text, shows: { type: object }, over_budgets: { type: array, items: *text } }
             compensates: *text
             undone_by: *text
             created_at: *text

@@ -1,5 +1,7 @@
 //! `/v1/agents/{agent}/tools`.
 
+use std::borrow::Cow;
+
 use axum::extract::State;
 use interlock_dialects::{Export, Format};
 use interlock_json::{ObjectWriter, WriteJson};
@@ -31,34 +33,32 @@ pub(crate) async fn list(
         .map(|name| Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, ")))
         .transpose()?;
     let found = options.q.as_ref().map(|query| {
-        let found = generation.search(&caller.agent, query, options.limit.unwrap_or(5));
+        let found = generation.search(&caller, query, options.limit.unwrap_or(5));
         found
             .iter()
             .map(|tool| tool.mcp_definition())
             .collect::<Vec<_>>()
             .to_raw()
     });
-    Ok(json(match (format, found) {
-        (_, None) if options.limit.is_some() => {
-            return Err(Rejection::bad_request("limit goes with a query, in q."));
-        }
+    if options.limit.is_some() && found.is_none() {
+        return Err(Rejection::bad_request("limit goes with a query, in q."));
+    }
+    let listed = found
+        .map(Cow::Owned)
+        .or_else(|| generation.mcp_tools_for(&caller));
+    Ok(json(match (format, listed) {
         (None, _) if options.strict => {
             return Err(Rejection::bad_request(
                 "MCP has no strict mode. Name a provider's format.",
             ));
         }
-        (None, found) => ObjectWriter::new()
-            .field(
-                "tools",
-                found
-                    .as_ref()
-                    .or_else(|| generation.mcp_tools(&caller.agent)),
-            )
+        (None, listed) => ObjectWriter::new()
+            .field("tools", listed.as_deref())
             .finish(),
-        (Some(format), Some(found)) => {
-            Export::new(found.as_raw(), format, options.strict).to_json()
+        (Some(format), Some(Cow::Owned(some))) => {
+            Export::new(some.as_raw(), format, options.strict).to_json()
         }
-        (Some(format), None) => current
+        (Some(format), _) => current
             .parts
             .exports
             .list(generation, &caller.agent, format, options.strict)

@@ -28,7 +28,8 @@ pub(super) async fn show(
         .tools
         .get(generation.catalog.name_of(&call.tool))
         .and_then(|tool| tool.rollback.as_ref());
-    let can_be_undone = call.status == Status::Succeeded && call.compensates.is_none();
+    let can_be_undone =
+        call.status == Status::Succeeded && call.compensates.is_none() && !call.was_already_done;
     let confirmed = |action, label, effect: &str| {
         let button = html! { button.primary name="action" value=(action) { "Confirm" } };
         let seen = html! { input type="hidden" name="admitted_at" value=(call.admitted_at); };

@@ -1,6 +1,7 @@
 //! `/console/catalog`: the tools as each agent's model sees them.
 
 use axum::extract::State;
+use interlock_contract::Tool;
 use interlock_json::Raw;
 use maud::html;
 use serde::Deserialize;
@@ -52,9 +53,16 @@ pub(super) async fn show(
                 div.title {
                     h2 { (text(&said(tool, "name"))) }
                     span.badge.unknown[contract.is_some_and(|tool| tool.is_write())] { (contract.map_or("built in", |tool| tool.effect.name())) }
-                    @if contract.is_some_and(|tool| tool.approval.is_some()) { span.badge.pending { "gated" } }
+                    @if contract.is_some_and(|tool| tool.can_be_gated()) { span.badge.pending { "gated" } }
+                    @if contract.is_some_and(|tool| tool.is_conditional()) { span.badge { "for some callers" } }
                 }
                 p.prose { (lines(&said(tool, "description"))) }
+                @if let Some(rules) = contract.map(Tool::rules_in_words).filter(|rules| !rules.is_empty()) {
+                    details {
+                        summary { "Rules" }
+                        dl { @for (label, rule) in rules { dt { (label) } dd { (text(&rule)) } } }
+                    }
+                }
                 @if let Some(schema) = tool.get("inputSchema") { details { summary { "Input schema" } (parts::json(schema)) } }
             }
         }

@@ -52,9 +52,24 @@ pub(super) fn result(value: Raw<'_>) -> Markup {
 /// Whole, however long they are.
 pub(super) fn arguments(call: &CallView) -> Markup {
     html! {
+        @if let Some(shows) = call.gate.as_ref().and_then(|gate| gate.shows.as_ref()) {
+            h3 { "For the approver" }
+            dl.shown {
+                @for (label, value) in shows.as_raw().members().unwrap_or_default().iter() {
+                    dt { (text(label)) } dd { (text(value.string().as_deref().unwrap_or(value.text()))) }
+                }
+            }
+        }
         h3 { "Arguments" }
         (if call.arguments.as_raw().is_string() { result } else { json }(call.arguments.as_raw()))
         @if let Some(bound) = &call.bound { h3 { "Set by the gateway" } (json(bound.as_raw())) }
+        @if !call.spends.is_empty() {
+            h3 { "Spends" }
+            dl { @for (budget, amount) in &call.spends { dt { (budget) } dd { (amount) } } }
+        }
+        @if let Some(facts) = &call.facts {
+            details.facts { summary { "Facts, read at " (time(facts.at)) } (result(facts.values.as_raw())) }
+        }
     }
 }
 

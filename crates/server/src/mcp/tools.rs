@@ -1,5 +1,6 @@
 //! One caller's view of the engine, as the MCP layer wants it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -79,8 +80,8 @@ impl Tools for AgentTools {
         self.doors
             .engine()
             .generation()
-            .mcp_tools(&self.caller.agent)
-            .cloned()
+            .mcp_tools_for(&self.caller)
+            .map(Cow::into_owned)
             .unwrap_or_else(|| Vec::<bool>::new().to_raw())
     }
 
@@ -148,7 +149,7 @@ impl Tools for AgentTools {
         let generation = self.doors.engine().generation();
         generation
             .contract(&self.caller.agent, tool)
-            .filter(|tool| tool.input.has_extensions())
+            .filter(|tool| tool.input.has_extensions() && self.caller.has(tool))
             .map(|tool| MirroredArguments::of(tool.input.json()))
             .unwrap_or_default()
     }

@@ -1,10 +1,10 @@
 //! The metrics, in Prometheus's text format. Every label's values come from the catalog, and none from a caller.
 
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;
-use interlock_engine::{Counts, Engine, Observation, Status};
+use interlock_engine::{Counts, Engine, Happening, Observation, Status};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -24,6 +24,10 @@ pub(crate) struct Metrics {
     replays: Family<Labels<1>, Counter>,
     durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
     waiting: Family<[(&'static str, &'static str); 1], Gauge>,
+    fact_reads: Family<Labels<2>, Counter>,
+    reserved: Family<Labels<1>, Counter<f64, AtomicU64>>,
+    resource_waits: Family<Labels<1>, Counter<f64, AtomicU64>>,
+    fallbacks: Family<Labels<1>, Counter>,
     damaged: Gauge,
     in_flight: Gauge,
     records_waiting: Gauge,
@@ -56,6 +60,18 @@ impl Default for Metrics {
             calls: add(all, "calls", "Answers that were given"),
             replays: add(all, "replays", "Answers that were an earlier call's"),
             waiting: add(all, "calls_waiting", "Unsettled calls in the ledger"),
+            fact_reads: add(all, "fact_reads", "Reads that were made for a fact"),
+            reserved: add(
+                all,
+                "budget_reserved",
+                "What calls have reserved, whether or not it came back",
+            ),
+            resource_waits: add(
+                all,
+                "resource_wait_seconds",
+                "Time that calls waited for a resource that they then got",
+            ),
+            fallbacks: add(all, "fallbacks", "Sends to a fallback"),
             damaged: add(all, "calls_damaged", "Calls whose record cannot be read"),
             in_flight: add(all, "calls_in_flight", "Calls that this process holds"),
             records_waiting: add(
@@ -128,6 +144,32 @@ impl Metrics {
                 ("code", code),
             ])
             .inc();
+    }
+
+    pub fn note(&self, happening: Happening<'_>) {
+        let label = |tool: &str| [("tool", tool.to_owned())];
+        match happening {
+            Happening::FactRead { tool, error } => {
+                let labels = [
+                    ("tool", tool.into()),
+                    ("code", error.unwrap_or_default().into()),
+                ];
+                self.fact_reads.get_or_create(&labels).inc();
+            }
+            Happening::ResourceTaken { tool, waited } => {
+                self.resource_waits
+                    .get_or_create(&label(tool))
+                    .inc_by(waited.as_secs_f64());
+            }
+            Happening::Reserved { budget, amount } => {
+                self.reserved
+                    .get_or_create(&[("budget", budget.into())])
+                    .inc_by(amount.to_f64());
+            }
+            Happening::FellBack { tool } => {
+                self.fallbacks.get_or_create(&label(tool)).inc();
+            }
+        }
     }
 
     pub fn set_counts(&self, counts: Counts) {

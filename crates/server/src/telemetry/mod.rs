@@ -20,6 +20,10 @@ pub(crate) struct Telemetry {
 }
 
 impl Observer for Telemetry {
+    fn note(&self, happening: interlock_engine::Happening<'_>) {
+        self.metrics.note(happening);
+    }
+
     fn observe(&self, seen: &Observation<'_>) {
         let Observation {
             answer,

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
-use interlock_contract::Digest;
+use interlock_contract::{Amount, Digest};
 use interlock_ledger::{
     Call, Commit, Due, DueKind, Event, EventKind, Filter, KeptContract, LONGEST_STORY, Member,
     Meter, Millis, Query, Record, Run, RunChange, RunKey, Snapshot, Status, Write,
 };
 
 use crate::check::Lookups;
+use crate::sums::Slice;
 
 /// Orders calls, and runs, by their recording.
 type Place = u64;
@@ -25,6 +26,8 @@ pub(super) struct Tables {
     /// The names of the runs that one key can mean, oldest first.
     families: HashMap<Digest, Vec<Digest>>,
     pub meters: HashMap<Digest, Meter>,
+    /// By account, and the slice's start.
+    sums: BTreeMap<(Digest, Millis), Slice>,
     pub contracts: HashMap<String, KeptContract>,
 }
 
@@ -150,6 +153,11 @@ impl Tables {
         for write in &commit.writes {
             self.write(write);
         }
+        for charge in &commit.charges {
+            let key = (charge.account, charge.slice);
+            let slice = Slice::charged(self.sums.get(&key).copied(), charge, now);
+            self.sums.extend(slice.map(|slice| (key, slice)));
+        }
         for join in &commit.joins {
             let place = self.places.get(&join.call);
             if let Some(kept) = place.and_then(|place| self.calls.get_mut(place)) {
@@ -185,6 +193,7 @@ impl Tables {
 
     pub fn prune(&mut self, cutoff: Millis, now: Millis, limit: usize) -> usize {
         self.meters.retain(|_, meter| meter.expires_at > now);
+        self.sums.retain(|_, slice| slice.expires_at > now);
 
         let is_spent = |_: &Digest, kept: &mut KeptRun| {
             kept.run.updated_at <= cutoff && kept.members.is_empty()
@@ -324,6 +333,14 @@ impl Lookups for Tables {
 
     fn meter(&mut self, name: &Digest) -> Result<Meter, Infallible> {
         Ok(self.meters.get(name).cloned().unwrap_or_default())
+    }
+
+    fn used(&mut self, account: &Digest, after: Millis) -> Result<Amount, Infallible> {
+        let slices = self
+            .sums
+            .range((*account, Millis::MIN)..=(*account, Millis::MAX));
+        let recent = slices.filter(|(_, slice)| slice.dated > after);
+        Ok(recent.fold(Amount::ZERO, |sum, (_, slice)| sum.plus(slice.amount)))
     }
 }
 

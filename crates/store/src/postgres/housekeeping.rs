@@ -86,7 +86,9 @@ pub(super) async fn prune(
             WHERE updated_at <= $2 AND NOT EXISTS (SELECT FROM interlock_members WHERE run = name)
             LIMIT $4 FOR UPDATE SKIP LOCKED)) RETURNING 1),
         meters AS (DELETE FROM interlock_meters WHERE name = ANY (ARRAY(
-            SELECT name FROM interlock_meters WHERE expires_at <= $3 FOR UPDATE SKIP LOCKED)))
+            SELECT name FROM interlock_meters WHERE expires_at <= $3 FOR UPDATE SKIP LOCKED))),
+        sums AS (DELETE FROM interlock_sums WHERE (account, slice) IN (
+            SELECT account, slice FROM interlock_sums WHERE expires_at <= $3 FOR UPDATE SKIP LOCKED))
         SELECT (SELECT count(*) FROM calls) + (SELECT count(*) FROM runs)";
     let row = connections
         .query_one(

@@ -15,7 +15,7 @@ use crate::progress::MigrationProgress;
 use crate::record::encode;
 
 /// The format that this build writes. A migration that is released never changes.
-pub(super) const VERSION: i32 = 2;
+pub(super) const VERSION: i32 = 3;
 
 /// "ILCK".
 const MIGRATION_LOCK: i32 = 0x494C_434B;
@@ -92,7 +92,15 @@ async fn migrate_in_turn(connections: &Connections) -> Result<(), Failure> {
                 .run(include_str!("migrations/0001_ledger.sql"))
                 .await?;
         }
-        migration.split_records().await?;
+        if version < 2 {
+            migration.split_records().await?;
+        }
+        migration
+            .run(include_str!("migrations/0003_sums.sql"))
+            .await?;
+        // They hold no data, so each format replaces them whole.
+        migration.run(include_str!("functions/load.sql")).await?;
+        migration.run(include_str!("functions/commit.sql")).await?;
         migration
             .run(&format!("UPDATE interlock_version SET version = {VERSION}"))
             .await?;
@@ -115,9 +123,7 @@ impl Migration<'_> {
         self.run(include_str!("migrations/0002_events.sql")).await?;
         self.copy_runs().await?;
         self.convert_calls().await?;
-        self.run(include_str!("migrations/0002_finish.sql")).await?;
-        self.run(include_str!("migrations/0002_load.sql")).await?;
-        self.run(include_str!("migrations/0002_commit.sql")).await
+        self.run(include_str!("migrations/0002_finish.sql")).await
     }
 
     async fn copy_runs(&self) -> Result<(), Failure> {

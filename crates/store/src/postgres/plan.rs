@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Commit, CommitError, Committed, ExpectedRun, Millis, RunChange, RunKey, StoreError, Write,
+    Ceiling, Charge, Commit, CommitError, Committed, ExpectedRun, Millis, Overrun, RunChange,
+    RunKey, StoreError, Write,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -44,6 +45,7 @@ enum Outcome {
         index: usize,
         wait_ms: Millis,
     },
+    OverBudget(Vec<Overrun>),
 }
 
 impl Reply {
@@ -51,6 +53,7 @@ impl Reply {
         let now = self.now;
         let result = |outcome| match outcome {
             Outcome::Committed(run_revision) => Ok(Committed { now, run_revision }),
+            Outcome::OverBudget(overruns) => Err(CommitError::OverBudget(overruns)),
             Outcome::Conflict => Err(CommitError::Conflict),
             Outcome::Limited { index, wait_ms } => Err(CommitError::Limited { index, wait_ms }),
         };
@@ -84,6 +87,12 @@ impl Batch {
         });
         plan["writes"] = writes.into();
         plan["joins"] = joins.into();
+        if !commit.ceilings.is_empty() {
+            plan["ceilings"] = commit.ceilings.iter().map(ceiling).collect();
+        }
+        if !commit.charges.is_empty() {
+            plan["charges"] = commit.charges.iter().map(charge).collect();
+        }
         if let Some(change) = &commit.run {
             if let Some(expected) = &change.expected {
                 plan["expected_run"] = expected_run(&change.key, expected);
@@ -103,6 +112,9 @@ impl Batch {
         let family = commit.run.as_ref().map(|change| change.key.family());
         self.locks
             .extend(expected.chain(bound).chain(family).map(lock_key));
+        let checked = commit.ceilings.iter().map(|ceiling| ceiling.account);
+        let charged = commit.charges.iter().map(|charge| charge.account);
+        self.locks.extend(checked.chain(charged).map(lock_key));
         self.meters
             .extend(commit.spends.iter().map(|spend| lock_key(spend.name)));
 
@@ -184,6 +196,19 @@ fn spends(commit: &Commit) -> Vec<Value> {
         }));
     }
     spends
+}
+
+fn ceiling(ceiling: &Ceiling) -> Value {
+    json!({ "account": ceiling.account, "per_ms": ceiling.per_ms, "most": ceiling.most })
+}
+
+fn charge(charge: &Charge) -> Value {
+    json!({
+        "account": charge.account,
+        "slice": charge.slice,
+        "amount": charge.amount,
+        "per_ms": charge.per_ms,
+    })
 }
 
 fn expected_run(key: &RunKey, expected: &ExpectedRun) -> Value {

@@ -1,6 +1,6 @@
 //! A commit in SQL: first all of its checks, and then its writes.
 
-use interlock_contract::Digest;
+use interlock_contract::{Amount, Digest};
 use interlock_ledger::{
     Commit, CommitError, Committed, Member, Meter, Millis, Record, Run, RunKey, Write,
 };
@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::error::{Error, Result};
 use super::names::Names;
-use super::runs;
+use super::{runs, sums};
 use crate::check::{Lookups, check};
 use crate::record::{CallRow, CommitRows, RunRow};
 
@@ -40,6 +40,9 @@ pub(super) fn commit(
     };
     for (name, meter) in &checked.meters {
         runs::put_meter(file, name, meter)?;
+    }
+    for charge in &commit.charges {
+        sums::charge(file, charge, now)?;
     }
     committing.write(commit, rows, now)?;
     Ok(Ok(Committed {
@@ -154,6 +157,10 @@ impl Lookups for Committing<'_> {
 
     fn meter(&mut self, name: &Digest) -> Result<Meter> {
         runs::meter(self.file, name)
+    }
+
+    fn used(&mut self, account: &Digest, after: Millis) -> Result<Amount> {
+        sums::used(self.file, account, after)
     }
 }
 

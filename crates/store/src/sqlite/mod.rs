@@ -10,6 +10,7 @@ mod prune;
 mod read;
 mod readers;
 mod runs;
+mod sums;
 mod writer;
 
 use std::path::Path;

@@ -53,6 +53,8 @@ impl OldRecords {
         names.merge(file)?;
         file.prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?
             .execute([now])?;
+        file.prepare_cached("DELETE FROM sums WHERE expires_at <= ?1")?
+            .execute([now])?;
         let mut deleted = 0;
         let mut delete = file.prepare_cached(&format!(
             "DELETE FROM calls WHERE {CALL_IS_OLD} AND seq = ?3"

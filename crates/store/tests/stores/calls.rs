@@ -124,7 +124,16 @@ pub async fn lists_filter_and_page_newest_first(ledger: Fixture) {
 }
 
 pub async fn tenants_take_turns_at_what_is_due(ledger: Fixture) {
-    let approved = |tenant, since| call(tenant, State::Approved { since });
+    let approved = |tenant, since| {
+        call(
+            tenant,
+            State::Approved {
+                since,
+                tries: 0,
+                obstacle: None,
+            },
+        )
+    };
     let calls = [
         approved("busy", START - 30),
         approved("busy", START - 20),

@@ -10,6 +10,7 @@ mod postgres;
 mod runs;
 #[cfg(all(unix, feature = "postgres"))]
 mod server;
+mod sums;
 mod support;
 
 macro_rules! on_every_store {
@@ -49,4 +50,5 @@ on_every_store! {
     runs::a_change_that_rules_have_not_seen_is_a_conflict,
     runs::a_budget_is_counted_by_the_store,
     runs::a_limit_is_a_sliding_window,
+    sums::a_sum_is_exact_and_slides,
 }

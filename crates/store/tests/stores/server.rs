@@ -83,7 +83,14 @@ async fn an_approval_on_one_gateway_is_a_hint_on_another() {
     let approving = async {
         for _ in 0..600 {
             stores[0].commit(Arc::new(write(&approved))).await.unwrap();
-            approved = next_version(&approved, State::Approved { since: START });
+            approved = next_version(
+                &approved,
+                State::Approved {
+                    since: START,
+                    tries: 0,
+                    obstacle: None,
+                },
+            );
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };

@@ -10,7 +10,7 @@ pub(super) struct Draft {
     pub name: String,
     /// Other words that it can be selected by.
     pub labels: Vec<String>,
-    /// All but `run`.
+    /// All but `run` and the [`shared_answers`].
     pub fields: Object,
     /// Without the plugin.
     pub run: Object,
@@ -19,6 +19,15 @@ pub(super) struct Draft {
     pub losses: Vec<String>,
     /// What else differs from the source, with no bearing on safety.
     pub remarks: Vec<String>,
+}
+
+/// The answers that every drafted write has, and that an import therefore gives once.
+pub(super) fn shared_answers() -> Object {
+    Object::default()
+        .with("safe_in", vec!["loop"])
+        .with("retry", "none")
+        .with("rate_limit", "none")
+        .with("on_unknown", "hold")
 }
 
 /// What is known of how a write stands a repeat.
@@ -31,6 +40,10 @@ pub(super) struct Repeats {
 }
 
 impl Draft {
+    pub fn is_write(&self) -> bool {
+        self.fields.get("effect") == Some(&"write".into())
+    }
+
     /// `repeats` is `None` for a read.
     pub fn new(
         name: &str,
@@ -53,12 +66,8 @@ impl Draft {
         if let Some((idempotency, decision)) = guess {
             decisions = vec![decision, Decision::Approval];
             fields = fields
-                .with("safe_in", vec!["loop"])
                 .with("approval", "always")
                 .with("idempotency", idempotency)
-                .with("retry", "none")
-                .with("rate_limit", "none")
-                .with("on_unknown", "hold")
                 .with("rollback", "irreversible");
         }
         Draft {

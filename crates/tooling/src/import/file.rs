@@ -8,7 +8,7 @@ use interlock_contract::{Catalog, Fault, Faults, Location, Tool};
 use interlock_json::{Json, Object};
 
 use super::decision::{Question, questions};
-use super::draft::Draft;
+use super::draft::{Draft, shared_answers};
 use super::source::Source;
 use super::yaml;
 
@@ -76,9 +76,13 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
             yaml::entry(out, indent, plugin, &source.settings, Some(&review))
         })?;
     }
+    let mut own_answers = Object::default();
+    if source.drafts.iter().any(Draft::is_write) {
+        (text, own_answers) = with_defaults(path, text)?;
+    }
     text = append(path, &text, "tools", |out, indent| {
         for (name, draft) in named() {
-            write(out, indent, name, draft, plugin);
+            write(out, indent, name, draft, plugin, &own_answers);
         }
     })?;
     text.push('\n');
@@ -94,6 +98,22 @@ pub fn add_to(path: &Path, before: Option<&str>, mut source: Source) -> Result<I
     Catalog::parse(path, &text)?;
     imported.text = saved_like(original, text);
     Ok(imported)
+}
+
+/// Gives the file `defaults` for writes, unless it has its own. Also gives the safe answers that
+/// those do not give, which each drafted write must then have itself.
+fn with_defaults(path: &Path, text: String) -> Result<(String, Object), Faults> {
+    let file = source::parse(path, text.clone(), &mut Vec::new())?.to_json();
+    let mut answers = shared_answers();
+    let Some(defaults) = file.get("defaults") else {
+        let text = append(path, &text, "defaults", |out, indent| {
+            yaml::entry(out, indent, "write", &answers.into(), None);
+        })?;
+        return Ok((text, Object::default()));
+    };
+    answers
+        .retain(|key, safe| defaults.get("write").and_then(|given| given.get(key)) != Some(safe));
+    Ok((text, answers))
 }
 
 /// With the original's byte order mark and line ends.
@@ -142,7 +162,14 @@ fn run(draft: &Draft, plugin: &str, name: &str) -> Json {
     )
 }
 
-fn write(out: &mut String, indent: usize, name: &str, draft: &Draft, plugin: &str) {
+fn write(
+    out: &mut String,
+    indent: usize,
+    name: &str,
+    draft: &Draft,
+    plugin: &str,
+    own_answers: &Object,
+) {
     let mut heading = String::new();
     yaml::entry(&mut heading, indent, name, &Json::Null, None);
     *out += &format!("\n{}\n", heading.trim_end_matches(" null\n"));
@@ -151,7 +178,8 @@ fn write(out: &mut String, indent: usize, name: &str, draft: &Draft, plugin: &st
         .chain(draft.remarks.clone())
         .collect::<Vec<_>>()
         .join("; ");
-    for (key, value) in draft.fields.members() {
+    let answers = own_answers.members().iter().filter(|_| draft.is_write());
+    for (key, value) in draft.fields.members().iter().chain(answers) {
         let has_comment = key == "input" && !comment.is_empty();
         yaml::entry(out, indent + 2, key, value, has_comment.then_some(&comment));
     }

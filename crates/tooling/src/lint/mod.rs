@@ -1,10 +1,12 @@
 //! What is legal in a catalog and likely to hurt. A rule's id never changes.
 
 mod agents;
+mod locked;
 mod overlap;
 mod rules;
 mod schemas;
 mod tools;
+mod unused;
 mod words;
 
 use interlock_contract::{Catalog, Lock};
@@ -13,27 +15,7 @@ pub use self::rules::*;
 
 /// All that needs no upstream.
 pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for change in lock
-        .changes(catalog, now)
-        .into_iter()
-        .filter(|change| change.breaking)
-    {
-        let tool = catalog.tools.get(catalog.name_of(&change.tool));
-        findings.extend(match change.is_forbidden() {
-            true => catalog.fault_of(&change).map(|fault| Finding {
-                rule: &BREAKING_CHANGE,
-                fault,
-            }),
-            false => tool.and_then(|tool| {
-                CONTRACT_CHANGE.on(
-                    catalog,
-                    tool,
-                    format!("`{}` is locked. {}", change.tool, change.message),
-                )
-            }),
-        });
-    }
+    let mut findings = locked::check(catalog, lock, now);
     for tool in catalog.tools.values() {
         let mut note =
             |rule: &'static Rule, message: String| findings.extend(rule.on(catalog, tool, message));
@@ -41,5 +23,6 @@ pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
         schemas::check(tool, &mut note);
     }
     findings.extend(agents::check(catalog));
+    findings.extend(unused::check(catalog));
     findings
 }

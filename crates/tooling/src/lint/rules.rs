@@ -63,6 +63,15 @@ rules! {
     CONTRACT_CHANGE Warning "contract_change":
         "Callers or operators may count on the locked rule."
         "If it is meant, run `interlock lock`."
+    RULE_LOOSENED Warning "rule_loosened":
+        "It may let through what the locked rule stopped."
+        "If it is meant, run `interlock lock`, and have the lock's change reviewed."
+    UNUSED_RULE Warning "unused_rule":
+        "It reads as if it were enforced, and stops nothing."
+        "Correct it, or remove it."
+    ONE_WAY_RELEASE Warning "one_way_release":
+        "After one round of the two, a second call of it is taken for a replay, and not sent."
+        "Give each of the two a `releases` for the other."
     VERB_RESOURCE Warning "verb_resource":
         "A model chooses by name first."
         "Name it with one verb and one resource, such as refund_order."

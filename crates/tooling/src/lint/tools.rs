@@ -5,7 +5,8 @@ use interlock_json::Json;
 
 use super::rules::{
     DEFAULT_ON_WRITE, DESCRIPTION_SECTIONS, FREE_TEXT_IDENTITY, INVALID_EXAMPLE,
-    IRREVERSIBLE_IN_LOOP, KEY_WITHOUT_IDENTITY, NO_ALTERNATIVE, Rule, UNKEYED_WRITE, VERB_RESOURCE,
+    IRREVERSIBLE_IN_LOOP, KEY_WITHOUT_IDENTITY, NO_ALTERNATIVE, ONE_WAY_RELEASE, Rule,
+    UNKEYED_WRITE, VERB_RESOURCE,
 };
 use super::words::{is_among, is_free_string};
 
@@ -86,6 +87,7 @@ pub(super) fn check(catalog: &Catalog, tool: &Tool, note: &mut impl FnMut(&'stat
     }
     if tool.is_write() {
         check_write(tool, note);
+        check_releases(catalog, tool, note);
     }
 }
 
@@ -103,7 +105,7 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
             format!("`{name}` has a key, and no `identity`."),
         );
     }
-    if tool.rollback.is_none() && tool.approval.is_none() && tool.safe_in.contains(&Pattern::Loop) {
+    if tool.rollback.is_none() && !tool.can_be_gated() && tool.safe_in.contains(&Pattern::Loop) {
         note(
             &IRREVERSIBLE_IN_LOOP,
             format!("`{name}` is irreversible, ungated, and safe in a loop."),
@@ -134,6 +136,25 @@ fn check_write(tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
             note(
                 &FREE_TEXT_IDENTITY,
                 format!("The identity of `{name}` holds the free text `{argument}`."),
+            );
+        }
+    }
+}
+
+/// A tool with no identity needs no release.
+fn check_releases(catalog: &Catalog, tool: &Tool, note: &mut impl FnMut(&'static Rule, String)) {
+    let name = &tool.name;
+    for other in tool
+        .releases
+        .iter()
+        .filter_map(|release| catalog.tools.get(&release.tool))
+    {
+        let is_mutual = other.releases.iter().any(|release| release.tool == *name);
+        if !is_mutual && tool.idempotency.identity.is_some() {
+            let other = &other.name;
+            note(
+                &ONE_WAY_RELEASE,
+                format!("`{name}` releases `{other}`, which does not release `{name}`."),
             );
         }
     }

@@ -1,4 +1,4 @@
-use interlock_contract::{LINT_WARNINGS, Lock, Schema};
+use interlock_contract::{LINT_WARNINGS, Lock, Schema, built_in_document};
 use interlock_tooling::{catalog_schema, lint};
 
 use crate::load;
@@ -81,6 +81,38 @@ fn each_rule_fires_on_its_own_fault_alone_and_can_be_allowed() {
 }
 
 #[test]
+fn rules_that_can_stop_nothing_and_a_one_way_release_are_warnings() {
+    let with = |field: &str| CLEAN.replace("retry: none", &format!("retry: none\n    {field}"));
+    let releasing =
+        |other| format!("releases: [{{ tool: {other}, identity: {{ order: args.order }} }}]");
+    let pair = with(&releasing("void_order")).replace("pay_order:", "pay_order: &pay")
+        + "  void_order: { <<: *pay, allow: [overlapping_descriptions], releases: BACK }\n";
+    for (text, expected) in [
+        (
+            format!("{CLEAN}policies: {{ p: {{ match: {{ tags: [none] }}, approval: always }} }}"),
+            "unused_rule",
+        ),
+        (
+            format!(
+                "{CLEAN}policies: {{ p: {{ match: {{ agents: [none] }}, approval: always }} }}"
+            ),
+            "unused_rule",
+        ),
+        (
+            format!("{CLEAN}budgets: {{ b: {{ max: 1, per: 1h }} }}"),
+            "unused_rule",
+        ),
+        (with("already_done: 'true'"), "unused_rule"),
+        (pair.replace("BACK", "[]"), "one_way_release"),
+        (pair.replace("releases: BACK", &releasing("pay_order")), ""),
+    ] {
+        let mut found = rules(&text);
+        found.retain(|rule| *rule != "overlapping_descriptions");
+        assert_eq!(found.join(" "), expected, "{text}");
+    }
+}
+
+#[test]
 fn more_than_ten_tools_are_too_many_unless_the_agent_searches() {
     let with = |more| {
         let tool = |number| {
@@ -112,32 +144,31 @@ fn every_rule_is_documented() {
 #[test]
 fn the_editors_schema_takes_a_catalog_and_refuses_a_misspelt_key() {
     let schema = Schema::compile(catalog_schema()).unwrap();
-    let faults = |tool: &str| {
-        let text = format!(r#"{{"version":1,"tools":{{"t":{tool}}}}}"#);
-        schema
-            .violations(&interlock_json::parse(&text, 64).unwrap())
-            .len()
-    };
-    for tool in load(include_str!(
-        "../../../../examples/support-desk/interlock.yaml"
-    ))
-    .unwrap()
-    .tools
-    .values()
-    {
-        assert_eq!(faults(tool.source.as_str()), 0, "{}", tool.name);
-        assert_ne!(
-            faults(&tool.source.as_str().replace("\"effect\"", "\"efect\"")),
-            0
-        );
+    let faults = |text: &str| schema.violations(&built_in_document(text)).len();
+    for example in [
+        include_str!("../../../../examples/support-desk/interlock.yaml"),
+        include_str!("../../../../examples/airline/interlock.yaml"),
+        include_str!("../../../../examples/gitea/interlock.yaml"),
+        include_str!("../../../interlock/tests/simulation/catalog.yaml"),
+    ] {
+        assert_eq!(faults(example), 0);
+        for key in ["effect:", "facts:", "that:"] {
+            assert_ne!(faults(&example.replace(key, "misspelt:")), 0, "{key}");
+        }
     }
+    let unanswered = CLEAN.replace("    retry: none\n", "");
+    assert_ne!(faults(&unanswered), 0);
+    assert_eq!(
+        faults(&(unanswered + "defaults: { write: { retry: none } }")),
+        0
+    );
 }
 
 #[test]
-fn a_catalog_can_silence_each_warning_and_nothing_else() {
+fn a_catalog_can_silence_each_warning_but_a_loosened_rule() {
     let warnings: Vec<_> = lint::RULES
         .iter()
-        .filter(|rule| rule.severity == lint::Severity::Warning)
+        .filter(|rule| rule.severity == lint::Severity::Warning && rule.id != "rule_loosened")
         .map(|rule| rule.id)
         .collect();
     assert_eq!(warnings, LINT_WARNINGS);

@@ -170,7 +170,7 @@ async fn drift(catalog: &Catalog, lock: &Lock) -> Vec<Finding> {
                 }
             }
             (Some(Ok(listed)), None) if listed.contains_key(&key.1) => {
-                let rule = if lock.tools.0.contains_key(&tool.name) {
+                let rule = if lock.locked.tools.contains_key(&tool.name) {
                     &lint::UPSTREAM_UNPINNED
                 } else {
                     &lint::UPSTREAM_CHANGE

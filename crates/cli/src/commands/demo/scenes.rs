@@ -14,16 +14,6 @@ fn refund(order: &str, key: &str, rest: &str) -> String {
     format!(r#"{{"order_id":"{order}","idempotency_key":"{key}","amount_cents":{rest}"#)
 }
 
-async fn check(stage: &mut Stage, order: &str) -> Result<(), Failure> {
-    stage
-        .call(
-            "check_refund",
-            order,
-            &format!(r#"{{"order_id":"{order}"}}"#),
-        )
-        .await
-}
-
 async fn bad_calls_and_repeats(stage: &mut Stage) -> Result<(), Failure> {
     stage.next_run();
     stage
@@ -36,7 +26,9 @@ async fn bad_calls_and_repeats(stage: &mut Stage) -> Result<(), Failure> {
             r#"{"query":"gift wrap"}"#,
         )
         .await?;
-    check(stage, "A1002").await?;
+    stage
+        .call("check_refund", "A1002", r#"{"order_id":"A1002"}"#)
+        .await?;
     stage
         .call(
             "refund_order",
@@ -84,7 +76,6 @@ async fn bad_calls_and_repeats(stage: &mut Stage) -> Result<(), Failure> {
 
 async fn a_rule_and_a_false_claim(stage: &mut Stage) -> Result<(), Failure> {
     stage.next_run();
-    check(stage, "A1003").await?;
     stage
         .call(
             "refund_order",
@@ -100,7 +91,6 @@ async fn a_rule_and_a_false_claim(stage: &mut Stage) -> Result<(), Failure> {
 
 async fn approval_and_rollback(stage: &mut Stage) -> Result<(), Failure> {
     stage.next_run();
-    check(stage, "A1001").await?;
     stage
         .call(
             "refund_order",
@@ -115,7 +105,6 @@ async fn approval_and_rollback(stage: &mut Stage) -> Result<(), Failure> {
 
 async fn a_lost_reply_and_twins(stage: &mut Stage) -> Result<(), Failure> {
     stage.next_run();
-    check(stage, "A1007").await?;
     stage.lose_next_reply();
     stage
         .call(
@@ -124,7 +113,6 @@ async fn a_lost_reply_and_twins(stage: &mut Stage) -> Result<(), Failure> {
             &refund("A1007", "r-6", "9900}"),
         )
         .await?;
-    check(stage, "A1009").await?;
     stage
         .call_together(
             16,

@@ -26,7 +26,6 @@ pub async fn leave_work(engine: &Engine, shop: &Shop) -> Result<(), Refusal> {
     ] {
         let named = format!(r#"{{"order_id":"{order}"}}"#);
         call(run, "lookup_order", &named).await;
-        call(run, "check_refund", &named).await;
         let refund = format!(
             r#"{{"order_id":"{order}","amount_cents":{cents},"reason":"{reason}","idempotency_key":"{run}"}}"#
         );

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use interlock_engine::{Attempt, Capability, Output, Report, Signal};
-use interlock_json::{Json, WriteJson};
+use interlock_engine::{Attempt, Capability, Output, Report, Signal, StandIn};
+use interlock_json::{Json, Object, WriteJson};
 use interlock_tooling::scenario::Reply;
 
 pub(super) struct Backend {
@@ -15,6 +15,25 @@ pub(super) struct Backend {
     sends: AtomicUsize,
     /// The arguments of each send that was answered with success, or whose reply was lost, by call.
     landed: Mutex<Vec<(String, Json)>>,
+}
+
+/// The facts that a case has scripted so far.
+pub(super) struct ScriptedFacts(pub Mutex<Object>);
+
+impl ScriptedFacts {
+    pub fn set(&self, changed: &Object) {
+        let mut facts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for (name, value) in changed.members() {
+            facts.insert(name, value.clone());
+        }
+    }
+}
+
+impl StandIn for ScriptedFacts {
+    fn fact(&self, name: &str) -> Option<Json> {
+        let facts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        facts.get(name).cloned()
+    }
 }
 
 impl Backend {
@@ -67,6 +86,7 @@ impl Capability for Backend {
                     http_status,
                     exit_code,
                     is_error,
+                    headers,
                     body,
                 }),
                 _,
@@ -74,14 +94,18 @@ impl Capability for Backend {
                 let signal = http_status
                     .map(Signal::HttpStatus)
                     .or(exit_code.map(Signal::Exit));
-                Report::answered(
-                    signal.unwrap_or(if *is_error {
-                        Signal::ToolError
-                    } else {
-                        Signal::Success
-                    }),
-                    Output::Value(body.to_raw()),
-                )
+                let plain = if *is_error {
+                    Signal::ToolError
+                } else {
+                    Signal::Success
+                };
+                Report::Answered(interlock_engine::Reply {
+                    signal: signal.unwrap_or(plain),
+                    output: Some(Output::Value(body.to_raw())),
+                    headers: headers.clone(),
+                    remark: None,
+                    retry_after: None,
+                })
             }
             (Some(Reply::Lost { lands, hangs }), _) => {
                 lands.then(land);

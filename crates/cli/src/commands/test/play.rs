@@ -16,7 +16,7 @@ use interlock_store::MemoryStore;
 use interlock_tooling::scenario::{Action, Case, Step};
 use tokio::time::Instant;
 
-use super::backend::Backend;
+use super::backend::{Backend, ScriptedFacts};
 use crate::failure::Failure;
 
 /// Longer than any retry or reconciling goes on. The rest of a wait is skipped at once.
@@ -33,6 +33,7 @@ struct Player<'a> {
     caller: Caller,
     catalog: &'a Catalog,
     live: bool,
+    facts: Arc<ScriptedFacts>,
     /// By tool, its latest call that was not refused.
     latest: HashMap<String, String>,
 }
@@ -68,12 +69,23 @@ pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<
                     script,
                     real.get(&tool.name).map(|real| real.capability.clone()),
                 ));
-                registry.register(tool.clone(), backend.clone());
+                // A script goes on through a read's fallbacks.
+                let fallbacks = match real.get(&tool.name) {
+                    Some(real) => real.fallbacks.clone(),
+                    None => vec![backend.clone() as _; tool.fallbacks.len()],
+                };
+                registry.register_with_fallbacks(tool.clone(), backend.clone(), fallbacks);
                 backends.push((tool, backend));
             }
-            let clock = Arc::new(TokioClock(SystemClock.now(), Instant::now()));
+            let clock = Arc::new(TokioClock(
+                case.now.unwrap_or(SystemClock.now()),
+                Instant::now(),
+            ));
+            let facts = Arc::new(ScriptedFacts(case.facts.clone().into()));
+            let mut generation = Generation::new(catalog.clone(), registry);
+            generation.stand_in = Some(facts.clone());
             let engine = Engine::start(
-                Arc::new(Generation::new(catalog.clone(), registry)),
+                Arc::new(generation),
                 Arc::new(MemoryStore::new(clock.clone())),
                 clock,
                 Arc::new(SystemRng),
@@ -81,16 +93,23 @@ pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<
             .await;
             let engine = engine.map_err(|error| Failure::new(error.0))?;
             engine.start_background_work();
-            let caller = Caller::anonymous(
-                case.tenant.as_deref().unwrap_or(Caller::DEFAULT_TENANT),
-                &case.agent,
-            );
+            let caller = Caller {
+                tenant: case
+                    .tenant
+                    .as_deref()
+                    .unwrap_or(Caller::DEFAULT_TENANT)
+                    .into(),
+                agent: case.agent.clone(),
+                subject: case.subject.clone().unwrap_or_default(),
+                claims: case.claims.clone(),
+            };
             let (mut player, mut failure) = (
                 Player {
                     engine,
                     caller,
                     catalog,
                     live,
+                    facts,
                     latest: HashMap::new(),
                 },
                 None,
@@ -195,6 +214,15 @@ impl Player<'_> {
                 .await
                 .map_err(|error| error.0)?
                 .to_json()),
+            Action::SetFacts(changed) => {
+                self.facts.set(changed);
+                Ok(RawJson::default())
+            }
+            Action::Look(tool) => {
+                let answer =
+                    engine.result(&self.caller, self.latest_of(tool)?, Duration::ZERO, None);
+                Ok(answer.await.map_err(|why| why.to_string())?.to_json())
+            }
             Action::Wait(time) => {
                 tokio::time::sleep(if self.live { *time } else { BUSY.min(*time) }).await;
                 if !self.live {
@@ -207,10 +235,7 @@ impl Player<'_> {
                 tool,
                 happened,
             } => {
-                let id = self
-                    .latest
-                    .get(self.catalog.name_of(tool))
-                    .ok_or_else(|| format!("no call of {tool} stands to be decided on"))?;
+                let id = self.latest_of(tool)?;
                 let decision = Decision {
                     by: "scenario".into(),
                     reason: None,
@@ -241,8 +266,15 @@ impl Player<'_> {
                         .await
                         .map_err(|refusal| refusal.to_string())?;
                 }
-                Ok(call.answer().to_json())
+                Ok(engine.generation().trim(call.answer()).to_json())
             }
+        }
+    }
+
+    fn latest_of(&self, tool: &str) -> Result<&str, String> {
+        match self.latest.get(self.catalog.name_of(tool)) {
+            Some(id) => Ok(id),
+            None => Err(format!("no call of {tool} stands to be decided on")),
         }
     }
 
@@ -251,8 +283,12 @@ impl Player<'_> {
         let (mut effects, mut calls) = (Vec::new(), Vec::new());
         for (id, arguments) in backend.landed() {
             let is_declared = |call: engine::CallView| {
-                call.error
-                    .is_some_and(|error| tool.errors.iter().any(|own| own.code == error.code))
+                let has_ended_unapplied =
+                    |code: &str| tool.follow.is_some() && code == engine::code::NOT_APPLIED;
+                call.error.is_some_and(|error| {
+                    has_ended_unapplied(&error.code)
+                        || tool.errors.iter().any(|own| own.code == error.code)
+                })
             };
             let is_deduplicated = tool.idempotency.makes_resending_safe() && calls.contains(&id);
             if !is_deduplicated && !self.engine.find(&id).await.is_ok_and(is_declared) {

@@ -116,12 +116,8 @@ impl Adoption {
             Catalog::of_tools(lists.iter().flat_map(|list| list.tools.clone()), RETENTION),
             Registry::default(),
         );
-        for (tool, capability) in catalog
-            .tools
-            .values()
-            .filter_map(|tool| Some((tool, self.server.capability(tool, None)?)))
-        {
-            registry.register(tool.clone(), capability);
+        for tool in catalog.tools.values() {
+            registry.register(tool.clone(), self.server.capability(tool, &tool.name, None));
         }
         let parts = DoorParts::of(&catalog).open_to(self.page_origins.clone());
         let plugins = Plugins::of_server(self.server.clone());

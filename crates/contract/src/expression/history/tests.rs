@@ -179,7 +179,7 @@ fn as_variables(run: &[[&str; 4]], need: &HistoryNeed) -> Variables {
             } else {
                 Json::Null
             };
-            calls.push(PastCall::new(tool, &args, status, &result));
+            calls.push(PastCall::of_read(tool, &args, status, &result));
         }
     }
     Variables::default().with_calls(calls)

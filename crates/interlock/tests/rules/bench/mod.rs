@@ -97,7 +97,14 @@ impl Bench {
 
         let mut registry = Registry::default();
         for tool in catalog.tools.values() {
-            registry.register(tool.clone(), backend.capability(&tool.name, store.clone()));
+            let fallback =
+                |place| backend.capability(&format!("{}/{place}", tool.name), store.clone());
+            let fallbacks = (0..tool.fallbacks.len()).map(fallback).collect();
+            registry.register_with_fallbacks(
+                tool.clone(),
+                backend.capability(&tool.name, store.clone()),
+                fallbacks,
+            );
         }
         let mut generation = Generation::new(catalog.clone(), registry);
         generation.notifier = notifier;

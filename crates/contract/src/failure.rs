@@ -1,26 +1,9 @@
-//! What a contract says about admitting a call, about its failure, and about undoing it.
+//! What a contract says about a call's failure, its late end, and undoing it.
 
 use std::time::Duration;
 
 use crate::expression::Expression;
-
-/// A condition that a call must meet to be admitted.
-#[derive(Clone, Debug)]
-pub struct Check {
-    /// The condition.
-    pub that: Expression,
-    /// What the model is told if it does not hold.
-    pub otherwise: String,
-}
-
-/// Which calls wait for a person before they run.
-#[derive(Clone, Debug)]
-pub struct Approval {
-    /// `None` gates every call.
-    pub when: Option<Expression>,
-    /// How long a call may wait for a decision.
-    pub expires: Duration,
-}
+use crate::route::Run;
 
 /// Which failures are followed by another send.
 #[derive(Clone, Debug)]
@@ -31,30 +14,6 @@ pub struct Retry {
     pub max_attempts: u32,
     /// The first pause, which doubles with each attempt.
     pub backoff: Duration,
-}
-
-/// A sliding window over one tool's admitted calls.
-#[derive(Clone, Copy, Debug)]
-pub struct RateLimit {
-    /// How many are admitted in one window.
-    pub calls: u32,
-    /// The window's length.
-    pub per: Duration,
-    /// Whose calls are counted together.
-    pub scope: Scope,
-}
-
-/// Whose calls a rate limit counts together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Those of one tenant.
-    Tenant,
-    /// Those of one agent of one tenant.
-    Agent,
-    /// Those of one run.
-    Run,
-    /// Everyone's.
-    Global,
 }
 
 /// What follows when a write may or may not have taken effect.
@@ -85,6 +44,34 @@ pub struct Reconcile {
     pub is_final: bool,
 }
 
+/// Another implementation of a read.
+#[derive(Clone, Debug)]
+pub struct Fallback {
+    /// The error codes after which it is tried.
+    pub errors: Vec<String>,
+    /// How a plugin runs it.
+    pub run: Run,
+}
+
+/// How to learn the end of a call that its backend has only accepted.
+#[derive(Clone, Debug)]
+pub struct Follow {
+    /// Holds of a success that only says "accepted".
+    pub when: Expression,
+    /// The read that is asked. Its arguments are made from that reply.
+    pub read: FollowUp,
+    /// Holds if the read shows that the work is done.
+    pub done: Expression,
+    /// Holds if the read shows that it has ended with no effect.
+    pub failed: Option<Expression>,
+    /// Gives the read's result the call's shape.
+    pub result: Option<Expression>,
+    /// The pause between two reads.
+    pub every: Duration,
+    /// After this the outcome is unknown.
+    pub within: Duration,
+}
+
 /// A call that the gateway makes on another call's behalf.
 #[derive(Clone, Debug)]
 pub struct FollowUp {
@@ -101,19 +88,4 @@ impl Retry {
         max_attempts: 1,
         backoff: Duration::from_millis(200),
     };
-}
-
-impl Scope {
-    /// Every scope.
-    pub const ALL: [Scope; 4] = [Scope::Tenant, Scope::Agent, Scope::Run, Scope::Global];
-
-    /// As a catalog spells it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Scope::Tenant => "tenant",
-            Scope::Agent => "agent",
-            Scope::Run => "run",
-            Scope::Global => "global",
-        }
-    }
 }

@@ -2,8 +2,8 @@
 -- its arguments. `check.rs` does the same for the other stores.
 
 -- How long until a limit allows another call. If it does now, this gives null, and with `counts` it
--- counts the call. It is `Meter::spend` of the ledger, on the arrays of `0002_finish.sql`.
-CREATE FUNCTION interlock_meter(spend jsonb, now_ms bigint, counts boolean) RETURNS bigint
+-- counts the call. It is `Meter::spend` of the ledger, on the arrays of `migrations/0002_finish.sql`.
+CREATE OR REPLACE FUNCTION interlock_meter(spend jsonb, now_ms bigint, counts boolean) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     meter bytea := decode(spend->>'name', 'hex');
@@ -45,7 +45,7 @@ BEGIN
 END $$;
 
 -- Counts a call under each of its limits. False if one of them was reached.
-CREATE FUNCTION interlock_spend(spends jsonb, now_ms bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION interlock_spend(spends jsonb, now_ms bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     is_within boolean := true;
@@ -58,8 +58,40 @@ BEGIN
     RETURN is_within;
 END $$;
 
+-- The sums that are above their ceilings, or null if none is. See `Ceiling` in the ledger.
+CREATE OR REPLACE FUNCTION interlock_overruns(ceilings jsonb, now_ms bigint) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_agg(jsonb_build_object('account', item->>'account', 'used', used::text))
+        FROM jsonb_array_elements(ceilings) item, LATERAL (
+            SELECT coalesce(sum(amount), 0) AS used FROM interlock_sums
+            WHERE account = decode(item->>'account', 'hex') AND dated > now_ms - (item->'per_ms')::bigint) total
+        WHERE used > (item->>'most')::numeric);
+END $$;
+
+-- It is `Slice::charged` of `sums.rs`.
+CREATE OR REPLACE FUNCTION interlock_charge(charge jsonb, now_ms bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    charged bytea := decode(charge->>'account', 'hex');
+    slice_start bigint := charge->'slice';
+    change numeric := charge->>'amount';
+    per_ms bigint := charge->'per_ms';
+BEGIN
+    IF change < 0 THEN
+        UPDATE interlock_sums SET amount = greatest(amount + change, 0)
+        WHERE account = charged AND slice = slice_start;
+        RETURN;
+    END IF;
+    INSERT INTO interlock_sums AS kept VALUES (charged, slice_start, now_ms, now_ms + per_ms, change)
+    ON CONFLICT (account, slice) DO UPDATE SET
+        dated = greatest(kept.dated, now_ms),
+        expires_at = greatest(kept.dated, now_ms) + per_ms,
+        amount = kept.amount + change;
+END $$;
+
 -- The revision of the run, or null if it is not as expected. See `ExpectedRun` in the ledger.
-CREATE FUNCTION interlock_check_run(key jsonb, expected jsonb) RETURNS bigint
+CREATE OR REPLACE FUNCTION interlock_check_run(key jsonb, expected jsonb) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     found_run interlock_run_states;
@@ -91,7 +123,7 @@ BEGIN
 END $$;
 
 -- Says whether a commit may be written, as `Outcome` in `plan.rs`.
-CREATE FUNCTION interlock_check(plan jsonb, now_ms bigint) RETURNS jsonb
+CREATE OR REPLACE FUNCTION interlock_check(plan jsonb, now_ms bigint) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     item jsonb;
@@ -127,10 +159,16 @@ BEGIN
     IF longest IS NOT NULL THEN
         RETURN jsonb_build_object('limited', longest);
     END IF;
+    IF plan ? 'ceilings' THEN
+        item := interlock_overruns(plan->'ceilings', now_ms);
+        IF item IS NOT NULL THEN
+            RETURN jsonb_build_object('over_budget', item);
+        END IF;
+    END IF;
     RETURN jsonb_build_object('committed', run_revision);
 END $$;
 
-CREATE FUNCTION interlock_write_call(item jsonb, new_output text) RETURNS void
+CREATE OR REPLACE FUNCTION interlock_write_call(item jsonb, new_output text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     call_id text := item->>'id';
@@ -185,7 +223,7 @@ BEGIN
 END $$;
 
 -- See `RunChange` in the ledger.
-CREATE FUNCTION interlock_change_run(change jsonb, now_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION interlock_change_run(change jsonb, now_ms bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     run_name bytea := decode(change->>'name', 'hex');
@@ -220,7 +258,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION interlock_write(plan jsonb, outputs text[], now_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION interlock_write(plan jsonb, outputs text[], now_ms bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     item jsonb;
@@ -245,13 +283,16 @@ BEGIN
         item := plan->'bind'->place;
         INSERT INTO interlock_bindings VALUES (decode(item->>0, 'hex'), item->>1) ON CONFLICT DO NOTHING;
     END LOOP;
+    IF plan ? 'charges' THEN
+        PERFORM interlock_charge(charge, now_ms) FROM jsonb_array_elements(plan->'charges') charge;
+    END IF;
     IF plan ? 'run' THEN
         PERFORM interlock_change_run(plan->'run', now_ms);
     END IF;
 END $$;
 
 -- Checks and writes each plan in turn. Without `has_meters`, its caller has yet to count the calls.
-CREATE FUNCTION interlock_apply(plans jsonb, outputs text[], now_ms bigint, has_meters boolean)
+CREATE OR REPLACE FUNCTION interlock_apply(plans jsonb, outputs text[], now_ms bigint, has_meters boolean)
 RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     plan jsonb;
@@ -274,7 +315,7 @@ END $$;
 
 -- Every gateway may be waiting for a meter, so it is locked only when all else is written. If a limit
 -- has been reached meanwhile, that is undone, and done again under the lock.
-CREATE FUNCTION interlock_apply_with_limits(
+CREATE OR REPLACE FUNCTION interlock_apply_with_limits(
     plans jsonb, outputs text[], meters bigint[], INOUT now_ms bigint, OUT outcomes jsonb
 ) LANGUAGE plpgsql AS $$
 BEGIN
@@ -293,12 +334,12 @@ EXCEPTION WHEN SQLSTATE 'IL001' THEN
     outcomes := interlock_apply(plans, outputs, now_ms, true);
 END $$;
 
--- Names, meters and runs may not exist yet, so they get advisory locks. Calls get row locks, and
+-- Names, sums, meters and runs may not exist yet, so they get advisory locks. Calls get row locks, and
 -- then the runs that they are in, and meters come last. Each kind is taken in one order, so no two
 -- batches deadlock.
 --
 -- The planner must not scan a table that was small when it last looked.
-CREATE FUNCTION interlock_commit(
+CREATE OR REPLACE FUNCTION interlock_commit(
     format integer, locks bigint[], meters bigint[], ids text[], runs bytea[], plans jsonb, outputs text[]
 ) RETURNS text LANGUAGE plpgsql
 SET lock_timeout = '4s' SET enable_seqscan = off SET jit = off

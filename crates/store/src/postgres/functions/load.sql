@@ -1,5 +1,5 @@
 -- A key means the newest run whose id is in its range.
-CREATE FUNCTION interlock_newest_run(key jsonb) RETURNS SETOF interlock_run_states
+CREATE OR REPLACE FUNCTION interlock_newest_run(key jsonb) RETURNS SETOF interlock_run_states
 LANGUAGE sql STABLE AS $$
     SELECT * FROM interlock_run_states
     WHERE tenant = key->>'tenant' AND subject = key->>'subject'
@@ -9,7 +9,7 @@ $$;
 
 -- `Store::load`. Since it is stable, all of it sees one snapshot. The first row is the `head`, whose
 -- `record` has all but the calls.
-CREATE FUNCTION interlock_load(ids text[], names bytea[], run_key jsonb, members jsonb)
+CREATE OR REPLACE FUNCTION interlock_load(ids text[], names bytea[], run_key jsonb, members jsonb)
 RETURNS TABLE (
     id text, version bigint, tenant text, subject text, tool text, run text,
     updated_at bigint, joined_at bigint, intent text, record text, output text, part text
