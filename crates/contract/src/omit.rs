@@ -25,6 +25,12 @@ impl Omit {
         }
     }
 
+    /// The same paths, for a value that stands under this name.
+    #[must_use]
+    pub fn below(&self, name: &str) -> Omit {
+        Omit(self.0.iter().map(|path| format!("{name}.{path}")).collect())
+    }
+
     /// Removes every part of `value` that a path leads to.
     pub fn apply(&self, value: &mut Json) {
         for path in &self.0 {

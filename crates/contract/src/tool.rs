@@ -285,6 +285,11 @@ impl Tool {
             || self.all_rules().any(|rules| !rules.spends.is_empty())
     }
 
+    /// Whether its rules may say something else by the time of a retry.
+    pub fn judges_retries(&self) -> bool {
+        self.needs_preparation() || self.conditions().any(Expression::reads_world)
+    }
+
     /// The binds that are made from a fact or the clock, anew at each judgement.
     pub fn late_binds(&self) -> impl Iterator<Item = &(String, Expression)> + Clone {
         self.bind.iter().filter(|(_, value)| value.reads_world())

@@ -14,7 +14,7 @@ use crate::history::HistoryView;
 use crate::intent::{Intent, WhenUnknown};
 use crate::matching::{self, Match};
 use crate::operation::{RequestNames, caller_name};
-use crate::problem::Problem;
+use crate::problem::{Problem, code};
 use crate::rate::Spend;
 use crate::run::Run;
 use crate::run_rules::{count_in_run, run_obstacle};
@@ -296,8 +296,11 @@ fn receive(transaction: &mut Transaction, candidate: &Candidate, intent: Intent)
 }
 
 /// Arguments that are refused may set what should be bound, and so pass for another caller's.
+/// A caller that does not have the tool joins only its own call.
 fn may_join(first: &Call, candidate: &Candidate) -> bool {
+    let [theirs, ours] = [first.intent(), &candidate.intent].map(|of| (&of.subject, &of.agent));
     match (&candidate.contract, &candidate.operation) {
+        (Err(problem), _) if problem.code == code::UNKNOWN_TOOL && theirs != ours => false,
         (Err(_), Some(operation)) => {
             first.is_damaged() || operation.gives_the_same_as(first.intent())
         }

@@ -12,6 +12,7 @@ mod rules;
 mod subset;
 mod surface;
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
@@ -62,7 +63,23 @@ pub fn compare(old: &Surfaces, new: &Surfaces) -> Vec<Change> {
     if let (Some(before), Some(after)) = (&old.agents, &new.agents) {
         changes.extend(agents::compare(before, after, successor, is_new));
     }
+    let tags_count = LazyCell::new(|| has_rule_on_tags(new));
+    for change in &mut changes {
+        change.loosens |= change.kind == "tags_changed" && *tags_count;
+    }
     changes
+}
+
+/// A tool that gains a tag may come to meet such a rule in another's place.
+fn has_rule_on_tags(surfaces: &Surfaces) -> bool {
+    let of_tools = surfaces.tools.values().flat_map(|tool| {
+        ["checks", "approval", "spends"].map(|key| member(member(tool, "rules"), key))
+    });
+    let agents = surfaces.agents.iter().flat_map(|agents| agents.values());
+    let of_agents = agents.map(|agent| member(agent, "outcomes"));
+    of_tools
+        .chain(of_agents)
+        .any(|rules| rules.canonical().contains("tags"))
 }
 
 /// What became of one tool of an MCP server, as `wrap` would hold calls to it. `None` is a tool that is gone.
@@ -103,7 +120,9 @@ fn compare_tool(name: &str, old: &Json, new: &Json) -> Vec<Change> {
     }
     if differs("output") {
         let (breaking, message) = output_change(old.get("output"), new.get("output"));
-        changes.push(Change::of(name, "output_changed", message).breaking_if(breaking));
+        // A read's result that breaks its schema is refused, also as a fact.
+        let change = Change::of(name, "output_changed", message).breaking_if(breaking);
+        changes.push(change.loosening_if(breaking && !is_write));
     }
     if differs("description") {
         changes.push(Change::of(

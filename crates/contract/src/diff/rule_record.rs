@@ -2,6 +2,8 @@
 //!
 //! Defaults and policies are worked in, so moving a rule into one changes nothing here.
 
+use std::time::Duration;
+
 use interlock_json::{Json, Object, parse};
 
 use crate::agent::Agent;
@@ -21,7 +23,7 @@ const AS_WRITTEN: [&str; 7] = [
     "rollback",
 ];
 
-pub(super) fn of_tool(tool: &Tool) -> Object {
+pub(super) fn of_tool(tool: &Tool, retention: Duration) -> Object {
     let source = tool.source.parse().unwrap_or_default();
     let mut record = Object::default();
     for rules in tool.all_rules() {
@@ -51,6 +53,10 @@ pub(super) fn of_tool(tool: &Tool) -> Object {
     put("tags", sorted(&tool.tags));
     put("sensitive", sorted(&tool.sensitive));
     put("omit", sorted(&tool.omit.0));
+    let mut spends = tool.all_rules().flat_map(|rules| &rules.spends);
+    if tool.idempotency.key.is_some() || spends.any(|spending| spending.budget.per.is_none()) {
+        put("retention", format_duration(retention).into());
+    }
     if tool.hides_undeclared_errors {
         put("undeclared_errors", "hide".into());
     }

@@ -23,7 +23,7 @@ macro_rules! topics {
     };
 }
 
-const TOPICS: [Topic; 27] = topics! {
+const TOPICS: [Topic; 28] = topics! {
     // Callers must learn to wait for a new gate, and operators count on an old one.
     "approval"          "approval_changed"      always            gates_as_much
     "idempotency"       "idempotency_changed"   changes_sameness  remembers_as_much
@@ -33,7 +33,8 @@ const TOPICS: [Topic; 27] = topics! {
     "rate_limit"        "rate_limit_changed"    adds              limits_as_much
     "rollback"          "rollback_changed"      is_gone           was_irreversible
     "on_unknown"        "on_unknown_changed"    never             holds
-    "deprecated"        "deprecation_changed"   never             always
+    "deprecated"        "deprecation_changed"   never             ends_as_soon
+    "retention"         "retention_changed"     never             lasts_as_long
     "available_when"    "availability_changed"  never             demands_as_much
     "spends"            "spends_changed"        never             spends_as_much
     "one_at_a_time"     "resource_changed"      never             is_new
@@ -64,7 +65,9 @@ pub(super) fn compare(tool: &str, old: &Json, new: &Json) -> Vec<Change> {
             .map(|(old, new)| (member(old, topic.key), member(new, topic.key)))
             .filter(|values| *values != (&Json::Null, &Json::Null))
             .unwrap_or(in_brief);
-        if !differ(before, after) {
+        // A tool has a retention only while a rule rests on it, and that rule has its own topic.
+        let is_implied = topic.key == "retention" && [before, after].contains(&&Json::Null);
+        if is_implied || !differ(before, after) {
             continue;
         }
         let is_brief_enough = differ(in_brief.0, in_brief.1);
@@ -209,6 +212,7 @@ fn spends_as_much(old: &Json, new: &Json) -> bool {
     each_is_met(old, new, |old, new| {
         agree_in(old, new, &["budget", "amount", "scope"])
             && is_at_most(member(old, "max"), member(new, "max"))
+            && old.get("per").is_some() == new.get("per").is_some()
             && length(new, "per") >= length(old, "per")
             && (agree_in(old, new, &["over"]) || new.text("over") == Some("refuse"))
     })
@@ -233,6 +237,16 @@ fn remembers_as_much(old: &Json, new: &Json) -> bool {
         && keeps_window
         && agree_in(old, new, &["ignore", "forward"])
         && (old.is("idempotent") || !new.is("idempotent"))
+}
+
+fn lasts_as_long(old: &Json, new: &Json) -> bool {
+    new.as_str().and_then(parse_duration) >= old.as_str().and_then(parse_duration)
+}
+
+/// Days are written so that they sort as text.
+fn ends_as_soon(old: &Json, new: &Json) -> bool {
+    let is_no_later = |old| new.text("sunset").is_some_and(|new| new <= old);
+    old.text("sunset").is_none_or(is_no_later)
 }
 
 fn was_irreversible(old: &Json, _: &Json) -> bool {

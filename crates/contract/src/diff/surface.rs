@@ -30,7 +30,7 @@ impl Surfaces {
             agents.map(|(name, agent)| (name.clone(), rule_record::of_agent(agent).into()));
         Surfaces {
             tools: tools
-                .map(|(name, tool)| (name.clone(), of_contract(tool).into()))
+                .map(|(name, tool)| (name.clone(), of_contract(tool, catalog).into()))
                 .collect(),
             agents: Some(agents.collect()),
         }
@@ -103,7 +103,7 @@ pub(super) fn of_definition(definition: &Json, fills_defaults: bool) -> Json {
     surface.into()
 }
 
-fn of_contract(tool: &Tool) -> Object {
+fn of_contract(tool: &Tool, catalog: &Catalog) -> Object {
     let (source, rules) = (tool.source.parse().unwrap_or_default(), &tool.idempotency);
     let written = |key| source.get(key).cloned();
     let sorted =
@@ -207,7 +207,10 @@ fn of_contract(tool: &Tool) -> Object {
             "rollback",
             tool.rollback.as_ref().map(|undo| undo.tool.as_str().into()),
         ),
-        ("rules", Some(rule_record::of_tool(tool).into())),
+        (
+            "rules",
+            Some(rule_record::of_tool(tool, catalog.retention).into()),
+        ),
         ("input", Some(tool.input.json().clone())),
         (
             "output",

@@ -2,6 +2,7 @@
 
 mod functions;
 mod history;
+mod layout;
 mod metered;
 mod references;
 mod shared;
@@ -125,23 +126,7 @@ impl Expression {
 
     /// Its text on one line, so that two layouts of one expression are equal.
     pub fn one_line(&self) -> String {
-        let mut line = String::new();
-        let mut quote = None;
-        let mut is_escaped = false;
-        for character in self.source.trim().chars() {
-            match quote {
-                Some(open) if character == open && !is_escaped => quote = None,
-                None if matches!(character, '\'' | '"') => quote = Some(character),
-                _ => {}
-            }
-            is_escaped = character == '\\' && !is_escaped;
-            if quote.is_some() || !character.is_whitespace() {
-                line.push(character);
-            } else if !line.ends_with(' ') {
-                line.push(' ');
-            }
-        }
-        line
+        layout::one_line(&self.source)
     }
 
     /// Evaluates it for other expressions to use, and to JSON for the record.

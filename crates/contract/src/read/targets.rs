@@ -100,7 +100,7 @@ fn of_read(call: &FollowUp, target: &Tool, role: &str) -> Vec<Misfit> {
     if target.can_be_gated() || target.needs_run() {
         misfits.push((
             format!("`{name}` needs an approval or a run, and {role} has neither."),
-            "Give the read a contract of its own, which no such policy matches.",
+            "Give the read a contract of its own with no such rule, and keep it out of policies that add one.",
         ));
     }
     if target.follow.is_some() {

@@ -150,6 +150,7 @@ fn a_change_loosens_unless_it_is_sure_not_to() {
         ("No.", "Never.", ""),
         ("order != ", "order  !=  ", ""),
         ("'a b'", "'a  b'", "checks_changed!"),
+        ("'a b'\"", "'a b' // why\\n\"", ""),
         (own_check, "", "checks_changed!"),
         (
             "No. }]",
@@ -187,6 +188,18 @@ fn a_change_loosens_unless_it_is_sure_not_to() {
             "{from} to {to}"
         );
     }
+    let with_check = |that: &str| before.replace("args.order != 'a b'", that);
+    let two_lines = with_check(r"true // why\n && false");
+    let one_line = with_check("true // why && false");
+    assert_eq!(changes(&two_lines, &one_line), "checks_changed!");
+    let on_tags = with_check("calls.exists(c, 'safe' in c.tags)");
+    for (old, expected) in [(&before, "tags_changed"), (&on_tags, "tags_changed!")] {
+        let tagged = old.replace("    one_at_a_time:", "    tags: [safe]\n    one_at_a_time:");
+        assert_eq!(changes(old, &tagged), expected);
+    }
+    let of_run = before.replace("per: 1h }", "scope: run }");
+    let forgetful = of_run.clone() + "retention: 1d\n";
+    assert_eq!(changes(&of_run, &forgetful), "retention_changed!");
     let moved = before.replace(own_check, "")
         + "policies:\n  p:\n    match: { tools: [pay] }\n"
         + own_check;

@@ -117,9 +117,12 @@ impl Job {
 
     /// Without credentials, since an error often quotes its request, and without what is omitted.
     fn fit_to_quote(&self, mut reply: Reply) -> Reply {
-        let omit = &self.tool.contract.omit;
+        let mut omit = self.tool.contract.omit.clone();
+        if let Signal::RpcError(_) = reply.signal {
+            omit.add(&omit.below("data"));
+        }
         if !omit.is_empty() {
-            reply.output = reply.output.and_then(|said| trim(&said, omit).output);
+            reply.output = reply.output.and_then(|said| trim(&said, &omit).output);
         }
         let secrets = &self.generation.secrets;
         reply.remark = reply.remark.map(|remark| secrets.mask(&remark));

@@ -162,7 +162,7 @@ impl Holder<'_> {
         if self.pause_until(at).await {
             self.record(Input::Resend {
                 holder: self.ticket,
-                judges_again: self.job.tool.needs_preparation,
+                judges_again: self.job.tool.contract.judges_retries(),
             })
             .await
         } else {

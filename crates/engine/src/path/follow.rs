@@ -121,10 +121,8 @@ impl Engine {
         let Ok(said) = Said::of(generation, self.read_for(read, arguments).await) else {
             return Sighting::NoEnd;
         };
-        let variables = with_reply(
-            variables::of_call(call, contract, self.ledger.now()),
-            said.seen(),
-        );
+        let of_call = variables::of_call(call, contract, self.ledger.now());
+        let variables = with_reply(of_call.clone(), said.seen());
         let is_done = follow.done.holds(&variables) == Ok(true);
         let has_failed = follow
             .failed
@@ -132,7 +130,7 @@ impl Engine {
             .any(|failed| failed.holds(&variables) == Ok(true));
         match (is_done, has_failed) {
             (true, false) => {
-                let (output, unshaped_because) = said.shaped(follow.result.as_ref(), &variables);
+                let (output, unshaped_because) = said.shaped(follow.result.as_ref(), of_call);
                 let unshaped = |_| {
                     format!(
                         "This is {}'s own result, since `result` has no value.",

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use interlock_contract::{Expression, FollowUp, Next, Tool, Variables};
+use interlock_contract::{Expression, FollowUp, Next, Omit, Tool, Variables};
 use interlock_json::{Object, RawJson, WriteJson};
 use interlock_ledger::{Caller, Output, Problem, code};
 
@@ -13,7 +13,8 @@ use crate::capability::Signal;
 use crate::engine::Engine;
 use crate::generation::Generation;
 use crate::request::CallRequest;
-use crate::variables::{Seen, sensitive_of};
+use crate::trim::trim;
+use crate::variables::{Seen, sensitive_of, with_reply};
 
 /// Its tool need not be one of the agent's, and it is in no run.
 pub(crate) struct OwnRead<'a> {
@@ -31,6 +32,8 @@ pub(crate) struct Said {
     signal: Signal,
     headers: Object,
     pub output: Option<Output>,
+    /// That of its tool.
+    omit: Omit,
 }
 
 impl Engine {
@@ -59,11 +62,13 @@ impl Said {
     /// Only a success, or a "not found" that the read's contract declares, says anything. Any other
     /// error, such as "busy", fails with its code.
     pub fn of(generation: &Generation, answer: Answer) -> Result<Said, String> {
+        let omit = answer.omit.clone();
         let Some(error) = &answer.error else {
             return Ok(Said {
                 signal: Signal::of_success(answer.http_status),
                 headers: answer.header_values(),
                 output: answer.output,
+                omit,
             });
         };
         match error.http_status() {
@@ -72,19 +77,29 @@ impl Said {
                 signal: Signal::HttpStatus(status),
                 headers: Object::default(),
                 output: None,
+                omit,
             }),
             _ => Err(error.code.clone()),
         }
     }
 
     /// Its result in the shape that `shape` gives. Where that has no value, it is the read's own,
-    /// with the reason.
+    /// with the reason. `variables` are those of the call.
     pub fn shaped(
         self,
         shape: Option<&Expression>,
-        variables: &Variables,
+        variables: Variables,
     ) -> (Option<Output>, Option<String>) {
-        match shape.map(|shape| shape.value(variables)) {
+        // No path could find what the read omits, once it has another shape.
+        let visible = match &self.output {
+            Some(whole) if !self.omit.is_empty() => trim(whole, &self.omit).output,
+            whole => whole.clone(),
+        };
+        let seen = Seen {
+            output: visible.as_ref(),
+            ..self.seen()
+        };
+        match shape.map(|shape| shape.value(&with_reply(variables, seen))) {
             Some(Ok(result)) => (Some(Output::Value(result.to_raw())), None),
             unshaped => (self.output, unshaped.and_then(Result::err)),
         }

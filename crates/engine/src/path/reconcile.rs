@@ -31,14 +31,14 @@ impl Engine {
             &job.generation,
             self.read_for(read, arguments.to_raw()).await,
         )?;
-        let variables = with_reply(variables, said.seen());
-        match reconcile.happened.holds(&variables) {
+        let with_result = with_reply(variables.clone(), said.seen());
+        match reconcile.happened.holds(&with_result) {
             Ok(true) => {}
             Ok(false) => return Ok(Finding::DidNot),
             Err(why) => return Err(format!("`happened` could not be evaluated: {why}")),
         }
         // That it happened stands even if its result cannot be reshaped.
-        let (output, unshaped_because) = said.shaped(reconcile.result.as_ref(), &variables);
+        let (output, unshaped_because) = said.shaped(reconcile.result.as_ref(), variables);
         Ok(Finding::Happened {
             output,
             unshaped_because,

@@ -316,3 +316,17 @@ async fn expressions_have_the_clock_and_the_added_functions() {
     let expected = r#"{"bound":[4,6],"sums":[0,3,1.5],"ends":[2.5,7,"a"],"text":["héYQ=="],"flat":[1,2],"hour":9}"#;
     assert_eq!(last_sent(&bench).to_raw(), expected.to_raw());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rule_on_the_clock_is_judged_again_before_a_retry() {
+    let fields = r#"checks: [{ that: "now < timestamp(args.until)", else: Too late. }],
+        errors: { busy: { http_status: 503 } }, retry: { errors: [busy], backoff: 10s }"#;
+    let bench = Bench::new(&write("pay", fields)).await;
+    bench.backend.script("pay", [Step::Now(http(503, ""))]);
+    let until = interlock_engine::format_time(interlock_engine::Clock::now(&*bench.clock) + 5000);
+    let answer = bench
+        .call("pay", &format!(r#"{{"until":"{until}"}}"#))
+        .await;
+    assert_eq!(verdict(&answer), "failed check_failed");
+    assert_eq!(bench.backend.sends("pay"), 1);
+}

@@ -99,3 +99,60 @@ async fn rules_see_the_whole_and_an_else_does_not() {
         format!("Not executed. {TRIMMED} (none) (none).")
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_else_shows_no_value_that_is_made_from_what_is_hidden() {
+    let fields = r#"sensitive: [card],
+        facts: { trip: { tool: get }, text: { tool: get_text }, state: { value: "has(facts.trip.people[0].passport) ? 'on file' : 'missing'" } },
+        bind: { number: "facts.trip.people[0].passport", start: "args.card.substring(0, 2)", name: "facts.trip.people[0].name" },
+        checks: [{ that: "false", else: "{args.number} {args.start} {facts.state} {facts.text} {args.name}" }]"#;
+    let reads = ["get", "get_text"].map(|name| read(name, &format!("output: {{ {OMIT} }}")));
+    let bench = Bench::new(&(reads.concat() + &write("pay", fields))).await;
+    bench.backend.script("get", [Step::Now(http(200, WHOLE))]);
+    let text = Step::Now(http(200, "passport X123"));
+    bench.backend.script("get_text", [text]);
+    let answer = bench.call("pay", r#"{"card":"4242"}"#).await;
+    assert_eq!(
+        answer.error.unwrap().message,
+        "Not executed. (none) (none) (none) (none) first of two."
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wrapped_mcp_result_is_trimmed_in_both_its_forms() {
+    let person = r#"{"name":"first of two","passport":"X123"}"#;
+    for (path, inner) in [
+        ("passport", format!("{person:?}")),
+        ("passport", format!("[{person}]")),
+        ("result.*.passport", format!("[{person}]")),
+    ] {
+        let bench = Bench::new(&read("get", &format!("output: {{ omit: [{path}] }}"))).await;
+        let whole = format!(
+            r#"{{"content":[{{"type":"text","text":{person:?}}}],"structuredContent":{{"result":{inner}}}}}"#
+        );
+        let output = Output::Mcp(interlock_json::WriteJson::to_raw(
+            &Raw::new(&whole).unwrap(),
+        ));
+        let reply = Step::Now(Report::answered(Signal::Success, output));
+        bench.backend.script("get", [reply]);
+        let output = bench.call("get", "{}").await.output.unwrap();
+        for form in [&*output.text(), output.result().as_str()] {
+            assert!(
+                form.contains("first of two") && !form.contains("X123"),
+                "{form}"
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reshaped_result_lacks_what_its_read_omits() {
+    let fields =
+        r#"on_unknown: { reconcile: { tool: get, happened: "true", result: "result.people[0]" } }"#;
+    let reader = read("get", &format!("output: {{ {OMIT} }}"));
+    let bench = Bench::new(&(reader + &write("pay", fields))).await;
+    bench.backend.script("pay", [Step::Now(http(500, ""))]);
+    bench.backend.script("get", [Step::Now(http(200, WHOLE))]);
+    let output = bench.call("pay", "{}").await.output.unwrap();
+    assert_eq!(output.text(), r#"{"name":"first of two"}"#);
+}

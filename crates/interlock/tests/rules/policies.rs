@@ -87,6 +87,12 @@ async fn an_unavailable_tool_is_as_one_that_is_not_there_but_for_a_replay() {
         bench.verdict("pay", r#"{"key":1}"#).await,
         "succeeded replayed"
     );
+    let mut of_another = request("pay", r#"{"key":1}"#);
+    of_another.caller.subject = "another".into();
+    assert_eq!(
+        verdict(&bench.engine.call(of_another).await),
+        "refused unknown_tool"
+    );
     for (tool, arguments) in [
         ("pay", r#"{"key":2}"#),
         ("pay", r#"{"key":1,"n":2}"#),

@@ -24,7 +24,8 @@ impl Problem {
 
     /// Another call has the resource. It is not named, since it may be another user's.
     pub fn resource_busy() -> Self {
-        let why = "Another call is still at work on the same resource. Send this one again later.";
+        let why =
+            "Another call on the same resource has not settled yet. Send this one again later.";
         Problem::not_executed(code::RESOURCE_BUSY, Next::RetryLater, why)
     }
 

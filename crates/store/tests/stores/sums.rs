@@ -30,9 +30,8 @@ pub async fn a_sum_is_exact_and_slides(ledger: Fixture) {
             ..Commit::default()
         };
         match ledger.commit(commit).await {
-            Ok(_) => None,
             Err(CommitError::OverBudget(overruns)) => Some(overruns[0].used),
-            Err(other) => panic!("{other}"),
+            other => other.map(|_| None).unwrap(),
         }
     };
     assert_eq!(spend_at(0, "0.1").await, None);
