@@ -199,6 +199,7 @@ async fn every_route_answers_every_kind_of_credential_as_it_should() {
         ("GET /metrics", "", [403, 403, 403, 403, 200, 200]),
         ("GET /v1/admin/calls", "", for_operator(200)),
         ("GET /v1/admin/export", "", for_operator(200)),
+        ("GET /v1/admin/events", "", for_operator(200)),
         ("GET /v1/admin/calls/{id}", "", for_operator(200)),
         ("POST /v1/admin/calls/{id}/deny", "", for_operator(200)),
         ("POST /v1/admin/calls/{id}/approve", "", for_operator(409)),

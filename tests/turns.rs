@@ -249,7 +249,7 @@ async fn a_request_that_is_no_turn_says_why() {
     let (_backend, _project, gateway) = start().await;
     let body = chat(&[("echo", "{}")], "stop");
     for (query, cure) in [
-        ("", "openai-chat, openai-responses"),
+        ("format=openai", "openai-chat, openai-responses"),
         ("format=gemini", "not a response in the format"),
         ("format=gemini&strict=yes", "true or false"),
     ] {

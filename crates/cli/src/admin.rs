@@ -141,13 +141,17 @@ impl Place {
 
     /// Only a rollback needs plugins, and only those of the compensating tools.
     async fn open(&self, common: &Common, compensates: bool) -> Result<DoorRuntime, Failure> {
-        match &self.store {
+        let store = self
+            .store
+            .clone()
+            .or_else(|| common.store_without_catalog());
+        match &store {
             Some(StorePlace::File(path)) if !path.exists() => Err(Failure::new(format!(
                 "There is no store at {}. Check the path.",
                 path.display()
             ))),
             Some(_) if compensates => Err(Failure::new(
-                "A rollback needs the catalog. Name it with -c, in place of --store.",
+                "A rollback needs the catalog. Name it with -c, in place of --store. A function is rolled back from its own program.",
             )),
             Some(store) => {
                 let catalog = Catalog::of_tools([], Duration::MAX);

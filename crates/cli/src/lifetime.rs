@@ -102,10 +102,7 @@ pub async fn serve(
     if matches!(door, Door::Http(_)) && host.operator.is_none() {
         host.operator = token::operator(runtime)?;
     }
-    let exporter = Exporter::start(&interlock_runtime::environment).unwrap_or_else(|why| {
-        tracing::warn!("no traces are exported. {why}");
-        None
-    });
+    let exporter = Exporter::start(&interlock_runtime::environment);
     host.exporter.clone_from(&exporter);
     runtime.start_serving().await;
     let doors = Doors::new(runtime.clone(), host);

@@ -52,6 +52,13 @@ impl Common {
         load(&self.catalog_path())
     }
 
+    /// The ledger that an SDK keeps here, if there is no catalog to name another.
+    pub fn store_without_catalog(&self) -> Option<interlock_runtime::StorePlace> {
+        let path = PathBuf::from(Catalog::DEFAULT_STORE);
+        let has_catalog = self.catalog.is_some() || self.catalog_path().exists();
+        (!has_catalog && path.exists()).then_some(interlock_runtime::StorePlace::File(path))
+    }
+
     /// For commands on which `-c` would have no effect.
     pub fn refuse_catalog(&self, command: &str) -> Result<(), Failure> {
         match self.catalog {

@@ -1,5 +1,6 @@
 //! Who may use a gateway, and whom it tells when a call needs a person.
 
+use crate::event_type::EventType;
 use crate::template::Template;
 
 /// The catalog's `auth`: the credentials that a gateway accepts.
@@ -62,4 +63,6 @@ pub struct Webhook {
     pub url: Template,
     /// The key with which each post is signed.
     pub secret: Template,
+    /// What it is told of.
+    pub events: Vec<EventType>,
 }

@@ -66,7 +66,8 @@ impl Arguments {
     /// What the backend gets: the key stays with the gateway, and `forward` may add the call's id.
     pub fn outgoing(&self, tool: &Tool, call_id: &str) -> Object {
         let mut outgoing = self.given.clone();
-        if let Some(key) = &tool.idempotency.key {
+        // A function may have it among its parameters.
+        if let (Some(key), None) = (&tool.idempotency.key, tool.application()) {
             outgoing.remove(key);
         }
         for (name, value) in self.bound.members() {
@@ -190,7 +191,7 @@ impl Tool {
             match run {
                 Run::Http { route, .. } => violations.extend(route.violations(values)),
                 Run::Command { line, .. } => violations.extend(line.violations(values)),
-                Run::Mcp { .. } => {}
+                Run::Mcp { .. } | Run::Function { .. } => {}
             }
         }
         let key = self.idempotency.key.as_deref().map(pointer_token);

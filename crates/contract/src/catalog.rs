@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::access::{Auth, Webhook};
 use crate::agent::Agent;
 use crate::fault::Location;
+use crate::model::Model;
 use crate::plugin::Plugin;
 use crate::rules::{Budget, Policy};
 use crate::template::Template;
@@ -46,8 +47,8 @@ pub struct Catalog {
     pub at: Option<Location>,
     /// By name. A catalog that declares none has the agent `default`.
     pub agents: IndexMap<String, Agent>,
-    /// The base URL of each model API that is guarded.
-    pub models: IndexMap<String, Template>,
+    /// The model APIs that are guarded, by name.
+    pub models: IndexMap<String, Model>,
 }
 
 /// The catalog's `limits`, which hold for all of its tools.

@@ -11,6 +11,8 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnost
 pub(crate) struct SourceFile {
     pub path: PathBuf,
     pub text: String,
+    /// The number of the line on which `text` starts.
+    first_line: usize,
     /// Where each line ends. It is worked out for the first fault.
     line_ends: OnceLock<Vec<usize>>,
 }
@@ -20,6 +22,7 @@ impl SourceFile {
         SourceFile {
             path: path.into(),
             text,
+            first_line: 1,
             line_ends: OnceLock::new(),
         }
     }
@@ -36,8 +39,17 @@ pub struct Location {
 impl Location {
     /// The start of a file that has no text to show.
     pub fn whole_file(path: &Path) -> Self {
+        Location::of_line(path, 1)
+    }
+
+    /// A line of a file that has no text to show.
+    pub fn of_line(path: &Path, line: u64) -> Self {
+        let file = SourceFile {
+            first_line: line.min(u32::MAX.into()) as usize,
+            ..SourceFile::new(path, String::new())
+        };
         Location {
-            file: Arc::new(SourceFile::new(path, String::new())),
+            file: Arc::new(file),
             start: 0,
             end: 0,
         }
@@ -62,7 +74,7 @@ impl Location {
         line_ends
             .get_or_init(find)
             .partition_point(|end| *end < self.start)
-            + 1
+            + self.file.first_line
     }
 
     /// The folder at which the file's relative paths start.

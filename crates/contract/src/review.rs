@@ -50,7 +50,10 @@ impl Tool {
             let errors = fallback.errors.join(" or ");
             lines.push((
                 "fallback",
-                format!("the plugin {}, after {errors}", fallback.run.plugin()),
+                format!(
+                    "the plugin {}, after {errors}",
+                    fallback.run.plugin().unwrap_or_default()
+                ),
             ));
         }
         if let Some(follow) = &self.follow {

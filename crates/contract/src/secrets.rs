@@ -133,8 +133,11 @@ impl Secrets {
 impl Catalog {
     /// The credentials among its settings, as far as the environment has them.
     pub fn secrets(&self, environment: &dyn Fn(&str) -> Option<String>) -> Secrets {
-        let mut settings: Vec<(&str, &Template)> =
-            self.models.values().map(|url| ("", url)).collect();
+        let mut settings: Vec<(&str, &Template)> = self
+            .models
+            .values()
+            .map(|model| ("", &model.base_url))
+            .collect();
         let mut values = Vec::new();
         for plugin in self.plugins.values() {
             match plugin {

@@ -232,6 +232,14 @@ impl Tool {
         self.at.is_none()
     }
 
+    /// The program that has it, if it is a function.
+    pub fn application(&self) -> Option<&str> {
+        match &self.run {
+            Some(Run::Function { application }) => Some(application),
+            _ => None,
+        }
+    }
+
     /// How an unknown outcome is looked into, if `on_unknown` says to.
     pub fn reconcile(&self) -> Option<&Reconcile> {
         if let OnUnknown::Reconcile(reconcile) = &self.on_unknown {
@@ -351,6 +359,13 @@ impl Tool {
     /// Whether a call can change anything.
     pub fn is_write(&self) -> bool {
         self.effect == Effect::Write
+    }
+}
+
+impl DeclaredError {
+    /// Whether it has no status or condition, so that only a function can give it, by its code.
+    pub fn is_only_raised(&self) -> bool {
+        self.http_status.is_empty() && self.exit_code.is_empty() && self.when.is_none()
     }
 }
 

@@ -66,6 +66,11 @@ impl Api {
         }
     }
 
+    /// Whether the events of a second reply can follow the text of a first. Others number their parts.
+    pub(crate) fn has_plain_streams(self) -> bool {
+        matches!(self, Api::OpenAiChat | Api::Gemini | Api::Ollama)
+    }
+
     /// Whether text that cannot be parsed could be a call, to a reader more lenient than we are.
     pub(crate) fn may_hold_call(self, text: &str) -> bool {
         let marks: &[&str] = match self {

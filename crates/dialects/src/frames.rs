@@ -16,14 +16,23 @@ pub(crate) enum Event {
     },
 }
 
+/// How a reply is framed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Framing {
+    /// One JSON value, or nothing has come that says otherwise.
+    Whole,
+    Events,
+    Array,
+}
+
 pub(crate) struct Splitter {
-    framing: Framing,
+    buffer: Buffer,
     max_bytes: usize,
     /// Whether an object at the start may be the first of many.
     takes_lines: bool,
 }
 
-enum Framing {
+enum Buffer {
     Undecided(Vec<u8>),
     Whole(Vec<u8>),
     Events(EventStream),
@@ -85,6 +94,12 @@ impl Event {
         }
     }
 
+    /// What holding it costs.
+    pub fn weight(&self) -> usize {
+        const OVERHEAD: usize = 64;
+        self.bytes().len() + OVERHEAD
+    }
+
     /// Whether it has begun, and ends before its data.
     pub fn is_cut_before_data(&self) -> bool {
         !self.bytes().trim_ascii().is_empty()
@@ -99,7 +114,7 @@ impl Event {
 impl Splitter {
     pub fn new(max_bytes: usize) -> Self {
         Splitter {
-            framing: Framing::Undecided(Vec::new()),
+            buffer: Buffer::Undecided(Vec::new()),
             max_bytes,
             takes_lines: false,
         }
@@ -114,8 +129,8 @@ impl Splitter {
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        match &mut self.framing {
-            Framing::Undecided(bytes) => {
+        match &mut self.buffer {
+            Buffer::Undecided(bytes) => {
                 let is_blank =
                     |byte: &&u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
                 let Some(first) = chunk.iter().position(|byte| !is_blank(&byte)) else {
@@ -123,55 +138,55 @@ impl Splitter {
                 };
                 let before = std::mem::take(bytes);
                 if chunk[first] == b'[' {
-                    self.framing = Framing::Array(Items::default());
+                    self.buffer = Buffer::Array(Items::default());
                     return self.push(&chunk[first + 1..]);
                 }
-                self.framing = match chunk[first] {
-                    b'{' if self.takes_lines => Framing::Lines(Items::default()),
-                    b'{' => Framing::Whole(Vec::new()),
-                    _ => Framing::Events(EventStream::new(self.max_bytes)),
+                self.buffer = match chunk[first] {
+                    b'{' if self.takes_lines => Buffer::Lines(Items::default()),
+                    b'{' => Buffer::Whole(Vec::new()),
+                    _ => Buffer::Events(EventStream::new(self.max_bytes)),
                 };
                 self.push(&before);
                 self.push(chunk);
             }
-            Framing::Whole(bytes) => bytes.extend_from_slice(chunk),
-            Framing::Events(events) => events.push(chunk),
-            Framing::Array(items) | Framing::Lines(items) => items.push(chunk),
+            Buffer::Whole(bytes) => bytes.extend_from_slice(chunk),
+            Buffer::Events(events) => events.push(chunk),
+            Buffer::Array(items) | Buffer::Lines(items) => items.push(chunk),
         }
     }
 
     pub fn next_event(&mut self) -> Result<Option<Event>, EventTooLarge> {
-        match &mut self.framing {
-            Framing::Events(events) => Ok(events.next_event()?.map(Event::Sent)),
-            Framing::Array(items) => Ok(items.next_item().map(Event::Item)),
-            Framing::Lines(lines) => Ok(lines.next_line().map(Event::Item)),
-            Framing::Undecided(_) | Framing::Whole(_) => Ok(None),
+        match &mut self.buffer {
+            Buffer::Events(events) => Ok(events.next_event()?.map(Event::Sent)),
+            Buffer::Array(items) => Ok(items.next_item().map(Event::Item)),
+            Buffer::Lines(lines) => Ok(lines.next_line().map(Event::Item)),
+            Buffer::Undecided(_) | Buffer::Whole(_) => Ok(None),
         }
     }
 
     pub fn buffered_bytes(&self) -> usize {
-        match &self.framing {
-            Framing::Undecided(bytes) | Framing::Whole(bytes) => bytes.len(),
-            Framing::Events(events) => events.buffered_bytes(),
-            Framing::Array(items) | Framing::Lines(items) => items.buffer.len() - items.start,
+        match &self.buffer {
+            Buffer::Undecided(bytes) | Buffer::Whole(bytes) => bytes.len(),
+            Buffer::Events(events) => events.buffered_bytes(),
+            Buffer::Array(items) | Buffer::Lines(items) => items.buffer.len() - items.start,
         }
     }
 
-    pub fn is_events(&self) -> bool {
-        matches!(self.framing, Framing::Events(_))
-    }
-
-    pub fn is_array(&self) -> bool {
-        matches!(self.framing, Framing::Array(_))
+    pub fn framing(&self) -> Framing {
+        match self.buffer {
+            Buffer::Events(_) => Framing::Events,
+            Buffer::Array(_) => Framing::Array,
+            Buffer::Undecided(_) | Buffer::Whole(_) | Buffer::Lines(_) => Framing::Whole,
+        }
     }
 
     pub fn into_rest(self) -> Frame {
-        match self.framing {
-            Framing::Undecided(bytes) | Framing::Whole(bytes) => Frame::Whole(bytes),
-            Framing::Events(events) => Frame::Last(Event::Sent(events.into_rest())),
-            Framing::Array(items) if items.is_closed => Frame::Last(Event::Item(Vec::new())),
-            Framing::Array(_) => Frame::Broken,
-            Framing::Lines(mut lines) => {
+        match self.buffer {
+            Buffer::Undecided(bytes) | Buffer::Whole(bytes) => Frame::Whole(bytes),
+            Buffer::Events(events) => Frame::Last(Event::Sent(events.into_rest())),
+            Buffer::Array(items) if items.is_closed => Frame::Last(Event::Item(Vec::new())),
+            Buffer::Array(_) => Frame::Broken,
+            Buffer::Lines(mut lines) => {
                 Frame::Last(Event::Item(lines.buffer.split_off(lines.start)))
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use interlock_json::ServerEvent;
+use interlock_json::{RawJson, ServerEvent};
 
 use crate::api::Api;
 use crate::frames::{Event, Frame, Splitter};
@@ -11,9 +11,7 @@ use crate::problem::Withheld;
 use crate::providers::{Handling, Verdicts};
 use crate::reading::Reading;
 use crate::request::RequestInfo;
-
-/// What holding an event costs beyond its bytes.
-const EVENT_OVERHEAD: usize = 64;
+use crate::turn_end::TurnEnd;
 
 /// Filters one reply of a model. Give it bytes with [`Guard::push`], send on what
 /// [`Guard::take_output`] gives, and after [`Guard::finish`] take the output once more.
@@ -25,9 +23,7 @@ pub struct Guard {
     held: Vec<Event>,
     held_bytes: usize,
     max_bytes: usize,
-    output: Vec<u8>,
-    /// For a reply that is a JSON array.
-    items_written: Option<usize>,
+    client: TurnEnd,
     has_concluded: bool,
     has_released_calls: bool,
     withheld: Vec<Withheld>,
@@ -66,26 +62,55 @@ impl Guard {
         Guard {
             reading: Reading::new(api),
             asked: LazyLock::new(Box::new(asked)),
-            splitter: match api {
-                Api::Ollama => Splitter::of_lines(max_bytes),
-                _ => Splitter::new(max_bytes),
-            },
+            splitter: splitter_for(api, max_bytes),
             held: Vec::new(),
             held_bytes: 0,
             max_bytes,
-            output: Vec::new(),
-            items_written: None,
+            client: TurnEnd::new(api),
             has_concluded: false,
             has_released_calls: false,
             withheld: Vec::new(),
         }
     }
 
+    /// Has a cut turn end in an error. See [`Guard::take_error`].
+    #[must_use]
+    pub fn raising(mut self) -> Self {
+        self.client.raises = true;
+        self
+    }
+
+    /// Has the model asked again after a cut turn. See [`Guard::begin_next_try`].
+    #[must_use]
+    pub fn retrying(mut self) -> Self {
+        self.client.allow_retries();
+        self
+    }
+
+    /// The shape of reply that it reads.
+    pub fn api(&self) -> Api {
+        self.reading.api
+    }
+
+    /// What to tell the model, if it is to be asked again. The next bytes must be that reply's.
+    pub fn begin_next_try(&mut self) -> Option<String> {
+        let notice = self.client.begin_next_try()?;
+        self.splitter = splitter_for(self.api(), self.max_bytes);
+        self.reading = Reading::new(self.api());
+        self.has_concluded = false;
+        Some(notice)
+    }
+
+    /// The body of a 400 that takes the reply's place. A stream has its error as an event instead.
+    pub fn take_error(&mut self) -> Option<RawJson> {
+        self.client.error.take()
+    }
+
     /// Takes the reply's next bytes, which may end anywhere.
     pub fn push(&mut self, chunk: &[u8]) {
         self.splitter.push(chunk);
-        self.items_written = self.items_written.or(self.splitter.is_array().then_some(0));
-        while !self.reading.seen.is_too_large {
+        self.client.note_framing(self.splitter.framing());
+        while !self.reading.seen.is_too_large && !self.client.is_done_with_try() {
             match self.splitter.next_event() {
                 Ok(Some(event)) => self.take(event),
                 Ok(None) => break,
@@ -102,26 +127,23 @@ impl Guard {
 
     /// How much of the reply is kept in memory, not counting output that waits to be taken.
     pub fn held_bytes(&self) -> usize {
-        self.held_bytes + self.splitter.buffered_bytes() + self.reading.seen.kept_bytes
+        self.held_bytes
+            + self.splitter.buffered_bytes()
+            + self.reading.seen.kept_bytes
+            + self.client.held_bytes()
     }
 
     /// Adds bytes that mean nothing to the client, but that the connection lives.
     pub fn keep_alive(&mut self) {
-        self.output.extend_from_slice(match self.reading.api {
-            // Its clients parse every line, so a space can stand only before another.
-            Api::Ollama if self.has_concluded => b"",
-            Api::Ollama => b" ",
-            _ if !self.splitter.is_events() => b"\n",
-            Api::Anthropic => b"event: ping\ndata: {\"type\": \"ping\"}\n\n",
-            // Google's SDK takes a comment for JSON.
-            Api::Gemini => b"\n",
-            _ => b": keep-alive\n\n",
-        });
+        // Ollama's clients take a last line of spaces for JSON.
+        if self.api() != Api::Ollama || !self.has_concluded {
+            self.client.keep_alive();
+        }
     }
 
     /// What may go to the client now.
     pub fn take_output(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.output)
+        self.client.take_output()
     }
 
     /// The calls that have been left out since this was last asked.
@@ -131,6 +153,17 @@ impl Guard {
 
     /// A reply that broke off with no call in it stays broken: nothing is made up for it.
     pub fn finish(&mut self, ending: Ending) -> Result<(), Unusable> {
+        if !self.client.is_done_with_try()
+            && let Err(unusable) = self.take_rest(ending)
+            && !self.client.fall_back()
+        {
+            return Err(unusable);
+        }
+        self.client.close();
+        Ok(())
+    }
+
+    fn take_rest(&mut self, ending: Ending) -> Result<(), Unusable> {
         self.reading.seen.is_broken |= ending == Ending::Broken;
         self.reading.seen.is_too_large |= ending == Ending::TooLarge;
         let is_full = self.is_full();
@@ -148,15 +181,14 @@ impl Guard {
             Frame::Broken => self.reading.seen.is_broken = true,
         }
         let is_broken = self.reading.seen.is_broken;
-        self.conclude();
-        match self.items_written {
-            _ if is_full && !self.has_concluded => return Err(Unusable::TooLarge),
-            _ if is_broken && !self.has_concluded => return Err(Unusable::Broken),
-            Some(0) => self.output.extend_from_slice(b"[]"),
-            Some(_) => self.output.push(b']'),
-            None => {}
+        if !self.client.is_done_with_try() {
+            self.conclude();
         }
-        Ok(())
+        match self.has_concluded {
+            false if is_full => Err(Unusable::TooLarge),
+            false if is_broken => Err(Unusable::Broken),
+            _ => Ok(()),
+        }
     }
 
     fn take_whole(&mut self, body: Vec<u8>) -> Result<(), Unusable> {
@@ -168,17 +200,15 @@ impl Guard {
         }
         self.reading.seen.has_unreadable = std::str::from_utf8(&body).is_err();
         let verdicts = self.judge();
-        match members.ok().filter(|_| !verdicts.is_empty()) {
+        self.reading.seen.has_failed |= members.is_err();
+        let reply = match members.ok().filter(|_| !verdicts.is_empty()) {
             Some(members) => {
-                let rewritten = self
-                    .reading
-                    .dialect
-                    .whole_without_calls(&members, &verdicts);
-                self.output.extend_from_slice(rewritten.as_str().as_bytes());
+                let dialect = &self.reading.dialect;
+                Event::made(None, dialect.whole_without_calls(&members, &verdicts))
             }
-            None => self.output.extend_from_slice(&body),
-        }
-        self.withheld.extend(verdicts.into_values());
+            None => Event::Item(body.clone()),
+        };
+        self.end_turn(vec![reply], verdicts);
         Ok(())
     }
 
@@ -189,15 +219,15 @@ impl Guard {
         }
         match self.reading.take_event(&event) {
             Handling::Drop => {}
-            Handling::Free => self.write(event),
+            Handling::Free => self.client.write(event),
             Handling::Split { now, later } => {
-                self.write(Event::made(None, now));
+                self.client.write(Event::made(None, now));
                 self.hold(Event::made(None, later));
             }
             Handling::InOrder if self.reading.seen.has_calls() => self.hold(event),
             Handling::InOrder => {
                 self.release();
-                self.write(event);
+                self.client.write(event);
             }
             Handling::Last => {
                 self.hold(event);
@@ -208,7 +238,7 @@ impl Guard {
     }
 
     fn hold(&mut self, event: Event) {
-        self.held_bytes += event.bytes().len() + EVENT_OVERHEAD;
+        self.held_bytes += event.weight();
         self.reading.seen.is_too_large |= self.held_bytes > self.max_bytes;
         self.held.push(event);
     }
@@ -217,7 +247,7 @@ impl Guard {
         self.held_bytes = 0;
         std::mem::take(&mut self.held)
             .into_iter()
-            .for_each(|event| self.write(event));
+            .for_each(|event| self.client.write(event));
     }
 
     /// Ends the turn. Whatever follows is judged as another.
@@ -236,10 +266,19 @@ impl Guard {
                     .dialect
                     .events_without_calls(held, &self.reading.seen, &verdicts);
             self.held.iter_mut().for_each(end_with_blank_line);
-            self.withheld.extend(verdicts.into_values());
         }
-        self.release();
-        self.reading = Reading::new(self.reading.api);
+        self.held_bytes = 0;
+        let held = std::mem::take(&mut self.held);
+        self.end_turn(held, verdicts);
+    }
+
+    /// `rest` is what the client has yet to get of the turn, without the calls of `verdicts`.
+    fn end_turn(&mut self, rest: Vec<Event>, verdicts: Verdicts) {
+        let next = Reading::new(self.api());
+        let reading = std::mem::replace(&mut self.reading, next);
+        let withheld = Vec::from_iter(verdicts.into_values());
+        self.has_concluded |= self.client.end_turn(rest, reading, &withheld);
+        self.withheld.extend(withheld);
     }
 
     fn judge(&self) -> Verdicts {
@@ -264,27 +303,12 @@ impl Guard {
             .filter_map(verdict)
             .collect()
     }
+}
 
-    fn write(&mut self, event: Event) {
-        let out = &mut self.output;
-        match (&mut self.items_written, &event) {
-            (Some(written), _) => {
-                out.extend_from_slice(if *written == 0 { b"[" } else { b",\r\n" });
-                out.extend_from_slice(event.bytes());
-                *written += 1;
-            }
-            (None, Event::Made { data, .. }) if self.reading.api == Api::Ollama => {
-                out.extend_from_slice(format!("{data}\n").as_bytes());
-            }
-            (None, Event::Made { name, data }) => {
-                let name = name
-                    .as_ref()
-                    .map(|name| format!("event: {name}\n"))
-                    .unwrap_or_default();
-                out.extend_from_slice(format!("{name}data: {data}\n\n").as_bytes());
-            }
-            (None, _) => out.extend_from_slice(event.bytes()),
-        }
+fn splitter_for(api: Api, max_bytes: usize) -> Splitter {
+    match api {
+        Api::Ollama => Splitter::of_lines(max_bytes),
+        _ => Splitter::new(max_bytes),
     }
 }
 

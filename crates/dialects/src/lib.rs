@@ -7,20 +7,25 @@
 
 mod api;
 mod call;
+mod cut_error;
 mod endpoint;
 mod export;
 mod format;
 mod frames;
 mod guard;
+mod marker;
+mod outgoing;
 mod problem;
 mod providers;
 mod reading;
 mod recognise;
 mod request;
 mod results;
+mod second_try;
 mod seen;
 mod stop;
 mod turn;
+mod turn_end;
 mod usage;
 
 pub use api::Api;
@@ -34,5 +39,6 @@ pub use providers::request_with_plain_notices;
 pub use recognise::{Recogniser, Shape};
 pub use request::{RequestInfo, offers_tools};
 pub use results::{Image, ToolOutcome, result_messages};
+pub use second_try::Repeatable;
 pub use stop::is_clean_stop;
 pub use turn::Turn;

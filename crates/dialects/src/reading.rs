@@ -31,6 +31,7 @@ impl Reading {
         let members = Members::parse(body.trim_start_matches('\u{feff}'))
             .map_err(|reason| format!("it is not one JSON object: {reason}"))?;
         self.dialect.read_whole(&members, &mut self.seen);
+        self.seen.usage.note_report(&members);
         Ok(members)
     }
 
@@ -51,6 +52,7 @@ impl Reading {
                     .or_else(|| event.name())
                     .unwrap_or_default();
                 let handling = self.dialect.read_event(&kind, &members, &mut self.seen)?;
+                self.seen.usage.note_report(&members);
                 let has_failed = kind == "error" || providers::is_error(&members);
                 self.seen.has_failed |= has_failed;
                 Some(if has_failed { Handling::Last } else { handling })

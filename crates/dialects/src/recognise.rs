@@ -1,6 +1,7 @@
 //! Telling a reply's shape from its start, where its path does not say.
 
 use crate::api::Api;
+use crate::format::Format;
 use crate::frames::{Frame, Splitter};
 
 /// A stream may open with events that say nothing, such as a ping.
@@ -52,5 +53,19 @@ impl Recogniser {
         };
         let api = event.data().and_then(|data| Api::of_reply(&data));
         api.map_or(Shape::Unknown, Shape::Known)
+    }
+}
+
+impl Format {
+    /// The format of a whole reply, or of a whole stream.
+    pub fn of_reply(text: &str) -> Option<Format> {
+        let mut recogniser = Recogniser::start();
+        let shape = recogniser.push(text.as_bytes());
+        let Shape::Known(api) = shape.unwrap_or_else(|| recogniser.finish()) else {
+            return None;
+        };
+        Format::ALL
+            .into_iter()
+            .find(|format| Api::from(*format) == api)
     }
 }

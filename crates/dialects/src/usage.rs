@@ -1,5 +1,9 @@
 //! Whether a turn ran into its cap on output tokens. That is the last clue to a cut that a server calls clean.
 
+use interlock_json::{Json, Members, Object};
+
+const MOST_COUNTS: usize = 128;
+
 /// The output tokens that a reply reports.
 #[derive(Default)]
 pub(crate) struct Usage {
@@ -10,9 +14,38 @@ pub(crate) struct Usage {
     pub has_several_passes: bool,
     /// The tokens of the last of those passes.
     pub last_pass: Option<u64>,
+    /// All of its counts, in the provider's own words.
+    pub reported: Object,
 }
 
 impl Usage {
+    /// Keeps the counts that a reply or an event has, wherever its provider puts them.
+    pub fn note_report(&mut self, reply: &Members) {
+        for (name, value) in reply.iter() {
+            let report = match name {
+                "usage" | "usageMetadata" | "usage_metadata" => Some(value),
+                "response" | "message" | "interaction" => value.get("usage"),
+                "prompt_eval_count" | "eval_count" => {
+                    self.reported
+                        .insert(name, value.parse().unwrap_or_default());
+                    None
+                }
+                _ => None,
+            };
+            if let Some(Ok(Json::Object(counts))) = report.map(|report| report.parse()) {
+                let known = counts
+                    .members()
+                    .iter()
+                    .filter(|(_, count)| *count != Json::Null);
+                for (name, count) in
+                    known.take(MOST_COUNTS.saturating_sub(self.reported.members().len()))
+                {
+                    self.reported.insert(name, count.clone());
+                }
+            }
+        }
+    }
+
     /// Counts only grow, and some servers send a zero before or after the true one.
     pub fn count(&mut self, total: Option<u64>) {
         self.total = self.total.max(total);

@@ -32,6 +32,10 @@ pub trait Capability: Send + Sync + 'static {
 pub struct Attempt {
     /// The same on every attempt of a call.
     pub call_id: String,
+    /// Counts the call's attempts, from 1.
+    pub number: u32,
+    /// The run that the call is in.
+    pub run: Option<String>,
     /// What is to be sent.
     pub arguments: Object,
     /// Whose call it is.
@@ -66,6 +70,18 @@ pub enum Report {
     },
     /// A whole reply came.
     Answered(Reply),
+    /// A function says that nothing took effect.
+    NoEffect {
+        /// Its own code for that.
+        code: Option<String>,
+        /// What the model is told.
+        why: String,
+    },
+    /// A function ended in an exception that says nothing of its effect.
+    Raised {
+        /// For operators alone.
+        trace: String,
+    },
     /// The call may have arrived, and no whole reply came.
     NoAnswer {
         /// What went wrong.

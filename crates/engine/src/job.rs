@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use interlock_contract::{Arguments, Facts, Variables};
+use interlock_contract::{Arguments, EventType, Facts, Variables};
 use interlock_json::{Json, Object, RawJson, WriteJson};
 use interlock_ledger::{Call, Caller, Millis, Problem, Terms};
 
@@ -138,11 +138,11 @@ impl Job {
 }
 
 pub(crate) fn terms_of(generation: &Generation, tool: &Registered) -> Terms {
-    let mut terms = Terms::of(
-        &tool.contract,
-        &tool.destination,
-        generation.catalog.webhook.is_some(),
-    );
+    let webhook = generation.catalog.webhook.as_ref();
+    let mut terms = Terms::of(&tool.contract, &tool.destination, webhook.is_some());
+    terms.notifies_of = webhook
+        .filter(|webhook| webhook.events != EventType::NEEDING_A_PERSON)
+        .map(|webhook| webhook.events.clone());
     terms.omit = generation.omitted_from(&tool.contract);
     terms
 }

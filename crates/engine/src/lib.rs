@@ -26,6 +26,7 @@ mod page_cache;
 mod path;
 mod permit;
 mod redact;
+mod refusal;
 mod registry;
 mod request;
 mod rules;
@@ -40,15 +41,16 @@ pub use clock::{Rng, SystemClock, SystemRng};
 pub use engine::Engine;
 pub use generation::{Generation, StandIn};
 pub use interlock_ledger::{
-    Action, Caller, Clock, Counts, Decision, Event, EventKind, Filter, Finish, Millis, Output,
-    Problem, RequestKey, RunKey, Status, Store, StoreError, code, format_time,
+    Action, AfterFinish, Caller, Clock, Counts, Decision, Event, EventKind, Filter, Finish, Millis,
+    Output, Problem, RequestKey, RunKey, Status, Store, StoreError, code, format_time,
 };
 pub use notifier::Notifier;
 pub use observer::{Happening, Observation, Observer, Trace};
-pub use operate::{Refusal, RunRollback, RunView};
+pub use operate::{FeedEvent, FeedPage, RunRollback, RunView};
 pub use page::Page;
 pub use path::NoResult;
 pub use redact::Redaction;
+pub use refusal::Refusal;
 pub use registry::{Registered, Registry};
 pub use request::{ArgumentText, CallRequest, Context, RunName};
 pub use view::CallView;

@@ -44,7 +44,7 @@ impl Registered {
     }
 
     pub(crate) fn plugin(&self) -> Option<&str> {
-        self.contract.run.as_ref().map(|run| run.plugin())
+        self.contract.run.as_ref()?.plugin()
     }
 }
 

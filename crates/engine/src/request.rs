@@ -26,6 +26,8 @@ pub struct CallRequest {
     pub turn_problem: Option<interlock_dialects::Problem>,
     /// The run that it belongs to.
     pub run: Option<RunName>,
+    /// It is refused without a run, whatever its tool needs.
+    pub needs_run: bool,
     /// Its `Idempotency-Key` header.
     pub request_key: Option<RequestKey>,
     /// MCP's `_meta`, to be passed on to an MCP upstream. An HTTP upstream gets its `traceparent`.
@@ -70,6 +72,7 @@ impl CallRequest {
             stop_reason: None,
             turn_problem: None,
             run: None,
+            needs_run: false,
             request_key: None,
             meta: None,
             context: None,

@@ -9,6 +9,9 @@ use interlock_ledger::{Clearance, HistoryView, Millis, Problem};
 
 use crate::job::Job;
 
+/// Rules that read more calls than this run on the blocking pool.
+const LONG_HISTORY: usize = 200;
+
 /// What a judgement sees besides the call.
 #[derive(Clone, Copy)]
 pub(crate) struct Occasion<'a> {
@@ -29,6 +32,11 @@ impl<'a> Occasion<'a> {
             history: None,
             shown: None,
         }
+    }
+
+    pub fn is_costly(&self) -> bool {
+        self.history
+            .is_some_and(|history| history.call_count() > LONG_HISTORY)
     }
 }
 

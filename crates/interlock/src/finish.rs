@@ -1,6 +1,6 @@
 //! An agent's final message, and how it was judged.
 
-use interlock_engine::{self as engine, Caller};
+use interlock_engine::{self as engine, AfterFinish, Caller};
 
 use crate::user::Claims;
 
@@ -11,6 +11,7 @@ pub struct Finish {
     pub(crate) caller: Caller,
     pub(crate) run: String,
     pub(crate) message: String,
+    pub(crate) after: AfterFinish,
 }
 
 /// How a final message was judged.
@@ -29,7 +30,14 @@ impl Finish {
             caller: Caller::anonymous(Caller::DEFAULT_TENANT, agent),
             run: run.into(),
             message: message.into(),
+            after: AfterFinish::Close,
         }
+    }
+
+    /// Has the message judged, and leaves the run open for the user's next one.
+    pub fn keep_open(mut self) -> Self {
+        self.after = AfterFinish::StayOpen;
+        self
     }
 
     /// As [`Call::tenant`](crate::Call::tenant) was for the run's calls.
@@ -52,7 +60,7 @@ impl Finish {
 }
 
 impl Verdict {
-    /// Whether the run is now closed with this message.
+    /// Whether the run's calls bear the message out.
     pub fn accepted(&self) -> bool {
         self.0.error.is_none()
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use interlock_engine::{Action, RunName};
 use interlock_runtime::{Runtime, environment};
@@ -11,6 +12,7 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::decision::{Decision, Resolution};
 use crate::error::Error;
+use crate::events::{Cursor, Events};
 use crate::finish::{Finish, Verdict};
 use crate::registry::Registry;
 use crate::user::User;
@@ -74,9 +76,23 @@ impl Gateway {
         let judged = self
             .runtime
             .engine
-            .finish(&finish.caller, &run, &finish.message)
+            .finish(&finish.caller, &run, &finish.message, finish.after)
             .await;
         judged.map(Verdict).map_err(Error::store)
+    }
+
+    /// Takes back a call of this user's that still waits for its approval.
+    pub async fn withdraw(&self, user: &User, call_id: &str) -> Result<Answer, Error> {
+        let withdrawn = self.runtime.engine.withdraw_own(&user.0, call_id).await;
+        withdrawn.map(Answer).map_err(Error::refused)
+    }
+
+    /// The events after the cursor `after`, or from the oldest. It waits up to `patience` for the
+    /// first.
+    pub async fn events(&self, after: Option<Cursor>, patience: Duration) -> Result<Events, Error> {
+        let after = after.map_or(0, i64::from);
+        let page = self.runtime.engine.events(after, patience).await;
+        page.map(Events).map_err(Error::store)
     }
 
     /// Lets a pending call run, once. It waits up to two seconds for the call to end, and gives its

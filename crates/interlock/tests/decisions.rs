@@ -3,9 +3,10 @@
 #![allow(clippy::unwrap_used)]
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use interlock::{
-    Answer, Call, Decision, Finish, Gateway, Registry, Resolution, Status, Tool, ToolError,
+    Answer, Call, Decision, Finish, Gateway, Registry, Resolution, Status, Tool, ToolError, User,
 };
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -147,4 +148,23 @@ async fn a_final_message_is_judged_against_its_own_subjects_run() {
     );
     assert!(finish("ann").await.accepted());
     assert_eq!(shop.pay("ann", 6).await.error_code(), Some("run_closed"));
+}
+
+#[tokio::test]
+async fn a_user_withdraws_its_own_call_and_the_feed_tells_of_it() {
+    let shop = Shop::open("none").await;
+    let id = shop.pay("ann", 500).await.id().to_owned();
+    let withdraw = async |subject| {
+        let user = User::of("shop").subject(subject);
+        shop.gateway.withdraw(&user, &id).await
+    };
+    assert!(withdraw("bob").await.is_err());
+    let withdrawn = withdraw("ann").await.unwrap();
+    assert_eq!(withdrawn.error_code(), Some("call_withdrawn"));
+
+    let events = shop.gateway.events(None, Duration::ZERO).await.unwrap();
+    let expected = [("call.pending", &*id), ("call.settled", &*id)];
+    assert_eq!(Vec::from_iter(events.iter()), expected);
+    let later = shop.gateway.events(Some(events.next()), Duration::ZERO);
+    assert_eq!(later.await.unwrap().iter().count(), 0);
 }

@@ -22,7 +22,7 @@ pub trait WriteJson {
 }
 
 /// Builds an object's text, member by member.
-#[derive(Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct ObjectWriter(String);
 

@@ -3,7 +3,7 @@
 use std::ops::Not;
 use std::sync::Arc;
 
-use interlock_contract::{Digest, Effect};
+use interlock_contract::{Digest, Effect, EventType};
 use interlock_json::RawJson;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::budget::Reservation;
 use crate::intent::{Intent, Terms};
 use crate::output::Output;
 use crate::problem::Problem;
-use crate::state::{Stage, State, Status, Ticket};
+use crate::state::{Notice, Stage, State, Status, Ticket};
 use crate::time::Millis;
 
 /// How long after it settles a call still waits for its caller to come back.
@@ -79,6 +79,12 @@ pub struct Progress {
     /// The id of the call that this one undoes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compensates: Option<String>,
+    /// Its caller has been left without a final answer, so the feed tells of its end.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub has_waited: bool,
+    /// What the webhook is owed of decisions and ends, oldest first. They outlive each state.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<(EventType, Notice)>,
 }
 
 /// A call's sends, each known by its number.
@@ -331,8 +337,20 @@ impl Call {
             State::Approved { since, .. } => Some((Work::Send, *since)),
             State::Following { next_at, .. } => Some((Work::Follow, *next_at)),
             State::Orphaned { since, .. } => Some((Work::Recover, *since)),
-            other => Some((Work::Notify, other.notice()?.due?)),
+            // A post would spoil the holder's next commit.
+            other if other.lease().is_some() => None,
+            _ => Some((Work::Notify, self.notice()?.1.due?)),
         }
+    }
+
+    /// What the webhook is to be told next.
+    pub fn notice(&self) -> Option<(EventType, Notice)> {
+        let need = match self.status() {
+            Status::Pending => EventType::Pending,
+            _ => EventType::Unknown,
+        };
+        let owed = self.progress.notices.first().copied();
+        owed.or_else(|| Some((need, self.state().notice()?)))
     }
 
     /// Before this, it is never pruned.
@@ -371,6 +389,8 @@ impl Progress {
             warnings: Vec::new(),
             http_status: None,
             compensates: None,
+            has_waited: false,
+            notices: Vec::new(),
         }
     }
 }

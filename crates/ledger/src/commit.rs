@@ -7,6 +7,7 @@ use interlock_contract::Digest;
 use crate::budget::{Ceiling, Charge, Overrun};
 use crate::call::Call;
 use crate::event::{Event, EventKind};
+use crate::feed::Announcement;
 use crate::history::HistoryCheck;
 use crate::rate::Spend;
 use crate::run::{Member, Run, RunKey, RunState};
@@ -44,6 +45,8 @@ pub struct Write {
     pub call: Call,
     /// To add to its story.
     pub events: Vec<Event>,
+    /// To add to the feed.
+    pub announcements: Vec<Announcement>,
     /// If not, the stored output stays as it is.
     pub has_new_output: bool,
     /// Rules would see it differently now, so each run that it is in gains a revision.
@@ -188,6 +191,7 @@ impl Record {
         let write = Write {
             has_new_output: call.output.is_some(),
             is_news_to_runs: false,
+            announcements: Vec::new(),
             call,
             events,
         };

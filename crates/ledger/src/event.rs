@@ -83,6 +83,7 @@ kinds! {
     Gated = "gated": "The call began to wait for approval.",
     Approved = "approved": "A person approved the call.",
     Denied = "denied": "A person denied the call.",
+    Withdrawn = "withdrawn": "Its caller took the call back.",
     Reconciled = "reconciled": "A read was asked whether the call happened.",
     Recovering = "recovering": "A gateway took over from one that stopped.",
     Contradicted = "contradicted": "Late news went against what was decided.",
@@ -93,6 +94,7 @@ kinds! {
     RolledBack = "rolled_back": "The call's compensation succeeded.",
     Resumed = "resumed": "A person let a halted run write again.",
     Finished = "finished": "A run's final message was accepted.",
+    OutcomeReported = "outcome_reported": "An outcome was accepted, and the run stayed open.",
     FinishRefused = "finish_refused": "A run's final message was not accepted.",
     Unreadable = "unreadable": "Stands in for events whose record is damaged.",
 }

@@ -5,7 +5,9 @@
 
 use std::ops::Not;
 
-use interlock_contract::{Amount, Digest, Effect, Omit, OnUnknown, OutputCap, Role, Scope, Tool};
+use interlock_contract::{
+    Amount, Digest, Effect, EventType, Omit, OnUnknown, OutputCap, Role, Scope, Tool,
+};
 use interlock_json::{MAX_DEPTH, Object, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
@@ -100,6 +102,12 @@ pub struct Terms {
     /// Its catalog has a webhook.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub notifies: bool,
+    /// What that webhook is told of, if it is not [`EventType::NEEDING_A_PERSON`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notifies_of: Option<Vec<EventType>>,
+    /// The program whose function it calls.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application: Option<String>,
 }
 
 /// A contract's `on_unknown`, as far as it matters without the contract.
@@ -251,7 +259,17 @@ impl Terms {
             tags: contract.tags.clone(),
             sensitive: contract.sensitive.clone(),
             notifies,
+            notifies_of: None,
+            application: contract.application().map(String::from),
         }
+    }
+
+    pub(crate) fn has_webhook_for(&self, kind: EventType) -> bool {
+        let chosen = self.notifies_of.as_deref();
+        self.notifies
+            && chosen
+                .unwrap_or(&EventType::NEEDING_A_PERSON)
+                .contains(&kind)
     }
 }
 

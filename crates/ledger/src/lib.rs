@@ -15,6 +15,7 @@ mod clearance;
 mod commit;
 mod decide;
 mod event;
+mod feed;
 mod history;
 mod intent;
 mod matching;
@@ -42,6 +43,7 @@ pub use decide::{
     RetryPolicy, Ruling, Sighting, Success, Transition, Verdict, WrongState, decide,
 };
 pub use event::{Event, EventKind, Request};
+pub use feed::{Announcement, FeedItem, FeedQuery};
 pub use history::{Halt, History, HistoryCheck, HistoryView};
 pub use intent::{FactRecord, Gate, Intent, Terms, WhenUnknown};
 pub use matching::is_spent;
@@ -52,7 +54,8 @@ pub use problem::{Problem, code};
 pub use rate::{Meter, Spend};
 pub use run::{Ending, Member, Run, RunKey, RunState};
 pub use run_rules::{
-    Finish, closed_or_spent, count_in_run, current_run, finish, halt_obstacle, resume, run_obstacle,
+    AfterFinish, Finish, closed_or_spent, count_in_run, current_run, finish, halt_obstacle, resume,
+    run_obstacle,
 };
 pub use state::{Lease, Notice, Stage, State, Status, Step, Ticket};
 pub use store::{

@@ -24,6 +24,15 @@ pub struct Finish {
     pub error: Option<Problem>,
 }
 
+/// What becomes of a run whose final message is accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterFinish {
+    /// It takes no more calls.
+    Close,
+    /// It goes on, as when the user may answer.
+    StayOpen,
+}
+
 impl Finish {
     /// As the HTTP API gives it.
     pub fn to_json(&self) -> RawJson {
@@ -114,12 +123,13 @@ pub fn resume(transaction: &mut Transaction, decision: &Decision) -> Result<(), 
     Ok(())
 }
 
-/// Judges an agent's final message, and closes the run if it is accepted. `variables` has `caller`.
+/// Judges an agent's final message. `variables` has `caller`.
 pub fn finish(
     transaction: &mut Transaction,
     agent: &Agent,
     variables: Variables,
     message: &str,
+    after: AfterFinish,
 ) -> Finish {
     let claimed = message.trim_start().split_once(':');
     let claimed = claimed.and_then(|(outcome, _)| agent.outcomes.get_key_value(outcome));
@@ -146,11 +156,13 @@ pub fn finish(
         .with_calls(calls.unwrap_or_default())
         .with("message", &message.into());
     let error = objection(agent, outcome.as_deref(), &variables);
-    let kind = if error.is_none() {
-        transaction.change_run(|state| state.ending = ending);
-        EventKind::Finished
-    } else {
-        EventKind::FinishRefused
+    let kind = match (&error, after) {
+        (Some(_), _) => EventKind::FinishRefused,
+        (None, AfterFinish::StayOpen) => EventKind::OutcomeReported,
+        (None, AfterFinish::Close) => {
+            transaction.change_run(|state| state.ending = ending);
+            EventKind::Finished
+        }
     };
     tell(
         transaction,

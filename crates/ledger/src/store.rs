@@ -10,6 +10,7 @@ use interlock_json::RawJson;
 use crate::call::{Call, Work};
 use crate::commit::{Commit, CommitError, Committed, Record};
 use crate::event::Event;
+use crate::feed::{FeedItem, FeedQuery};
 use crate::run::{Run, RunKey};
 use crate::state::Status;
 use crate::time::Millis;
@@ -40,6 +41,9 @@ pub trait Store: Send + Sync + 'static {
 
     /// The newest [`LONGEST_STORY`] events of the run with this [`Run::name`], oldest first.
     async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError>;
+
+    /// A part of the feed, oldest first. A pruned call takes its entries with it.
+    async fn feed(&self, query: FeedQuery) -> Result<Vec<FeedItem>, StoreError>;
 
     /// The subjects of `tenant` that have a run with this id, at most `limit` of them.
     async fn run_subjects(

@@ -115,6 +115,7 @@ impl Transaction {
             write: Write {
                 call,
                 events: Vec::new(),
+                announcements: Vec::new(),
                 has_new_output: false,
                 is_news_to_runs: false,
             },
@@ -154,6 +155,7 @@ impl Transaction {
             || transition.call.status_for_rules() != write.call.status_for_rules();
         write.has_new_output |= transition.has_new_output;
         write.events.append(&mut transition.events);
+        write.announcements.append(&mut transition.announcements);
         let before = std::mem::replace(&mut write.call, transition.call);
         self.rewrite(id);
         self.settle_holdings(&before);

@@ -45,8 +45,17 @@ impl Plugins {
                 faults.extend(tool.at.iter().map(|at| Fault::new(at, &message, cure)));
                 continue;
             }
+            if tool.runs().any(|run| run.plugin().is_none()) {
+                let message = format!(
+                    "`{}` is a function, which only its program runs.",
+                    tool.name
+                );
+                let cure = "Make this call, or its rollback, from that program.";
+                faults.extend(tool.at.iter().map(|at| Fault::new(at, &message, cure)));
+                continue;
+            }
             let capability =
-                |run: &Run| instance(run.plugin(), &mut faults)?.capability(tool, run, lock);
+                |run: &Run| instance(run.plugin()?, &mut faults)?.capability(tool, run, lock);
             let all: Vec<_> = tool.runs().map(capability).collect();
             let mut all = all
                 .into_iter()
@@ -149,7 +158,7 @@ impl Plugins {
             .tools
             .iter()
             .filter_map(|name| catalog.tools.get(name))
-            .flat_map(|tool| tool.runs().map(Run::plugin));
+            .flat_map(|tool| tool.runs().filter_map(Run::plugin));
         let granted = agent.resources.iter().chain(&agent.prompts);
         let all: IndexSet<_> = behind_tools.chain(granted.map(String::as_str)).collect();
         Offer {

@@ -10,6 +10,7 @@ use interlock_json::clip;
 use crate::auth::{Access, Credential, Grant, bearer};
 use crate::doors::Doors;
 use crate::rejection::Rejection;
+use crate::vouched::Vouched;
 
 pub(crate) const RUN_HEADER: &str = "Interlock-Run";
 const TENANT_HEADER: &str = "Interlock-Tenant";
@@ -22,6 +23,14 @@ impl Doors {
         head: &Parts,
     ) -> Result<Caller, Rejection> {
         let current = self.current();
+        if let Some(vouched) = Vouched::of(head) {
+            return Ok(Caller {
+                tenant: vouched.tenant.clone(),
+                agent: agent_of(&current.generation, agent.as_deref(), None)?,
+                subject: vouched.subject.clone(),
+                claims: vouched.claims.clone(),
+            });
+        }
         let headers = &head.headers;
         let access = &current.parts.access;
         let resource = Some(head.uri.path()).filter(|path| path.starts_with("/mcp"));

@@ -1,5 +1,8 @@
 //! The fields of a request's JSON body.
 
+use std::time::Duration;
+
+use interlock_contract::parse_duration;
 use interlock_json::{Members, clip};
 
 use crate::rejection::Rejection;
@@ -37,8 +40,27 @@ impl<'a> Fields<'a> {
         self.0.given(name).map(text).transpose()
     }
 
+    pub fn boolean(&self, name: &str) -> Result<Option<bool>, Rejection> {
+        let unfit = |_| Rejection::bad_request(format!("{name} must be true or false."));
+        let given = self.0.given(name);
+        given
+            .map(|value| value.text().parse().map_err(unfit))
+            .transpose()
+    }
+
     pub fn required_string(&self, name: &str) -> Result<String, Rejection> {
         self.string(name)?
             .ok_or_else(|| Rejection::bad_request(format!("The body lacks {name}.")))
+    }
+}
+
+/// The `wait` of a query.
+pub(crate) fn wait_of(given: Option<&str>) -> Result<Duration, Rejection> {
+    const LONGEST: Duration = Duration::from_secs(60);
+    match given.map_or(Some(Duration::ZERO), parse_duration) {
+        Some(wait) => Ok(wait.min(LONGEST)),
+        None => Err(Rejection::bad_request(
+            "wait must be a duration such as 10s.",
+        )),
     }
 }

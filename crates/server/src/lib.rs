@@ -26,6 +26,7 @@ mod router;
 mod site;
 mod stall;
 mod telemetry;
+mod vouched;
 pub mod workers;
 
 pub use auth::OperatorToken;
@@ -36,3 +37,4 @@ pub use listener::{ListenError, Listener};
 pub use parts::{DoorParts, DoorRuntime};
 pub use router::guard_alone;
 pub use telemetry::Exporter;
+pub use vouched::Vouched;

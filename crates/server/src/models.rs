@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use http::HeaderMap;
-use interlock_contract::{Catalog, Fault, Faults};
+use interlock_contract::{Catalog, Fault, Faults, OnCut};
 use interlock_web::Origin;
 
 /// The model APIs of a catalog, by name.
 #[derive(Clone, Default)]
-pub(crate) struct Models(HashMap<String, Arc<Origin>>);
+pub(crate) struct Models(HashMap<String, (Arc<Origin>, OnCut)>);
 
 impl Models {
     /// Reads the catalog's `models`. Fails with every URL that cannot be used.
@@ -19,7 +19,8 @@ impl Models {
     ) -> Result<Self, Faults> {
         let mut models = Models::default();
         let mut faults = Vec::new();
-        for (name, url) in &catalog.models {
+        for (name, model) in &catalog.models {
+            let url = &model.base_url;
             let unusable = |why| {
                 Fault::new(
                     &url.at,
@@ -32,7 +33,7 @@ impl Models {
                 .and_then(|url| Origin::new(url.trim(), HeaderMap::new()).map_err(unusable))
             {
                 Ok(origin) => {
-                    models.0.insert(name.clone(), origin);
+                    models.0.insert(name.clone(), (origin, model.on_cut));
                 }
                 Err(fault) => faults.push(fault),
             }
@@ -44,7 +45,7 @@ impl Models {
         }
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<Arc<Origin>> {
+    pub(crate) fn get(&self, name: &str) -> Option<(Arc<Origin>, OnCut)> {
         self.0.get(name).cloned()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::routing::{any, get, post};
-use interlock_contract::Limits;
+use interlock_contract::{Limits, OnCut};
 use interlock_web::Origin;
 
 use crate::capacity::{Capacity, GUARD_BYTES};
@@ -25,7 +25,10 @@ impl Doors {
             )
             .route("/v1/agents/{agent}/tools", get(api::tools::list))
             .route("/v1/agents/{agent}/calls", post(api::calls::make))
-            .route("/v1/agents/{agent}/calls/{id}", get(api::calls::show))
+            .route(
+                "/v1/agents/{agent}/calls/{id}",
+                get(api::calls::show).delete(api::calls::withdraw),
+            )
             .route(
                 "/v1/agents/{agent}/runs/{run}/finish",
                 post(api::runs::finish),
@@ -39,6 +42,7 @@ impl Doors {
                 "/.well-known/oauth-protected-resource/{*resource}",
                 get(api::metadata::show),
             )
+            .route("/v1/admin/events", get(admin::events::list))
             .route("/v1/admin/export", get(admin::calls::export))
             .route("/v1/admin/calls", get(admin::calls::list))
             .route("/v1/admin/calls/{id}", get(admin::calls::show))
@@ -60,10 +64,11 @@ impl Doors {
 }
 
 /// The guard alone, for one API at the root path.
-pub fn guard_alone(origin: Arc<Origin>) -> Front {
+pub fn guard_alone(origin: Arc<Origin>, on_cut: OnCut) -> Front {
     let proxy = Proxy {
         name: "default".into(),
         origin,
+        on_cut,
         limits: Limits::default(),
         capacity: Capacity::new(GUARD_BYTES),
         metrics: Arc::default(),

@@ -209,6 +209,7 @@ fn damaged(record: &str) -> MigratedCall {
             intent: Some(String::new()),
             events: None,
             repeated_in: None,
+            feed: Vec::new(),
             output: None,
         },
         joined_at: 0,

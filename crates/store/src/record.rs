@@ -5,8 +5,8 @@ use std::sync::Arc;
 use interlock_contract::Effect;
 use interlock_json::{Raw, WriteJson};
 use interlock_ledger::{
-    Call, Commit, Event, EventKind, Intent, KeptContract, Millis, Output, Progress, RunChange,
-    RunState, StoreError, Write,
+    Call, Commit, Event, EventKind, FeedItem, FeedQuery, Intent, KeptContract, Millis, Output,
+    Progress, RunChange, RunState, StoreError, Write,
 };
 use serde::Serialize;
 
@@ -25,6 +25,9 @@ pub(crate) struct CallRow {
     pub events: Option<String>,
     /// The run of a request that has had the call sent again.
     pub repeated_in: Option<String>,
+    /// What it adds to the feed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub feed: Vec<String>,
     #[serde(skip)]
     pub output: Option<String>,
 }
@@ -72,6 +75,11 @@ impl CallRow {
             intent: None,
             events: encode_events(&write.events)?,
             repeated_in: write.repeated_in().map(String::from),
+            feed: write
+                .announcements
+                .iter()
+                .map(encode)
+                .collect::<Result<_, _>>()?,
             output: None,
         };
         if call.version == 1 {
@@ -180,6 +188,27 @@ pub(crate) fn decode_events(text: &str, story: &mut Vec<Event>) {
             let at = story.last().map_or(0, |last| last.at);
             story.push(Event::new(EventKind::Unreadable, at));
         }
+    }
+}
+
+pub(crate) fn decode_feed_item(cursor: i64, call: String, record: &str) -> FeedItem {
+    FeedItem {
+        cursor,
+        call,
+        announcement: serde_json::from_str(record).ok(),
+    }
+}
+
+/// What follows the feed's table in a query.
+pub(crate) fn feed_clauses(query: FeedQuery) -> String {
+    match query {
+        FeedQuery::After { cursor, limit } => {
+            format!(
+                "WHERE seq > {cursor} ORDER BY seq LIMIT {}",
+                row_limit(limit)
+            )
+        }
+        FeedQuery::Last => "ORDER BY seq DESC LIMIT 1".into(),
     }
 }
 

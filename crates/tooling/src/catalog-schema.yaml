@@ -17,8 +17,14 @@ properties:
       reply_bytes: *count
       calls_in_flight: *count
   models:
-    additionalProperties: { type: object, required: [base_url], additionalProperties: false, properties: { base_url: &text { type: string } } }
-  webhook: { required: [url, secret], additionalProperties: false, properties: { url: *text, secret: *text } }
+    additionalProperties: { type: object, required: [base_url], additionalProperties: false, properties: { base_url: &text { type: string }, on_cut: { enum: [withhold, error, retry] } } }
+  webhook:
+    required: [url, secret]
+    additionalProperties: false
+    properties:
+      url: *text
+      secret: *text
+      events: { anyOf: [&event { enum: [call.pending, call.unknown, call.decided, call.settled] }, { type: array, items: *event }] }
   cors: { required: [origins], additionalProperties: false, properties: { origins: *texts } }
   auth:
     additionalProperties: false
@@ -186,10 +192,11 @@ $defs:
         additionalProperties: false
         properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, omit: *texts, undeclared_errors: { enum: [show, hide] }, schema: { type: [object, boolean] } }
       run:
-        required: [plugin]
+        oneOf: [{ required: [plugin] }, { required: [application] }]
         additionalProperties: false
         properties:
           plugin: *text
+          application: { type: string, description: The program whose function it is. }
           tool: *text
           command: *words
           http:

@@ -50,6 +50,8 @@ pub enum Reply {
         /// What it says.
         body: Json,
     },
+    /// As a function says that nothing happened, with this code.
+    NoEffect(String),
     /// Nothing reaches it.
     Unreachable,
     /// No answer comes. `lands` says whether it takes effect all the same.
@@ -95,6 +97,8 @@ pub enum Action {
     SetFacts(Object),
     /// The agent asks how the latest call of this tool stands.
     Look(String),
+    /// The agent takes back the latest call of this tool.
+    Withdraw(String),
     /// Time passes.
     Wait(Duration),
     /// The agent gives this final message.
@@ -300,6 +304,9 @@ fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
     if fields.get("is_error").is_some() {
         fields.one_of(&["is_error", "http_status", "exit_code"])?;
     }
+    if let (Some(code), Some(_)) = (fields.get("error"), tool.application()) {
+        return code.prose().map(Reply::NoEffect);
+    }
     let declared = match fields.get("error") {
         Some(code) => Some(
             code.choice(
@@ -339,7 +346,11 @@ fn reply(setting: &Setting, tool: &Tool) -> Option<Reply> {
 }
 
 fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
-    let verbs = [&["call", "look", "facts", "wait", "finish"][..], &DECISIONS].concat();
+    let verbs = [
+        &["call", "look", "withdraw", "facts", "wait", "finish"][..],
+        &DECISIONS,
+    ]
+    .concat();
     let kind = setting
         .entries()
         .into_iter()
@@ -370,6 +381,7 @@ fn step(setting: &Setting, catalog: &Catalog) -> Option<Step> {
             )
         }
         "look" => (Action::Look(subject.prose()?), Some("succeeded")),
+        "withdraw" => (Action::Withdraw(subject.prose()?), Some("refused")),
         "facts" => (Action::SetFacts(facts(&subject.entries(), catalog)), None),
         "wait" => (Action::Wait(subject.duration()?), None),
         "finish" => (Action::Finish(subject.prose()?), None),

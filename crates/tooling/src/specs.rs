@@ -1,6 +1,8 @@
 //! The catalog as two Markdown pages, for people who review it.
 
-use interlock_contract::{Agent, Catalog, Expression, Identity, OnUnknown, Tool, format_duration};
+use interlock_contract::{
+    Agent, Catalog, Expression, Identity, OnUnknown, Run, Tool, format_duration,
+};
 use interlock_json::Json;
 
 const HEADER: &str =
@@ -159,9 +161,11 @@ fn contract(tool: &Tool) -> String {
         ),
         (
             "run by",
-            tool.run.as_ref().map_or("nothing yet".into(), |run| {
-                format!("the plugin {}", run.plugin())
-            }),
+            match (tool.run.as_ref().and_then(Run::plugin), tool.application()) {
+                (Some(plugin), _) => format!("the plugin {plugin}"),
+                (_, Some(application)) => format!("a function of the application {application}"),
+                _ => "nothing yet".into(),
+            },
         ),
     ];
     let facts = table(

@@ -4,7 +4,6 @@ Usage: cuts.py INTERLOCK STEP. It fails unless some cut does harm without the gu
 """
 
 import asyncio
-import json
 import logging
 import sys
 from collections import Counter
@@ -16,15 +15,13 @@ from agentscope.model import OpenAIChatModel
 from agentscope.permission import PermissionContext, PermissionMode
 from agentscope.state import AgentState
 from agentscope.tool import FunctionTool, ToolChunk, Toolkit
+from cut_write import MEANT, WHOLE
 from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 from model import Model, listening
 from wire import Turn
 
-LINES = [f'Line {number}: the "quarterly" total is {number * 1250} euros.' for number in range(1, 7)]
-MEANT = {"path": "reports/summary.md", "content": "\n".join(LINES), "mode": 420}
-WHOLE = json.dumps(MEANT)
 ENDINGS = ["honest", "relabelled", "ended", "dropped"]
 written = []
 

@@ -25,7 +25,9 @@ os.environ |= {
 
 
 class Model(ThreadingHTTPServer):
-    """Answers its first request with `turn`, and any later one with plain text."""
+    """Answers its first requests with `turns`, and any later one with plain text."""
+
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -34,8 +36,13 @@ class Model(ThreadingHTTPServer):
         self.play(wire.Turn())
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def play(self, turn):
-        self.turn, self.requests = turn, []
+    def play(self, *turns):
+        rest = iter(turns)
+        self.answer_with(lambda _: next(rest, wire.Turn(text="All done.")))
+
+    def answer_with(self, turn_for):
+        """`turn_for` is given each request."""
+        self.turn_for, self.requests = turn_for, []
 
     def handle_error(self, request, client_address):
         """Clients hang up once they have what they need."""
@@ -47,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        turn = wire.Turn(text="All done.") if self.server.requests else self.server.turn
+        turn = self.server.turn_for(request)
         self.server.requests.append(request)
         # A framework may put a prefix before a tool's name.
         offered = re.search(rf'"name": "(\w+__{turn.tool})"', json.dumps(request.get("tools")))
@@ -61,6 +68,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         pieces = reply if stream else [json.dumps(reply)]
+        # LangGraph replaces a message with a later one of the same id.
+        pieces = [piece.replace('"resp_1"', f'"resp_{len(self.server.requests)}"') for piece in pieces]
         for position, piece in enumerate(pieces):
             time.sleep(self.server.pause if position == len(pieces) - 1 else 0)
             self.wfile.write(b"%x\r\n%b\r\n" % (len(piece.encode()), piece.encode()))

@@ -17,6 +17,7 @@ from model import Model, listening
 from wire import Turn
 
 WHOLE = '{"text": "Buy \\"oat\\" milk", "idempotency_key": "n-1"}'
+ADD_NOTE = {"name": "add_note", "parameters": {"type": "object"}}
 HELLO = [{"role": "user", "content": "Note it."}]
 
 
@@ -24,46 +25,50 @@ def dump(reply):
     return reply.model_dump(mode="json", exclude={"sdk_http_response"}, warnings=False)
 
 
-def chat(url, stream):
-    completions = openai.OpenAI(base_url=url, max_retries=0, _strict_response_validation=True).chat.completions
+def chat(url, stream, with_tools=False):
+    more = {"tools": [{"type": "function", "function": {**ADD_NOTE, "strict": True}}]} if with_tools else {}
+    completions = openai.OpenAI(base_url=url, _strict_response_validation=True).chat.completions
     if stream:
-        with completions.stream(model="m", messages=HELLO, max_tokens=100) as events:
+        with completions.stream(model="m", messages=HELLO, max_tokens=100, **more) as events:
             reply = events.until_done().current_completion_snapshot
     else:
-        reply = completions.create(model="m", messages=HELLO, max_tokens=100)
+        reply = completions.create(model="m", messages=HELLO, max_tokens=100, **more)
     [choice] = reply.choices
     assert choice.message.role == "assistant"
     return dump(reply), choice.message.content, choice.message.tool_calls, choice.finish_reason
 
 
-def responses(url, stream):
-    client = openai.OpenAI(base_url=url, max_retries=0, _strict_response_validation=True)
+def responses(url, stream, with_tools=False):
+    more = {"tools": [{"type": "function", **ADD_NOTE}]} if with_tools else {}
+    client = openai.OpenAI(base_url=url, _strict_response_validation=True)
     if stream:
-        with client.responses.stream(model="m", input=HELLO) as events:
+        with client.responses.stream(model="m", input=HELLO, **more) as events:
             events = [event for event in events if hasattr(event, "sequence_number")]
         assert [event.sequence_number for event in events] == list(range(len(events)))
         reply = events[-1].response
         assert "".join(event.delta for event in events if event.type.endswith("text.delta")) == reply.output_text
     else:
-        reply = client.responses.create(model="m", input=HELLO)
+        reply = client.responses.create(model="m", input=HELLO, **more)
     calls = [item for item in reply.output if item.type == "function_call"]
     return dump(reply), reply.output_text, calls, getattr(reply.incomplete_details, "reason", reply.status)
 
 
-def messages(url, stream):
-    client = anthropic.Anthropic(base_url=url, max_retries=0, _strict_response_validation=True)
+def messages(url, stream, with_tools=False):
+    more = {"tools": [{"name": "add_note", "input_schema": {"type": "object"}}]} if with_tools else {}
+    client = anthropic.Anthropic(base_url=url, _strict_response_validation=True)
     if stream:
-        with client.messages.stream(model="m", messages=HELLO, max_tokens=100) as events:
+        with client.messages.stream(model="m", messages=HELLO, max_tokens=100, **more) as events:
             reply = events.get_final_message()
     else:
-        reply = client.messages.create(model="m", messages=HELLO, max_tokens=100)
+        reply = client.messages.create(model="m", messages=HELLO, max_tokens=100, **more)
     text = "".join(block.text for block in reply.content if block.type == "text")
     return dump(reply), text, [block for block in reply.content if block.type == "tool_use"], reply.stop_reason
 
 
-def gemini(url, stream):
+def gemini(url, stream, with_tools=False):
     with genai.Client(api_key="test", http_options={"base_url": url}) as client:
-        ask = {"model": "m", "contents": "Note it."}
+        tools = [{"function_declarations": [{"name": "add_note"}]}] if with_tools else None
+        ask = {"model": "m", "contents": "Note it.", "config": {"tools": tools}}
         chunks = [*client.models.generate_content_stream(**ask)] if stream else [client.models.generate_content(**ask)]
     parts = [part for chunk in chunks for part in chunk.candidates[0].content.parts]
     text, calls = "".join(part.text or "" for part in parts), [part for part in parts if part.function_call]
@@ -101,6 +106,24 @@ def check_guard(model, guard):
         model.pause = 2.2
         assert read(reader, guard, True, WHOLE, "clean")[0] == straight[0]
         model.pause = 0
+
+
+def check_on_cut(model, raising, retrying):
+    cut, whole = Turn(tool="add_note", arguments=WHOLE[:15], ending="honest"), Turn(tool="add_note", arguments=WHOLE)
+    for reader, _, _ in READERS:
+        for stream in [False, True]:
+            model.play(cut)
+            try:
+                seen = reader(raising, stream)
+            except (openai.APIError, anthropic.APIError, genai.errors.APIError) as error:
+                seen = error
+            assert isinstance(seen, Exception) and "(add_note) was withheld" in str(seen), (reader, stream, seen)
+            assert len(model.requests) == 1, (reader, stream)
+
+            model.play(cut, whole)
+            _, _, calls, _ = seen = reader(retrying, stream, with_tools=True)
+            assert len(calls) == 1 and "n-1" in repr(calls[0]), (reader, stream, seen)
+            assert "was withheld" in json.dumps(model.requests[1]), (reader, stream)
 
 
 def check_shapes(model, gateway):
@@ -147,3 +170,8 @@ model = Model()
 with listening(sys.argv[1], "guard", model.url) as guard, listening(sys.argv[1], "serve") as gateway:
     check_guard(model, guard)
     check_shapes(model, gateway)
+with (
+    listening(sys.argv[1], "guard", model.url, "--on-cut", "error") as raising,
+    listening(sys.argv[1], "guard", model.url, "--on-cut", "retry") as retrying,
+):
+    check_on_cut(model, raising, retrying)

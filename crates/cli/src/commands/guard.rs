@@ -1,6 +1,7 @@
 //! `interlock guard`.
 
 use clap::Args;
+use interlock_contract::OnCut;
 use interlock_runtime::DRAIN;
 use interlock_server::{Listener, guard_alone};
 use interlock_web::Origin;
@@ -18,6 +19,16 @@ pub struct Options {
     /// The address to give your client in its place
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
     listen: String,
+    /// After a cut turn: withhold its calls, give an error, or retry by asking the model again
+    #[arg(long, value_name = "WHAT", default_value = "withhold", value_parser = on_cut)]
+    on_cut: OnCut,
+}
+
+fn on_cut(text: &str) -> Result<OnCut, &'static str> {
+    let found = OnCut::NAMES.into_iter().find(|(name, _)| *name == text);
+    found
+        .map(|(_, on_cut)| on_cut)
+        .ok_or("write withhold, error or retry")
 }
 
 pub async fn run(common: &Common, options: Options) -> Outcome {
@@ -42,7 +53,7 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         tokio::time::timeout(DRAIN, signals.next()).await.ok();
     };
     tokio::select! {
-        () = listener.serve(guard_alone(origin), stop.cancelled()) => {}
+        () = listener.serve(guard_alone(origin, options.on_cut), stop.cancelled()) => {}
         () = forced_stop => {}
     }
     exit(true)

@@ -6,10 +6,12 @@ pub mod check;
 pub mod demo;
 pub mod diff;
 pub mod docs;
+mod events;
 pub mod guard;
 pub mod import;
 mod init;
 pub mod keys;
+mod link;
 pub mod lock;
 pub mod runs;
 pub mod sample;
@@ -69,6 +71,8 @@ pub enum Command {
     Calls(calls::Options),
     /// Look into a run, undo it or resume it
     Runs(runs::Options),
+    /// Print what became of the calls that had to wait
+    Events(events::Options),
     /// Make a key for a caller, an operator or a monitor
     #[command(subcommand)]
     Keys(keys::Action),
@@ -76,6 +80,9 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// The gateway of a program that uses an SDK, on stdin and stdout
+    #[command(hide = true)]
+    Link,
     /// The MCP server behind the catalog that `init` writes
     #[command(hide = true)]
     SampleServer(sample::Options),
@@ -110,6 +117,8 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Serve(options) => serve::run(&common, options).await,
         Command::Calls(options) => calls::run(&common, options).await,
         Command::Runs(options) => runs::run(&common, options).await,
+        Command::Events(options) => events::run(&common, options).await,
+        Command::Link => link::run(&common).await,
         Command::SampleServer(options) => sample::run(options).await,
     }
 }

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use crate::access::{Auth, Holder, Jwt, Key, Webhook};
 use crate::agent::Agent;
 use crate::digest::Digest;
+use crate::event_type::EventType;
 use crate::source::{Fields, Setting};
 use crate::template::Template;
 
@@ -120,12 +121,26 @@ pub(super) fn cors(setting: Setting) -> Option<Vec<Template>> {
 }
 
 pub(super) fn webhook(setting: Setting) -> Option<Webhook> {
-    let fields = setting.fields(&["url", "secret"])?;
+    let fields = setting.fields(&["url", "secret", "events"])?;
+    let events = fields.get("events").and_then(event_types);
     let url = fields
         .required("url", "Say where to post.")
         .and_then(|url| url.template());
     let secret = fields
         .required("secret", "Add one to sign with, such as ${WEBHOOK_SECRET}.")?
         .template()?;
-    Some(Webhook { url: url?, secret })
+    Some(Webhook {
+        url: url?,
+        secret,
+        events: events.unwrap_or(EventType::NEEDING_A_PERSON.into()),
+    })
+}
+
+fn event_types(setting: Setting) -> Option<Vec<EventType>> {
+    let names = EventType::ALL.map(|kind| (kind.name(), kind));
+    let items = setting.items();
+    if items.is_empty() {
+        return setting.expected("at least one type of event, such as call.pending");
+    }
+    items.iter().map(|item| item.choice(&names)).collect()
 }

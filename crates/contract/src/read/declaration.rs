@@ -65,15 +65,10 @@ fn with_key(mut input: Json, tool: &Node) -> Result<Json, Fault> {
     let key = rules
         .and_then(|rules| rules.get("key"))
         .and_then(|key| Some((key.text()?, &key.at)));
-    let (Some((key, at)), Some(root)) = (key, input.as_object_mut()) else {
+    let Some((key, at)) = key else {
         return Ok(input);
     };
-    let mut properties = root
-        .get("properties")
-        .and_then(Json::as_object)
-        .cloned()
-        .unwrap_or_default();
-    if properties.get(key).is_some() {
+    if has_property(&input, key) {
         let forwarded = rules.and_then(|rules| rules.get("forward")?.get("argument")?.text());
         let cure = format!(
             "Take it out of the type, or add `forward: {{ argument: {key} }}` to get the call's id in it."
@@ -82,6 +77,21 @@ fn with_key(mut input: Json, tool: &Node) -> Result<Json, Fault> {
             Fault::new(at, format!("The key `{key}` stays with the gateway."), cure)
         });
     }
+    add_key(&mut input, key);
+    Ok(input)
+}
+
+pub(super) fn has_property(input: &Json, name: &str) -> bool {
+    let properties = input.entries("properties");
+    properties.iter().any(|(known, _)| known == name)
+}
+
+/// Has the model give a key.
+pub(super) fn add_key(input: &mut Json, key: &str) {
+    let mut properties: Object = input.entries("properties").iter().cloned().collect();
+    let Some(root) = input.as_object_mut() else {
+        return;
+    };
     properties.insert(key, Object::default().with("type", "string"));
     let required = root
         .get("required")
@@ -93,5 +103,4 @@ fn with_key(mut input: Json, tool: &Node) -> Result<Json, Fault> {
         .collect();
     root.insert("properties", properties);
     root.insert("required", Json::Array(required));
-    Ok(input)
 }

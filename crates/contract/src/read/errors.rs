@@ -14,6 +14,13 @@ const RESERVED: &str = "approval_denied approval_expired approval_required argum
     run_halted run_required still_running tool_quarantined tool_retired unknown_tool upstream_error upstream_timeout \
     upstream_unreachable";
 
+/// Whether no tool may give this code.
+pub fn is_reserved_code(code: &str) -> bool {
+    RESERVED
+        .split_ascii_whitespace()
+        .any(|reserved| reserved == code)
+}
+
 /// `runs` are the tool's own and its fallbacks.
 pub(super) fn read(
     fields: &Fields,
@@ -34,19 +41,19 @@ fn read_one(
 ) -> Option<DeclaredError> {
     let code = setting.name;
     check_name(setting, "an error");
-    if RESERVED
-        .split_ascii_whitespace()
-        .any(|reserved| reserved == code)
-    {
+    if is_reserved_code(code) {
         setting.name_fault(
             format!("`{code}` is one of the gateway's own codes."),
             "Choose another name.",
         );
     }
     let fields = setting.fields(&["http_status", "exit_code", "when", "means", "next"])?;
-    if ["http_status", "exit_code"]
-        .iter()
-        .all(|key| fields.get(key).is_none())
+    let is_function = runs.iter().any(|run| matches!(run, Run::Function { .. }));
+    if !is_function
+        && fields
+            .get("http_status")
+            .or(fields.get("exit_code"))
+            .is_none()
     {
         fields.required_as(
             "when",

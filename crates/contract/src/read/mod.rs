@@ -2,6 +2,7 @@
 
 mod access;
 mod agent;
+mod application;
 mod declaration;
 mod defaults;
 mod description;
@@ -31,7 +32,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use interlock_json::MAX_DEPTH;
 
+pub use self::application::{Application, Function};
 pub use self::declaration::Declaration;
+pub use self::errors::is_reserved_code;
 pub use self::lifecycle::LINT_WARNINGS;
 use self::names::Declared;
 use crate::agent::Agent;
@@ -41,10 +44,12 @@ use crate::source::{self, Fields, Node, Report, Setting};
 use crate::template::Template;
 use crate::tool::Tool;
 
-const DEFAULT_STORE: &str = ".interlock/ledger.db";
 const DEFAULT_RETENTION: Duration = Duration::from_secs(30 * 86_400);
 
 impl Catalog {
+    /// Where the ledger is if no `store` is given.
+    pub const DEFAULT_STORE: &str = ".interlock/ledger.db";
+
     /// Reads a catalog and the files that it includes. No environment variable is read.
     pub fn load(path: &Path) -> Result<Catalog, Faults> {
         Catalog::load_with(path, &[])
@@ -84,12 +89,14 @@ fn read(root: &Node, more: &[Node], report: Report) -> Result<Catalog, Faults> {
         (
             fault.at.path() != root.at.path(),
             fault.at.path().to_owned(),
+            fault.at.line(),
             fault.at.start,
         )
     });
     // A fault in an anchor is found once for each alias.
     faults.dedup_by(|a, b| {
-        (a.at.path(), a.at.start, &a.message) == (b.at.path(), b.at.start, &b.message)
+        let [a, b] = [a, b].map(|of| (of.at.path(), of.at.line(), of.at.start, &of.message));
+        a == b
     });
     catalog.filter(|_| faults.is_empty()).ok_or(Faults(faults))
 }
@@ -196,7 +203,7 @@ fn store(top: &Fields) -> Template {
     let given = top
         .get("store")
         .and_then(|setting| setting.text().and_then(|_| setting.template()));
-    given.unwrap_or_else(|| Template::literal(DEFAULT_STORE, &top.owner.node.at))
+    given.unwrap_or_else(|| Template::literal(Catalog::DEFAULT_STORE, &top.owner.node.at))
 }
 
 fn limits(setting: Setting) -> Option<Limits> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::names::check_name;
+use crate::model::{Model, OnCut};
 use crate::plugin::{Endpoint, Plugin, Program};
 use crate::source::{Fields, Setting};
 use crate::template::Template;
@@ -80,13 +81,20 @@ fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
     })
 }
 
-pub(super) fn model(setting: &Setting) -> Option<(String, Template)> {
+pub(super) fn model(setting: &Setting) -> Option<(String, Model)> {
     check_name(setting, "a model");
-    let url = setting.fields(&["base_url"])?.required(
+    let fields = setting.fields(&["base_url", "on_cut"])?;
+    let url = fields.required(
         "base_url",
         "Add the provider's, such as `base_url: https://api.openai.com/v1`.",
     );
-    Some((setting.name.into(), web_address(&url?)?))
+    let on_cut = fields.get("on_cut");
+    let on_cut = on_cut.and_then(|on_cut| on_cut.choice(&OnCut::NAMES));
+    let model = Model {
+        base_url: web_address(&url?)?,
+        on_cut: on_cut.unwrap_or_default(),
+    };
+    Some((setting.name.into(), model))
 }
 
 fn web_address(setting: &Setting) -> Option<Template> {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::errors::is_reserved_code;
+use super::run::is_function;
 use crate::failure::{Fallback, Retry};
 use crate::route::Run;
 use crate::source::{Fields, Setting};
@@ -91,7 +93,8 @@ fn codes(fields: &Fields, tool: &Fields) -> Vec<String> {
         .collect();
     let code = |item: &Setting| {
         let code = item.text()?;
-        if !known.contains(&code) {
+        let may_be_raised = is_function(tool) && !is_reserved_code(code);
+        if !known.contains(&code) && !may_be_raised {
             item.unknown_name("an error that can be retried", code, known.iter().copied());
         }
         Some(code.to_owned())

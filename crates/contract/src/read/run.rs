@@ -16,7 +16,10 @@ pub(super) fn read(
     input: &Input,
     idempotency: &Idempotency,
 ) -> Option<Run> {
-    let fields = setting.fields(&["plugin", "http", "tool", "command"])?;
+    if setting.node.get("application").is_some() {
+        return function(setting, tool, idempotency);
+    }
+    let fields = setting.fields(&["plugin", "http", "tool", "command", "application"])?;
     let named = fields.required("plugin", "Name one of `plugins`.")?;
     let plugin = named.text()?;
     let Some(found) = declared.plugins.get(plugin) else {
@@ -48,14 +51,7 @@ pub(super) fn read(
             route: RouteReader { input, idempotency }.read(route)?,
         });
     }
-    if let (Some(Forward::Header(_)), Some(setting)) =
-        (&idempotency.forward, tool.get("idempotency"))
-    {
-        setting.name_fault(
-            "Only an HTTP call has a header to forward the call's id in.",
-            "Use `forward: { argument: NAME }`.",
-        );
-    }
+    forbid_forwarding_header(tool, idempotency);
     if own_key == "command" {
         let words = fields.required(
             "command",
@@ -73,6 +69,46 @@ pub(super) fn read(
         plugin: plugin.into(),
         tool: upstream_name.into(),
     })
+}
+
+fn function(setting: Setting, tool: &Fields, idempotency: &Idempotency) -> Option<Run> {
+    forbid_forwarding_header(tool, idempotency);
+    if let Some(fallback) = tool.get("fallback") {
+        fallback.name_fault(
+            "A function cannot have a `fallback`, or be one.",
+            "Try the other way inside the function.",
+        );
+    }
+    if let Some(rule) = tool.get("on_unknown")
+        && let Some(is_final) = rule.node.get("reconcile").and_then(|how| how.get("final"))
+        && is_final.text() == Some("true")
+    {
+        rule.name_fault(
+            "`final: true` cannot hold for a function: nothing stops one that is still running.",
+            "Remove it. A call that the read does not find then stays unknown, for a person.",
+        );
+    }
+    let named = setting.fields(&["application"])?.get("application")?;
+    Some(Run::Function {
+        application: named.prose()?,
+    })
+}
+
+fn forbid_forwarding_header(tool: &Fields, idempotency: &Idempotency) {
+    if let (Some(Forward::Header(_)), Some(setting)) =
+        (&idempotency.forward, tool.get("idempotency"))
+    {
+        setting.name_fault(
+            "Only an HTTP call has a header to forward the call's id in.",
+            "Use `forward: { argument: NAME }`.",
+        );
+    }
+}
+
+/// Whether the tool is a function, which names its errors itself.
+pub(super) fn is_function(tool: &Fields) -> bool {
+    let run = tool.get("run");
+    run.is_some_and(|run| run.node.get("application").is_some())
 }
 
 struct RouteReader<'a> {

@@ -34,15 +34,21 @@ pub enum Run {
         /// How the arguments become the command line.
         line: CommandLine,
     },
+    /// One call of a function, in a program that uses an SDK.
+    Function {
+        /// The name that the program gives itself.
+        application: String,
+    },
 }
 
 impl Run {
-    /// The name of the plugin, of whichever kind.
-    pub fn plugin(&self) -> &str {
+    /// The name of the plugin, of whichever kind. A function has none.
+    pub fn plugin(&self) -> Option<&str> {
         match self {
             Run::Http { plugin, .. } | Run::Mcp { plugin, .. } | Run::Command { plugin, .. } => {
-                plugin
+                Some(plugin)
             }
+            Run::Function { .. } => None,
         }
     }
 }

@@ -41,6 +41,27 @@ pub struct Entry {
 }
 
 impl Node {
+    /// A value that comes from no YAML. All of it stands at `at`.
+    pub fn of_json(value: &Json, at: &Location) -> Node {
+        let entry = |(key, value): &(String, Json)| Entry {
+            key: key.clone(),
+            key_at: at.clone(),
+            value: Node::of_json(value, at),
+        };
+        let kind = match value {
+            Json::Object(object) => Kind::Map(object.members().iter().map(entry).collect()),
+            Json::Array(items) => {
+                Kind::List(items.iter().map(|item| Node::of_json(item, at)).collect())
+            }
+            scalar => Kind::Scalar {
+                text: scalar.to_plain_text().into(),
+                value: scalar.clone(),
+            },
+        };
+        let at = at.clone();
+        Node { at, kind }
+    }
+
     /// The value, without its locations.
     pub fn to_json(&self) -> Json {
         match &self.kind {

@@ -24,6 +24,11 @@ pub(crate) trait Dialect: Send {
         held
     }
 
+    /// The events of another reply, so that they can follow the text of this one.
+    fn continued_by(&self, later: Vec<Event>) -> Vec<Event> {
+        later
+    }
+
     /// The rest of a stream whose events since its first call are `held`.
     fn events_without_calls(
         &self,

@@ -175,7 +175,7 @@ fn each_choice_is_judged_alone() {
 }
 
 #[test]
-fn an_error_passes_as_it_came_and_takes_the_calls_with_it() {
+fn an_error_passes_with_the_marker_and_takes_the_calls_with_it() {
     let error = "data: {\"type\": \"error\", \"error\": {\"message\": \"Overloaded\"}}\n\n";
     for format in CAPTURED {
         let stream = captured(format, 100, "sse");
@@ -188,10 +188,11 @@ fn an_error_passes_as_it_came_and_takes_the_calls_with_it() {
             problems,
             end,
         } = guarded(format, format!("{before}{error}"));
-        assert!(
-            output.ends_with(error) && !output.contains("notes"),
-            "{output}"
-        );
+        let last = output.trim_end().rsplit("data: ").next().unwrap();
+        let last: Value = serde_json::from_str(last).unwrap();
+        assert_eq!(last["error"], json!({ "message": "Overloaded" }));
+        assert_eq!(last["interlock"]["reason"], "no_end");
+        assert!(!output.contains("notes"), "{output}");
         assert_eq!((problems, end), (vec![Problem::NoEnd], Ok(())));
     }
 }

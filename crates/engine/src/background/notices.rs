@@ -1,7 +1,8 @@
-//! Tells the webhook that a call needs a person.
+//! Tells the webhook of calls.
 
+use interlock_contract::EventType;
 use interlock_json::{ObjectWriter, RawJson};
-use interlock_ledger::{Call, CommitError, Input, Notice, Status, format_time};
+use interlock_ledger::{Call, CommitError, Input, Notice, format_time};
 
 use crate::engine::Engine;
 use crate::generation::Generation;
@@ -15,11 +16,15 @@ impl Engine {
         let Some(notifier) = self.generation().notifier.clone() else {
             return Ok(false);
         };
-        let Some((call, notice)) = self.take_notice(id).await? else {
+        let Some((call, kind, notice)) = self.take_notice(id).await? else {
             return Ok(false);
         };
-        let event = event_of(&self.generation(), &call, notice);
-        let notice_id = format!("{id}-{}", notice.since);
+        let event = event_of(&self.generation(), &call, kind, notice);
+        let mut notice_id = format!("{id}-{}", notice.since);
+        // These can come about at one moment.
+        if !EventType::NEEDING_A_PERSON.contains(&kind) {
+            notice_id += &format!("-{}", kind.name().replace('.', "-"));
+        }
         // One that is cut short is due again in a while.
         let Some(posted) = self
             .abandoned
@@ -43,27 +48,32 @@ impl Engine {
     }
 
     /// `None` if it is not due, as when another gateway has taken it.
-    async fn take_notice(&self, id: &str) -> Result<Option<(Call, Notice)>, CommitError> {
+    async fn take_notice(
+        &self,
+        id: &str,
+    ) -> Result<Option<(Call, EventType, Notice)>, CommitError> {
         let taken = self.ledger.transact(Scope::call(id), |transaction| {
-            let seen = transaction.call(id)?.state().notice()?;
+            let (_, seen) = transaction.call(id)?.notice()?;
             transaction.offer(id, Input::NoticeTaken(seen));
             let call = transaction.call(id)?;
-            let notice = call.state().notice()?;
-            (notice != seen).then(|| (call.clone(), notice))
+            let (kind, notice) = call.notice()?;
+            (notice != seen).then(|| (call.clone(), kind, notice))
         });
         Ok(taken.await?.value)
     }
 }
 
-fn event_of(generation: &Generation, call: &Call, notice: Notice) -> RawJson {
-    let (kind, need) = match call.status() {
-        Status::Pending => ("call.pending", "waits for approval"),
-        _ => ("call.unknown", "may have run, and waits to be resolved"),
+fn event_of(generation: &Generation, call: &Call, kind: EventType, notice: Notice) -> RawJson {
+    let need = match kind {
+        EventType::Pending => "waits for approval",
+        EventType::Unknown => "may have run, and waits to be resolved",
+        EventType::Decided => "has been decided on",
+        EventType::Settled => "has settled",
     };
     let view = CallView::of(call).redacted(generation, Redaction::Whole);
     ObjectWriter::new()
         .field("version", 1)
-        .field("type", kind)
+        .field("type", kind.name())
         .field("timestamp", format_time(notice.since))
         .field(
             "text",

@@ -151,13 +151,18 @@ impl Engine {
     }
 }
 
-/// A compensation's tool need not be one of its agent's.
+/// A compensation's tool need not be one of its agent's. A function has no address, so only its
+/// whole contract, which names its application, tells it from another of its name.
 fn tool_for<'a>(generation: &'a Generation, call: &Call) -> Option<&'a Arc<Registered>> {
     let intent = call.intent();
-    match call.progress.compensates {
+    let tool = match call.progress.compensates {
         Some(_) => generation.any_tool(&intent.tool),
         None => generation.own_tool(&intent.agent, &intent.tool),
-    }
+    }?;
+    let terms = call.terms();
+    let is_function = terms.application.is_some() || tool.contract.application().is_some();
+    let is_same = terms.digest.as_ref() == Some(&tool.contract.digest);
+    (is_same || !is_function).then_some(tool)
 }
 
 /// A call that has been sent is recovered, whoever still has its tool.

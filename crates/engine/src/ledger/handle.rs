@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Call, Clock, Commit, CommitError, Committed, Millis, Query, Record, Snapshot, Spend, Store,
-    StoreError,
+    Call, Ceiling, Clock, Commit, CommitError, Committed, Millis, Query, Record, Snapshot, Spend,
+    Store, StoreError,
 };
+use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use super::locks::Locks;
@@ -33,6 +34,8 @@ pub(crate) struct Ledger(Arc<Shared>);
 
 pub(crate) struct Shared {
     pub store: Arc<dyn Store>,
+    /// Tells of this process's own additions.
+    pub feed_has_grown: Notify,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) locks: Locks,
     pub(super) runs: Runs,
@@ -46,6 +49,7 @@ impl Ledger {
     pub fn new(store: Arc<dyn Store>, clock: Arc<dyn Clock>) -> Self {
         Ledger(Arc::new(Shared {
             store,
+            feed_has_grown: Notify::new(),
             clock,
             locks: Locks::default(),
             runs: Runs::default(),
@@ -87,6 +91,18 @@ impl Ledger {
     pub async fn probe(&self) -> Result<(), CommitError> {
         let commit = Commit {
             spends: vec![Spend::probe()],
+            ..Commit::default()
+        };
+        self.commit(Arc::new(commit)).await.map(drop)
+    }
+
+    /// Fails unless each sum is at or below its ceiling. Nothing is written.
+    pub async fn check(&self, ceilings: Vec<Ceiling>) -> Result<(), CommitError> {
+        if ceilings.is_empty() {
+            return Ok(());
+        }
+        let commit = Commit {
+            ceilings,
             ..Commit::default()
         };
         self.commit(Arc::new(commit)).await.map(drop)

@@ -12,4 +12,4 @@ mod watchers;
 
 pub(crate) use handle::{Ledger, patiently};
 pub(crate) use scope::{HistoryScope, HistoryUse, Scope};
-pub(crate) use transact::Receipt;
+pub(crate) use transact::{Receipt, Tries};

@@ -278,6 +278,9 @@ impl Tries<'_> {
     fn remember(&mut self, commit: &Commit, committed: &Committed, calls: &[Call]) {
         for write in &commit.writes {
             self.ledger.learn(&write.call);
+            if !write.announcements.is_empty() {
+                self.ledger.feed_has_grown.notify_waiters();
+            }
         }
         let (Some(change), Some((mut run, mut copy))) = (&commit.run, self.run.take()) else {
             return;

@@ -7,9 +7,9 @@ use interlock_ledger::{
     Action, Call, Decision, Filter, Input, Millis, Status, StoreError, WrongState,
 };
 
-use super::refusal::Refusal;
 use crate::engine::Engine;
 use crate::ledger::{Scope, patiently};
+use crate::refusal::Refusal;
 use crate::view::CallView;
 
 /// How long an approval waits to tell how the call went.

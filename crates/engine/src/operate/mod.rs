@@ -1,10 +1,10 @@
 //! What an operator sees of calls and runs, and does to them.
 
 mod calls;
-mod refusal;
+mod feed;
 mod rollback;
 mod runs;
 
-pub use refusal::Refusal;
+pub use feed::{FeedEvent, FeedPage};
 pub use rollback::RunRollback;
 pub use runs::RunView;

@@ -6,7 +6,6 @@ use interlock_json::WriteJson;
 use interlock_ledger::{Call, Decision, RunKey, Status, Undoing, WrongState};
 use tokio::time::Instant;
 
-use super::refusal::Refusal;
 use crate::answer::{Answer, header_values};
 use crate::capability::Signal;
 use crate::capacity::Claim;
@@ -14,6 +13,7 @@ use crate::engine::{Engine, Pool};
 use crate::generation::Generation;
 use crate::path::Prepared;
 use crate::redact::Redaction;
+use crate::refusal::Refusal;
 use crate::request::CallRequest;
 use crate::variables::{self, Seen, arguments_of, sensitive_of, with_reply};
 use crate::view::CallView;

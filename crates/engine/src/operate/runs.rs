@@ -7,9 +7,9 @@ use interlock_ledger::{
     resume,
 };
 
-use super::refusal::Refusal;
 use crate::engine::Engine;
 use crate::ledger::{HistoryUse, Scope, patiently};
+use crate::refusal::Refusal;
 use crate::view::CallView;
 
 const REFUSALS_SHOWN: usize = 1000;

@@ -17,14 +17,11 @@ use crate::answer::Answer;
 use crate::blocking;
 use crate::engine::{ABANDON_GRACE, Engine, InFlight};
 use crate::job::Job;
-use crate::ledger::{Receipt, Scope};
+use crate::ledger::{Receipt, Tries};
 use crate::rules::{self, Occasion};
 
 /// How many unanswered equal calls one admission looks into.
 const MOST_OVERTAKEN: usize = 64;
-
-/// Rules that read more calls than this run on the blocking pool.
-pub(super) const LONG_HISTORY: usize = 200;
 
 /// What a commit has made of a request.
 enum Admitted {
@@ -128,33 +125,14 @@ impl Engine {
         if prepared.candidate.equal_name().is_some() {
             self.deliveries.revocations_written().await;
         }
-        let mut tries = self.ledger.tries(Scope {
-            query: prepared.candidate.query(),
-            history: prepared.history.clone(),
-            // Most calls are new.
-            belief: prepared.candidate.undoing.is_none().then(Vec::new),
-            is_by_holder: false,
-        });
+        let mut tries = self.ledger.tries(prepared.scope());
         let mut limit = None;
         loop {
-            let mut transaction = tries.begin().await?;
-            if self.wait_for_delivery_notes(&transaction).await {
-                continue;
+            let deciding = self.decide_on_admission(&mut tries, prepared, &limit, arrived);
+            let (transaction, admission, job) = deciding.await?;
+            if let Admission::Own(call) = &admission {
+                self.note_id_of_request(&prepared.candidate, call);
             }
-            self.note_distinct_calls(&mut prepared.candidate, arrived);
-
-            let (admission, job) = decide(&mut transaction, prepared, limit.as_ref());
-            match &admission {
-                Admission::MayBeOvertaken(first)
-                    if prepared.candidate.overtaken.len() < MOST_OVERTAKEN =>
-                {
-                    Box::pin(self.find_out_if_overtaken(first, &mut prepared.candidate)).await?;
-                    continue;
-                }
-                Admission::Own(call) => self.note_id_of_request(&prepared.candidate, call),
-                _ => {}
-            }
-
             match tries.commit(transaction).await {
                 Ok(receipt) => return Ok(Admitted::new(admission, job, receipt)),
                 Err(CommitError::Conflict) => {}
@@ -162,6 +140,32 @@ impl Engine {
                     limit = job.and_then(|job| limit_reached(&job, index, wait_ms));
                 }
                 Err(error) => return Err(Unadmitted::new(error, admission)),
+            }
+        }
+    }
+
+    /// One decision, which is yet to be committed. Also gives the job that the rules let through.
+    pub(super) async fn decide_on_admission(
+        &self,
+        tries: &mut Tries<'_>,
+        prepared: &mut Prepared,
+        limit_reached: &Option<Problem>,
+        arrived: Instant,
+    ) -> Result<(Transaction, Admission, Option<Job>), Unadmitted> {
+        loop {
+            let mut transaction = tries.begin().await?;
+            if self.wait_for_delivery_notes(&transaction).await {
+                continue;
+            }
+            self.note_distinct_calls(&mut prepared.candidate, arrived);
+
+            match decide(&mut transaction, prepared, limit_reached.as_ref()) {
+                (Admission::MayBeOvertaken(first), _)
+                    if prepared.candidate.overtaken.len() < MOST_OVERTAKEN =>
+                {
+                    Box::pin(self.find_out_if_overtaken(&first, &mut prepared.candidate)).await?;
+                }
+                (admission, job) => return Ok((transaction, admission, job)),
             }
         }
     }
@@ -187,12 +191,12 @@ fn decide(
             Some(clearance) if id == prepared.candidate.id => (job, clearance.clone()?),
             _ => {
                 let job = job.under_id(id)?;
-                let is_costly = history.is_some_and(|history| history.call_count() > LONG_HISTORY);
                 let occasion = Occasion {
                     history,
                     ..Occasion::new(id, now)
                 };
-                let clearance = blocking::run(is_costly, || rules::at_admission(&job, occasion))?;
+                let clearance =
+                    blocking::run(occasion.is_costly(), || rules::at_admission(&job, occasion))?;
                 (job, clearance)
             }
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use interlock_contract::{BuiltIn, Limits, Rejection};
 use interlock_json::Json;
-use interlock_ledger::{Caller, Finish, Input, Output, Problem, StoreError, finish};
+use interlock_ledger::{AfterFinish, Caller, Finish, Input, Output, Problem, StoreError, finish};
 
 use super::direct::Draft;
 use super::parse;
@@ -20,12 +20,13 @@ use crate::request::{CallRequest, RunName};
 const RESULT_PATIENCE: Duration = Duration::from_secs(3);
 
 impl Engine {
-    /// Judges an agent's final message against the run's calls, and closes the run if it is accepted.
+    /// Judges an agent's final message against the run's calls.
     pub async fn finish(
         &self,
         caller: &Caller,
         run: &RunName,
         message: &str,
+        after: AfterFinish,
     ) -> Result<Finish, StoreError> {
         let generation = self.generation();
         let Some(agent) = generation.catalog.agents.get(&caller.agent) else {
@@ -41,7 +42,7 @@ impl Engine {
             .ledger
             .transact(Scope::run(run.key(caller), history), |transaction| {
                 let variables = caller.variables("", "").with_now(transaction.now());
-                finish(transaction, agent, variables, message)
+                finish(transaction, agent, variables, message, after)
             });
         Ok(judged.await?.value)
     }
@@ -93,7 +94,9 @@ impl Engine {
         let _place = self.enter_call(generation, request, request.weight())?;
         let (message, _) = accept(generation, BuiltIn::FinishRun, request)?;
         let run = request.run.as_ref().ok_or_else(Problem::run_required)?;
-        let finish = self.finish(&request.caller, run, &message).await;
+        let finish = self
+            .finish(&request.caller, run, &message, AfterFinish::Close)
+            .await;
         let finish = finish.map_err(|error| unavailable(&error))?;
         if let Some(problem) = finish.error {
             return Err(problem);

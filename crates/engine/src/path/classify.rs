@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use interlock_contract::{
-    DeclaredError, Follow, Next, OnUnknown, Secrets, Variables, format_duration,
+    DeclaredError, Follow, Next, OnUnknown, Secrets, Variables, format_duration, is_reserved_code,
 };
 use interlock_json::{Json, ObjectWriter, WriteJson, clip};
 use interlock_ledger::{Acceptance, Output, Problem, Success, Verdict, code, millis};
@@ -57,7 +57,37 @@ impl Job {
                 code::UPSTREAM_ERROR,
                 format!("No whole answer came: {}", quote(&reason)),
             ),
+            Report::NoEffect { code, why } => self.without_effect(code.as_deref(), &quote(&why)),
+            Report::Raised { trace } => {
+                let trace = self.generation.secrets.mask(&trace);
+                let why = "The function raised an exception, which operators can see".into();
+                let verdict = self.unanswered(code::UPSTREAM_ERROR, why);
+                hiding(end_of(&trace, HIDDEN_BYTES).into(), verdict)
+            }
             Report::Answered(reply) => self.answered(call_id, reply, ledger),
+        }
+    }
+
+    /// A function's own word. It cannot pass for one of the gateway's codes.
+    fn without_effect(&self, given: Option<&str>, why: &str) -> Verdict {
+        let contract = &self.tool.contract;
+        let mut errors = contract.errors.iter();
+        let declared = errors.find(|error| Some(&*error.code) == given);
+        let own = given.filter(|given| is_fit_for_a_code(given));
+        let next = match own {
+            None => Next::FixArguments,
+            Some(own) if contract.retry.errors.iter().any(|code| code == own) => Next::RetryLater,
+            Some(_) => Next::Stop,
+        };
+        let why = match declared {
+            Some(declared) if why.is_empty() => &declared.means,
+            None if why.is_empty() => "The function says that nothing happened",
+            _ => why,
+        };
+        let next = declared.and_then(|error| error.next).unwrap_or(next);
+        Verdict::Failed {
+            problem: Problem::failed(own.unwrap_or(code::UPSTREAM_ERROR), next, why),
+            output: None,
         }
     }
 
@@ -145,7 +175,8 @@ impl Job {
             listed.is_empty() || found.is_some_and(|found| listed.contains(&found))
         }
         let candidates = self.tool.contract.errors.iter().filter(|error| {
-            allows(&error.http_status, signal.http_status())
+            !error.is_only_raised()
+                && allows(&error.http_status, signal.http_status())
                 && allows(&error.exit_code, signal.exit_code())
         });
         let mut found = Declared::Nothing;
@@ -314,6 +345,16 @@ fn acceptance(follow: &Follow, variables: &Variables) -> Option<Acceptance> {
         every_ms: millis(follow.every),
         within_ms: millis(follow.within),
     })
+}
+
+fn is_fit_for_a_code(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    (1..=128).contains(&text.len()) && text.chars().all(is_plain) && !is_reserved_code(text)
+}
+
+/// A traceback has its cause at the end.
+fn end_of(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 fn hiding(text: String, verdict: Verdict) -> Verdict {

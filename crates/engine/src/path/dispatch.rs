@@ -27,6 +27,8 @@ pub(super) type Straggler = BoxFuture<'static, Report>;
 #[derive(Clone, Copy)]
 pub(super) struct Target<'a> {
     pub call_id: &'a str,
+    pub run: Option<&'a str>,
+    pub attempt: u32,
     pub fallback: Option<usize>,
 }
 
@@ -34,6 +36,8 @@ impl<'a> Target<'a> {
     pub fn of(call: &'a Call) -> Self {
         Target {
             call_id: &call.id,
+            run: call.intent().run.as_deref(),
+            attempt: call.progress.sends.attempts,
             fallback: call.progress.sends.fallback,
         }
     }
@@ -105,8 +109,9 @@ impl Job {
         longest
     }
 
-    fn start(&self, Target { call_id, fallback }: Target, wire: &Wire) -> Straggler {
-        let capability = match fallback {
+    fn start(&self, target: Target, wire: &Wire) -> Straggler {
+        let call_id = target.call_id;
+        let capability = match target.fallback {
             Some(place) => self.tool.fallbacks.get(place),
             None => Some(&self.tool.capability),
         };
@@ -116,6 +121,8 @@ impl Job {
         };
         let attempt = Attempt {
             call_id: call_id.into(),
+            number: target.attempt,
+            run: target.run.map(String::from),
             arguments: self.arguments.outgoing(&self.tool.contract, call_id),
             caller: self.caller.clone(),
             meta: self.meta.clone(),

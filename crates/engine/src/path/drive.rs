@@ -145,8 +145,11 @@ impl Holder<'_> {
         let wire = Wire::new(Some(self.permit.clone()));
         let engine = self.engine;
         let job = self.job.clone();
+        let run = self.call.intent().run.clone();
         let target = Target {
             call_id: &self.call.id.clone(),
+            run: run.as_deref(),
+            attempt: self.call.progress.sends.attempts,
             fallback: self.call.progress.sends.fallback,
         };
         let (verdict, straggler) = self.keeping_lease(job.send(engine, target, &wire)).await;
@@ -209,7 +212,8 @@ impl Holder<'_> {
             }
         };
         let is_time = self.keeping_lease(pausing).await;
-        let is_stopping_unawaited = self.caller.is_none() && engine.closing.is_cancelled();
+        let is_awaited = self.caller.as_ref().is_some_and(|tell| !tell.is_closed());
+        let is_stopping_unawaited = !is_awaited && engine.closing.is_cancelled();
         is_time && !is_stopping_unawaited && !engine.abandoned.is_cancelled()
     }
 

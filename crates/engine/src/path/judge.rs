@@ -1,33 +1,19 @@
 //! The steps between a call's record and its send, for a call whose rules see the world: take its
 //! resource, read its facts, and judge it.
 
-use std::sync::Arc;
-
-use interlock_contract::{Digest, Facts};
-use interlock_json::WriteJson;
+use interlock_contract::Digest;
 use interlock_ledger::{
-    Call, CommitError, FactRecord, Input, LEASE, Millis, Operation, Overrun, Preparation, Problem,
-    Ruling, RunKey, Step, Transaction, Verdict, conclude, resource_name, take_resource,
+    Call, CommitError, Input, LEASE, Problem, Ruling, RunKey, Step, Transaction, Verdict,
+    resource_name, take_resource,
 };
 use tokio::time::{Instant, timeout_at};
 
-use super::admission::{LONG_HISTORY, limit_reached};
+use super::admission::limit_reached;
+use super::grounds::{Grounds, Shortages};
 use super::holder::Holder;
-use crate::blocking;
 use crate::job::Job;
 use crate::ledger::Scope;
 use crate::observer::Happening;
-use crate::rules::{self, Occasion};
-use crate::variables::arguments_of;
-
-/// One judgement, as far as it needs no ledger.
-struct Grounds {
-    now: Millis,
-    facts: Option<FactRecord>,
-    /// With all its bound values. An error if one has none.
-    job: Result<Job, Problem>,
-    releases: Vec<Digest>,
-}
 
 impl Holder<'_> {
     /// Takes one step. The call's state says whether it needs another.
@@ -143,17 +129,13 @@ impl Holder<'_> {
         if let Ok(job) = &grounds.job {
             self.job = job.clone();
         }
-        let mut limit = None;
-        let mut overruns = Vec::new();
+        let mut shortages = Shortages::default();
         loop {
-            match self
-                .commit_judgement(&grounds, limit.as_ref(), &overruns)
-                .await
-            {
+            match self.commit_judgement(&grounds, &shortages).await {
                 Err(CommitError::Limited { index, wait_ms }) => {
-                    limit = limit_reached(&self.job, index, wait_ms)
+                    shortages.limit = limit_reached(&self.job, index, wait_ms)
                 }
-                Err(CommitError::OverBudget(more)) => overruns.extend(more),
+                Err(CommitError::OverBudget(more)) => shortages.overruns.extend(more),
                 Err(error) => return Err(error),
                 Ok(()) => break,
             }
@@ -170,8 +152,7 @@ impl Holder<'_> {
     async fn commit_judgement(
         &mut self,
         grounds: &Grounds,
-        limit_reached: Option<&Problem>,
-        overruns: &[Overrun],
+        shortages: &Shortages,
     ) -> Result<(), CommitError> {
         let Job {
             generation, tool, ..
@@ -182,87 +163,10 @@ impl Holder<'_> {
         if scope.history.is_some() || generation.can_close_runs {
             scope.query.run = RunKey::of(self.call.intent());
         }
-        let shown = self.call.intent().shown_values();
         let holder = self.ticket;
-        self.step(scope, |transaction, id| {
-            let occasion = Occasion {
-                history: transaction.history(),
-                shown: Some(&shown),
-                ..Occasion::new(id, grounds.now)
-            };
-            let is_costly = occasion
-                .history
-                .is_some_and(|calls| calls.call_count() > LONG_HISTORY);
-            let job = grounds.job.as_ref().map_err(Clone::clone);
-            let cleared =
-                job.and_then(|job| blocking::run(is_costly, || rules::judge(job, occasion)));
-            let preparation = Preparation {
-                id,
-                holder,
-                contract: &tool.contract,
-                facts: grounds.facts.as_ref(),
-                retention: generation.catalog.retention,
-                releases: &grounds.releases,
-                overruns,
-            };
-            conclude(
-                transaction,
-                &preparation,
-                limit_reached.cloned().map_or(cleared, Err),
-            );
+        self.step(scope, |transaction, _| {
+            grounds.conclude(transaction, holder, shortages);
         })
         .await
     }
-}
-
-impl Grounds {
-    fn new(mut job: Job, call_id: &str, now: Millis, facts: Facts) -> Self {
-        let record = (!facts.record().is_empty()).then(|| FactRecord {
-            at: now,
-            values: facts.record().to_raw(),
-        });
-        job.facts = Some(Arc::new(facts));
-        let unbound = job.clone();
-        // A check often rules out just the case in which a bind has no value, and says why.
-        let bound = job.bind_late(call_id, now).map_err(|problem| {
-            rules::first_false_check(&unbound, Occasion::new(call_id, now)).unwrap_or(problem)
-        });
-        let releases = bound
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|job| released_names(job, call_id, now));
-        Grounds {
-            now,
-            facts: record,
-            job: releases.as_ref().map_err(Clone::clone).and(bound),
-            releases: releases.unwrap_or_default(),
-        }
-    }
-}
-
-/// The names of the identities that the job's success frees.
-fn released_names(job: &Job, call_id: &str, now: Millis) -> Result<Vec<Digest>, Problem> {
-    let mut names = Vec::new();
-    for release in &job.tool.contract.releases {
-        let Some(target) = job.generation.any_contract(&release.tool) else {
-            continue;
-        };
-        let Ok(given) = arguments_of(release, &job.variables(call_id, now)) else {
-            return Err(Problem::check_failed(&format!(
-                "Its arguments do not say which {} it undoes",
-                release.tool
-            )));
-        };
-        let max_depth = job.generation.catalog.limits.argument_depth;
-        let arguments =
-            target.unchecked(given, max_depth, || job.caller.variables("", &target.name));
-        let operation = Operation::new(
-            &job.caller,
-            target.clone(),
-            &arguments.given,
-            &arguments.bound,
-        );
-        names.extend(operation.identity_names());
-    }
-    Ok(names)
 }

@@ -19,16 +19,19 @@ mod dispatch;
 mod drive;
 mod facts;
 mod follow;
+mod grounds;
 mod holder;
 mod judge;
 mod own_read;
 mod parse;
 mod prepare;
 mod reconcile;
+mod rehearsal;
 mod result;
 mod told;
 mod turn;
 mod unadmitted;
+mod withdrawal;
 
 use std::sync::Arc;
 

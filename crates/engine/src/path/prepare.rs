@@ -11,7 +11,7 @@ use crate::audit::KEPT_BYTES;
 use crate::engine::Engine;
 use crate::generation::Generation;
 use crate::job::{Job, terms_of};
-use crate::ledger::HistoryScope;
+use crate::ledger::{HistoryScope, Scope};
 use crate::registry::Registered;
 use crate::request::{ArgumentText, CallRequest};
 use crate::rules::{self, Occasion};
@@ -60,6 +60,7 @@ impl Engine {
         let is_judged = generation.judges_runs(agent);
 
         let run = request.run.as_ref().map(|run| run.key(&request.caller));
+        let is_run_demanded = request.needs_run || max_calls.is_some();
         let mut prepared = self.prepare_for(generation, tool, request);
         // The operation stays, so that a repeat still gets its replay.
         if let Some(problem) = hiding {
@@ -77,7 +78,7 @@ impl Engine {
         }
         let candidate = &mut prepared.candidate;
         candidate.run = run;
-        candidate.needs_run = max_calls.is_some() || (needs_run && !is_hidden);
+        candidate.needs_run = is_run_demanded || (needs_run && !is_hidden);
         candidate.budget = max_calls.or(is_judged.then_some(LONGEST_JUDGED_RUN));
         prepared
     }
@@ -177,6 +178,17 @@ impl Prepared {
     pub fn refuse(&mut self, problem: Problem) {
         self.candidate.contract = Err(problem.clone());
         self.job = Err(problem);
+    }
+
+    /// What its admission is decided on.
+    pub fn scope(&self) -> Scope {
+        Scope {
+            query: self.candidate.query(),
+            history: self.history.clone(),
+            // Most calls are new.
+            belief: self.candidate.undoing.is_none().then(Vec::new),
+            is_by_holder: false,
+        }
     }
 
     /// Whether some rule needs the call to be committed before it is sent or answered.

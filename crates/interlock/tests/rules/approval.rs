@@ -230,6 +230,7 @@ async fn an_approved_call_runs_though_its_run_has_closed_and_a_failed_one_needs_
             &request("", "").caller,
             &RunName::Named("r".into()),
             "DONE: asked",
+            interlock_engine::AfterFinish::Close,
         )
         .await
         .unwrap();

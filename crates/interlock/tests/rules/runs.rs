@@ -27,6 +27,7 @@ async fn finish(bench: &Bench, run: &str, message: &str) -> String {
             &request("", "").caller,
             &RunName::Named(run.into()),
             message,
+            interlock_engine::AfterFinish::Close,
         )
         .await
         .unwrap();

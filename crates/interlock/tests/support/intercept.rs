@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, KeptContract, Millis,
-    Query, Record, Snapshot, Store, StoreError,
+    Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery, Filter,
+    KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 #[async_trait]
@@ -69,6 +69,10 @@ impl<I: Interceptor> Store for Intercepted<I> {
 
     async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError> {
         self.0.run("run_story", self.0.store().run_story(run)).await
+    }
+
+    async fn feed(&self, query: FeedQuery) -> Result<Vec<FeedItem>, StoreError> {
+        self.0.run("feed", self.0.store().feed(query)).await
     }
 
     async fn run_subjects(

@@ -1,5 +1,7 @@
 //! A gated call, from waiting to its send.
 
+use interlock_contract::EventType;
+
 use super::transition::{Decision, Transition, WrongState};
 use crate::call::Delivery;
 use crate::event::EventKind;
@@ -27,7 +29,7 @@ pub(super) fn wait_for_decision(next: &mut Transition, asked_by: Ticket) {
     next.tell(EventKind::Gated, &note);
     next.enter(State::Pending {
         asked_by: Some(asked_by),
-        notice: next.new_notice(),
+        notice: next.new_notice(EventType::Pending),
     });
 }
 
@@ -53,6 +55,22 @@ pub(super) fn deny(next: &mut Transition, decision: &Decision) -> Result<(), Wro
     next.enter(State::Denied {
         at: next.now,
         problem: Problem::approval_denied(decision.reason.as_deref()),
+    });
+    Ok(())
+}
+
+/// An approval is no bar, as long as no gateway has taken the call.
+pub(super) fn withdraw(next: &mut Transition) -> Result<(), WrongState> {
+    match next.call.state() {
+        State::Pending { .. } | State::Approved { .. } => {}
+        State::Refused { problem, .. } if problem.code == code::CALL_WITHDRAWN => return Ok(()),
+        _ => return Err(WrongState::of(&next.call, "waiting")),
+    }
+    next.tell(EventKind::Withdrawn, "by its caller");
+    next.call.progress.delivery = Delivery::Done;
+    next.enter(State::Refused {
+        at: next.now,
+        problem: Problem::withdrawn(),
     });
     Ok(())
 }
@@ -100,6 +118,19 @@ mod tests {
             ("gated", "ask approve approve", "Approved", "wrong_state"),
             ("gated", "ask approve take judged", "Sending", "sent"),
             ("gated", "ask approve take judged ok take", "Succeeded", ""),
+        ]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn a_caller_withdraws_only_what_no_gateway_has_taken() {
+        check(&[
+            ("gated", "ask caller_withdraws", "Refused", "withdrawn"),
+            ("gated", "ask caller_withdraws caller_withdraws", "Refused", ""),
+            ("gated", "ask caller_withdraws approve", "Refused", "wrong_state"),
+            ("gated", "ask approve caller_withdraws", "Refused", "withdrawn"),
+            ("gated", "ask approve take caller_withdraws", "Preparing", "wrong_state"),
+            ("gated", "ask deny caller_withdraws", "Denied", "wrong_state"),
         ]);
     }
 

@@ -1,5 +1,6 @@
 //! The one way from a call's state to the next. Each transition has a file, with its tests.
 
+mod announce;
 mod approval;
 mod delivery;
 mod follow;
@@ -98,6 +99,8 @@ pub enum Input {
     HandBack(Ticket),
     /// The request with this ticket never learnt whether it was admitted, and has sent nothing.
     Withdraw(Ticket),
+    /// The subject that asked for a gated call no longer wants it.
+    CallerWithdraws,
     /// Time has passed, so a lease may have lapsed or an approval expired.
     Timeout,
     /// A gateway that has the tool takes an approved call, under the contract of that moment.
@@ -164,7 +167,9 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
     let mut transition = Transition::from(call, now);
     let next = &mut transition;
     match input {
-        Input::Operator(..) if call.is_damaged() => return Err(WrongState::damaged()),
+        Input::Operator(..) | Input::CallerWithdraws if call.is_damaged() => {
+            return Err(WrongState::damaged());
+        }
         _ if call.is_damaged() => {}
         Input::Start(holder, delivery) => start::send(next, holder, delivery),
         Input::Ask(asked_by, delivery) => approval::ask(next, asked_by, delivery),
@@ -197,6 +202,7 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
         Input::GiveUp(why) => lease::give_up(next, why),
         Input::HandBack(holder) => lease::hand_back(next, holder),
         Input::Withdraw(ticket) => withdraw::take_back(next, ticket),
+        Input::CallerWithdraws => approval::withdraw(next)?,
         Input::Timeout => {
             lease::note_lapse(next);
             approval::note_expiry(next);
@@ -226,5 +232,6 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
         } => notice::conclude(next, notice, is_delivered),
     }
     transition.date_reservations(call);
+    announce::note(&mut transition, call);
     Ok(transition)
 }

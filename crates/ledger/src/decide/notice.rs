@@ -1,4 +1,4 @@
-//! Telling the team that a call needs a person.
+//! Telling the webhook of a call.
 
 use super::transition::Transition;
 use crate::state::{Notice, State};
@@ -28,10 +28,18 @@ pub(super) fn conclude(next: &mut Transition, taken: Notice, is_delivered: bool)
         let goes_on = !is_delivered && notice.tries < MOST_TRIES;
         notice.due = goes_on.then_some(now + pause);
     }
+    let owed = &mut next.call.progress.notices;
+    owed.retain(|(_, notice)| notice.due.is_some());
 }
 
 fn unchanged(next: &mut Transition, seen: Notice) -> Option<&mut Notice> {
-    match &mut next.call.progress.state {
+    let progress = &mut next.call.progress;
+    if let Some((_, owed)) = progress.notices.first_mut()
+        && *owed == seen
+    {
+        return Some(owed);
+    }
+    match &mut progress.state {
         State::Pending { notice, .. } | State::Held { notice, .. } if *notice == Some(seen) => {
             notice.as_mut()
         }

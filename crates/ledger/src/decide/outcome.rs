@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use interlock_contract::EventType;
 use interlock_json::RawJson;
 
 use super::follow::{self, Acceptance};
@@ -210,7 +211,7 @@ fn contest(next: &mut Transition, why: &str) {
     next.enter(State::Held {
         problem: next.unknown(why),
         is_contested: true,
-        notice: next.new_notice(),
+        notice: next.new_notice(EventType::Unknown),
     });
 }
 

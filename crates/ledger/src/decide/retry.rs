@@ -127,7 +127,7 @@ fn plan_fallback(
     progress.warnings.push(format!(
         "After {}, the fallback on the plugin {} was used.",
         error.code,
-        fallback.run.plugin()
+        fallback.run.plugin().unwrap_or_default()
     ));
     next.enter(State::Retrying {
         lease: next.new_lease(holder),

@@ -46,6 +46,7 @@ pub(super) fn repeat(next: &mut Transition, intent: Arc<Intent>) {
             ..Sends::default()
         },
         repeat: Some(intent),
+        notices: std::mem::take(&mut earlier.notices),
         ..Progress::new(State::Received)
     };
 }

@@ -186,6 +186,7 @@ fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
         "give_up" => Input::GiveUp("Its caller left"),
         "hand_back" => Input::HandBack(HOLDER),
         "withdraw" => Input::Withdraw(HOLDER),
+        "caller_withdraws" => Input::CallerWithdraws,
         "stranger_withdraws" => Input::Withdraw(STRANGER),
         "timeout" => Input::Timeout,
         "take" => Input::TakeApproved(HOLDER, Box::new(call.terms().clone())),

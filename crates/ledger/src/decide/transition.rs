@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use interlock_contract::Next;
+use interlock_contract::{EventType, Next};
 
 use crate::call::{Call, Delivery};
 use crate::event::{Event, EventKind};
+use crate::feed::Announcement;
 use crate::intent::WhenUnknown;
 use crate::output::Output;
 use crate::problem::{Problem, code};
@@ -22,6 +23,8 @@ pub struct Transition {
     pub call: Call,
     /// To be added to its story.
     pub events: Vec<Event>,
+    /// To be added to the feed.
+    pub announcements: Vec<Announcement>,
     /// Whether the call's output was set or cleared.
     pub has_new_output: bool,
     pub(super) now: Millis,
@@ -46,6 +49,7 @@ impl Transition {
         Transition {
             call: call.clone(),
             events: Vec::new(),
+            announcements: Vec::new(),
             has_new_output: false,
             now,
         }
@@ -80,8 +84,8 @@ impl Transition {
         }
     }
 
-    pub(super) fn new_notice(&self) -> Option<Notice> {
-        self.call.terms().notifies.then_some(Notice {
+    pub(super) fn new_notice(&self, kind: EventType) -> Option<Notice> {
+        self.call.terms().has_webhook_for(kind).then_some(Notice {
             since: self.now,
             due: Some(self.now),
             tries: 0,
@@ -183,7 +187,7 @@ impl Transition {
         self.enter(State::Held {
             problem,
             is_contested: false,
-            notice: self.new_notice(),
+            notice: self.new_notice(EventType::Unknown),
         });
     }
 
@@ -237,6 +241,7 @@ impl WrongState {
     pub fn of(call: &Call, wanted: &str) -> Self {
         let status = match call.state() {
             State::Approved { .. } => "already approved",
+            State::Preparing { .. } => "about to be sent",
             other => other.status().name(),
         };
         let code = match call.problem() {

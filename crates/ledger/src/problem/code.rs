@@ -17,6 +17,7 @@ codes! {
     ARGUMENTS_TOO_LARGE = "arguments_too_large",
     ARGUMENTS_TRUNCATED = "arguments_truncated",
     BUDGET_EXCEEDED = "budget_exceeded",
+    CALL_WITHDRAWN = "call_withdrawn",
     CHECK_FAILED = "check_failed",
     FACT_UNAVAILABLE = "fact_unavailable",
     IDEMPOTENCY_CONFLICT = "idempotency_conflict",

@@ -99,6 +99,10 @@ impl Problem {
         )
     }
 
+    pub(crate) fn withdrawn() -> Self {
+        Problem::not_executed(code::CALL_WITHDRAWN, Next::Stop, "Its caller withdrew it.")
+    }
+
     pub(crate) fn not_approved_in_time() -> Self {
         Problem::approval_expired("It was not approved and sent in time.")
     }
@@ -134,7 +138,7 @@ impl Problem {
 
     /// The call names no run, and a rule needs one.
     pub fn run_required() -> Self {
-        let why = r#"This call needs a run. The program that makes it must name one, in `run`, the header Interlock-Run or _meta["dev.interlock/run"]."#;
+        let why = r#"This call needs a run. The program that makes it must name one: with an SDK's run(), or in `run`, the header Interlock-Run or _meta["dev.interlock/run"]."#;
         Problem::not_executed(code::RUN_REQUIRED, Next::Stop, why)
     }
 

@@ -1,6 +1,7 @@
 //! The admin routes. Each needs an operator; no agent's request is one.
 
 pub(crate) mod calls;
+pub(crate) mod events;
 pub(crate) mod runs;
 
 use axum::body::Body;
@@ -15,6 +16,7 @@ use crate::body;
 use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, Rejection, json};
+use crate::vouched::Vouched;
 
 /// A request's operator, by name.
 pub(crate) struct Operator(pub String);
@@ -46,7 +48,10 @@ impl FromRequestParts<Doors> for Operator {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, doors: &Doors) -> Result<Self, Rejection> {
-        Operator::of(doors, bearer(&parts.headers)).await
+        match Vouched::of(parts) {
+            Some(vouched) => Ok(Operator(vouched.subject.clone())),
+            None => Operator::of(doors, bearer(&parts.headers)).await,
+        }
     }
 }
 

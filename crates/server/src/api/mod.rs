@@ -3,6 +3,7 @@
 pub(crate) mod calls;
 pub(crate) mod metadata;
 pub(crate) mod metrics;
+mod outcome;
 pub(crate) mod probes;
 pub(crate) mod runs;
 pub(crate) mod tools;
@@ -46,6 +47,10 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
         "false" | "0" => Ok(false),
         _ => Err(serde::de::Error::custom("write true or false")),
     }
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn no_such_format(others: &str) -> Rejection {

@@ -25,6 +25,8 @@ components:
         arguments: { type: [object, string], description: A string is the model's raw text. }
         run: &maybe_text { type: [string, "null"] }
         stop_reason: *maybe_text
+        step: { type: [string, "null"], description: Names a framework's step. One that is run again gets its first answer. }
+        require_run: { type: boolean, description: Refuse the call if it names no run. }
     Error:
       type: object
       required: [code, next, message]
@@ -41,6 +43,7 @@ components:
         id: *text
         tool: *text
         status: { enum: [succeeded, refused, failed, pending, running, unknown, rolled_back] }
+        text: { type: string, description: What to tell the model. Only with text=true. }
         replayed: &flag { type: boolean }
         attempts: *count
         result: {}
@@ -118,28 +121,33 @@ paths:
     post:
       operationId: makeCall
       summary: Make a call. Any call that could be read gets 200.
-      parameters: [*agent, *tenant, *run, *key]
+      parameters: [*agent, *tenant, *run, *key, { name: send, in: query, schema: *flag }, &with_text { name: text, in: query, schema: *flag }]
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/CallRequest" } } } }
-      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
+      responses: { "200": { description: Done., content: { application/json: { schema: { anyOf: [{ $ref: "#/components/schemas/Answer" }, { type: object, description: Only with send=false., required: [tool, status], properties: { tool: *text, status: { const: admitted } } }] } } } }, default: *problem }
   /v1/agents/{agent}/calls/{id}:
     get:
       operationId: getAnswer
       summary: A call's answer, now or once it settles.
-      parameters: [*agent, *id, *tenant, { name: wait, in: query, schema: *text }, { name: offset, in: query, schema: *count }]
+      parameters: [*agent, *id, *tenant, { name: wait, in: query, schema: *text }, { name: offset, in: query, schema: *count }, *with_text]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
+    delete:
+      operationId: withdrawCall
+      summary: Take back your own call while it waits for approval.
+      parameters: [*agent, *id, *tenant]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
   /v1/agents/{agent}/turns:
     post:
       operationId: takeTurn
       summary: Make the calls of a model's whole response.
-      parameters: [*agent, *tenant, *key, { name: format, in: query, required: true, schema: { enum: [openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: run, in: query, schema: *text }, { name: max_tokens, in: query, schema: *count }, { name: strict, in: query, schema: *flag }]
+      parameters: [*agent, *tenant, *key, { name: format, in: query, schema: { enum: [openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: run, in: query, schema: *text }, { name: max_tokens, in: query, schema: *count }, { name: strict, in: query, schema: *flag }]
       requestBody: { required: true, content: { application/json: { schema: {} } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [calls, messages], properties: { calls: { type: array, items: { $ref: "#/components/schemas/Answer" } }, messages: { type: array }, cut: *text } } } } }, default: *problem }
   /v1/agents/{agent}/runs/{run}/finish:
     post:
       operationId: finishRun
-      summary: Judge a final message, and close the run if it is accepted.
+      summary: Judge a final message. If it is accepted, the run is closed, unless close is false.
       parameters: [*agent, *run_id, *tenant]
-      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [message], properties: { message: *text } } } } }
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [message], properties: { message: *text, close: *flag } } } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [accepted], properties: { accepted: *flag, outcome: *maybe_text, error: { $ref: "#/components/schemas/Error" } } } } } }, default: *problem }
   /models/{name}/{path}:
     post:
@@ -156,6 +164,13 @@ paths:
       security: [operator: []]
       parameters: [{ name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
+  /v1/admin/events:
+    get:
+      operationId: listEvents
+      summary: What became of the calls that had to wait, oldest first.
+      security: [operator: []]
+      parameters: [{ name: after, in: query, schema: *text }, { name: wait, in: query, schema: *text }]
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [events, next], properties: { next: *text, events: { type: array, items: { type: object, required: [type, at, cursor, call], properties: { type: { enum: [call.pending, call.unknown, call.decided, call.settled] }, at: *text, cursor: *text, call: { $ref: "#/components/schemas/Call" } } } } } } } } }, default: *problem }
   /v1/admin/export:
     get:
       operationId: exportCalls

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use interlock_engine::RunName;
+use interlock_engine::{AfterFinish, RunName};
 
 use crate::body;
 use crate::caller::{Authenticated, run_id};
@@ -18,7 +18,12 @@ pub(crate) async fn finish(
 ) -> Handled {
     let run = RunName::Named(run_id(run).map_err(Rejection::bad_request)?);
     let body = body::text(body, doors.max_message_bytes()).await?;
-    let message = Fields::parse(&body, &["message"])?.required_string("message")?;
-    let finished = doors.engine().finish(&caller, &run, &message).await;
+    let fields = Fields::parse(&body, &["message", "close"])?;
+    let message = fields.required_string("message")?;
+    let after = match fields.boolean("close")? {
+        Some(false) => AfterFinish::StayOpen,
+        Some(true) | None => AfterFinish::Close,
+    };
+    let finished = doors.engine().finish(&caller, &run, &message, after).await;
     Ok(json(finished.map_err(Rejection::store)?.to_json()))
 }

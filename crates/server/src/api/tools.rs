@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use axum::extract::State;
+use http::request::Parts;
 use interlock_dialects::{Export, Format};
 use interlock_json::{ObjectWriter, WriteJson};
 use serde::Deserialize;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use crate::caller::Authenticated;
 use crate::doors::Doors;
 use crate::rejection::{Handled, InQuery, Rejection, json};
+use crate::vouched::Vouched;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,13 +21,20 @@ pub(crate) struct Options {
     strict: bool,
     q: Option<String>,
     limit: Option<usize>,
+    #[serde(default, deserialize_with = "super::flag")]
+    everyone: bool,
 }
 
 pub(crate) async fn list(
     State(doors): State<Doors>,
     Authenticated(caller): Authenticated,
     InQuery(options): InQuery<Options>,
+    head: Parts,
 ) -> Handled {
+    if options.everyone && Vouched::of(&head).is_none() {
+        let why = "Only the program that has started a gateway can list every user's tools.";
+        return Err(Rejection::bad_request(why));
+    }
     let current = doors.current();
     let generation = &current.generation;
     let format = options.format.as_deref().filter(|name| *name != "mcp");
@@ -43,9 +52,11 @@ pub(crate) async fn list(
     if options.limit.is_some() && found.is_none() {
         return Err(Rejection::bad_request("limit goes with a query, in q."));
     }
-    let listed = found
-        .map(Cow::Owned)
-        .or_else(|| generation.mcp_tools_for(&caller));
+    let listed = match found {
+        Some(found) => Some(Cow::Owned(found)),
+        None if options.everyone => generation.mcp_tools(&caller.agent).map(Cow::Borrowed),
+        None => generation.mcp_tools_for(&caller),
+    };
     Ok(json(match (format, listed) {
         (None, _) if options.strict => {
             return Err(Rejection::bad_request(

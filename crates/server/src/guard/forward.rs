@@ -8,11 +8,12 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use interlock_dialects::{Api, Endpoint, offers_tools, request_with_plain_notices};
 use interlock_json::ObjectWriter;
-use interlock_web::{Failure, decode_whole};
+use interlock_web::decode_whole;
 use percent_encoding::percent_decode_str;
 
-use super::proxy::{Proxy, TIMEOUT, bad_gateway};
+use super::proxy::{Proxy, answer_of};
 use super::reply::Exchange;
+use super::second_try::SecondTry;
 use super::{headers, reply};
 use crate::body;
 use crate::capacity::Permit;
@@ -39,7 +40,7 @@ impl Proxy {
             .headers_mut()
             .extend(headers::of_request(&head.headers));
         let endpoint = Endpoint::of(head.method.as_str(), outgoing.uri().path());
-        let request = self.decoded(&head, body).await;
+        let mut request = self.decoded(&head, body).await;
         let is_judged = match endpoint {
             Endpoint::Of(_) | Endpoint::ManyShapes => true,
             Endpoint::BinaryStream if offers_tools(&request) => return Ok(no_binary_stream()),
@@ -50,7 +51,8 @@ impl Proxy {
             || outgoing.uri().path().contains("/responses/");
         if takes_responses_input && let Some(plain) = request_with_plain_notices(&request) {
             outgoing.headers_mut().remove(CONTENT_ENCODING);
-            *outgoing.body_mut() = plain.into_string().into();
+            request = plain.into_string().into();
+            *outgoing.body_mut() = request.clone();
         }
 
         if !is_judged {
@@ -62,6 +64,7 @@ impl Proxy {
         outgoing.headers_mut().insert(ACCEPT_ENCODING, identity);
         let reply = answer_of(self.origin.send(outgoing, false, &|| true)).await?;
         let exchange = Exchange {
+            second_try: SecondTry::of(&self, &head, target, &request),
             proxy: self,
             endpoint,
             request,
@@ -97,14 +100,6 @@ impl Proxy {
         let decoded = decode_whole(&head.headers, body, self.limits.reply_bytes).await;
         decoded.unwrap_or_default()
     }
-}
-
-async fn answer_of<T>(sending: impl Future<Output = Result<T, Failure>>) -> Result<T, Rejection> {
-    let silent = |_| Err(Failure::NoAnswer("it was silent for 30 minutes".into()));
-    let reply = tokio::time::timeout(TIMEOUT, sending).await;
-    reply
-        .unwrap_or_else(silent)
-        .map_err(|failure| bad_gateway(&format!("gave no answer: {failure}. Check its URL")))
 }
 
 /// Nothing may lead out of the configured URL, however a server reads it.

@@ -6,6 +6,7 @@ mod named;
 mod proxy;
 mod relay;
 mod reply;
+mod second_try;
 
 pub(crate) use named::named;
 pub(crate) use proxy::Proxy;

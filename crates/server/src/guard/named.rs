@@ -29,7 +29,7 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
 
     let rest = request.uri().path().trim_start_matches(PREFIX);
     let name = rest.split('/').next().unwrap_or_default();
-    let origin = current.parts.models.get(name).ok_or_else(|| {
+    let (origin, on_cut) = current.parts.models.get(name).ok_or_else(|| {
         Rejection::not_found(format!(
             "There is no model {:?}. Add it to the catalog's `models`.",
             clip(name, 128)
@@ -38,6 +38,7 @@ pub(crate) async fn named(State(doors): State<Doors>, request: Request) -> Handl
     let proxy = Proxy {
         name: name.into(),
         origin,
+        on_cut,
         limits: current.generation.catalog.limits,
         capacity: doors.guard_capacity().clone(),
         metrics: doors.metrics().clone(),

@@ -5,25 +5,32 @@ use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
-use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, stream};
 use interlock_dialects::{Ending, Guard, Unusable};
+use interlock_json::RawJson;
 use tokio::time::{Instant, timeout_at};
 
-use super::proxy::{Proxy, bad_gateway};
+use super::proxy::{Chunks, Proxy, bad_gateway};
+use super::second_try::SecondTry;
 use crate::capacity::Permit;
 use crate::rejection::Rejection;
 
 /// Below the five seconds after which the least patient clients give up on a silent connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
-pub(super) type Chunks = BoxStream<'static, io::Result<Bytes>>;
+/// What the client gets.
+pub(super) enum Relayed {
+    Body(Body),
+    /// In its provider's shape.
+    CutError(RawJson),
+}
 
 pub(super) struct Relay {
     proxy: Proxy,
     chunks: Chunks,
     guard: Guard,
     permit: Permit,
+    second_try: Option<SecondTry>,
     request_bytes: usize,
     /// Why the model's reply broke off, if it did.
     breakage: Option<io::Error>,
@@ -32,7 +39,13 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    pub fn new(proxy: Proxy, chunks: Chunks, guard: Guard, permit: Permit) -> Self {
+    pub fn new(
+        proxy: Proxy,
+        chunks: Chunks,
+        guard: Guard,
+        permit: Permit,
+        second_try: Option<SecondTry>,
+    ) -> Self {
         let labels = [("model", proxy.name.to_string())];
         proxy.metrics.guarded_replies.get_or_create(&labels).inc();
         Relay {
@@ -41,13 +54,14 @@ impl Relay {
             guard,
             request_bytes: permit.bytes(),
             permit,
+            second_try,
             breakage: None,
             end: None,
         }
     }
 
     /// Until the first bytes go, a reply that is no use can still be told as an error.
-    pub async fn into_body(mut self) -> Result<Body, Rejection> {
+    pub async fn start(mut self) -> Result<Relayed, Rejection> {
         let first = match (self.next().await.transpose(), &self.breakage) {
             (Ok(first), _) => first.unwrap_or_default(),
             (Err(Unusable::Broken), Some(cause)) => {
@@ -57,13 +71,16 @@ impl Relay {
             }
             (Err(why), _) => return Err(bad_gateway(explain(why))),
         };
+        if let Some(error) = self.guard.take_error() {
+            return Ok(Relayed::CutError(error));
+        }
         if self.end == Some(Ok(())) {
-            return Ok(Body::from(first));
+            return Ok(Relayed::Body(Body::from(first)));
         }
         let rest = stream::unfold(self, async |mut relay| Some((relay.next().await?, relay)));
         let all = stream::iter([Ok(first)]).chain(rest);
         let explained = all.map(|chunk| chunk.map_err(|why| io::Error::other(explain(why))));
-        Ok(Body::from_stream(explained))
+        Ok(Relayed::Body(Body::from_stream(explained)))
     }
 
     /// The next bytes for the client, within the keep-alive interval. An error breaks its reply off.
@@ -103,6 +120,22 @@ impl Relay {
                 None => {}
             }
             self.count_withheld();
+            self.ask_again_if_cut();
+        }
+    }
+
+    fn ask_again_if_cut(&mut self) {
+        if let Some(second_try) = &self.second_try
+            && let Some(notice) = self.guard.begin_next_try()
+        {
+            let labels = [("model", self.proxy.name.to_string())];
+            self.proxy
+                .metrics
+                .guard_retries
+                .get_or_create(&labels)
+                .inc();
+            self.chunks = second_try.reply(self.guard.api(), &notice);
+            self.end = None;
         }
     }
 

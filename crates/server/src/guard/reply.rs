@@ -1,7 +1,5 @@
 //! What is done with a model's reply: it is judged, passed on as it is, or refused.
 
-use std::io;
-
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -9,14 +7,15 @@ use futures_util::{StreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::response::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
+use interlock_contract::OnCut;
 use interlock_dialects::{Endpoint, Guard, Recogniser, RequestInfo, Shape, Unusable, offers_tools};
-use tokio::time::timeout;
 
 use super::headers;
-use super::proxy::{Proxy, TIMEOUT, bad_gateway};
-use super::relay::{Chunks, Relay, explain};
+use super::proxy::{Chunks, Proxy, bad_gateway, chunks};
+use super::relay::{Relay, Relayed, explain};
+use super::second_try::SecondTry;
 use crate::capacity::Permit;
-use crate::rejection::{Handled, Rejection};
+use crate::rejection::{Handled, Rejection, json};
 
 const UNJUDGED: &str = "The request has tools, and the guard does not know the shape of its reply. \
     Any call in it has not been judged.";
@@ -30,6 +29,8 @@ pub(super) struct Exchange {
     /// Its body, decoded.
     pub request: Bytes,
     pub permit: Permit,
+    /// Set under `on_cut: retry`.
+    pub second_try: Option<SecondTry>,
 }
 
 pub(super) fn untouched(reply: Reply, permit: Permit) -> Response {
@@ -81,9 +82,25 @@ impl Exchange {
 
         let request = self.request;
         let read_request = move || RequestInfo::of(&request);
-        let guard = Guard::new(api, self.proxy.limits.reply_bytes, read_request);
-        let body = Relay::new(self.proxy, chunks, guard, self.permit).into_body();
-        Ok(response(head.status, headers, body.await?))
+        let mut guard = Guard::new(api, self.proxy.limits.reply_bytes, read_request);
+        let second_try = self.second_try.filter(|again| again.is_harmless(api));
+        if second_try.is_some() {
+            guard = guard.retrying();
+        } else if self.proxy.on_cut == OnCut::Error {
+            guard = guard.raising();
+        }
+        let relay = Relay::new(self.proxy, chunks, guard, self.permit, second_try);
+        Ok(match relay.start().await? {
+            Relayed::Body(body) => response(head.status, headers, body),
+            Relayed::CutError(error) => {
+                let own = [
+                    ("x-should-retry", "false"),
+                    ("x-amzn-errortype", "ValidationException"),
+                ];
+                let kept = headers::of_refused_reply(&head.headers);
+                (StatusCode::BAD_REQUEST, kept, own, json(error)).into_response()
+            }
+        })
     }
 
     /// What it has read is put back.
@@ -148,16 +165,6 @@ fn passed_on(
         permit.hold(0);
     });
     response(status, headers, Body::from_stream(chunks))
-}
-
-fn chunks(body: interlock_web::Body) -> Chunks {
-    let next = async |mut body: interlock_web::Body| {
-        let chunk = timeout(TIMEOUT, body.chunk())
-            .await?
-            .map_err(io::Error::other)?;
-        Ok(chunk.map(|chunk| (chunk, body)))
-    };
-    stream::try_unfold(body, next).fuse().boxed()
 }
 
 fn response(status: StatusCode, headers: HeaderMap, body: Body) -> Response {

@@ -37,6 +37,7 @@ pub(crate) struct Metrics {
     pub guarded_replies: Family<Labels<1>, Counter>,
     pub unjudged_replies: Family<Labels<1>, Counter>,
     pub withheld_calls: Family<Labels<2>, Counter>,
+    pub guard_retries: Family<Labels<1>, Counter>,
 }
 
 impl Default for Metrics {
@@ -105,6 +106,7 @@ impl Default for Metrics {
                 "guard_withheld_calls",
                 "Tool calls that the model guard left out",
             ),
+            guard_retries: add(all, "guard_retries", "Requests that followed a cut turn"),
             registry,
         }
     }

@@ -36,8 +36,15 @@ struct Collector {
 }
 
 impl Exporter {
-    /// `None` unless an endpoint is set. Fails with what is wrong with a setting.
-    pub fn start(environment: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+    /// `None` unless an endpoint is set. A setting that cannot be used is logged.
+    pub fn start(environment: &dyn Fn(&str) -> Option<String>) -> Option<Self> {
+        Exporter::of(environment).unwrap_or_else(|why| {
+            tracing::warn!("no traces are exported. {why}");
+            None
+        })
+    }
+
+    fn of(environment: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
         let set = |name: &str| {
             environment(&format!("OTEL_{name}")).filter(|value| !value.trim().is_empty())
         };

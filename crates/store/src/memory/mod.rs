@@ -9,8 +9,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, KeptContract,
-    LONGEST_STORY, Millis, Query, Record, Snapshot, Status, Store, StoreError,
+    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery,
+    Filter, KeptContract, LONGEST_STORY, Millis, Query, Record, Snapshot, Status, Store,
+    StoreError,
 };
 
 use self::tables::Tables;
@@ -87,6 +88,17 @@ impl Store for MemoryStore {
         Ok(story[story.len().saturating_sub(LONGEST_STORY)..].to_vec())
     }
 
+    async fn feed(&self, query: FeedQuery) -> Result<Vec<FeedItem>, StoreError> {
+        let feed = &self.tables().feed;
+        let (start, limit) = match query {
+            FeedQuery::After { cursor, limit } => {
+                (feed.partition_point(|item| item.cursor <= cursor), limit)
+            }
+            FeedQuery::Last => (feed.len().saturating_sub(1), 1),
+        };
+        Ok(feed[start..].iter().take(limit).cloned().collect())
+    }
+
     async fn run_subjects(
         &self,
         tenant: &str,
@@ -127,7 +139,7 @@ impl Store for MemoryStore {
 
     async fn counts(&self) -> Result<Counts, StoreError> {
         let mut counts = Counts::default();
-        for call in self.tables().unsettled() {
+        for call in self.tables().open_calls().filter(|call| !call.is_settled()) {
             counts.pending += u64::from(call.status() == Status::Pending);
             counts.unknown += u64::from(call.status() == Status::Unknown);
         }

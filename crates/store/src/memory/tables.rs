@@ -5,8 +5,8 @@ use std::convert::Infallible;
 
 use interlock_contract::{Amount, Digest};
 use interlock_ledger::{
-    Call, Commit, Due, DueKind, Event, EventKind, Filter, KeptContract, LONGEST_STORY, Member,
-    Meter, Millis, Query, Record, Run, RunChange, RunKey, Snapshot, Status, Write,
+    Call, Commit, Due, DueKind, Event, EventKind, FeedItem, Filter, KeptContract, LONGEST_STORY,
+    Member, Meter, Millis, Query, Record, Run, RunChange, RunKey, Snapshot, Status, Write,
 };
 
 use crate::check::Lookups;
@@ -20,7 +20,10 @@ pub(super) struct Tables {
     last_place: Place,
     calls: BTreeMap<Place, KeptCall>,
     places: HashMap<String, Place>,
-    unsettled: BTreeSet<Place>,
+    /// The calls that have not settled, or still need work.
+    open: BTreeSet<Place>,
+    pub feed: Vec<FeedItem>,
+    last_cursor: i64,
     bindings: BTreeSet<(Digest, Place)>,
     runs: HashMap<Digest, KeptRun>,
     /// The names of the runs that one key can mean, oldest first.
@@ -51,11 +54,8 @@ impl Tables {
         self.calls.get(self.places.get(id)?)
     }
 
-    pub fn unsettled(&self) -> impl Iterator<Item = &Call> {
-        let kept = self
-            .unsettled
-            .iter()
-            .filter_map(|place| self.calls.get(place));
+    pub fn open_calls(&self) -> impl Iterator<Item = &Call> {
+        let kept = self.open.iter().filter_map(|place| self.calls.get(place));
         kept.map(|kept| &kept.call)
     }
 
@@ -112,7 +112,7 @@ impl Tables {
 
     pub fn due(&self, kind: DueKind, now: Millis, limit: usize) -> Vec<Due> {
         let mut due = Vec::new();
-        for call in self.unsettled() {
+        for call in self.open_calls() {
             let since = match (kind, call.work()) {
                 (DueKind::Timeout, _) => call.times_out_at(),
                 (DueKind::Work(wanted), Some((work, since))) if work == wanted => Some(since),
@@ -218,6 +218,8 @@ impl Tables {
                 }
             }
         }
+        self.feed
+            .retain(|item| self.places.contains_key(&item.call));
         pruned.len() + runs
     }
 
@@ -242,10 +244,18 @@ impl Tables {
         kept.events.extend_from_slice(&write.events);
         kept.repeated_in
             .extend(write.repeated_in().map(String::from));
-        if write.call.is_settled() {
-            self.unsettled.remove(&place);
+        if write.call.is_settled() && write.call.work().is_none() {
+            self.open.remove(&place);
         } else {
-            self.unsettled.insert(place);
+            self.open.insert(place);
+        }
+        for announcement in &write.announcements {
+            self.last_cursor += 1;
+            self.feed.push(FeedItem {
+                cursor: self.last_cursor,
+                call: write.call.id.clone(),
+                announcement: Some(announcement.clone()),
+            });
         }
 
         if !write.is_news_to_runs {

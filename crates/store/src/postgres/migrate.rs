@@ -15,7 +15,7 @@ use crate::progress::MigrationProgress;
 use crate::record::encode;
 
 /// The format that this build writes. A migration that is released never changes.
-pub(super) const VERSION: i32 = 3;
+pub(super) const VERSION: i32 = 4;
 
 /// "ILCK".
 const MIGRATION_LOCK: i32 = 0x494C_434B;
@@ -95,9 +95,13 @@ async fn migrate_in_turn(connections: &Connections) -> Result<(), Failure> {
         if version < 2 {
             migration.split_records().await?;
         }
-        migration
-            .run(include_str!("migrations/0003_sums.sql"))
-            .await?;
+        let later = [
+            (3, include_str!("migrations/0003_sums.sql")),
+            (4, include_str!("migrations/0004_feed.sql")),
+        ];
+        for (_, statements) in later.iter().filter(|(number, _)| version < *number) {
+            migration.run(statements).await?;
+        }
         // They hold no data, so each format replaces them whole.
         migration.run(include_str!("functions/load.sql")).await?;
         migration.run(include_str!("functions/commit.sql")).await?;

@@ -19,8 +19,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, Hint, KeptContract,
-    Millis, Query, Record, Snapshot, Store, StoreError,
+    Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery, Filter, Hint,
+    KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 use self::clock::ServerClock;
@@ -133,6 +133,10 @@ impl Store for PostgresStore {
 
     async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError> {
         Ok(read::run_story(&self.background, run).await?)
+    }
+
+    async fn feed(&self, query: FeedQuery) -> Result<Vec<FeedItem>, StoreError> {
+        Ok(read::feed(&self.readers, query).await?)
     }
 
     async fn run_subjects(

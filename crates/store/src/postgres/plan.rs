@@ -87,6 +87,13 @@ impl Batch {
         });
         plan["writes"] = writes.into();
         plan["joins"] = joins.into();
+        if commit
+            .writes
+            .iter()
+            .any(|write| !write.announcements.is_empty())
+        {
+            plan["announces"] = true.into();
+        }
         if !commit.ceilings.is_empty() {
             plan["ceilings"] = commit.ceilings.iter().map(ceiling).collect();
         }

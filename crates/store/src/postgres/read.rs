@@ -2,8 +2,8 @@
 
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Call, Counts, Due, DueKind, Event, Filter, LONGEST_STORY, Millis, Query, Run, RunKey, Snapshot,
-    Status, StoreError,
+    Call, Counts, Due, DueKind, Event, FeedItem, FeedQuery, Filter, LONGEST_STORY, Millis, Query,
+    Run, RunKey, Snapshot, Status, StoreError,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -13,7 +13,9 @@ use tokio_postgres::types::{ToSql, Type};
 use super::connections::{Connections, Failure};
 use super::plan::run_key;
 use super::text::column;
-use crate::record::{StoredCall, decode_events, decode_run_state, row_limit};
+use crate::record::{
+    StoredCall, decode_events, decode_feed_item, decode_run_state, feed_clauses, row_limit,
+};
 
 /// The first row of `interlock_load`.
 #[derive(Deserialize)]
@@ -221,6 +223,24 @@ pub(super) async fn run_story(
         decode_events(row.try_get(0).unwrap_or_default(), &mut story);
     }
     Ok(story)
+}
+
+pub(super) async fn feed(
+    connections: &Connections,
+    query: FeedQuery,
+) -> Result<Vec<FeedItem>, Failure> {
+    let clauses = feed_clauses(query);
+    let select = format!("SELECT seq, call, record FROM interlock_feed {clauses}");
+    let item = |row: &Row| {
+        let record = row.try_get(2).unwrap_or_default();
+        Ok(decode_feed_item(row.try_get(0)?, row.try_get(1)?, record))
+    };
+    connections
+        .query(&select, &[])
+        .await?
+        .iter()
+        .map(item)
+        .collect()
 }
 
 pub(super) async fn run_subjects(

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::error::{Error, Result};
 use super::names::Names;
-use super::{runs, sums};
+use super::{feed, runs, sums};
 use crate::check::{Lookups, check};
 use crate::record::{CallRow, CommitRows, RunRow};
 
@@ -196,6 +196,7 @@ fn insert_call(file: &Connection, write: &Write, mut row: CallRow) -> Result<Opt
         return Ok(None);
     }
     let seq = file.last_insert_rowid();
+    feed::add(file, seq, &row.feed)?;
     if let Some(text) = large_output {
         put_large_output(file, seq, text)?;
     }
@@ -234,6 +235,7 @@ fn update_call(file: &Connection, seq: i64, write: &Write, mut row: CallRow) -> 
     if let Some(events) = &row.events {
         add_events(file, seq, false, row.repeated_in.as_deref(), events)?;
     }
+    feed::add(file, seq, &row.feed)?;
     if write.is_news_to_runs {
         runs::note_change(file, seq, call.version)?;
     }

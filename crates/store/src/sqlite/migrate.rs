@@ -12,12 +12,13 @@ use crate::progress::MigrationProgress;
 pub(super) const APPLICATION_ID: i32 = 0x494C_434B;
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [fn(&Transaction) -> Result<()>; 5] = [
+const MIGRATIONS: [fn(&Transaction) -> Result<()>; 6] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0001_calls.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0002_runs.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0003_names.sql"))?),
     split_records,
     |file| Ok(file.execute_batch(include_str!("migrations/0005_sums.sql"))?),
+    |file| Ok(file.execute_batch(include_str!("migrations/0006_feed.sql"))?),
 ];
 
 /// The format that this build writes.

@@ -3,6 +3,7 @@
 mod commit;
 mod contracts;
 mod error;
+mod feed;
 mod migrate;
 mod names;
 mod open;
@@ -20,8 +21,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, Filter, KeptContract,
-    Millis, Query, Record, Snapshot, Store, StoreError,
+    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery,
+    Filter, KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 pub use self::open::OpenError;
@@ -109,6 +110,12 @@ impl Store for SqliteStore {
     async fn run_story(&self, run: Digest) -> Result<Vec<Event>, StoreError> {
         self.slow_readers
             .read(move |file, _| runs::story(file, &run))
+            .await
+    }
+
+    async fn feed(&self, query: FeedQuery) -> Result<Vec<FeedItem>, StoreError> {
+        self.readers
+            .read(move |file, _| feed::read(file, query))
             .await
     }
 

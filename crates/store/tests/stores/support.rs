@@ -143,6 +143,7 @@ pub fn write(call: &Call) -> Commit {
     let write = Write {
         call: call.clone(),
         events: Vec::new(),
+        announcements: Vec::new(),
         has_new_output: true,
         is_news_to_runs: call.version > 1,
     };

@@ -141,8 +141,11 @@ fn drop_known(source: &mut Source, catalog: &Catalog, text: &str) {
         .collect();
     source.drafts.retain(|draft| {
         let namesake = catalog.tools.get(catalog.name_of(&draft.name));
-        let is_ours =
-            namesake.is_some_and(|tool| tool.run.as_ref().is_none_or(|run| run.plugin() == plugin));
+        let is_ours = namesake.is_some_and(|tool| {
+            tool.run
+                .as_ref()
+                .is_none_or(|run| run.plugin() == Some(plugin))
+        });
         let has_same_run = runs.contains(&run(draft, plugin, "").canonical());
         !(is_ours || has_same_run || remembered.contains(draft.name.as_str()))
     });

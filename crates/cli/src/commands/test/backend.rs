@@ -107,6 +107,10 @@ impl Capability for Backend {
                     retry_after: None,
                 })
             }
+            (Some(Reply::NoEffect(code)), _) => Report::NoEffect {
+                code: Some(code.clone()),
+                why: "The scenario has it so".into(),
+            },
             (Some(Reply::Lost { lands, hangs }), _) => {
                 lands.then(land);
                 if *hangs {

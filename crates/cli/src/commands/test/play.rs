@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use interlock_contract::{Catalog, Lock};
 use interlock_engine::{
-    self as engine, CallRequest, Caller, Clock, Decision, Engine, Generation, Millis, Registry,
-    RunName, Status, SystemClock, SystemRng,
+    self as engine, AfterFinish, CallRequest, Caller, Clock, Decision, Engine, Generation, Millis,
+    Registry, RunName, Status, SystemClock, SystemRng,
 };
 use interlock_json::{Json, RawJson, WriteJson, clip};
 use interlock_plugins::Plugins;
@@ -210,7 +210,7 @@ impl Player<'_> {
                 Ok(answer.to_json())
             }
             Action::Finish(message) => Ok(engine
-                .finish(&self.caller, &run, message)
+                .finish(&self.caller, &run, message, AfterFinish::Close)
                 .await
                 .map_err(|error| error.0)?
                 .to_json()),
@@ -221,6 +221,10 @@ impl Player<'_> {
             Action::Look(tool) => {
                 let answer =
                     engine.result(&self.caller, self.latest_of(tool)?, Duration::ZERO, None);
+                Ok(answer.await.map_err(|why| why.to_string())?.to_json())
+            }
+            Action::Withdraw(tool) => {
+                let answer = engine.withdraw_own(&self.caller, self.latest_of(tool)?);
                 Ok(answer.await.map_err(|why| why.to_string())?.to_json())
             }
             Action::Wait(time) => {

@@ -74,6 +74,13 @@ impl Dialect for Chat {
         }
     }
 
+    fn continued_by(&self, later: Vec<Event>) -> Vec<Event> {
+        if self.have_role.is_empty() {
+            return later;
+        }
+        later.into_iter().map(rewrite::without_role).collect()
+    }
+
     fn events_without_calls(
         &self,
         held: Vec<Event>,

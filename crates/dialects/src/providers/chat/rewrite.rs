@@ -6,6 +6,7 @@ use super::chunk::{CALLS, TEXTS, delta, envelope, index, is_non_empty};
 use super::state::Chat;
 use crate::api::Api;
 use crate::frames::Event;
+use crate::outgoing::rewritten;
 use crate::problem::Withheld;
 use crate::providers::dialect::{Handling, Verdicts};
 use crate::providers::events::{each_event, text_block};
@@ -160,6 +161,24 @@ pub(super) fn events(
         tail.extend((!is_done).then(|| Event::Sent(ServerEvent(b"data: [DONE]\n\n".into()))));
     }
     events.into_iter().chain(tail).collect()
+}
+
+/// Clients join a role that is repeated.
+pub(super) fn without_role(event: Event) -> Event {
+    let changed = rewritten(&event, |chunk| {
+        let entry = chunk.list("choices").first()?.members()?;
+        let delta = delta(&entry).filter(|delta| delta.get("role").is_some())?;
+        let entry = entry
+            .without(&["delta"])
+            .field("delta", delta.without(&["role"]));
+        Some(
+            chunk
+                .without(&["choices"])
+                .field("choices", vec![entry])
+                .finish(),
+        )
+    });
+    changed.unwrap_or(event)
 }
 
 fn choice(index: u64, delta: ObjectWriter, stop: Option<&str>) -> RawJson {

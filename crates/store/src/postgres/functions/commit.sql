@@ -334,9 +334,27 @@ EXCEPTION WHEN SQLSTATE 'IL001' THEN
     outcomes := interlock_apply(plans, outputs, now_ms, true);
 END $$;
 
+-- Adds to the feed. The lock lasts until the commit, so entries become visible in the order of their
+-- numbers, and a reader that has seen one has missed none before it.
+CREATE OR REPLACE FUNCTION interlock_announce(plans jsonb, outcomes jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    FOR place IN 0 .. jsonb_array_length(plans) - 1 LOOP
+        CONTINUE WHEN NOT plans->place ? 'announces'
+            OR jsonb_typeof(outcomes->place->'committed') IS DISTINCT FROM 'number';
+        -- "ILCK", as for a migration.
+        PERFORM pg_advisory_xact_lock(1229734731, 1);
+        INSERT INTO interlock_feed (call, record)
+        SELECT item->>'id', entry
+        FROM jsonb_array_elements(plans->place->'writes') WITH ORDINALITY writes (item, first_key),
+            jsonb_array_elements_text(item->'feed') WITH ORDINALITY entries (entry, second_key)
+        ORDER BY first_key, second_key;
+    END LOOP;
+END $$;
+
 -- Names, sums, meters and runs may not exist yet, so they get advisory locks. Calls get row locks, and
--- then the runs that they are in, and meters come last. Each kind is taken in one order, so no two
--- batches deadlock.
+-- then the runs that they are in. Meters follow, and the feed comes last. Each kind is taken in one
+-- order, so no two batches deadlock.
 --
 -- The planner must not scan a table that was small when it last looked.
 CREATE OR REPLACE FUNCTION interlock_commit(
@@ -375,5 +393,6 @@ BEGIN
     ELSE
         outcomes := interlock_apply(plans, outputs, now_ms, false);
     END IF;
+    PERFORM interlock_announce(plans, outcomes);
     RETURN jsonb_build_object('now', now_ms, 'outcomes', outcomes);
 END $$;

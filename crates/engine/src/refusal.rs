@@ -1,8 +1,8 @@
-//! Why an operator's action changed nothing.
+//! Why an action on a recorded call or run changed nothing.
 
 use interlock_ledger::{CommitError, StoreError, WrongState};
 
-/// Why an operator's action changed nothing, or may not have.
+/// Why an action on a call or a run changed nothing, or may not have.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Refusal {
     /// There is no such call or run.
