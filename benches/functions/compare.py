@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import chdir
 
 ROUNDS = 5
-SECONDS = 2
+SECONDS = 1
 THREADS = 32
 FIRST_CALL = {
     "Interlock": """
@@ -88,8 +88,9 @@ def rate_of(function: Function) -> float:
 
 def first_call(code: str) -> float:
     timed = f"import os, time\nstart = time.perf_counter()\n{code}print(time.perf_counter() - start, flush=True)\n"
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        return float(subprocess.check_output([sys.executable, "-c", timed + "os._exit(0)"], cwd=folder))
+    # The gateway's process outlives the program by a moment, so its folder stays until the end.
+    folder = tempfile.mkdtemp(dir=".")
+    return float(subprocess.check_output([sys.executable, "-c", timed + "os._exit(0)"], cwd=folder))
 
 
 def main() -> None:

@@ -42,7 +42,7 @@ impl Worker {
 }
 
 /// Runs on the first worker of those with the fewest connections. A worker is started only when all others have one.
-pub(crate) fn spawn(connection: impl Future<Output = ()> + Send + 'static) {
+pub fn spawn(connection: impl Future<Output = ()> + Send + 'static) {
     let mut workers = WORKERS.lock().unwrap_or_else(PoisonError::into_inner);
     if workers.len() < *MAX_WORKERS && workers.iter().all(|worker| worker.connections() > 0) {
         match Worker::start() {

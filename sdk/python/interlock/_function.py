@@ -62,7 +62,8 @@ class Function:
     def check_that_it_replaces(self, earlier: Function) -> None:
         """A notebook's cell may be run again."""
         names = [(function.fn.__module__, getattr(function.fn, "__qualname__", "")) for function in (self, earlier)]
-        if names[0] != names[1]:
+        # Each closure of one factory is another function.
+        if names[0] != names[1] or "<locals>" in names[0][1]:
             raise self._fault(f"`{self.name}` is already declared at {earlier.file}:{earlier.line}. Use name=.")
 
     def _fault(self, message: str) -> ContractError:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import inspect
 import queue
+import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import EllipsisType, FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ._errors import InterlockError
 from ._records import Answer, Record
@@ -21,6 +24,13 @@ T = TypeVar("T")
 G = TypeVar("G", bound="Gateway")
 
 
+class Entry(NamedTuple):
+    """A run whose `with` is open."""
+
+    caller: Caller
+    is_in_generator: bool = False
+
+
 class Gateway:
     """What `Interlock` and `connect` have in common. Adapters take either."""
 
@@ -28,13 +38,13 @@ class Gateway:
         self._transport = transport
         self._agent = agent
         self._requires_run = require_run
-        self._entered: contextvars.ContextVar[tuple[Caller, ...]] = contextvars.ContextVar("run", default=())
+        self._entered: contextvars.ContextVar[tuple[Entry, ...]] = contextvars.ContextVar("run", default=())
 
     def run(
         self,
         id: str,
         *,
-        tenant: str | None = None,
+        tenant: str | EllipsisType = ...,
         subject: str | None = None,
         claims: Mapping[str, Any] | None = None,
         agent: str | None = None,
@@ -42,8 +52,12 @@ class Gateway:
         """One task of one user. Within `with`, every call of this gateway's tools belongs to it."""
         if not isinstance(id, str):
             raise TypeError(f"A run's id must be a str, and is {id!r}.")
+        if tenant is ...:
+            return Run(self, Caller(User(None, subject, claims, agent or self._agent), id))
+        if not isinstance(tenant, str):
+            raise TypeError(f"A run's tenant must be a str, and is {tenant!r}. Leave it out for the default tenant.")
         # From now on, a call that has lost its run must not pass for the default tenant's.
-        self._requires_run |= tenant is not None
+        self._requires_run = True
         return Run(self, Caller(User(tenant, subject, claims, agent or self._agent), id))
 
     def close(self) -> None:
@@ -58,7 +72,7 @@ class Gateway:
 
     def _caller(self) -> Caller:
         entered = self._entered.get()
-        return entered[-1] if entered else Caller(User(agent=self._agent), None, self._requires_run)
+        return entered[-1].caller if entered else Caller(User(agent=self._agent), None, self._requires_run)
 
     def _check_sync_call(self, request: Request) -> None:
         """Called if the request is about to block an event loop."""
@@ -138,16 +152,17 @@ class Run:
         return self._caller.run or ""
 
     def __enter__(self) -> Run:
-        entered = self._gateway._entered
-        entered.set((*entered.get(), self._caller))
-        return self
+        return self._enter(sys._getframe(1))
 
     def __exit__(self, *_: object) -> None:
-        entered = self._gateway._entered
-        entered.set(entered.get()[:-1])
+        entries = list(self._gateway._entered.get())
+        own = [place for place, entry in enumerate(entries) if entry.caller is self._caller]
+        if own:
+            del entries[own[-1]]
+        self._gateway._entered.set(tuple(entries))
 
     async def __aenter__(self) -> Run:
-        return self.__enter__()
+        return self._enter(sys._getframe(1))
 
     async def __aexit__(self, *_: object) -> None:
         self.__exit__()
@@ -212,6 +227,18 @@ class Run:
 
     async def atools(self, format: str = "mcp", *, strict: bool = False) -> list[dict[str, Any]]:
         return await self._gateway._adrive(self._caller.tools(format=format, strict=strict))
+
+    def _enter(self, frame: FrameType) -> Run:
+        entries = self._gateway._entered.get()
+        is_in_generator = bool(frame.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR))
+        # Generators share their consumer's context, so each one's calls would land in the latest run.
+        if is_in_generator and any(entry.is_in_generator for entry in entries):
+            raise RuntimeError(
+                "Another generator has a run open here, and their calls could not be told apart."
+                " Give the adapter run=, or use each run's own call method."
+            )
+        self._gateway._entered.set((*entries, Entry(self._caller, is_in_generator)))
+        return self
 
     def _admit(self, tool: str, arguments: Arguments, key: str | None, stop_reason: str | None) -> Steps[Answer]:
         return self._caller.call(tool, arguments, key=key, stop_reason=stop_reason, options="?send=false")

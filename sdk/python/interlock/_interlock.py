@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
 
 from ._events import TYPES, Subscription, read_feed
 from ._function import Function
-from ._gateway import Gateway
+from ._gateway import Entry, Gateway
 from ._invoker import Invoker
 from ._link import Link
 from ._records import Answer, Record
@@ -166,7 +166,7 @@ class Interlock(Gateway):
         return declare if fn is None else declare(fn)
 
     def _enter(self, caller: Caller) -> None:
-        self._entered.set((caller,))
+        self._entered.set((Entry(caller),))
 
     def _start_subscriptions(self) -> None:
         for subscription in self._subscriptions:

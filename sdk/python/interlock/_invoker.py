@@ -130,7 +130,7 @@ class _Invocation:
                 raise ValueError("it is over the limit of 256 MiB")
         except Exception as error:
             log.error("the result of %s cannot be written as JSON", self.function.name, exc_info=error)
-            line = self._line("unsendable", message=f"it is, or holds, a {type(result).__name__} that JSON cannot.")
+            line = self._line("unsendable", message=f"this {type(result).__name__} has a value that JSON lacks.")
         self._child.write(line)
 
     def _tell_of_exception(self, error: BaseException) -> None:

@@ -25,6 +25,10 @@ class _Schemas(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
+    def uuid_schema(self, schema: core_schema.UuidSchema) -> JsonSchemaValue:
+        """One spelling, since two would be two operations."""
+        return {**super().uuid_schema(schema), "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
+
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
         """Only a number: as text, rules could not compare it, and "1.0" and "1.00" would be two operations."""
         either = super().decimal_schema(schema)

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import json
 import os
+import uuid
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
@@ -168,6 +169,32 @@ def test_a_fault_names_the_functions_file_and_line(il, contract, fault):
         pay(1)
     assert f"{__file__}:{pay.fn.__code__.co_firstlineno}: " in str(raised.value)
     assert fault in str(raised.value)
+
+
+@pytest.mark.parametrize("rule", [{"idempotency": {"identity": ["cents"]}}, {"approval": {"when": "has(args.cents)"}}])
+def test_a_default_that_a_rule_would_miss_does_not_load(il, rule):
+    il.write(lambda cents=50000: cents, name="pay", description="Pay.", **{**KEYLESS, **rule})
+    with pytest.raises(ContractError, match="`cents` has a default"):
+        il.start()
+
+
+def test_a_uuid_has_one_spelling(il):
+    @il.write(**ONCE)
+    def pay(order: uuid.UUID):
+        """Pay."""
+
+    order = "0a1b2c3d-0000-4000-8000-00000000000f"
+    statuses = [il.run("r").call("pay", {"order": text}).status for text in [order, order.upper()]]
+    assert statuses == ["succeeded", "refused"]
+
+
+def test_a_second_closure_does_not_replace_the_first(il):
+    def declare():
+        return il.write(lambda: None, name="drop", description="Drop.", **KEYLESS)
+
+    declare()
+    with pytest.raises(ContractError, match="already declared"):
+        declare()
 
 
 def test_a_write_has_the_safest_answers_unless_it_is_given_defaults():

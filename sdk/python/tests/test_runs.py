@@ -33,6 +33,27 @@ def test_a_call_in_no_run_is_refused_once_a_run_has_named_a_tenant(il):
     assert paid == [("default", None, 1), ("acme", "r1", 2)]
 
 
+def test_a_tenant_that_was_not_found_is_not_the_default_one(il):
+    with pytest.raises(TypeError, match="Leave it out"):
+        il.run("r", tenant=None)
+
+
+def test_generators_that_take_turns_cannot_write_in_each_others_tenant(il):
+    pay, paid = paying(il, **KEYLESS)
+
+    def stream(tenant):
+        with il.run("r", tenant=tenant):
+            yield
+            yield pay(1)
+
+    first = stream("acme")
+    next(first)
+    with pytest.raises(RuntimeError, match="Another generator"):
+        next(stream("globex"))
+    list(first)
+    assert paid == [("acme", "r", 1)]
+
+
 def test_require_run_refuses_from_the_start():
     with Interlock(require_run=True) as il, pytest.raises(interlock.CallError, match="run_required"):
         il.read(lambda: 1, name="one", description="One.")()

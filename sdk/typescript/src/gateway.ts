@@ -42,6 +42,9 @@ export class Gateway {
     const { id, tenant, subject, claims, agent = this.#agent, ...others }: RunOptions =
       typeof options === "string" ? { id: options } : options;
     if (typeof id !== "string") throw new TypeError("A run needs an id, as in il.run({ id: 'ticket-7' }, ...).");
+    if (typeof options === "object" && "tenant" in options && typeof tenant !== "string") {
+      throw new TypeError(`A run's tenant must be a string, and is ${tenant}. Leave it out for the default tenant.`);
+    }
     refuseOthers("A run", others);
     // From now on, a call that has lost its run must not pass for the default tenant's.
     this.#requiresRun ||= tenant !== undefined;
@@ -70,17 +73,20 @@ export class Run {
   }
 
   /** `given` may be the model's raw text. A refusal or a failure is an answer too. */
-  call(tool: string, given: Arguments = {}, options: CallOptions = {}): Promise<Answer> {
-    return this[CALLER].call(tool, given, options);
+  async call(tool: string, given: Arguments = {}, { key, stopReason, ...others }: CallOptions = {}): Promise<Answer> {
+    refuseOthers("call", others);
+    return this[CALLER].call(tool, given, { key, stopReason });
   }
 
   /** As `call`, but it stops before the send. The status is `admitted` if `call` would send it. */
-  admit(tool: string, given: Arguments = {}, options: CallOptions = {}): Promise<Answer> {
-    return this[CALLER].call(tool, given, options, { send: false });
+  async admit(tool: string, given: Arguments = {}, { key, stopReason, ...others }: CallOptions = {}): Promise<Answer> {
+    refuseOthers("admit", others);
+    return this[CALLER].call(tool, given, { key, stopReason }, { send: false });
   }
 
   /** The call's answer once it has settled, or as it stands after `timeoutMs`. */
-  wait(answer: Answer | string, { timeoutMs = 60_000 } = {}): Promise<Answer> {
+  async wait(answer: Answer | string, { timeoutMs = 60_000, ...others } = {}): Promise<Answer> {
+    refuseOthers("wait", others);
     return this[CALLER].wait(answer, timeoutMs);
   }
 
@@ -90,18 +96,21 @@ export class Run {
   }
 
   /** Makes the calls of a provider's response. */
-  async turn(response: unknown, { strict, maxTokens, key }: TurnOptions = {}): Promise<Turn> {
+  async turn(response: unknown, { strict, maxTokens, key, ...others }: TurnOptions = {}): Promise<Turn> {
+    refuseOthers("turn", others);
     const body = typeof response === "string" ? response : stringify(response);
     return this[CALLER].ask("POST", `/turns${query({ run: this.id, strict, max_tokens: maxTokens })}`, body, key);
   }
 
   /** Judges a final message by the agent's `outcomes`. */
-  finish(message: string, { close = true } = {}): Promise<Verdict> {
+  async finish(message: string, { close = true, ...others } = {}): Promise<Verdict> {
+    refuseOthers("finish", others);
     return this[CALLER].ask("POST", `/runs/${encodeURIComponent(this.id)}/finish`, stringify({ message, close }));
   }
 
   /** This user's tools, in a provider's format such as `openai-chat` or `anthropic`. */
-  tools(format = "mcp", { strict = false } = {}): Promise<Record<string, unknown>[]> {
+  async tools(format = "mcp", { strict = false, ...others } = {}): Promise<Record<string, unknown>[]> {
+    refuseOthers("tools", others);
     return this[CALLER].tools({ format, strict });
   }
 }

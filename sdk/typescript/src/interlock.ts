@@ -149,7 +149,7 @@ export class Interlock extends Gateway {
     return Object.assign(tool, { fn });
   }
 
-  async #decide(call: Answer | string, action: string, { by, ...fields }: Decision): Promise<Call> {
+  async #decide(call: Answer | string, action: string, { by, ...fields }: Partial<Decision> = {}): Promise<Call> {
     if (!by) throw new TypeError("Say who decides, with { by: NAME }.");
     const path = `/v1/admin/calls/${idOf(call)}/${action}`;
     return ask(this.#link, { method: "POST", path, user: { subject: by }, body: stringify(fields) });

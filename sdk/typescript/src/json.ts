@@ -29,6 +29,7 @@ function simplified(this: Record<string, unknown>, name: string, value: unknown)
   if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
   if (typeof value === "bigint") return `${MARK}${value}`;
   if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`JSON has no ${value}`);
+  if (value instanceof Promise || value instanceof Error) throw new TypeError(`JSON has no ${value.constructor.name}`);
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   return value;

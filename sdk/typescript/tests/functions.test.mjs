@@ -143,3 +143,11 @@ test("connect gives the same runs over a remote gateway", async (t) => {
   await once(gateway, "exit");
   assert.match((await run.call("add_note", note)).error.message, /^Not executed. The gateway cannot be reached/);
 });
+
+test("a misspelt option, or a tenant that was not found, sends nothing", async (t) => {
+  const il = application(t);
+  const { paid } = paying(il, KEYLESS);
+  await assert.rejects(il.run("r").call("pay", { cents: 1 }, { stop_reason: "length" }), /no option `stop_reason`/);
+  assert.throws(() => il.run({ id: "r", tenant: undefined }), /Leave it out/);
+  assert.deepEqual(paid, []);
+});

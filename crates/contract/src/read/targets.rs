@@ -1,6 +1,7 @@
 //! Holds what a contract says of other tools against those tools, once all are read.
 
 use indexmap::IndexMap;
+use interlock_json::Json;
 
 use super::names::Declared;
 use crate::failure::FollowUp;
@@ -33,6 +34,7 @@ pub(super) fn check(declared: &Declared, tools: &IndexMap<String, Tool>) {
                 .map(|target| misfits(call, target))
                 .unwrap_or_default()
         };
+        report("", defaults_that_rules_would_miss(tool));
         if let Some(reconcile) = tool.reconcile() {
             let misfits = |call: &_, target: &_| of_read(call, target, "a reconciling read");
             report(
@@ -75,6 +77,33 @@ pub(super) fn check(declared: &Declared, tools: &IndexMap<String, Tool>) {
             }
         }
     }
+}
+
+/// A function fills in its defaults after the call has been judged without them.
+fn defaults_that_rules_would_miss(tool: &Tool) -> Vec<Misfit> {
+    if tool.application().is_none() {
+        return Vec::new();
+    }
+    let is_judged = |name: &String| {
+        let identity = &tool.idempotency.identity;
+        let mut expressions = tool.all_rules().flat_map(Rules::expressions);
+        matches!(identity, Some(Identity::Of(names)) if names.contains(name))
+            || expressions.any(|rule| rule.reads_field("args", name))
+    };
+    let mut misfits = Vec::new();
+    for (name, schema) in tool.input.json().entries("properties") {
+        if schema
+            .get("default")
+            .is_some_and(|value| *value != Json::Null)
+            && is_judged(name)
+        {
+            misfits.push((
+                format!("`{name}` has a default, which its rules and its identity would not see."),
+                "Make the parameter required.",
+            ));
+        }
+    }
+    misfits
 }
 
 fn of_rollback(call: &FollowUp, target: &Tool) -> Vec<Misfit> {

@@ -1,16 +1,23 @@
-//! Messages on stdin and stdout, one JSON object a line. Each direction has a thread, so that a
-//! program which is slow to read holds up no lease.
+//! Messages on stdin and stdout, one JSON object a line. No read or write blocks, so a program
+//! that is slow to read holds up no lease.
 
-use std::io::{BufRead, BufWriter, Read, Write};
+use std::io;
 
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
 use tokio::sync::{mpsc, oneshot};
+
+use super::stdio::{self, Input, Output};
 
 /// Twice the largest `limits.reply_bytes`.
 const LONGEST_LINE: u64 = 256 << 20;
 const QUEUE: usize = 64;
 
-pub(super) struct Inbox(mpsc::Receiver<RawJson>);
+pub(super) struct Inbox {
+    input: BufReader<Input>,
+    /// What has come of the next line. It outlives a read that is given up.
+    line: Vec<u8>,
+}
 
 #[derive(Clone)]
 pub(super) struct Outbox(mpsc::Sender<Outgoing>);
@@ -22,40 +29,31 @@ enum Outgoing {
     Flush(oneshot::Sender<()>),
 }
 
-impl Inbox {
-    pub fn start() -> Self {
-        let (arrived, inbox) = mpsc::channel(QUEUE);
-        std::thread::spawn(move || {
-            let mut input = std::io::stdin().lock();
-            loop {
-                let mut line = String::new();
-                let read = input.by_ref().take(LONGEST_LINE).read_line(&mut line);
-                if read.is_err() || !line.ends_with('\n') {
-                    return;
-                }
-                match Raw::new(&line).map(|message| message.to_raw()) {
-                    Ok(message) => drop(arrived.blocking_send(message)),
-                    Err(why) => return tracing::error!("the program sent no JSON: {why}"),
-                }
-            }
-        });
-        Inbox(inbox)
-    }
+pub(super) fn open() -> io::Result<(Inbox, Outbox)> {
+    let (input, output) = stdio::open()?;
+    let (outbox, waiting) = mpsc::channel(QUEUE);
+    // An error means that the program is gone, which the inbox tells.
+    tokio::spawn(write_all(waiting, output));
+    let inbox = Inbox {
+        input: BufReader::with_capacity(1 << 16, input),
+        line: Vec::new(),
+    };
+    Ok((inbox, Outbox(outbox)))
+}
 
+impl Inbox {
     /// `None` once the program is gone, or can no longer be understood.
     pub async fn next(&mut self) -> Option<RawJson> {
-        self.0.recv().await
+        let mut rest = (&mut self.input).take(LONGEST_LINE - self.line.len() as u64);
+        rest.read_until(b'\n', &mut self.line).await.ok()?;
+        let line = String::from_utf8(std::mem::take(&mut self.line)).ok()?;
+        let message = Raw::new(line.strip_suffix('\n')?);
+        let message = message.inspect_err(|why| tracing::error!("the program sent no JSON: {why}"));
+        Some(message.ok()?.to_raw())
     }
 }
 
 impl Outbox {
-    pub fn start() -> Self {
-        let (outbox, waiting) = mpsc::channel(QUEUE);
-        // An error means that the program is gone, which the inbox tells.
-        std::thread::spawn(move || write_all(waiting).ok());
-        Outbox(outbox)
-    }
-
     pub async fn send(&self, message: RawJson) {
         self.0.send(Outgoing::Message(message)).await.ok();
     }
@@ -78,24 +76,25 @@ impl Outbox {
     }
 }
 
-fn write_all(mut waiting: mpsc::Receiver<Outgoing>) -> std::io::Result<()> {
-    let mut output = BufWriter::new(std::io::stdout().lock());
-    while let Some(outgoing) = waiting.blocking_recv() {
+async fn write_all(mut waiting: mpsc::Receiver<Outgoing>, output: Output) -> io::Result<()> {
+    let mut output = BufWriter::new(output);
+    while let Some(outgoing) = waiting.recv().await {
         let message = match outgoing {
             Outgoing::Message(message) => Some(message),
             Outgoing::Conditional(message, may_send) => may_send().then_some(message),
             Outgoing::Flush(done) => {
-                output.flush()?;
+                output.flush().await?;
                 done.send(()).ok();
                 None
             }
         };
         if let Some(message) = message {
             // A result passes as it came, and JSON has line breaks only between its values.
-            writeln!(output, "{}", message.as_str().replace(['\n', '\r'], " "))?;
+            let line = message.as_str().replace(['\n', '\r'], " ") + "\n";
+            output.write_all(line.as_bytes()).await?;
         }
         if waiting.is_empty() {
-            output.flush()?;
+            output.flush().await?;
         }
     }
     Ok(())

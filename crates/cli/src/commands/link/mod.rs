@@ -4,6 +4,7 @@ mod declaration;
 mod functions;
 mod lines;
 mod requests;
+mod stdio;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use interlock_contract::Application;
 use interlock_json::{Members, ObjectWriter, RawJson};
 use interlock_runtime::{StartError, environment};
-use interlock_server::{DoorRuntime, Doors, Exporter, Host};
+use interlock_server::{DoorRuntime, Doors, Exporter, Host, workers};
 use tokio::time::timeout;
 
 use self::declaration::{VERSION, application_of, refusal};
@@ -34,8 +35,17 @@ struct Link {
 
 pub async fn run(common: &Common) -> Outcome {
     common.refuse_catalog("link")?;
-    let mut inbox = Inbox::start();
-    let outbox = Outbox::start();
+    let (done, outcome) = tokio::sync::oneshot::channel();
+    workers::spawn(async { drop(done.send(talk().await)) });
+    outcome.await.unwrap_or_else(|_| exit(false))
+}
+
+async fn talk() -> Outcome {
+    let (mut inbox, outbox) = lines::open().map_err(|error| {
+        Failure::new(format!(
+            "This command is for the SDKs, and needs pipes for stdin and stdout: {error}."
+        ))
+    })?;
     let Some(first) = inbox.next().await else {
         return exit(true);
     };
