@@ -200,6 +200,18 @@ async fn every_route_answers_every_kind_of_credential_as_it_should() {
         ("GET /v1/admin/calls", "", for_operator(200)),
         ("GET /v1/admin/export", "", for_operator(200)),
         ("GET /v1/admin/events", "", for_operator(200)),
+        (
+            "POST /v1/agents/{agent}/calls/{id}/confirm",
+            "",
+            [403, 404, 404, 403, 403, 403],
+        ),
+        ("GET /v1/admin/pauses", "", for_operator(200)),
+        (
+            "POST /v1/admin/pauses",
+            r#"{"tenant":"t","reason":"r"}"#,
+            for_operator(200),
+        ),
+        ("DELETE /v1/admin/pauses/{id}", "", for_operator(404)),
         ("GET /v1/admin/calls/{id}", "", for_operator(200)),
         ("POST /v1/admin/calls/{id}/deny", "", for_operator(200)),
         ("POST /v1/admin/calls/{id}/approve", "", for_operator(409)),

@@ -1,17 +1,10 @@
 //! A store's URL means what it means to libpq, and always leads to the same ledger.
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{CertificateParams, CertifiedIssuer, DnType, KeyPair};
 
-use crate::support::{Backend, Postgres, Project, Ran, verdict};
+use crate::support::{Backend, Postgres, Project, Ran, authority, verdict};
 
 const KEYED: &str = "  pay: { <<: *write, input: { required: [key] }, idempotency: { key: key }, run: { plugin: web, http: POST /pay } }";
-
-fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
-    let mut params = CertificateParams::default();
-    params.distinguished_name.push(DnType::CommonName, name);
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-}
 
 /// A certificate and its key.
 fn issue(name: &str, authority: &CertifiedIssuer<KeyPair>) -> (String, String) {

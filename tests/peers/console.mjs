@@ -1,32 +1,21 @@
 // An operator's day in Chromium, on the gateway of `interlock demo --serve`. With a folder, it keeps screenshots.
 import assert from "node:assert/strict";
-import { execSync } from "node:child_process";
 import { createServer } from "node:http";
-import { chromium } from "playwright-core";
+import { browser, look as lookAt, newPage, press as pressIn } from "./browser.mjs";
 
 const [link, shop, pictures] = process.argv.slice(2);
 const { origin, hash } = new URL(link);
-const executablePath = process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim();
-const browser = await chromium.launch({ executablePath, args: ["--disable-quic", "--disable-gpu"] });
-const page = await browser.newPage({ viewport: { width: 1040, height: 760 }, locale: "en-GB" });
-page.on("pageerror", (error) => assert.fail(error));
-page.on("dialog", () => assert.fail("markup has run"));
+const page = await newPage();
 
-const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+const press = (name, within = page) => pressIn(name, within);
+const look = (name) => lookAt(page, name, pictures);
 const card = (text) => page.locator("article", { hasText: text });
 const refunds = async () => (await (await fetch(`${shop}/refunds?tenant_id=default`)).json()).refunds;
 async function call(run, tool, args) {
   const body = JSON.stringify({ run, tool, arguments: args });
   return (await fetch(`${origin}/v1/agents/support/calls`, { method: "POST", body })).json();
 }
-async function look(name) {
-  for (const [suffix, colorScheme, width] of [["-phone", "light", 375], ["-dark", "dark", 1040], ["", "light", 1040]]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 760 });
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name}${suffix} is too wide`);
-    if (pictures) await page.screenshot({ path: `${pictures}/${name}${suffix}.png`, fullPage: true });
-  }
-}
+
 
 await page.goto(`${origin}/console`);
 await page.keyboard.type("wrong\n");
@@ -50,6 +39,7 @@ const proof = await card(markup).locator("[name=proof]").inputValue();
 const form = `<form method=post action="${origin}/console/calls/${email.id}"><input name=proof value=${proof}><button name=action value=approve>Win</button>`;
 const site = createServer((_, reply) => reply.setHeader("content-type", "text/html").end(form)).listen(0, "127.0.0.1");
 
+await page.waitForTimeout(900);
 await card("A1005").getByLabel("Reason").focus();
 await page.keyboard.press("Tab");
 await page.keyboard.press("Enter");
@@ -65,9 +55,9 @@ await press("Deny", card(markup));
 await page.getByRole("status").getByText("refused").waitFor();
 await card("desk lamp").getByLabel("Its result").fill(JSON.stringify(markup));
 await press("It happened", card("desk lamp"));
-await page.getByText("Nothing is waiting").waitFor();
-await look("empty");
-await page.getByRole("status").getByRole("link").click();
+await card("desk lamp").getByText("resolved as happened").waitFor();
+await look("decided");
+await card("desk lamp").getByRole("link").first().click();
 await page.locator("pre", { hasText: markup }).waitFor();
 assert.equal(await page.locator("main img, main script").count(), 0);
 
@@ -76,10 +66,10 @@ await page.getByRole("img", { name: "Calls by status" }).waitFor();
 await look("calls");
 await page.getByLabel("Status", { exact: false }).first().selectOption("succeeded");
 await page.getByLabel("Tool").fill("refund_order");
-await press("Filter");
+await press("Search");
 await page.waitForURL(/tool=refund_order/);
 await page.getByRole("link", { name: "refund_order" }).first().click();
-await page.getByText("Saw the photo").waitFor();
+await page.getByText("Saw the photo").first().waitFor();
 await page.getByText("Roll back", { exact: true }).click();
 await look("call");
 await press("Confirm", page.locator("details[open]"));
@@ -93,7 +83,7 @@ await look("run");
 assert.deepEqual((await refunds()).map((refund) => refund.status), ["cancelled", "cancelled"]);
 
 await page.getByRole("link", { name: "Catalog" }).click();
-await card("refund_order").getByText("WHEN NOT TO USE").first().waitFor();
+await card("refund_order").getByText("undone by cancel_refund").first().waitFor();
 await look("catalog");
 await press("Sign out");
 await page.getByLabel("token").waitFor();

@@ -5,10 +5,12 @@ mod backend;
 mod gateway;
 mod ledger;
 mod link;
+mod nginx;
 pub mod peers;
 mod postgres;
 mod scripted;
 mod stdio;
+mod team;
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -23,9 +25,11 @@ pub use backend::{Backend, Seen};
 pub use gateway::{Gateway, send};
 pub use ledger::Ledger;
 pub use link::{Faults, link_to};
-pub use postgres::Postgres;
+pub use nginx::{Nginx, authority};
+pub use postgres::{Postgres, free_port};
 pub use scripted::{Scripted, gzip, reply};
 pub use stdio::StdioSession;
+pub use team::Team;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_interlock");
 

@@ -24,14 +24,14 @@ const MISSING: &str = "a program is missing: run scripts/test, which installs it
 
 /// Below the range from which the system gives out ports, so that no connection takes it during a
 /// restart.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     std::iter::repeat_with(|| fastrand::u16(10_000..30_000))
         .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
         .unwrap()
 }
 
 /// Debian keeps these programs off the search path.
-fn locate(program: &str) -> PathBuf {
+pub fn locate(program: &str) -> PathBuf {
     let versions = Path::new("/usr/lib/postgresql").read_dir().into_iter();
     let newest = versions.flatten().flatten().map(|entry| entry.path()).max();
     let folders = newest.map(|version| version.join("bin")).into_iter();

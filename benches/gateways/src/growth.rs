@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::neighbours::make_pending;
 use crate::gateway::{self, OPERATOR, catalog, target};
 use crate::load::{CONNECTIONS, Door, in_turn};
 use crate::upstream::INPUT;
@@ -73,7 +74,8 @@ pub async fn reloads(upstream: u16) {
 }
 
 pub async fn million(upstream: u16) {
-    let (full, mut made) = (gateway::serve(&catalog(upstream, "")).await, 0);
+    let gated = "  gated: { <<: *write, approval: always }";
+    let (full, mut made) = (gateway::serve(&catalog(upstream, gated)).await, 0);
     let writes = |gateway| target("Interlock", Door::Calls("pay_api"), &[gateway]);
     while made < 1_000_000 {
         made += writes(&full).run(128, 5.0).await.calls;
@@ -96,11 +98,17 @@ pub async fn million(upstream: u16) {
         gateway::calls_in_ledger(&full),
         large / empty
     );
-    heading(&["console page", "ms"]);
+    make_pending(&full, 2000).await;
+    heading(&["console page, with 2,000 waiting", "ms"]);
     let mut wire = Wire::to(full.port).await;
     for page in [
         "",
         "/calls",
+        "/calls?q=A000000007",
+        "/calls?q=nothing",
+        "/calls?q=12500",
+        "/calls?subject=rare",
+        "/calls?until=2020-01-01",
         "/calls?status=failed",
         "/calls?status=running",
         "/calls?tool=rare",
@@ -110,12 +118,14 @@ pub async fn million(upstream: u16) {
         "/calls?tenant=default&tool=rare",
     ] {
         let asked = Instant::now();
-        assert!(
-            wire.ask(&request(&format!("GET /console{page}"), OPERATOR, ""))
-                .await
-                .unwrap()
-                .contains("Sign out")
-        );
+        let asking = request(&format!("GET /console{page}"), OPERATOR, "");
+        let reply = wire.ask(&asking).await.unwrap();
+        let proof = match page {
+            "" => "(2000) Needs you",
+            "/calls?q=A000000007" => ">pay_api<",
+            _ => "Sign out",
+        };
+        assert!(reply.contains(proof), "{page}");
         println!(
             "| `/console{page}` | {:.1} |",
             milliseconds(asked.elapsed())

@@ -171,7 +171,7 @@ async fn beside_hanging(gateway: &Process, requests: Vec<String>) -> (f64, Strin
 }
 
 /// Gives their ids.
-async fn make_pending(gateway: &Process, count: usize) -> Vec<String> {
+pub async fn make_pending(gateway: &Process, count: usize) -> Vec<String> {
     let mut wire = Wire::to(gateway.port).await;
     let mut ids = Vec::new();
     for number in 0..count {

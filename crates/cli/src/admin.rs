@@ -7,40 +7,59 @@ use axum::body::Body;
 use clap::Args;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
-use interlock_contract::Catalog;
+use interlock_contract::{Catalog, Tool};
 use interlock_engine::Generation;
 use interlock_json::{ObjectWriter, Raw, RawJson, WriteJson};
 use interlock_plugins::Plugins;
-use interlock_runtime::{Parts, Served, StorePlace, environment};
+use interlock_runtime::{Parts, Served, StartError, StorePlace, environment};
 use interlock_server::DoorRuntime;
 use interlock_server::{DoorParts, Doors, Host, OperatorToken};
 use interlock_web::Origin;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::failure::Failure;
+use crate::ledgers;
 use crate::options::Common;
 use crate::token;
 
 const LARGEST_REPLY: usize = 512 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(900);
 
-/// Where the ledger is.
+/// Where the ledger is, or a gateway that has it.
 #[derive(Args)]
 pub struct Place {
-    /// A ledger other than the catalog's, such as one of `wrap`; or a postgres:// URL
-    #[arg(long, global = true, value_name = "FILE", value_parser = crate::options::store)]
-    store: Option<StorePlace>,
+    #[command(flatten)]
+    ledger: Ledger,
     /// Ask a running gateway instead, with the token in INTERLOCK_OPERATOR_TOKEN
-    #[arg(long, global = true, conflicts_with = "store")]
+    #[arg(long, global = true, conflicts_with_all = ["store", "server"])]
     url: Option<String>,
 }
 
+#[derive(Args)]
+pub struct Ledger {
+    /// A ledger other than the catalog's, such as an SDK's; or a postgres:// URL
+    #[arg(long, global = true, value_name = "FILE", value_parser = crate::options::store)]
+    store: Option<StorePlace>,
+    /// The ledger that `wrap` keeps for the MCP server of this name
+    #[arg(long, global = true, value_name = "NAME", conflicts_with = "store")]
+    server: Option<String>,
+}
+
+/// Whether the plugins of the compensating tools are set up. Only a rollback needs them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plugged {
+    No,
+    IfPossible,
+    Yes,
+}
+
 pub struct Request {
+    method: &'static str,
     /// Below `/v1/admin`, with its query.
     target: String,
-    /// `None` for a GET.
+
     body: Option<ObjectWriter>,
-    compensates: bool,
+    plugged: Plugged,
 }
 
 impl Request {
@@ -53,22 +72,35 @@ impl Request {
         let steps: Vec<_> = path.iter().map(|step| encode(step)).collect();
         Request {
             target: format!("/v1/admin/{}?{}", steps.join("/"), query.join("&")),
+            method: "GET",
             body: None,
-            compensates: false,
+            plugged: Plugged::No,
         }
     }
 
     pub fn post(path: &[&str], query: &[(&str, Option<String>)], body: ObjectWriter) -> Self {
         Request {
             body: Some(body),
-            compensates: path.last() == Some(&"rollback"),
+            method: "POST",
+            plugged: if path.last() == Some(&"rollback") {
+                Plugged::Yes
+            } else {
+                Plugged::No
+            },
             ..Request::get(path, query)
+        }
+    }
+
+    pub fn delete(path: &[&str]) -> Self {
+        Request {
+            method: "DELETE",
+            ..Request::get(path, &[])
         }
     }
 
     fn into_parts(self) -> (&'static str, String, String) {
         (
-            if self.body.is_some() { "POST" } else { "GET" },
+            self.method,
             self.target,
             self.body
                 .map(|body| body.finish().into_string())
@@ -104,20 +136,9 @@ impl Place {
     }
 
     async fn on_store(&self, common: &Common, request: Request) -> Result<(u16, Vec<u8>), Failure> {
-        let runtime = Arc::new(self.open(common, request.compensates).await?);
-        let (token, user) = (
-            runtime.engine.new_secret(),
-            environment("USER").or_else(|| environment("USERNAME")),
-        );
-        let operator = OperatorToken::new(user.as_deref().unwrap_or("operator"), &token);
-        let front = Doors::new(
-            runtime.clone(),
-            Host {
-                operator: Some(operator),
-                ..Host::default()
-            },
-        )
-        .front();
+        let runtime = Arc::new(self.ledger.open(common, request.plugged).await?);
+        let token = runtime.engine.new_secret();
+        let front = Doors::new(runtime.clone(), host_on_store(&token)).front();
         let (method, target, body) = request.into_parts();
         let request = http::Request::builder()
             .method(method)
@@ -138,19 +159,39 @@ impl Place {
                 .into(),
         ))
     }
+}
 
-    /// Only a rollback needs plugins, and only those of the compensating tools.
-    async fn open(&self, common: &Common, compensates: bool) -> Result<DoorRuntime, Failure> {
+/// Its operator is whoever the environment says that the account is.
+pub fn host_on_store(token: &str) -> Host {
+    let user = environment("USER").or_else(|| environment("USERNAME"));
+    Host {
+        operator: Some(OperatorToken::on_store(
+            user.as_deref().unwrap_or("operator"),
+            token,
+        )),
+        ..Host::default()
+    }
+}
+
+impl Ledger {
+    pub async fn open(&self, common: &Common, plugged: Plugged) -> Result<DoorRuntime, Failure> {
+        let of_server = self
+            .server
+            .as_deref()
+            .map(ledgers::find)
+            .transpose()?
+            .map(StorePlace::File);
         let store = self
             .store
             .clone()
+            .or(of_server)
             .or_else(|| common.store_without_catalog());
         match &store {
             Some(StorePlace::File(path)) if !path.exists() => Err(Failure::new(format!(
                 "There is no store at {}. Check the path.",
                 path.display()
             ))),
-            Some(_) if compensates => Err(Failure::new(
+            Some(_) if plugged == Plugged::Yes => Err(Failure::new(
                 "A rollback needs the catalog. Name it with -c, in place of --store. A function is rolled back from its own program.",
             )),
             Some(store) => {
@@ -169,13 +210,18 @@ impl Place {
                 let undoing = catalog
                     .tools
                     .values()
-                    .filter_map(|tool| tool.rollback.as_ref())
-                    .filter(|_| compensates);
+                    .filter_map(|tool| tool.rollback.as_ref());
+                let undoing = undoing.filter(|_| plugged != Plugged::No);
                 let needed = catalog.with_their_reads(undoing.map(|undo| undo.tool.as_str()));
-                Ok(
-                    DoorRuntime::open(catalog, |tool| needed.contains(&tool.name), &environment)
-                        .await?,
-                )
+                let is_needed = |tool: &Tool| needed.contains(&tool.name);
+                match DoorRuntime::open(catalog.clone(), is_needed, &environment).await {
+                    Err(StartError::Catalog(faults)) if plugged == Plugged::IfPossible => {
+                        let why = faults.0.first().map_or("", |fault| &fault.message);
+                        tracing::warn!("nothing can be rolled back from here: {why}");
+                        Ok(DoorRuntime::open(catalog, |_| false, &environment).await?)
+                    }
+                    opened => Ok(opened?),
+                }
             }
         }
     }

@@ -1,9 +1,11 @@
 //! The `interlock` command.
 
 mod admin;
+mod approvers;
 mod commands;
 mod failure;
 mod files;
+mod ledgers;
 mod lifetime;
 mod log;
 mod options;
@@ -12,6 +14,7 @@ mod report;
 mod resources;
 mod screen;
 mod server;
+mod sign_in;
 mod token;
 mod upstreams;
 

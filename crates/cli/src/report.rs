@@ -91,6 +91,7 @@ pub fn call(call: Raw<'_>) {
     let paths = [
         ("tenant", "tenant"),
         ("subject", "subject"),
+        ("named by", "delegate"),
         ("agent", "agent"),
         ("run", "run"),
         ("arguments", "arguments"),
@@ -99,6 +100,8 @@ pub fn call(call: Raw<'_>) {
         ("facts read at", "facts_read_at"),
         ("spends", "spends"),
         ("gated by", "approval.why"),
+        ("needs", "approval.needs"),
+        ("approved by", "approval.approved_by"),
         ("shows", "approval.shows"),
         ("undoes", "compensates"),
         ("undone by", "undone_by"),
@@ -110,7 +113,7 @@ pub fn call(call: Raw<'_>) {
     screen::say("");
     screen::table(
         facts
-            .filter(|(_, value)| !value.is_empty())
+            .filter(|(_, value)| !value.is_empty() && value != "[]")
             .map(|(label, value)| vec![cell(label, FAINT), plain(value)]),
     );
     screen::say("");
@@ -136,7 +139,11 @@ fn requests(requests: &[Raw<'_>]) {
 }
 
 fn detail(event: Raw<'_>) -> String {
-    match (text(event, "by"), text(event, "note")) {
+    let mut by = text(event, "by");
+    if text(event, "via") == "store" {
+        by += " (on the store, under a claimed name)";
+    }
+    match (by, text(event, "note")) {
         (by, note) if by.is_empty() => note,
         (by, note) if note.is_empty() => format!("by {by}"),
         (by, note) => format!("by {by}: {note}"),
@@ -151,6 +158,7 @@ pub fn calls(calls: &[Raw<'_>]) {
             short("id", 40),
             plain(time),
             short("tenant", 24),
+            short("subject", 24),
             short("run", 24),
             short("tool", 40),
             cell(text(*call, "status"), style(*call)),
@@ -162,6 +170,7 @@ pub fn calls(calls: &[Raw<'_>]) {
             "ID",
             "TIME (UTC)",
             "TENANT",
+            "SUBJECT",
             "RUN",
             "TOOL",
             "STATUS",

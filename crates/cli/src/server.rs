@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
+use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue};
 use interlock_contract::{Limits, parse_duration};
-use interlock_plugins::{Launch, Place, Settings};
-use interlock_web::Origin;
+use interlock_plugins::{Launch, Login, Place, Remote, Settings};
+use interlock_web::{Origin, Tls};
 
 use crate::failure::Failure;
 
@@ -60,7 +61,22 @@ impl Server {
                 "The server's URL cannot be used: {reason}. For a command, put -- before it."
             ))
         };
-        Origin::new(url, headers).map(Place::Url).map_err(unusable)
+        let origin = Origin::new(url, headers).map_err(unusable)?;
+        let file = self.login().and_then(|login| login.file().ok());
+        if file.is_some_and(|file| file.exists()) {
+            return Ok(Place::Url(Remote::signed_in(origin)));
+        }
+        Ok(Place::Url(Remote::plain(origin)))
+    }
+
+    /// `None` for a command, and for a server that is given a credential in a header.
+    pub fn login(&self) -> Option<Login> {
+        let mut headers = self.header.iter().filter_map(|text| header(text));
+        if headers.any(|(name, _)| name == AUTHORIZATION) {
+            return None;
+        }
+        let origin = Origin::new(self.url.as_ref()?, Default::default()).ok()?;
+        Some(Login::new(&origin.url(), Vec::new(), Tls::default()))
     }
 }
 

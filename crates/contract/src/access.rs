@@ -10,6 +10,8 @@ pub struct Auth {
     pub keys: Vec<Key>,
     /// Set if callers may also show an identity provider's token.
     pub jwt: Option<Jwt>,
+    /// Set if people sign in to the console with an identity provider.
+    pub oidc: Option<Oidc>,
     /// The addresses under which clients reach the gateway.
     pub public_urls: Vec<Template>,
 }
@@ -34,9 +36,16 @@ pub enum Holder {
         tenant: Option<Template>,
         /// The agents that it may use. `None` is all of them.
         agents: Option<Vec<String>>,
+        /// It may name the user for whom it calls.
+        is_delegate: bool,
     },
     /// It may use the admin routes and the console.
-    Operator,
+    Operator {
+        /// The groups that an approval's `by` can name.
+        groups: Vec<String>,
+        /// The tenants that it sees. `None` is all of them.
+        tenants: Option<Vec<String>>,
+    },
     /// It may read the metrics, and nothing else.
     Monitor,
 }
@@ -54,6 +63,25 @@ pub struct Jwt {
     pub tenant_claim: Option<String>,
     /// The claim that lists the permitted agents. Without it, all are permitted.
     pub agents_claim: Option<String>,
+}
+
+/// The identity provider with which people sign in to the console.
+#[derive(Clone, Debug)]
+pub struct Oidc {
+    /// Where its discovery document is.
+    pub issuer: Template,
+    /// The gateway's name there.
+    pub client_id: Template,
+    /// `None` for a public client.
+    pub client_secret: Option<Template>,
+    /// The claim that lists a person's groups.
+    pub groups_claim: String,
+    /// The claim that lists the tenants that a person sees. Without it, all are seen.
+    pub tenants_claim: Option<String>,
+    /// The groups whose members are operators.
+    pub operators: Vec<String>,
+    /// What is asked for beside `openid`. `None` is what the provider offers of the usual ones.
+    pub scopes: Option<Vec<String>>,
 }
 
 /// Where to post when a call needs a person.

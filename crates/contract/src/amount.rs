@@ -19,6 +19,8 @@ pub struct Amount(i128);
 impl Amount {
     /// Nothing.
     pub const ZERO: Amount = Amount(0);
+    /// The least that is more than nothing.
+    pub const LEAST: Amount = Amount(1);
 
     /// Rounds to the nearest. The error reads on from "the amount".
     pub fn of(value: &Json) -> Result<Amount, &'static str> {

@@ -34,6 +34,55 @@ pub struct Endpoint {
     pub url: Template,
     /// Sent with every request.
     pub headers: Vec<(String, Template)>,
+    /// Where its bearer tokens come from.
+    pub auth: Option<BackendAuth>,
+    /// Its own authority, and the gateway's certificate for it.
+    pub tls: Option<TlsFiles>,
+}
+
+/// How a backend's bearer tokens are got.
+#[derive(Clone, Debug)]
+pub enum BackendAuth {
+    /// As a service account.
+    ClientCredentials(Box<ClientCredentials>),
+    /// As the person who ran `interlock login`.
+    Login {
+        /// What is asked for. If it is empty, the server says.
+        scopes: Vec<String>,
+    },
+    /// As each call's own user.
+    TokenService {
+        /// Who is asked for a user's token.
+        url: Template,
+        /// Sent with that request.
+        headers: Vec<(String, Template)>,
+    },
+}
+
+/// The settings of OAuth's client credentials grant.
+#[derive(Clone, Debug)]
+pub struct ClientCredentials {
+    /// Where tokens are given out.
+    pub token_url: Template,
+    /// The service account's name.
+    pub client_id: Template,
+    /// Its password.
+    pub client_secret: Template,
+    /// The two go in the form, and not in a header.
+    pub is_secret_in_body: bool,
+    /// What is asked for.
+    pub scopes: Vec<String>,
+    /// The API that the token is for, where a provider wants that named.
+    pub audience: Option<Template>,
+}
+
+/// Each is the path of a PEM file, or the PEM text itself.
+#[derive(Clone, Debug)]
+pub struct TlsFiles {
+    /// The authorities to trust in place of the system's.
+    pub ca: Option<Template>,
+    /// A client certificate, and its key.
+    pub identity: Option<(Template, Template)>,
 }
 
 /// How a plugin's processes are started. No shell is involved.
@@ -48,6 +97,20 @@ pub struct Program {
 }
 
 impl Plugin {
+    /// Where its requests go, unless it is a program.
+    pub fn endpoint(&self) -> Option<&Endpoint> {
+        match self {
+            Plugin::Http(endpoint) | Plugin::McpHttp { endpoint, .. } => Some(endpoint),
+            Plugin::Command(_) | Plugin::McpStdio { .. } => None,
+        }
+    }
+
+    /// Whether each user reaches it with a token of their own.
+    pub fn has_user_tokens(&self) -> bool {
+        let auth = self.endpoint().and_then(|endpoint| endpoint.auth.as_ref());
+        matches!(auth, Some(BackendAuth::TokenService { .. }))
+    }
+
     /// Whether it is an MCP server, on either transport.
     pub fn is_mcp(&self) -> bool {
         matches!(self, Plugin::McpHttp { .. } | Plugin::McpStdio { .. })

@@ -3,19 +3,25 @@
 use crate::duration::format_duration;
 use crate::expression::Expression;
 use crate::fact::{Fact, FactSource};
-use crate::failure::FollowUp;
+use crate::failure::{FollowUp, OnUnknown};
+use crate::quorum::Quorum;
+use crate::route::Run;
 use crate::rules::Rules;
-use crate::tool::Tool;
+use crate::tool::{Identity, Tool};
 
 impl Tool {
     /// Each way in which a call comes to need approval.
-    pub fn gates_in_words(&self) -> Vec<String> {
+    fn gates_in_words(&self) -> Vec<String> {
         let mut gates = Vec::new();
         for rules in self.all_rules() {
             if let Some(approval) = &rules.approval {
                 let when = approval.when.as_ref();
                 let when = when.map_or("always".into(), |when| format!("when {}", when.one_line()));
-                gates.push(format!("approval {when}{}", origin(rules)));
+                let by = match &approval.quorum {
+                    quorum if *quorum == Quorum::ANY_OPERATOR => String::new(),
+                    quorum => format!(", by {}", quorum.in_words()),
+                };
+                gates.push(format!("approval {when}{by}{}", origin(rules)));
             }
             for spending in rules
                 .spends
@@ -32,8 +38,117 @@ impl Tool {
         gates
     }
 
-    /// Each rule but the gates, with a label. A label may come more than once.
-    pub fn rules_in_words(&self) -> Vec<(&'static str, String)> {
+    /// All but its description, its arguments and its failures. A label may come more than once.
+    pub fn contract_in_words(&self) -> Vec<(&'static str, String)> {
+        let deprecated = self.deprecated.as_ref().map(|notice| notice.in_words());
+        let patterns: Vec<_> = self.safe_in.iter().map(|pattern| pattern.name()).collect();
+        let bound = self.bind.iter();
+        let bound: Vec<_> = bound
+            .map(|(name, value)| format!("{name} = {}", value.source()))
+            .collect();
+        let mut lines = vec![
+            ("version", self.version.clone().unwrap_or_default()),
+            ("deprecated", deprecated.unwrap_or_default()),
+            ("also called", self.aliases.join(", ")),
+            ("risk", self.risk_in_words()),
+            ("safe in", patterns.join(", ")),
+            ("gate", self.gate_in_words()),
+            ("same operation", self.sameness_in_words()),
+            ("set by the gateway", bound.join("; ")),
+            ("sensitive", self.sensitive.join(", ")),
+            ("run by", self.runner_in_words()),
+        ];
+        lines.extend(self.rules_in_words());
+        lines.retain(|(_, value)| !value.is_empty());
+        lines
+    }
+
+    /// Whether it writes, and what undoes that.
+    pub fn risk_in_words(&self) -> String {
+        match &self.rollback {
+            _ if !self.is_write() => "read".into(),
+            Some(undo) => format!("write, undone by {}", undo.tool),
+            None => "write, irreversible".into(),
+        }
+    }
+
+    /// All ways in which a call comes to need approval.
+    pub fn gate_in_words(&self) -> String {
+        let gates = self.gates_in_words();
+        if gates.is_empty() {
+            return "none".into();
+        }
+        gates.join("; ")
+    }
+
+    /// Each error code, with what it means and what follows.
+    pub fn failures_in_words(&self) -> Vec<[String; 2]> {
+        let lost = match &self.on_unknown {
+            _ if !self.is_write() => "It fails.".into(),
+            OnUnknown::Hold => "It is held until an operator resolves it.".into(),
+            OnUnknown::Report => "The caller is told, and nothing is blocked.".into(),
+            OnUnknown::Retry => "It is sent again under the same id, and then held.".into(),
+            OnUnknown::Reconcile(how) => format!("{} is asked whether it happened.", how.read.tool),
+        };
+        let lost = format!(
+            "No answer came within {}. {lost}",
+            format_duration(self.timeout)
+        );
+        let lost_code = if self.is_write() {
+            "outcome_unknown"
+        } else {
+            "upstream_timeout"
+        };
+        let own = [
+            ("upstream_unreachable", "Nothing was sent.".into()),
+            (lost_code, lost),
+        ];
+        let declared = self
+            .errors
+            .iter()
+            .map(|error| (error.code.as_str(), error.means.clone()));
+        let line = |(code, mut means): (&str, String)| {
+            if self.retry.errors.iter().any(|retried| retried == code) {
+                means += &format!(" Tried up to {} times.", self.retry.max_attempts);
+            }
+            [code.into(), means]
+        };
+        declared.chain(own).map(line).collect()
+    }
+
+    fn sameness_in_words(&self) -> String {
+        if self.is_keyless_write() {
+            return "each call is new".into();
+        }
+        let rules = &self.idempotency;
+        let mut ways = Vec::from_iter(rules.key.iter().map(|key| format!("the same {key}")));
+        if let Some(identity) = &rules.identity {
+            let names = match identity {
+                Identity::Of(names) => names.join(" and "),
+                Identity::All => "arguments".into(),
+            };
+            ways.push(format!(
+                "the same {names}, for {}",
+                format_duration(rules.window)
+            ));
+        }
+        let scope = if rules.is_per_subject {
+            ", of one subject"
+        } else {
+            ""
+        };
+        ways.join(", or ") + scope
+    }
+
+    fn runner_in_words(&self) -> String {
+        match (self.run.as_ref().and_then(Run::plugin), self.application()) {
+            (Some(plugin), _) => format!("the plugin {plugin}"),
+            (_, Some(application)) => format!("a function of the application {application}"),
+            _ => "nothing yet".into(),
+        }
+    }
+
+    fn rules_in_words(&self) -> Vec<(&'static str, String)> {
         let mut lines = Vec::new();
         if !self.tags.is_empty() {
             lines.push(("tags", self.tags.join(", ")));

@@ -11,6 +11,7 @@ use crate::amount::Amount;
 use crate::duration::format_duration;
 use crate::expression::Expression;
 use crate::fault::Location;
+use crate::quorum::Quorum;
 
 /// The rules that a tool and a policy can both have.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +63,8 @@ pub struct Approval {
     pub expires: Duration,
     /// The values that are put before the approver, by label.
     pub shows: Vec<(String, Expression)>,
+    /// Who must approve.
+    pub quorum: Quorum,
 }
 
 /// A sliding window over admitted calls: those of one tool, or of all of a policy's.

@@ -4,7 +4,7 @@ use interlock_json::{Json, WriteJson};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::catalog::Catalog;
-use crate::plugin::Plugin;
+use crate::plugin::{BackendAuth, Plugin};
 use crate::template::Template;
 
 /// A shorter value is masked only where it stands alone: it would be found in any text.
@@ -133,54 +133,14 @@ impl Secrets {
 impl Catalog {
     /// The credentials among its settings, as far as the environment has them.
     pub fn secrets(&self, environment: &dyn Fn(&str) -> Option<String>) -> Secrets {
-        let mut settings: Vec<(&str, &Template)> = self
-            .models
-            .values()
-            .map(|model| ("", &model.base_url))
-            .collect();
         let mut values = Vec::new();
-        for plugin in self.plugins.values() {
-            match plugin {
-                Plugin::Http(endpoint) | Plugin::McpHttp { endpoint, .. } => {
-                    settings.push(("", &endpoint.url));
-                    settings.extend(
-                        endpoint
-                            .headers
-                            .iter()
-                            .map(|(name, value)| (name.as_str(), value)),
-                    );
-                    values.extend(
-                        endpoint
-                            .headers
-                            .iter()
-                            .flat_map(|(_, value)| value.variables())
-                            .filter_map(environment),
-                    );
-                }
-                Plugin::Command(program) | Plugin::McpStdio { program, .. } => {
-                    settings.extend(program.command.iter().map(|word| ("", word)));
-                    settings.extend(
-                        program
-                            .env
-                            .iter()
-                            .map(|(name, value)| (name.as_str(), value)),
-                    );
+        for (name, setting) in self.settings_with_credentials() {
+            for (input, value) in setting.inputs(environment) {
+                if name.is_header() || names_a_credential(input) {
+                    values.push(value);
                 }
             }
-        }
-        settings.extend(self.store.iter().map(|store| ("", store)));
-        settings.extend(
-            self.webhook
-                .iter()
-                .flat_map(|hook| [("secret", &hook.url), ("secret", &hook.secret)]),
-        );
-        for (name, setting) in settings {
-            values.extend(
-                setting
-                    .variables()
-                    .filter(|name| names_a_credential(name))
-                    .filter_map(environment),
-            );
+            let name = name.text();
             let Ok(value) = setting.resolve(environment) else {
                 continue;
             };
@@ -203,6 +163,67 @@ impl Catalog {
             .for_each(|value| secrets.add(value));
         secrets
     }
+
+    fn settings_with_credentials(&self) -> Vec<(Name<'_>, &Template)> {
+        const UNNAMED: Name = Name::Other("");
+        const SECRET: Name = Name::Other("secret");
+        let mut settings = Vec::new();
+        settings.extend(self.models.values().map(|model| (UNNAMED, &model.base_url)));
+        settings.extend(self.store.iter().map(|store| (UNNAMED, store)));
+        if let Some(hook) = &self.webhook {
+            settings.extend([(SECRET, &hook.url), (SECRET, &hook.secret)]);
+        }
+        if let Some(oidc) = self.auth.as_ref().and_then(|auth| auth.oidc.as_ref()) {
+            settings.extend(oidc.client_secret.iter().map(|secret| (SECRET, secret)));
+        }
+        for plugin in self.plugins.values() {
+            match plugin {
+                Plugin::Http(endpoint) | Plugin::McpHttp { endpoint, .. } => {
+                    settings.push((UNNAMED, &endpoint.url));
+                    settings.extend(endpoint.headers.iter().map(header));
+                    match &endpoint.auth {
+                        Some(BackendAuth::ClientCredentials(account)) => {
+                            settings.push((SECRET, &account.client_secret));
+                        }
+                        Some(BackendAuth::TokenService { url, headers }) => {
+                            settings.push((UNNAMED, url));
+                            settings.extend(headers.iter().map(header));
+                        }
+                        Some(BackendAuth::Login { .. }) | None => {}
+                    }
+                }
+                Plugin::Command(program) | Plugin::McpStdio { program, .. } => {
+                    settings.extend(program.command.iter().map(|word| (UNNAMED, word)));
+                    let variables = program.env.iter();
+                    settings.extend(variables.map(|(name, value)| (Name::Other(name), value)));
+                }
+            }
+        }
+        settings
+    }
+}
+
+/// What a setting is called.
+#[derive(Clone, Copy)]
+enum Name<'a> {
+    /// All that a header reads from the environment is a secret.
+    Header(&'a str),
+    Other(&'a str),
+}
+
+impl<'a> Name<'a> {
+    fn is_header(self) -> bool {
+        matches!(self, Name::Header(_))
+    }
+
+    fn text(self) -> &'a str {
+        let (Name::Header(text) | Name::Other(text)) = self;
+        text
+    }
+}
+
+fn header((name, value): &(String, Template)) -> (Name<'_>, &Template) {
+    (Name::Header(name), value)
 }
 
 fn names_a_credential(name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! One tool's contract.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -173,6 +174,8 @@ pub struct Idempotency {
     pub ignore: Vec<String>,
     /// How long an identity stays taken after its call has settled.
     pub window: Duration,
+    /// Each subject has keys and identities of its own. Otherwise a tenant shares them.
+    pub is_per_subject: bool,
     /// Set if the backend is given the call's id, by which it can tell a second send.
     pub forward: Option<Forward>,
 }
@@ -276,6 +279,13 @@ impl Tool {
     /// Whether a call can be made to wait for a person.
     pub fn can_be_gated(&self) -> bool {
         self.all_rules().any(Rules::can_gate)
+    }
+
+    /// The groups that any of its approvals names.
+    pub fn approving_groups(&self) -> Vec<String> {
+        let approvals = self.all_rules().filter_map(|rules| rules.approval.as_ref());
+        let groups = approvals.flat_map(|approval| approval.quorum.groups());
+        Vec::from_iter(BTreeSet::from_iter(groups.cloned()))
     }
 
     /// Whether a call can be answered before it has settled.

@@ -24,6 +24,7 @@ use crate::generation::Generation;
 use crate::ledger::{Ledger, patiently};
 use crate::observer::{Happening, Observation, Observer};
 use crate::page_cache::PageCache;
+use crate::pauses::Pauses;
 
 /// How long the audit gets to reach the store, before a look at the ledger or at the end.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
@@ -39,6 +40,7 @@ pub struct Shared {
     generation: ArcSwap<Generation>,
     pub(crate) ledger: Ledger,
     pub(crate) audit: Audit,
+    pub(crate) pauses: Pauses,
     pub(crate) deliveries: Deliveries,
     pub(crate) pages: PageCache,
     pub(crate) clock: Arc<dyn Clock>,
@@ -93,6 +95,7 @@ impl Engine {
             stragglers: Arc::new(Semaphore::new(generation.catalog.limits.calls_in_flight)),
             generation: ArcSwap::new(generation),
             audit: Audit::start(ledger.clone()),
+            pauses: Pauses::new(ledger.clone()),
             ledger,
             deliveries: Deliveries::default(),
             pages: PageCache::default(),
@@ -144,9 +147,9 @@ impl Engine {
             .map_err(|error| format!("the ledger cannot be written: {error}"))
     }
 
-    /// How many calls in the ledger need attention.
-    pub async fn counts(&self) -> Result<Counts, StoreError> {
-        patiently(self.ledger.store.counts()).await
+    /// How many calls of these tenants need attention. `None` is all tenants.
+    pub async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError> {
+        patiently(self.ledger.store.counts(tenants)).await
     }
 
     /// The calls that this process holds: its callers', and those that it has taken up.

@@ -24,6 +24,7 @@ mod operate;
 mod page;
 mod page_cache;
 mod path;
+mod pauses;
 mod permit;
 mod redact;
 mod refusal;
@@ -41,12 +42,15 @@ pub use clock::{Rng, SystemClock, SystemRng};
 pub use engine::Engine;
 pub use generation::{Generation, StandIn};
 pub use interlock_ledger::{
-    Action, AfterFinish, Caller, Clock, Counts, Decision, Event, EventKind, Filter, Finish, Millis,
-    Output, Problem, RequestKey, RunKey, Status, Store, StoreError, code, format_time,
+    Action, AfterFinish, Caller, Clock, Counts, Decision, Entry, EntryKind, Event, EventKind,
+    Filter, Finish, Gate, LONGEST_VALUE, Millis, Output, Pause, PauseScope, Person, Problem,
+    RequestKey, RunKey, Status, Store, StoreError, Via, code, format_time, still_needed,
 };
 pub use notifier::Notifier;
 pub use observer::{Happening, Observation, Observer, Trace};
-pub use operate::{FeedEvent, FeedPage, RunRollback, RunView};
+pub use operate::{
+    BudgetUse, FeedEvent, FeedPage, RunRollback, RunView, no_such_call, no_such_pause,
+};
 pub use page::Page;
 pub use path::NoResult;
 pub use redact::Redaction;

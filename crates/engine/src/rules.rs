@@ -3,7 +3,9 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use interlock_contract::{Amount, Approval, Budget, Check, Expression, Rules, Secrets, Variables};
+use interlock_contract::{
+    Amount, Approval, Budget, Check, Expression, Quorum, Rules, Secrets, Variables,
+};
 use interlock_json::{Object, WriteJson, printable};
 use interlock_ledger::{Clearance, HistoryView, Millis, Problem};
 
@@ -167,9 +169,16 @@ fn note_approvals<'a>(
         }
         if rules.policy.is_none() {
             own_expiry = approval.expires;
+            // A user does not lift the limits that are set on them.
+            if approval.quorum != Quorum::Subject {
+                clearance.exception_needs = Some(approval.quorum.clone());
+            }
         }
         if let Some(reason) = reason {
             clearance.gated_because.push(reason);
+            if !clearance.needs.contains(&approval.quorum) {
+                clearance.needs.push(approval.quorum.clone());
+            }
             let others = clearance.expires.unwrap_or(approval.expires);
             clearance.expires = Some(others.min(approval.expires));
         }

@@ -1,10 +1,10 @@
 //! A call as operators and exports show it.
 
-use interlock_contract::{Amount, Effect, Omit};
+use interlock_contract::{Amount, Effect, Omit, Quorum};
 use interlock_json::{ObjectWriter, RawJson};
 use interlock_ledger::{
-    Call, Event, EventKind, FactRecord, Gate, Millis, Output, Problem, Request, Run, State, Status,
-    format_time,
+    Call, Event, EventKind, FactRecord, Forbidden, Gate, Millis, Output, Person, Problem, Request,
+    Run, State, Status, format_time,
 };
 
 use crate::answer::Answer;
@@ -20,6 +20,8 @@ pub struct CallView {
     pub tenant: String,
     /// Who asked.
     pub subject: String,
+    /// The key that named that subject, if one did.
+    pub delegate: Option<String>,
     /// Through which agent.
     pub agent: String,
     /// In which run.
@@ -42,6 +44,8 @@ pub struct CallView {
     pub spends: Vec<(String, Amount)>,
     /// Why it needs approval, if it does.
     pub gate: Option<Gate>,
+    /// Who has approved it so far.
+    pub approvers: Vec<Person>,
     /// How it stands.
     pub status: Status,
     /// How often it was sent for this request.
@@ -68,6 +72,7 @@ pub struct CallView {
     pub undone_by: Option<String>,
     /// Its effect was found to be there, so it cannot be rolled back.
     pub was_already_done: bool,
+    pub(crate) groups: Vec<String>,
     pub(crate) omit: Omit,
     pub(crate) first_sent_at: Millis,
     pub(crate) sensitive: Vec<String>,
@@ -86,6 +91,9 @@ impl CallView {
             id: call.id.clone(),
             tenant: intent.tenant.clone(),
             subject: intent.subject.clone(),
+            delegate: intent.delegate.clone(),
+            approvers: call.progress.approvers.clone(),
+            groups: terms.groups.clone(),
             agent: intent.agent.clone(),
             run: intent.run.clone(),
             tool: intent.tool.clone(),
@@ -153,6 +161,11 @@ impl CallView {
     /// Whether nothing more will happen to it until an operator decides.
     pub fn needs_person(&self) -> bool {
         self.state.needs_person()
+    }
+
+    /// Fails unless this person's approval would count.
+    pub fn may_be_approved_by(&self, person: &Person) -> Result<(), Forbidden> {
+        person.may_approve(self.gate.as_ref(), &self.subject)
     }
 
     /// Whether its record cannot be read.
@@ -234,8 +247,12 @@ impl CallView {
                 .field("version", &self.contract_version)
                 .field("digest", digest)
         };
+        let approved_by = Vec::from_iter(self.approvers.iter().map(|person| &person.name));
         let approval = |gate: &Gate| {
+            let needs = Vec::from_iter(gate.needs.iter().map(quorum_json));
             ObjectWriter::new()
+                .optional("needs", (!gate.is_plain()).then_some(needs))
+                .optional("approved_by", (!gate.is_plain()).then_some(&approved_by))
                 .field("why", &gate.why)
                 .field("expires_at", format_time(gate.expires_at))
                 .optional("shows", gate.shows.as_ref())
@@ -252,6 +269,7 @@ impl CallView {
         answer
             .field("tenant", &self.tenant)
             .field("subject", &self.subject)
+            .optional("delegate", self.delegate.as_ref())
             .field("agent", &self.agent)
             .field("run", &self.run)
             .field("effect", self.effect.map(Effect::name))
@@ -265,6 +283,15 @@ impl CallView {
             .field("created_at", format_time(self.created_at))
             .field("settled_at", self.settled_at.map(format_time))
     }
+}
+
+/// As a catalog spells it.
+fn quorum_json(quorum: &Quorum) -> ObjectWriter {
+    let by = match quorum {
+        Quorum::Subject => ObjectWriter::new().field("by", "subject"),
+        Quorum::Operators { groups, .. } => ObjectWriter::new().field("by", groups),
+    };
+    by.field("count", quorum.count())
 }
 
 fn request_json(at: Millis, kind: &str, request: &Request) -> ObjectWriter {

@@ -12,10 +12,14 @@ pub struct Wire(Arc<Shared>);
 struct Shared {
     /// `None` for a read that the ledger hears of afterwards.
     permit: Option<Permit>,
+    /// Set for a write that a pause can stop.
+    is_clear: Option<IsClear>,
     state: Mutex<State>,
     kept: OnceLock<Box<dyn Send + Sync>>,
     waited: OnceLock<Box<dyn Fn() -> Duration + Send + Sync>>,
 }
+
+pub(crate) type IsClear = Box<dyn Fn() -> bool + Send + Sync>;
 
 #[derive(Default)]
 struct State {
@@ -26,8 +30,9 @@ struct State {
 }
 
 impl Wire {
-    pub(crate) fn new(permit: Option<Permit>) -> Self {
+    pub(crate) fn new(permit: Option<Permit>, is_clear: Option<IsClear>) -> Self {
         Wire(Arc::new(Shared {
+            is_clear,
             permit,
             state: Mutex::default(),
             kept: OnceLock::new(),
@@ -46,7 +51,9 @@ impl Wire {
     #[must_use]
     pub fn may_send(&self) -> bool {
         let mut state = self.state();
-        if state.is_closed || !self.0.permit.as_ref().is_none_or(Permit::is_valid) {
+        let has_leave = self.0.permit.as_ref().is_none_or(Permit::is_valid)
+            && self.0.is_clear.as_ref().is_none_or(|is_clear| is_clear());
+        if state.is_closed || !has_leave {
             state.was_denied = true;
             return false;
         }

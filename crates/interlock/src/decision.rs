@@ -21,10 +21,14 @@ pub struct Resolution {
 impl Decision {
     /// A decision by the person of this name. Your program vouches for who that is.
     pub fn by(operator: impl Into<String>) -> Self {
-        Decision(engine::Decision {
-            by: operator.into(),
-            reason: None,
-        })
+        Decision(engine::Decision::new(operator, engine::Via::Program))
+    }
+
+    /// The groups that your program knows this person to be in. Only a decision that has some counts
+    /// toward an approval's `by` or `count`.
+    pub fn groups(mut self, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.by.groups = groups.into_iter().map(Into::into).collect();
+        self
     }
 
     /// Why. The reason for a denial is told to the model.

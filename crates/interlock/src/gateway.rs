@@ -14,6 +14,7 @@ use crate::decision::{Decision, Resolution};
 use crate::error::Error;
 use crate::events::{Cursor, Events};
 use crate::finish::{Finish, Verdict};
+use crate::pause::Pause;
 use crate::registry::Registry;
 use crate::user::User;
 
@@ -85,6 +86,35 @@ impl Gateway {
     pub async fn withdraw(&self, user: &User, call_id: &str) -> Result<Answer, Error> {
         let withdrawn = self.runtime.engine.withdraw_own(&user.0, call_id).await;
         withdrawn.map(Answer).map_err(Error::refused)
+    }
+
+    /// Gives this user's own approval to a call of theirs that has `by: subject`.
+    pub async fn confirm(&self, user: &User, call_id: &str) -> Result<Answer, Error> {
+        let confirmed = self.runtime.engine.confirm_own(&user.0, call_id).await;
+        confirmed.map(Answer).map_err(Error::refused)
+    }
+
+    /// Stops these calls on every gateway of the ledger, within a second. Gives the pause's id.
+    pub async fn pause(&self, pause: Pause, decision: Decision) -> Result<String, Error> {
+        let made = self.runtime.engine.pause(pause.0, decision.0).await;
+        made.map(|pause| pause.id).map_err(Error::refused)
+    }
+
+    /// The ids of the pauses that hold, newest first.
+    pub async fn pauses(&self) -> Result<Vec<String>, Error> {
+        let pauses = self.runtime.engine.pauses().await.map_err(Error::store)?;
+        Ok(pauses.into_iter().map(|pause| pause.id).collect())
+    }
+
+    /// Lifts a pause.
+    pub async fn unpause(&self, id: &str, decision: Decision) -> Result<(), Error> {
+        let engine = &self.runtime.engine;
+        let pause = engine.find_pause(id).await.map_err(Error::refused)?;
+        engine
+            .lift(pause, decision.0)
+            .await
+            .map(drop)
+            .map_err(Error::refused)
     }
 
     /// The events after the cursor `after`, or from the oldest. It waits up to `patience` for the

@@ -153,6 +153,7 @@ fn let_go(
     if must_wait
         && let Some(approved) = unused_approval(transaction, candidate, &intent, failed)
         && clearance.shows_the_same_as(approved)
+        && failed.is_some_and(|failed| clearance.has_its_approvers(failed))
     {
         intent.gate.clone_from(&approved.gate);
         must_wait = false;

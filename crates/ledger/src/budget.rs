@@ -65,6 +65,15 @@ pub struct Overrun {
     pub used: Amount,
 }
 
+impl Ceiling {
+    /// One that every sum is above, so that its [`Overrun`] tells how much of `budget` the owner of
+    /// `intent` has used.
+    pub fn probing(budget: &Budget, intent: &Intent, retention: Duration) -> Self {
+        let all = budget.max.plus(Amount::LEAST);
+        Reservation::new(budget, all, intent, retention).ceiling(budget.max)
+    }
+}
+
 impl Reservation {
     /// A budget for a whole run lasts as the run's calls do: for `retention` after the last.
     pub(crate) fn new(

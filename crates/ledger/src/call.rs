@@ -7,6 +7,7 @@ use interlock_contract::{Digest, Effect, EventType};
 use interlock_json::RawJson;
 use serde::{Deserialize, Serialize};
 
+use crate::authority::Person;
 use crate::budget::Reservation;
 use crate::intent::{Intent, Terms};
 use crate::output::Output;
@@ -52,6 +53,9 @@ pub struct Progress {
     /// The request that counts, with the facts and the values of its latest judgement.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judged: Option<Arc<Intent>>,
+    /// Who has approved it since it last began to wait.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<Person>,
     /// The resource that it has taken. See [`Call::resource`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<Digest>,
@@ -212,10 +216,10 @@ impl Call {
     pub fn problem(&self) -> Option<Problem> {
         match self.state() {
             State::Succeeded { .. } => None,
-            State::Pending { .. } => {
-                let expires_at = self.gate_expires_at().unwrap_or_default();
-                Some(Problem::approval_required(&self.id, expires_at))
-            }
+            State::Pending { .. } => Some(Problem::approval_required(
+                &self.id,
+                self.intent().gate.as_ref(),
+            )),
             State::Approved { obstacle, .. } => {
                 Some(Problem::approved(&self.id, obstacle.as_ref()))
             }
@@ -380,6 +384,7 @@ impl Progress {
             delivery: Delivery::Done,
             repeat: None,
             judged: None,
+            approvers: Vec::new(),
             resource: None,
             reservations: Vec::new(),
             frees: Vec::new(),

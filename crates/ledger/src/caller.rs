@@ -14,6 +14,10 @@ pub struct Caller {
     pub subject: String,
     /// What the credential says of its holder.
     pub claims: Object,
+    /// The key that has named the subject, if that is one of its users.
+    pub delegate: Option<String>,
+    /// What each answer says about how the caller has named itself.
+    pub warning: Option<&'static str>,
 }
 
 impl Caller {
@@ -27,6 +31,8 @@ impl Caller {
             agent: agent.into(),
             subject: String::new(),
             claims: Object::default(),
+            delegate: None,
+            warning: None,
         }
     }
 

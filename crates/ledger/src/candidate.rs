@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use interlock_contract::{Digest, Tool};
 
-use crate::decide::Decision;
+use crate::authority::Decision;
 use crate::intent::Intent;
 use crate::operation::{Operation, RequestNames};
 use crate::problem::Problem;

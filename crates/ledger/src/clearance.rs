@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use interlock_contract::{Amount, Budget};
+use interlock_contract::{Amount, Budget, Quorum};
 use interlock_json::{Json, RawJson};
 
+use crate::authority::still_needed;
+use crate::call::Call;
 use crate::intent::{Gate, Intent};
 use crate::time::{Millis, millis};
 
@@ -14,6 +16,10 @@ use crate::time::{Millis, millis};
 pub struct Clearance {
     /// The conditions for approval that hold, in words for the approver.
     pub gated_because: Vec<String>,
+    /// Who must approve, by those conditions.
+    pub needs: Vec<Quorum>,
+    /// Who must approve it past a budget or after a denial. `None` is any operator.
+    pub exception_needs: Option<Quorum>,
     /// How long an approval would count. `None` if its contract asks for none.
     pub expires: Option<Duration>,
     /// The labelled values that an approver would be shown.
@@ -49,7 +55,18 @@ impl Clearance {
         if reasons.is_empty() && follows_denial {
             reasons.push("a call for the same operation was denied".into());
         }
+        let mut needs = self.needs.clone();
+        let for_exception = self.exception_needs.clone().unwrap_or(Quorum::ANY_OPERATOR);
+        if reasons.len() > self.gated_because.len() && !needs.contains(&for_exception) {
+            needs.push(for_exception);
+        }
+        // Whoever meets another quorum of operators meets this one.
+        let names_operators = |quorum| ![&Quorum::ANY_OPERATOR, &Quorum::Subject].contains(&quorum);
+        if needs.iter().any(names_operators) {
+            needs.retain(|quorum| *quorum != Quorum::ANY_OPERATOR);
+        }
         (!reasons.is_empty()).then(|| Gate {
+            needs,
             why: reasons.join("; and "),
             expires_at: now + millis(expires),
             shows: self.shows.clone(),
@@ -62,8 +79,18 @@ impl Clearance {
         are_equal(self.shows.as_ref(), shown)
     }
 
-    /// What differs from the `approved` intent, among all that an approval covers.
-    pub(crate) fn difference_from(&self, approved: &Intent) -> Option<&'static str> {
+    /// Whether those who approved `call` are all that it needs now.
+    pub(crate) fn has_its_approvers(&self, call: &Call) -> bool {
+        let gate = call.intent().gate.as_ref();
+        self.needs.iter().all(|quorum| {
+            gate.is_some_and(|gate| gate.needs.contains(quorum))
+                || still_needed(quorum, &call.progress.approvers) == 0
+        })
+    }
+
+    /// What differs from how `call` was approved, among all that an approval covers.
+    pub(crate) fn difference_from(&self, call: &Call) -> Option<&'static str> {
+        let approved = call.intent();
         let spends = self
             .spends
             .iter()
@@ -74,6 +101,8 @@ impl Clearance {
             Some("A value that the approver was shown")
         } else if !spends.eq(approved.spends.iter().map(|(name, amount)| (name, amount))) {
             Some("The amount that it spends")
+        } else if !self.has_its_approvers(call) {
+            Some("Who must approve it")
         } else {
             None
         }

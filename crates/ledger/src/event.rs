@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::intent::Intent;
 use crate::problem::Problem;
 use crate::time::{Millis, format_time};
+use crate::via::Via;
 
 const LONGEST_NOTE: usize = 1000;
 
@@ -19,6 +20,9 @@ pub struct Event {
     /// The operator, for a decision.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
+    /// How that person is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
     /// A reason or a detail, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -71,7 +75,9 @@ macro_rules! kinds {
 kinds! {
     Refused = "refused": "A rule kept the call from being sent.",
     FactsRead = "facts_read": "The gateway read the call's facts.",
-    Delayed = "delayed": "An approved call has to wait for its resource or its facts.",
+    Delayed = "delayed": "A call has to wait for its resource, its facts, or the end of a pause.",
+    Paused = "paused": "A person made a pause.",
+    Lifted = "lifted": "A person ended a pause.",
     Accepted = "accepted": "The tool took a send on, and has yet to end it.",
     Sent = "sent": "A send began.",
     Succeeded = "succeeded": "The tool answered a send with success.",
@@ -106,6 +112,7 @@ impl Event {
             at,
             kind,
             by: None,
+            via: None,
             note: None,
             request: None,
             error: None,
@@ -157,6 +164,7 @@ impl WriteJson for Event {
             .field("at", format_time(self.at))
             .field("event", self.kind.name())
             .optional("by", self.by.as_ref())
+            .optional("via", self.via.map(Via::name))
             .optional("note", self.note.as_ref())
             .optional("error", self.error.as_deref())
             .optional("facts", self.facts.as_ref())

@@ -6,7 +6,7 @@
 use std::ops::Not;
 
 use interlock_contract::{
-    Amount, Digest, Effect, EventType, Omit, OnUnknown, OutputCap, Role, Scope, Tool,
+    Amount, Digest, Effect, EventType, Omit, OnUnknown, OutputCap, Quorum, Role, Scope, Tool,
 };
 use interlock_json::{MAX_DEPTH, Object, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,9 @@ pub struct Intent {
     /// See [`Caller::subject`].
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub subject: String,
+    /// See [`Caller::delegate`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegate: Option<String>,
     /// See [`Caller::agent`].
     pub agent: String,
     /// See [`Caller::claims`].
@@ -96,6 +99,9 @@ pub struct Terms {
     /// Its tool's tags, which rules see in `calls`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// The groups that may resolve, release and roll it back. If there are none, any operator may.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
     /// The arguments to redact.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sensitive: Vec<String>,
@@ -136,6 +142,26 @@ pub struct Gate {
     /// The budgets that an approval lets it exceed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub over_budgets: Vec<String>,
+    /// Who must approve. Each must be met.
+    #[serde(default = "any_operator")]
+    pub needs: Vec<Quorum>,
+}
+
+fn any_operator() -> Vec<Quorum> {
+    vec![Quorum::ANY_OPERATOR]
+}
+
+impl Gate {
+    /// Whether any one operator can approve it.
+    pub fn is_plain(&self) -> bool {
+        self.needs == [Quorum::ANY_OPERATOR]
+    }
+
+    /// Such as "2 of finance".
+    pub fn needs_in_words(&self) -> String {
+        let each: Vec<_> = self.needs.iter().map(Quorum::in_words).collect();
+        each.join(", and ")
+    }
 }
 
 impl Intent {
@@ -146,6 +172,7 @@ impl Intent {
             at,
             tenant: caller.tenant.clone(),
             subject: caller.subject.clone(),
+            delegate: caller.delegate.clone(),
             agent: caller.agent.clone(),
             claims: has_claims.then(|| caller.claims.to_raw()),
             run: None,
@@ -167,6 +194,8 @@ impl Intent {
             agent: self.agent.clone(),
             subject: self.subject.clone(),
             claims: object(self.claims.as_ref()),
+            delegate: self.delegate.clone(),
+            warning: None,
         }
     }
 
@@ -257,6 +286,7 @@ impl Terms {
             output_cap: contract.output_cap,
             omit: contract.omit.clone(),
             tags: contract.tags.clone(),
+            groups: contract.approving_groups(),
             sensitive: contract.sensitive.clone(),
             notifies,
             notifies_of: None,

@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod admission;
+mod authority;
 mod budget;
 mod call;
 mod caller;
@@ -14,6 +15,7 @@ mod candidate;
 mod clearance;
 mod commit;
 mod decide;
+mod entry;
 mod event;
 mod feed;
 mod history;
@@ -21,17 +23,21 @@ mod intent;
 mod matching;
 mod operation;
 mod output;
+mod pause;
 mod preparation;
 mod problem;
 mod rate;
 mod run;
 mod run_rules;
+mod search;
 mod state;
 mod store;
 mod time;
 mod transaction;
+mod via;
 
 pub use admission::{Admission, admit};
+pub use authority::{Decision, Forbidden, Person, still_needed};
 pub use budget::{Ceiling, Charge, Overrun, Reservation};
 pub use call::{Call, Delivery, Progress, Sends, Work};
 pub use caller::Caller;
@@ -39,9 +45,10 @@ pub use candidate::{Candidate, Undoing};
 pub use clearance::Clearance;
 pub use commit::{Commit, CommitError, Committed, ExpectedRun, Join, Record, RunChange, Write};
 pub use decide::{
-    Acceptance, Action, Decision, Finding, Input, LATE_REPLY_WAIT, LEASE, RESEND_WITHIN,
-    RetryPolicy, Ruling, Sighting, Success, Transition, Verdict, WrongState, decide,
+    Acceptance, Action, Finding, Input, LATE_REPLY_WAIT, LEASE, RESEND_WITHIN, RetryPolicy, Ruling,
+    Sighting, Success, Transition, Verdict, WrongState, decide,
 };
+pub use entry::{Entry, EntryKind};
 pub use event::{Event, EventKind, Request};
 pub use feed::{Announcement, FeedItem, FeedQuery};
 pub use history::{Halt, History, HistoryCheck, HistoryView};
@@ -49,6 +56,7 @@ pub use intent::{FactRecord, Gate, Intent, Terms, WhenUnknown};
 pub use matching::is_spent;
 pub use operation::{Operation, RequestKey, RequestNames, caller_name};
 pub use output::Output;
+pub use pause::{Pause, PauseScope};
 pub use preparation::{Preparation, conclude, resource_name, take_resource};
 pub use problem::{Problem, code};
 pub use rate::{Meter, Spend};
@@ -57,10 +65,12 @@ pub use run_rules::{
     AfterFinish, Finish, closed_or_spent, count_in_run, current_run, finish, halt_obstacle, resume,
     run_obstacle,
 };
+pub use search::{LONGEST_VALUE, Term, search_form, searchable_values};
 pub use state::{Lease, Notice, Stage, State, Status, Step, Ticket};
 pub use store::{
-    Counts, Due, DueKind, Filter, Hint, KeptContract, LONGEST_STORY, MemberQuery, Query, Snapshot,
-    Store, StoreError,
+    Counts, Due, DueKind, Filter, Hint, KeptContract, LONGEST_STORY, MOST_ENTRIES, MemberQuery,
+    Query, Snapshot, Store, StoreError,
 };
 pub use time::{Clock, Millis, format_time, millis};
 pub use transaction::Transaction;
+pub use via::Via;

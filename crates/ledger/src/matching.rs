@@ -1,6 +1,6 @@
 //! Whether a request is an operation that the ledger already has.
 
-use interlock_contract::{Identity, Next};
+use interlock_contract::{Digest, Identity, Next};
 
 use crate::call::{Call, Delivery};
 use crate::candidate::{Candidate, Undoing};
@@ -30,7 +30,7 @@ pub(crate) fn find(transaction: &mut Transaction, candidate: &Candidate) -> Matc
     let found = match &candidate.operation {
         Some(operation) => {
             disregard_distinct_calls(transaction, operation, candidate);
-            find_operation(transaction, operation, candidate)
+            keep_users_apart(find_operation(transaction, operation, candidate), candidate)
         }
         None => Match::New,
     };
@@ -47,8 +47,8 @@ fn find_operation(
 ) -> Match {
     let now = transaction.now();
     let rules = &operation.contract.idempotency;
-    let by_key = transaction.holders(&operation.by_key);
-    let by_identity = transaction.holders(&operation.by_identity);
+    let by_key = in_scope(transaction, &operation.by_key, operation, candidate);
+    let by_identity = in_scope(transaction, &operation.by_identity, operation, candidate);
     let by_equality = equal_calls(transaction, operation, candidate);
     let named = || by_key.iter().chain(&by_identity).chain(&by_equality);
     let is_equal = |call: &Call| operation.differences(call.intent()).is_none();
@@ -94,6 +94,34 @@ fn find_operation(
     match earlier.find(|call| call.has_failed() && is_equal(call)) {
         Some(failed) => Match::Failed(Call::clone(failed)),
         None => Match::New,
+    }
+}
+
+/// The calls under `names` that the candidate can be a repeat of.
+fn in_scope<'a>(
+    transaction: &'a Transaction,
+    names: &[Digest],
+    operation: &Operation,
+    candidate: &Candidate,
+) -> Vec<&'a Call> {
+    let mut calls = transaction.holders(names);
+    if operation.contract.idempotency.is_per_subject {
+        calls.retain(|call| call.intent().subject == candidate.intent.subject);
+    }
+    calls
+}
+
+/// A user whom a delegate names shares no call with another subject, and so no result.
+fn keep_users_apart(found: Match, candidate: &Candidate) -> Match {
+    let ours = &candidate.intent;
+    let is_anothers = |call: &Call| {
+        let theirs = call.intent();
+        theirs.subject != ours.subject && (theirs.delegate.is_some() || ours.delegate.is_some())
+    };
+    match found {
+        Match::Twin(call) if is_anothers(&call) => Match::Conflict(Problem::anothers_operation()),
+        Match::Failed(call) if is_anothers(&call) => Match::New,
+        other => other,
     }
 }
 
@@ -216,8 +244,13 @@ pub(crate) fn follows_denial(transaction: &Transaction, candidate: &Candidate) -
     let Some(operation) = &candidate.operation else {
         return false;
     };
-    let mut calls = transaction.holders(&operation.by_key);
-    calls.extend(transaction.holders(&operation.by_identity));
+    let mut calls = in_scope(transaction, &operation.by_key, operation, candidate);
+    calls.extend(in_scope(
+        transaction,
+        &operation.by_identity,
+        operation,
+        candidate,
+    ));
     calls.extend(equal_calls(transaction, operation, candidate));
     calls.iter().any(|call| call.is_denied(transaction.now()))
 }

@@ -87,8 +87,12 @@ impl Operation {
     }
 
     /// The names under which a call with its identity is found.
-    pub fn identity_names(&self) -> &[Digest] {
-        &self.by_identity
+    pub fn identity_names(&self) -> impl Iterator<Item = &Digest> {
+        // Each of a subject's names is followed by its tenant's.
+        let is_per_subject = self.contract.idempotency.is_per_subject;
+        self.by_identity
+            .iter()
+            .step_by(1 + usize::from(is_per_subject))
     }
 
     /// Leaves it to something other than its caller's patience to say whether it is a repeat.
@@ -179,9 +183,20 @@ impl Operation {
             }
             self.by_equality.push(of_tenant);
         }
-        self.by_identity.extend(identity);
-        if let Some(key) = key {
-            self.by_key.push(Digest::of(&["key", tenant, tool, key]));
+        let key = key.map(|key| Digest::of(&["key", tenant, tool, key]));
+        for (names, of_tenant) in [(&mut self.by_identity, identity), (&mut self.by_key, key)] {
+            let Some(of_tenant) = of_tenant else {
+                continue;
+            };
+            if self.contract.idempotency.is_per_subject {
+                names.push(Digest::of(&[
+                    "of subject",
+                    &of_tenant.to_string(),
+                    &caller.subject,
+                ]));
+            }
+            // The subject's earlier calls may be from before its scope was narrowed.
+            names.push(of_tenant);
         }
     }
 }

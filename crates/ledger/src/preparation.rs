@@ -157,7 +157,7 @@ fn check_approval(call: &Call, clearance: &Clearance, now: Millis) -> Result<(),
     if call.status() == Status::Pending && !call.is_gate_open(now) {
         return Err(Problem::not_approved_in_time());
     }
-    match clearance.difference_from(call.intent()) {
+    match clearance.difference_from(call) {
         Some(what) => Err(Problem::changed_since_approval(what)),
         None => Ok(()),
     }

@@ -3,7 +3,8 @@
 use interlock_contract::{Agent, Variables};
 use interlock_json::{ObjectWriter, RawJson};
 
-use crate::decide::{Decision, WrongState};
+use crate::authority::Decision;
+use crate::decide::WrongState;
 use crate::event::{Event, EventKind, clip_note};
 use crate::history::Halt;
 use crate::intent::Intent;

@@ -9,9 +9,11 @@ use interlock_json::RawJson;
 
 use crate::call::{Call, Work};
 use crate::commit::{Commit, CommitError, Committed, Record};
+use crate::entry::{Entry, EntryKind};
 use crate::event::Event;
 use crate::feed::{FeedItem, FeedQuery};
 use crate::run::{Run, RunKey};
+use crate::search::Term;
 use crate::state::Status;
 use crate::time::Millis;
 
@@ -32,7 +34,8 @@ pub trait Store: Send + Sync + 'static {
     /// Adds calls that are already over. One that is there already is passed over.
     async fn append(&self, records: Arc<[Record]>) -> Result<(), StoreError>;
 
-    /// The calls that match, newest first, in [`Snapshot::calls`].
+    /// The calls that match, in [`Snapshot::calls`]. It may add some that only share
+    /// [`Filter::terms`].
     async fn list(&self, filter: Filter) -> Result<Snapshot, StoreError>;
 
     /// The events of each call, oldest first. Of those after its first commit, it gives the newest
@@ -64,8 +67,16 @@ pub trait Store: Send + Sync + 'static {
     /// pruned, and is due for a [`DueKind::Timeout`] at `again_at`. A write takes the mark off.
     async fn set_aside(&self, id: &str, version: i64, again_at: Millis) -> Result<(), StoreError>;
 
-    /// How many calls need attention.
-    async fn counts(&self) -> Result<Counts, StoreError>;
+    /// How many calls of these tenants need attention. `None` is all tenants.
+    async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError>;
+
+    /// Writes an entry durably, over any that has its key, and deletes those that have expired.
+    async fn put_entry(&self, entry: Entry) -> Result<(), StoreError>;
+
+    /// The entries of a kind that have not expired, or the one with `key`: at most
+    /// [`MOST_ENTRIES`], from the highest key down.
+    async fn entries(&self, kind: EntryKind, key: Option<String>)
+    -> Result<Vec<Entry>, StoreError>;
 
     /// Waits for word that a call has changed which others may wait for. Word may never come, so
     /// it only shortens the pauses of polling.
@@ -87,6 +98,9 @@ pub trait Store: Send + Sync + 'static {
 
 /// Bounds what one story takes in memory. The store keeps all of it.
 pub const LONGEST_STORY: usize = 5000;
+
+/// Bounds what [`Store::entries`] gives.
+pub const MOST_ENTRIES: usize = 2000;
 
 /// Why a store could not do as it was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -139,6 +153,16 @@ pub struct Filter {
     pub id: Option<String>,
     /// Its tenant.
     pub tenant: Option<String>,
+    /// One of these is its tenant.
+    pub tenants: Option<Vec<String>>,
+    /// The agent that first asked for it.
+    pub agent: Option<String>,
+    /// A value in its arguments.
+    pub value: Option<String>,
+    /// It was first asked for at this time or later.
+    pub since: Option<Millis>,
+    /// It was first asked for before this time.
+    pub until: Option<Millis>,
     /// The subject that first asked for it.
     pub subject: Option<String>,
     /// Its tool.
@@ -149,6 +173,10 @@ pub struct Filter {
     pub status: Option<Status>,
     /// Only calls that have not settled.
     pub unsettled: bool,
+    /// Only calls that wait for a decision, or are unknown and unsettled.
+    pub undecided: bool,
+    /// The oldest come first. Otherwise the newest do.
+    pub oldest_first: bool,
     /// Only writes that were not refused.
     pub admitted_writes: bool,
     /// Only calls recorded after the one with this id.
@@ -192,6 +220,8 @@ pub struct Due {
 pub struct Counts {
     /// They wait for approval, or for their send.
     pub pending: u64,
+    /// Those of `pending` that have their approval.
+    pub approved: u64,
     /// They may have run, and have not settled.
     pub unknown: u64,
     /// They are set aside. They count as unknown too.
@@ -231,6 +261,16 @@ impl Query {
             calls: ids.into_iter().collect(),
             ..Query::default()
         }
+    }
+}
+
+impl Filter {
+    /// What an index can find its calls by.
+    pub fn terms(&self) -> Vec<Term> {
+        let value = self.value.as_deref().map(Term::value);
+        let subject = self.subject.as_deref().map(Term::subject);
+        let agent = self.agent.as_deref().map(Term::agent);
+        [value, subject, agent].into_iter().flatten().collect()
     }
 }
 

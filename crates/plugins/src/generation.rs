@@ -152,7 +152,10 @@ impl Plugins {
                 all: one,
             };
         }
-        let upstream = |name: &str| Some(self.server(name)?.clone() as Arc<dyn Upstream>);
+        let upstream = |name: &str| {
+            let server = self.server(name).filter(|server| server.is_shared())?;
+            Some(server.clone() as Arc<dyn Upstream>)
+        };
         let upstreams = |names: &[String]| names.iter().filter_map(|name| upstream(name)).collect();
         let behind_tools = agent
             .tools

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use interlock_contract::{Lock, Run, Tool};
 use interlock_engine::Capability;
-use interlock_web::Origin;
 
 use crate::command_tool::{CommandPlugin, CommandTool};
 use crate::http::HttpTool;
+use crate::masking::MaskingTokens;
 use crate::mcp::McpServer;
+use crate::remote::Remote;
 
 #[derive(Clone)]
 pub(crate) enum Instance {
-    Http(Arc<Origin>),
+    Http(Remote),
     Mcp(Arc<McpServer>),
     Command(Arc<CommandPlugin>),
 }
@@ -38,8 +39,9 @@ impl Instance {
     /// `run` is the tool's own, or a fallback's.
     pub fn capability(&self, tool: &Tool, run: &Run, lock: &Lock) -> Option<Arc<dyn Capability>> {
         match (self, run) {
-            (Instance::Http(origin), Run::Http { route, .. }) => {
-                Some(Arc::new(HttpTool::new(origin.clone(), route.clone(), tool)))
+            (Instance::Http(remote), Run::Http { route, .. }) => {
+                let tool = HttpTool::new(remote.clone(), route.clone(), tool);
+                Some(MaskingTokens::around(Arc::new(tool), remote))
             }
             (Instance::Mcp(server), Run::Mcp { plugin, tool: name }) => {
                 Some(server.capability(tool, name, lock.pins.get(&(plugin.clone(), name.clone()))))

@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderName, HeaderValue};
 use interlock_contract::{Endpoint, Fault, Plugin, Program, Template};
-use interlock_web::Origin;
 
 use crate::command_slots::Slots;
 use crate::command_tool::CommandPlugin;
 use crate::instance::Instance;
 use crate::mcp::{McpServer, OnlyClient, Place, Settings};
 use crate::process::Launch;
+use crate::remote::Remote;
+use crate::remote_settings::remote;
 
 /// Reads an environment variable.
 pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
@@ -52,7 +52,7 @@ impl Reader<'_> {
         only_client: &OnlyClient,
     ) -> Option<Instance> {
         let (place, &start_timeout) = match plugin {
-            Plugin::Http(endpoint) => return Some(Instance::Http(self.origin(endpoint)?)),
+            Plugin::Http(endpoint) => return Some(Instance::Http(self.remote(name, endpoint)?)),
             Plugin::Command(program) => {
                 let inherited = if cfg!(windows) {
                     &INHERITED[..]
@@ -68,7 +68,7 @@ impl Reader<'_> {
             Plugin::McpHttp {
                 endpoint,
                 start_timeout,
-            } => (Place::Url(self.origin(endpoint)?), start_timeout),
+            } => (Place::Url(self.remote(name, endpoint)?), start_timeout),
             Plugin::McpStdio {
                 program,
                 start_timeout,
@@ -96,43 +96,9 @@ impl Reader<'_> {
             .ok()
     }
 
-    fn origin(&mut self, endpoint: &Endpoint) -> Option<Arc<Origin>> {
-        let headers: Vec<_> = endpoint
-            .headers
-            .iter()
-            .map(|(name, value)| self.header(name, value))
-            .collect();
-        let url = self.text(&endpoint.url)?;
-        let origin = Origin::new(
-            url.trim(),
-            headers.into_iter().collect::<Option<HeaderMap>>()?,
-        );
-        let fault = |reason| {
-            Fault::new(
-                &endpoint.url.at,
-                format!("This URL cannot be used: {reason}."),
-                "Write one such as https://shop.example/api.",
-            )
-        };
-        origin
-            .map_err(|reason| self.faults.push(fault(reason)))
-            .ok()
-    }
-
-    fn header(&mut self, name: &str, template: &Template) -> Option<(HeaderName, HeaderValue)> {
-        let Ok(mut value) = HeaderValue::from_str(self.text(template)?.trim()) else {
-            let message = format!(
-                "The value of the header {name} holds a line break or a control character."
-            );
-            self.faults.push(Fault::new(
-                &template.at,
-                message,
-                "Check the environment variable that it reads.",
-            ));
-            return None;
-        };
-        value.set_sensitive(true);
-        Some((name.parse().ok()?, value))
+    fn remote(&mut self, name: &str, endpoint: &Endpoint) -> Option<Remote> {
+        let remote = remote(name, endpoint, self.environment);
+        remote.map_err(|faults| self.faults.extend(faults)).ok()
     }
 
     fn launch(&mut self, program: &Program, inherited: &[&str]) -> Option<Launch> {

@@ -158,7 +158,11 @@ impl<P: Parts> Runtime<P> {
         }
 
         let added = servers_only_in(&next.plugins, &running.plugins);
-        let starts: Vec<_> = added.iter().map(|server| server.connection(None)).collect();
+        let starts: Vec<_> = added
+            .iter()
+            .filter(|server| server.is_shared())
+            .map(|server| server.connection(None))
+            .collect();
         for started in join_all(starts).await {
             started.map_err(StartError::Other)?;
         }

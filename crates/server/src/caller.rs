@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
+use http::StatusCode;
 use http::request::Parts;
-use http::{HeaderMap, StatusCode};
-use interlock_engine::{Caller, Generation, RunName};
+use interlock_engine::{Caller, Generation};
 use interlock_json::clip;
 
 use crate::auth::{Access, Credential, Grant, bearer};
+use crate::delegation::caller_of;
 use crate::doors::Doors;
 use crate::rejection::Rejection;
 use crate::vouched::Vouched;
-
-pub(crate) const RUN_HEADER: &str = "Interlock-Run";
-const TENANT_HEADER: &str = "Interlock-Tenant";
 
 impl Doors {
     /// `agent` is `None` where the catalog's only one is meant.
@@ -24,11 +22,11 @@ impl Doors {
     ) -> Result<Caller, Rejection> {
         let current = self.current();
         if let Some(vouched) = Vouched::of(head) {
+            let agent = agent_of(&current.generation, agent.as_deref(), None)?;
             return Ok(Caller {
-                tenant: vouched.tenant.clone(),
-                agent: agent_of(&current.generation, agent.as_deref(), None)?,
                 subject: vouched.subject.clone(),
                 claims: vouched.claims.clone(),
+                ..Caller::anonymous(&vouched.tenant, agent)
             });
         }
         let headers = &head.headers;
@@ -47,36 +45,7 @@ impl Doors {
         let grant = grant.map_err(challenge)?;
         let permitted = grant.as_ref().and_then(|grant| grant.agents.as_deref());
         let agent = agent_of(&current.generation, wanted, permitted).map_err(challenge)?;
-        let is_ours = |name: &str| {
-            [RUN_HEADER, TENANT_HEADER, "Interlock-Key"]
-                .iter()
-                .any(|ours| ours.eq_ignore_ascii_case(name))
-        };
-        if let Some(name) = headers
-            .keys()
-            .find(|name| name.as_str().starts_with("interlock-") && !is_ours(name.as_str()))
-        {
-            return Err(Rejection::bad_request(format!(
-                "There is no header {name}. Ours are {TENANT_HEADER} and {RUN_HEADER}."
-            )));
-        }
-        Ok(match grant.as_deref() {
-            Some(Grant {
-                tenant,
-                subject,
-                claims,
-                ..
-            }) => Caller {
-                tenant: tenant.clone(),
-                agent,
-                subject: subject.clone(),
-                claims: claims.clone(),
-            },
-            None => Caller::anonymous(
-                label(headers, TENANT_HEADER)?.unwrap_or(Caller::DEFAULT_TENANT),
-                agent,
-            ),
-        })
+        caller_of(access, grant.as_deref(), agent, headers)
     }
 
     /// `None` if callers need no credential.
@@ -160,39 +129,4 @@ impl axum::extract::FromRequestParts<Doors> for Authenticated {
             });
         doors.caller(agent, head).await.map(Authenticated)
     }
-}
-
-/// A header in which a caller names something. It is never guessed at: a wrong tenant or key would
-/// make a retry a new operation.
-pub(crate) fn label<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Rejection> {
-    let mut values = headers.get_all(name).iter();
-    let Some(value) = values.next() else {
-        return Ok(None);
-    };
-    if values.next().is_some() {
-        return Err(Rejection::bad_request(format!(
-            "The header {name} is given twice."
-        )));
-    }
-    let text = std::str::from_utf8(value.as_bytes()).unwrap_or_default();
-    Caller::check_label(text)
-        .map_err(|rule| Rejection::bad_request(format!("The header {name} {rule}.")))?;
-    Ok(Some(text))
-}
-
-/// The run that a request names in its body or, failing that, in its header.
-pub(crate) fn named_run(
-    in_body: Option<String>,
-    in_header: Option<&str>,
-) -> Result<Option<RunName>, String> {
-    in_body
-        .or(in_header.map(String::from))
-        .map(|id| run_id(id).map(RunName::Named))
-        .transpose()
-}
-
-pub(crate) fn run_id(id: String) -> Result<String, String> {
-    Caller::check_label(&id)
-        .map(|()| id)
-        .map_err(|rule| format!("A run's id {rule}."))
 }

@@ -13,6 +13,7 @@ use http::Method;
 use tower_service::Service;
 
 use crate::auth::Access;
+use crate::console;
 use crate::doors::Doors;
 use crate::{api, cors, mcp, site};
 
@@ -23,6 +24,7 @@ static NO_ACCESS: LazyLock<Access> = LazyLock::new(Access::default);
 pub struct Front {
     /// `None` for the guard alone.
     pub(crate) doors: Option<Doors>,
+    pub(crate) takes_calls: bool,
     pub(crate) router: Router,
 }
 
@@ -54,6 +56,7 @@ impl Front {
     /// handlers and extractors that it would, so no middleware may be a layer of the router itself.
     fn route(&self, request: Request<Body>) -> BoxFuture<'static, Response> {
         if let Some(doors) = &self.doors
+            && self.takes_calls
             && request.method() == Method::POST
         {
             let path = request.uri().path();
@@ -64,8 +67,16 @@ impl Front {
                 return Handler::call(api::calls::make, request, doors.clone());
             }
         }
+        let is_page = self.doors.is_some() && console::is_for_a_page(&request);
         let routed = self.router.clone().call(request);
-        routed.map(|Ok(response)| response).boxed()
+        let finish = move |response| {
+            if is_page {
+                console::as_page(response)
+            } else {
+                response
+            }
+        };
+        routed.map(move |Ok(response)| finish(response)).boxed()
     }
 }
 

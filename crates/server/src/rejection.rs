@@ -17,6 +17,10 @@ pub(crate) struct Rejection {
     pub(crate) challenge: Option<HeaderValue>,
 }
 
+/// A response's extension, for the console, which shows it as a page.
+#[derive(Clone)]
+pub(crate) struct Detail(pub String);
+
 pub(crate) type Handled = Result<Response, Rejection>;
 
 impl Rejection {
@@ -46,6 +50,8 @@ impl From<Refusal> for Rejection {
         let status = match refusal {
             Refusal::NotFound(_) => StatusCode::NOT_FOUND,
             Refusal::WrongState(_) => StatusCode::CONFLICT,
+            Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
+            Refusal::Unfit(_) => StatusCode::BAD_REQUEST,
             Refusal::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         Rejection::new(status, refusal.to_string())
@@ -65,6 +71,7 @@ impl IntoResponse for Rejection {
             CONTENT_TYPE,
             HeaderValue::from_static("application/problem+json"),
         );
+        response.extensions_mut().insert(Detail(self.detail));
         let plain =
             (self.status == StatusCode::UNAUTHORIZED).then_some(HeaderValue::from_static("Bearer"));
         if let Some(challenge) = self.challenge.or(plain) {

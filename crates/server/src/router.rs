@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::routing::{any, get, post};
+use axum::routing::{any, delete, get, post};
 use interlock_contract::{Limits, OnCut};
 use interlock_web::Origin;
 
@@ -33,6 +33,10 @@ impl Doors {
                 "/v1/agents/{agent}/runs/{run}/finish",
                 post(api::runs::finish),
             )
+            .route(
+                "/v1/agents/{agent}/calls/{id}/confirm",
+                post(api::calls::confirm),
+            )
             .route("/v1/agents/{agent}/turns", post(api::turns::take))
             .route("/models/{*rest}", any(guard::named))
             .route("/metrics", get(api::metrics::page))
@@ -49,15 +53,34 @@ impl Doors {
             .route("/v1/admin/calls/{id}/{action}", post(admin::calls::act))
             .route("/v1/admin/runs/{run}", get(admin::runs::show))
             .route("/v1/admin/runs/{run}/{action}", post(admin::runs::act))
-            .route("/v1/admin/reload", post(admin::reload))
+            .route(
+                "/v1/admin/pauses",
+                get(admin::pauses::list).post(admin::pauses::make),
+            )
+            .route("/v1/admin/pauses/{id}", delete(admin::pauses::lift))
+            .route("/v1/admin/reload", post(admin::reload::reload))
             .route("/healthz", get(api::probes::health))
             .route("/readyz", get(api::probes::readiness))
-            .merge(console::routes())
+            .merge(console::routes());
+        Front {
+            takes_calls: true,
+            ..self.front_of(router)
+        }
+    }
+
+    /// The operators' pages alone.
+    pub fn console_front(&self) -> Front {
+        self.front_of(console::routes())
+    }
+
+    fn front_of(&self, routes: Router<Doors>) -> Front {
+        let router = routes
             .fallback(rejection::no_such_route)
             .method_not_allowed_fallback(rejection::wrong_method)
             .with_state(self.clone());
         Front {
             doors: Some(self.clone()),
+            takes_calls: false,
             router,
         }
     }
@@ -86,6 +109,7 @@ pub fn guard_alone(origin: Arc<Origin>, on_cut: OnCut) -> Front {
         .with_state(proxy);
     Front {
         doors: None,
+        takes_calls: false,
         router,
     }
 }

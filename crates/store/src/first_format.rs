@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use interlock_contract::{Digest, Effect, OutputCap};
+use interlock_contract::{Digest, Effect, OutputCap, Quorum};
 use interlock_json::RawJson;
 use interlock_ledger::{
     Call, Delivery, Ending, Event, EventKind, Gate, Intent, Lease, Meter, Millis, Notice, Problem,
@@ -200,6 +200,7 @@ pub(crate) fn migrate_run(record: &str) -> Result<MigratedRun, StoreError> {
 fn damaged(record: &str) -> MigratedCall {
     MigratedCall {
         row: CallRow {
+            index: None,
             status: Status::Unknown.name(),
             kept_until: Millis::MAX,
             due_at: Some(0),
@@ -277,6 +278,7 @@ impl OldCall {
             arguments: self.arguments.clone(),
             bound: self.bound.clone(),
             gate: self.gate.as_ref().map(|gate| Gate {
+                needs: vec![Quorum::ANY_OPERATOR],
                 why: gate.why.clone(),
                 expires_at: gate.expires_at,
                 shows: None,

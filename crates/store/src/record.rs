@@ -5,8 +5,8 @@ use std::sync::Arc;
 use interlock_contract::Effect;
 use interlock_json::{Raw, WriteJson};
 use interlock_ledger::{
-    Call, Commit, Event, EventKind, FeedItem, FeedQuery, Intent, KeptContract, Millis, Output,
-    Progress, RunChange, RunState, StoreError, Write,
+    Call, Commit, Event, EventKind, FeedItem, FeedQuery, Filter, Intent, KeptContract, Millis,
+    Output, Progress, RunChange, RunState, StoreError, Term, Write,
 };
 use serde::Serialize;
 
@@ -21,6 +21,9 @@ pub(crate) struct CallRow {
     pub record: String,
     /// Only for a new call.
     pub intent: Option<String>,
+    /// Only for a new call.
+    #[serde(skip)]
+    pub index: Option<IndexRow>,
     /// An array. Those of a new call go in its row, and later ones in rows of their own.
     pub events: Option<String>,
     /// The run of a request that has had the call sent again.
@@ -30,6 +33,30 @@ pub(crate) struct CallRow {
     pub feed: Vec<String>,
     #[serde(skip)]
     pub output: Option<String>,
+}
+
+/// What a search finds a call by.
+#[derive(Default)]
+pub(crate) struct IndexRow {
+    pub created_at: Millis,
+    pub terms: Vec<Term>,
+}
+
+impl IndexRow {
+    pub fn of(first: &Intent) -> Self {
+        IndexRow {
+            created_at: first.at,
+            terms: Term::all_of(first),
+        }
+    }
+
+    /// An intent that cannot be decoded is found by nothing.
+    pub fn of_stored(intent: &str) -> Self {
+        let intent = serde_json::from_str(intent);
+        intent
+            .map(|intent| IndexRow::of(&intent))
+            .unwrap_or_default()
+    }
 }
 
 /// The texts of a [`RunChange`].
@@ -73,6 +100,7 @@ impl CallRow {
             work_at: work.map(|(_, since)| since),
             record: encode(&call.progress)?,
             intent: None,
+            index: None,
             events: encode_events(&write.events)?,
             repeated_in: write.repeated_in().map(String::from),
             feed: write
@@ -84,6 +112,7 @@ impl CallRow {
         };
         if call.version == 1 {
             row.intent = Some(encode(&call.first_intent)?);
+            row.index = Some(IndexRow::of(&call.first_intent));
         }
         if write.has_new_output {
             row.output = call.output.as_ref().map(encode_output);
@@ -197,6 +226,35 @@ pub(crate) fn decode_feed_item(cursor: i64, call: String, record: &str) -> FeedI
         call,
         announcement: serde_json::from_str(record).ok(),
     }
+}
+
+/// The conditions of a list that need no value, and that both databases spell alike.
+pub(crate) fn fixed_clauses(filter: &Filter) -> Vec<String> {
+    let mut clauses = Vec::new();
+    if let Some(status) = filter.status {
+        clauses.push(format!("status = '{}'", status.name()));
+    }
+    if filter.admitted_writes {
+        clauses.push("is_write AND status != 'refused'".into());
+    }
+    if filter.undecided {
+        clauses.push("status IN ('pending', 'unknown') AND work IS DISTINCT FROM 'send'".into());
+    }
+    if filter.unsettled || filter.undecided {
+        clauses.push(format!("kept_until = {}", Millis::MAX));
+    }
+    clauses
+}
+
+/// The conditions of a list on when a call was first asked for.
+pub(crate) fn time_clauses(filter: &Filter) -> Vec<String> {
+    let since = filter.since.map(|time| format!("created_at >= {time}"));
+    let until = filter.until.map(|time| format!("created_at < {time}"));
+    since.into_iter().chain(until).collect()
+}
+
+pub(crate) fn direction(filter: &Filter) -> &'static str {
+    if filter.oldest_first { "ASC" } else { "DESC" }
 }
 
 /// What follows the feed's table in a query.

@@ -29,9 +29,13 @@ properties:
   auth:
     additionalProperties: false
     properties:
-      keys: { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text, tenant: *text, agents: *texts } } }
-      operators: &named_keys { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text } } }
-      monitors: *named_keys
+      keys: { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text, tenant: *text, agents: *texts, delegate: &flag { type: boolean } } } }
+      operators: { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text, groups: *texts, tenants: *texts } } }
+      monitors: { items: { required: [name, sha256], additionalProperties: false, properties: { name: *text, sha256: *text } } }
+      oidc:
+        required: [issuer, client_id, operators]
+        additionalProperties: false
+        properties: { issuer: *text, client_id: *text, client_secret: *text, scopes: *texts, groups_claim: *text, tenants_claim: *text, operators: *texts }
       public_urls: *texts
       jwt:
         required: [issuer, audience, jwks_url]
@@ -44,10 +48,27 @@ properties:
       maxProperties: 1
       additionalProperties: false
       properties:
-        http: { required: [base_url], additionalProperties: false, properties: { base_url: *text, headers: &map { type: object } } }
+        http:
+          required: [base_url]
+          additionalProperties: false
+          properties:
+            base_url: *text
+            headers: &map { type: object }
+            tls: &tls { additionalProperties: false, properties: { ca: *text, cert: *text, key: *text } }
+            auth: &backend_auth
+              minProperties: 1
+              maxProperties: 1
+              additionalProperties: false
+              properties:
+                client_credentials:
+                  required: [token_url, client_id, client_secret]
+                  additionalProperties: false
+                  properties: { token_url: *text, client_id: *text, client_secret: *text, secret_in: { enum: [header, body] }, scopes: *texts, audience: *text }
+                login: { additionalProperties: false, properties: { scopes: *texts } }
+                token_service: { required: [url], additionalProperties: false, properties: { url: *text, headers: *map } }
         mcp:
           additionalProperties: false
-          properties: { command: &words { type: [string, array] }, env: *map, cwd: *text, url: *text, headers: *map, start_timeout: *duration }
+          properties: { command: &words { type: [string, array] }, env: *map, cwd: *text, url: *text, headers: *map, auth: *backend_auth, tls: *tls, start_timeout: *duration }
         command: { additionalProperties: false, properties: { cwd: *text, env: *map } }
   tools: { propertyNames: { pattern: "^[A-Za-z0-9_.-]{1,128}$" }, additionalProperties: { $ref: "#/$defs/tool" } }
   agents: { additionalProperties: { $ref: "#/$defs/agent" } }
@@ -146,7 +167,7 @@ $defs:
       checks: { anyOf: [&check { $ref: "#/$defs/check" }, { type: array, items: *check }] }
       approval:
         description: Whether a person must approve a call.
-        anyOf: [{ enum: [never, always] }, { type: object, additionalProperties: false, properties: { when: *expression, expires: *duration, shows: *expressions } }]
+        anyOf: [{ enum: [never, always] }, { type: object, additionalProperties: false, properties: { when: *expression, expires: *duration, shows: *expressions, by: *texts, count: *count } }]
       idempotency:
         description: What makes two calls the same.
         anyOf:
@@ -154,7 +175,8 @@ $defs:
           - type: object
             additionalProperties: false
             properties:
-              idempotent: &flag { type: boolean }
+              idempotent: *flag
+              scope: { enum: [tenant, subject] }
               key: *text
               identity: *texts
               ignore: *texts

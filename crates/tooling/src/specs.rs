@@ -1,8 +1,6 @@
 //! The catalog as two Markdown pages, for people who review it.
 
-use interlock_contract::{
-    Agent, Catalog, Expression, Identity, OnUnknown, Run, Tool, format_duration,
-};
+use interlock_contract::{Agent, Catalog, Expression, Tool};
 use interlock_json::Json;
 
 const HEADER: &str =
@@ -19,9 +17,9 @@ pub fn pages(catalog: &Catalog) -> [(&'static str, String); 2] {
         [
             tool.name.clone(),
             arguments(tool),
-            risk(tool),
-            gate(tool),
-            failures(tool)
+            tool.risk_in_words(),
+            tool.gate_in_words(),
+            tool.failures_in_words()
                 .into_iter()
                 .map(|[code, _]| code)
                 .collect::<Vec<_>>()
@@ -80,7 +78,7 @@ fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
         tools.map(|tool| {
             [
                 tool.name.clone(),
-                risk(tool),
+                tool.risk_in_words(),
                 tool.description.summary.clone(),
             ]
         }),
@@ -108,74 +106,8 @@ fn use_case(catalog: &Catalog, name: &str, agent: &Agent) -> String {
 }
 
 fn contract(tool: &Tool) -> String {
-    let rules = &tool.idempotency;
-    let identity = rules.identity.as_ref().map(|identity| {
-        let names = if let Identity::Of(names) = identity {
-            names.join(" and ")
-        } else {
-            "arguments".into()
-        };
-        format!("the same {names}, for {}", format_duration(rules.window))
-    });
-    let same: Vec<_> = rules
-        .key
-        .iter()
-        .map(|key| format!("the same {key}"))
-        .chain(identity)
-        .collect();
-    let facts = [
-        ("version", tool.version.clone().unwrap_or_default()),
-        (
-            "deprecated",
-            tool.deprecated
-                .as_ref()
-                .map(|deprecated| deprecated.in_words())
-                .unwrap_or_default(),
-        ),
-        ("also called", tool.aliases.join(", ")),
-        ("risk", risk(tool)),
-        (
-            "safe in",
-            tool.safe_in
-                .iter()
-                .map(|pattern| pattern.name())
-                .collect::<Vec<_>>()
-                .join(", "),
-        ),
-        ("gate", gate(tool)),
-        (
-            "same operation",
-            if tool.is_keyless_write() {
-                "each call is new".into()
-            } else {
-                same.join(", or ")
-            },
-        ),
-        (
-            "set by the gateway",
-            tool.bind
-                .iter()
-                .map(|(name, value)| format!("{name} = {}", value.source()))
-                .collect::<Vec<_>>()
-                .join("; "),
-        ),
-        (
-            "run by",
-            match (tool.run.as_ref().and_then(Run::plugin), tool.application()) {
-                (Some(plugin), _) => format!("the plugin {plugin}"),
-                (_, Some(application)) => format!("a function of the application {application}"),
-                _ => "nothing yet".into(),
-            },
-        ),
-    ];
-    let facts = table(
-        ["", ""],
-        facts
-            .into_iter()
-            .chain(tool.rules_in_words())
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| [name.into(), value]),
-    );
+    let facts = tool.contract_in_words().into_iter();
+    let facts = table(["", ""], facts.map(|(name, value)| [name.into(), value]));
     let argument = |(name, schema): &(String, Json)| {
         let required = if tool.input.requires(name) {
             "yes"
@@ -193,7 +125,7 @@ fn contract(tool: &Tool) -> String {
         ["argument", "type", "required", "meaning"],
         tool.input.json().entries("properties").iter().map(argument),
     );
-    let failures = table(["failure", "what follows"], failures(tool));
+    let failures = table(["failure", "what follows"], tool.failures_in_words());
     format!(
         "\n## {}\n\n{}\n\n{facts}\n{arguments}\n{failures}",
         escaped(&tool.name),
@@ -233,59 +165,6 @@ fn type_of(schema: &Json) -> String {
         .chain(limits)
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-fn risk(tool: &Tool) -> String {
-    match &tool.rollback {
-        _ if !tool.is_write() => "read".into(),
-        Some(undo) => format!("write, undone by {}", undo.tool),
-        None => "write, irreversible".into(),
-    }
-}
-
-fn gate(tool: &Tool) -> String {
-    let gates = tool.gates_in_words();
-    if gates.is_empty() {
-        return "none".into();
-    }
-    gates.join("; ")
-}
-
-fn failures(tool: &Tool) -> Vec<[String; 2]> {
-    let retried = |code: &str| match tool.retry.errors.iter().any(|retried| retried == code) {
-        true => format!(" Tried up to {} times.", tool.retry.max_attempts),
-        false => String::new(),
-    };
-    let lost = match &tool.on_unknown {
-        _ if !tool.is_write() => "It fails.".into(),
-        OnUnknown::Hold => "It is held until an operator resolves it.".into(),
-        OnUnknown::Report => "The caller is told, and nothing is blocked.".into(),
-        OnUnknown::Retry => "It is sent again under the same id, and then held.".into(),
-        OnUnknown::Reconcile(how) => format!("{} is asked whether it happened.", how.read.tool),
-    };
-    let lost = format!(
-        "No answer came within {}. {lost}",
-        format_duration(tool.timeout)
-    );
-    let own = [
-        ("upstream_unreachable", "Nothing was sent.".into()),
-        (
-            if tool.is_write() {
-                "outcome_unknown"
-            } else {
-                "upstream_timeout"
-            },
-            lost,
-        ),
-    ];
-    let declared = tool
-        .errors
-        .iter()
-        .map(|error| (error.code.as_str(), error.means.clone()));
-    declared
-        .chain(own)
-        .map(|(code, means): (&str, String)| [code.into(), means + &retried(code)])
-        .collect()
 }
 
 fn table<const N: usize>(

@@ -1,7 +1,5 @@
 //! Opening a connection, with TLS for `https`, and through any proxy.
 
-use std::sync::{Arc, LazyLock};
-
 use bytes::Bytes;
 use http::Uri;
 use http_body_util::Full;
@@ -14,6 +12,7 @@ use tokio::runtime::{self, Handle};
 use tower_service::Service;
 
 use crate::failure::root_cause;
+use crate::tls::Tls;
 
 pub(crate) struct Connection {
     pub sender: http1::SendRequest<Full<Bytes>>,
@@ -21,29 +20,18 @@ pub(crate) struct Connection {
     pub home: runtime::Id,
 }
 
-/// The system's roots, or those in `SSL_CERT_FILE`. Read only once a URL needs them.
-static TLS: LazyLock<Result<Arc<rustls::ClientConfig>, rustls::Error>> = LazyLock::new(|| {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    let builder = rustls::ClientConfig::builder_with_provider(Arc::new(
-        rustls::crypto::aws_lc_rs::default_provider(),
-    ));
-    Ok(Arc::new(
-        builder
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth(),
-    ))
-});
-
 /// A proxy is asked for a tunnel to an `https` URL, and is itself sent the requests for an `http` one.
-pub(crate) async fn open(url: &Uri, proxy: Option<&Intercept>) -> Result<Connection, String> {
+pub(crate) async fn open(
+    url: &Uri,
+    proxy: Option<&Intercept>,
+    tls: &Tls,
+) -> Result<Connection, String> {
     let Some(proxy) = proxy else {
-        return open_directly(url).await;
+        return open_directly(url, tls).await;
     };
     let opened = match (proxy.uri().scheme_str(), url.scheme_str()) {
-        (Some("http" | "https"), Some("http")) => open_directly(proxy.uri()).await,
-        (Some("http" | "https"), _) => open_tunnel(url, proxy).await,
+        (Some("http" | "https"), Some("http")) => open_directly(proxy.uri(), &Tls::default()).await,
+        (Some("http" | "https"), _) => open_tunnel(url, proxy, tls).await,
         _ => Err("only HTTP proxies can be used, and no SOCKS".into()),
     };
     let address = proxy
@@ -53,21 +41,21 @@ pub(crate) async fn open(url: &Uri, proxy: Option<&Intercept>) -> Result<Connect
     opened.map_err(|why| format!("{why}, at the proxy {address} that the environment names"))
 }
 
-async fn open_directly(url: &Uri) -> Result<Connection, String> {
+async fn open_directly(url: &Uri, tls: &Tls) -> Result<Connection, String> {
     if url.scheme_str() == Some("http") {
         let stream = tcp().call(url.clone()).await;
         return handshake(stream.map_err(|error| root_cause(&error))?).await;
     }
-    let stream = with_tls(tcp())?.call(url.clone()).await;
+    let stream = with_tls(tcp(), tls)?.call(url.clone()).await;
     handshake(stream.map_err(|error| root_cause(&*error))?).await
 }
 
-async fn open_tunnel(url: &Uri, proxy: &Intercept) -> Result<Connection, String> {
-    let mut tunnel = Tunnel::new(proxy.uri().clone(), with_tls(tcp())?);
+async fn open_tunnel(url: &Uri, proxy: &Intercept, tls: &Tls) -> Result<Connection, String> {
+    let mut tunnel = Tunnel::new(proxy.uri().clone(), with_tls(tcp(), &Tls::default())?);
     if let Some(credential) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(credential.clone());
     }
-    let stream = with_tls(tunnel)?.call(url.clone()).await;
+    let stream = with_tls(tunnel, tls)?.call(url.clone()).await;
     handshake(stream.map_err(|error| root_cause(&*error))?).await
 }
 
@@ -79,9 +67,8 @@ fn tcp() -> HttpConnector {
 }
 
 /// It adds TLS for an `https` URL alone.
-fn with_tls<T>(connector: T) -> Result<HttpsConnector<T>, String> {
-    let settings = TLS.clone().map_err(|error| error.to_string())?;
-    Ok(HttpsConnector::from((connector, settings)))
+fn with_tls<T>(connector: T, tls: &Tls) -> Result<HttpsConnector<T>, String> {
+    Ok(HttpsConnector::from((connector, tls.config()?)))
 }
 
 async fn handshake(

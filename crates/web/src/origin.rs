@@ -15,25 +15,36 @@ use crate::connect;
 use crate::failure::{Failure, root_cause};
 use crate::pool::Pool;
 use crate::proxy::proxy_for;
+use crate::tls::Tls;
 
-/// A base URL, with its own headers and idle connections. Two are equal if their URLs and headers are.
+/// A base URL, with its own headers and idle connections. Two are equal if their settings are.
 pub struct Origin {
     base: Uri,
     /// Sent with every request.
     headers: HeaderMap,
     pool: Arc<Pool>,
     proxy: Option<Intercept>,
+    tls: Tls,
 }
 
 impl PartialEq for Origin {
     fn eq(&self, other: &Self) -> bool {
-        self.base == other.base && self.headers == other.headers
+        self.base == other.base && self.headers == other.headers && self.tls == other.tls
     }
 }
 
 impl Origin {
     /// Fails with what is wrong with `url`.
-    pub fn new(url: &str, mut headers: HeaderMap) -> Result<Arc<Self>, &'static str> {
+    pub fn new(url: &str, headers: HeaderMap) -> Result<Arc<Self>, &'static str> {
+        Origin::with_tls(url, headers, Tls::default())
+    }
+
+    /// As [`Origin::new`], with its own authority or client certificate.
+    pub fn with_tls(
+        url: &str,
+        mut headers: HeaderMap,
+        tls: Tls,
+    ) -> Result<Arc<Self>, &'static str> {
         let base: Uri = url.parse().map_err(|_| "it is not a URL")?;
         let is_web = matches!(base.scheme_str(), Some("http" | "https"));
         let authority = match base.authority() {
@@ -62,6 +73,7 @@ impl Origin {
             base,
             headers,
             pool: Arc::default(),
+            tls,
         }))
     }
 
@@ -154,7 +166,7 @@ impl Origin {
             let is_new = idle.is_none();
             let mut connection = match idle {
                 Some(connection) => connection,
-                None => Box::pin(connect::open(&self.base, self.proxy.as_ref()))
+                None => Box::pin(connect::open(&self.base, self.proxy.as_ref(), &self.tls))
                     .await
                     .map_err(Failure::NotSent)?,
             };

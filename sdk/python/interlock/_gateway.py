@@ -203,6 +203,13 @@ class Run:
     async def awithdraw(self, answer: Answer | str) -> Answer:
         return await self._gateway._adrive(self._caller.withdraw(answer))
 
+    def confirm(self, answer: Answer | str) -> Answer:
+        """Gives this user's own approval, where the contract says `by: subject`. Never let a model reach it."""
+        return self._gateway._drive(self._caller.confirm(answer))
+
+    async def aconfirm(self, answer: Answer | str) -> Answer:
+        return await self._gateway._adrive(self._caller.confirm(answer))
+
     def turn(
         self, response: Any, *, strict: bool = False, max_tokens: int | None = None, key: str | None = None
     ) -> Record:

@@ -53,6 +53,9 @@ class Caller(NamedTuple):
     def withdraw(self, call: Answer | str) -> Steps[Answer]:
         return Answer((yield Request("DELETE", f"/calls/{step(id_of(call))}", self.user)))
 
+    def confirm(self, call: Answer | str) -> Steps[Answer]:
+        return Answer((yield Request("POST", f"/calls/{step(id_of(call))}/confirm", self.user)))
+
     def turn(self, response: Any, key: str | None, **options: object) -> Steps[Record]:
         if hasattr(response, "model_dump_json"):
             response = response.model_dump_json(by_alias=True, exclude_unset=True)

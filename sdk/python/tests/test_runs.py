@@ -103,6 +103,19 @@ def test_only_its_own_user_withdraws_a_call_and_then_it_cannot_be_approved(il):
     assert (again.status, again.id != answer.id, paid) == ("pending", True, [])
 
 
+def test_only_its_own_user_confirms_a_call(il):
+    _, paid = paying(il, **GATED | {"approval": {"by": "subject"}})
+    answer = il.run("r", subject="ann").call("pay", {"cents": 1})
+    with pytest.raises(InterlockError, match="no call with this id"):
+        il.run("r", subject="bob").confirm(answer)
+    with pytest.raises(InterlockError):
+        il.approve(answer, by="dana")
+    assert paid == []
+    il.run("r", subject="ann").confirm(answer)
+    again = il.run("r", subject="ann").call("pay", {"cents": 1})
+    assert (again.status, paid) == ("succeeded", [("default", "r", 1)])
+
+
 @pytest.mark.parametrize("shape", [wire.chat, wire.responses, wire.anthropic, wire.gemini])
 def test_a_turn_is_taken_in_its_providers_shape(il, shape):
     _, paid = paying(il, **KEYLESS)

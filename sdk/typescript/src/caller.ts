@@ -56,6 +56,10 @@ export class Caller {
     return this.ask("DELETE", `/calls/${idOf(call)}`);
   }
 
+  async confirm(call: Answer | string): Promise<Answer> {
+    return this.ask("POST", `/calls/${idOf(call)}/confirm`);
+  }
+
   async tools<T>(flags: Query): Promise<T[]> {
     return (await this.ask<{ tools: T[] }>("GET", `/tools${query(flags)}`)).tools;
   }

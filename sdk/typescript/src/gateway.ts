@@ -95,6 +95,11 @@ export class Run {
     return this[CALLER].withdraw(answer);
   }
 
+  /** Gives this user's own approval, where the contract says `by: subject`. Never let a model reach it. */
+  confirm(answer: Answer | string): Promise<Answer> {
+    return this[CALLER].confirm(answer);
+  }
+
   /** Makes the calls of a provider's response. */
   async turn(response: unknown, { strict, maxTokens, key, ...others }: TurnOptions = {}): Promise<Turn> {
     refuseOthers("turn", others);

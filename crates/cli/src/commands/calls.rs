@@ -64,6 +64,19 @@ struct Resolution {
 
 #[derive(Args)]
 struct Filters {
+    /// A whole value in the arguments, such as an order's id
+    #[arg(short, long, value_name = "VALUE")]
+    q: Option<String>,
+    #[arg(long)]
+    subject: Option<String>,
+    #[arg(long)]
+    agent: Option<String>,
+    /// From a time such as 2026-05-01T09:30:00Z, a day, or an age such as 2h
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Before such a time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
     #[arg(long, value_parser = Status::ALL.map(Status::name))]
     status: Option<String>,
     #[arg(long)]
@@ -119,6 +132,7 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
         _ if common.json => screen::emit(&reply),
         Action::List(_) => list(json),
         Action::Show { .. } | Action::Release(_) => report::call(json),
+        Action::Approve(_) if text(json, "error.code") == "approval_required" => report::call(json),
         _ => json
             .get("compensation")
             .into_iter()
@@ -137,17 +151,16 @@ pub async fn run(common: &Common, Options { place, action }: Options) -> Outcome
 
 impl Filters {
     fn page(&self, route: &str, limit: u16, cursor: Option<String>) -> Request {
-        let Filters {
-            status,
-            tool,
-            tenant,
-            run,
-        } = self;
         let query = [
-            ("status", status),
-            ("tool", tool),
-            ("tenant", tenant),
-            ("run", run),
+            ("q", &self.q),
+            ("status", &self.status),
+            ("tool", &self.tool),
+            ("tenant", &self.tenant),
+            ("subject", &self.subject),
+            ("agent", &self.agent),
+            ("run", &self.run),
+            ("since", &self.since),
+            ("until", &self.until),
             ("cursor", &cursor),
             ("limit", &Some(limit.to_string())),
         ];

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod calls;
 pub mod check;
+mod console;
 pub mod demo;
 pub mod diff;
 pub mod docs;
@@ -13,6 +14,8 @@ mod init;
 pub mod keys;
 mod link;
 pub mod lock;
+mod login;
+mod pauses;
 pub mod runs;
 pub mod sample;
 pub mod serve;
@@ -73,6 +76,18 @@ pub enum Command {
     Runs(runs::Options),
     /// Print what became of the calls that had to wait
     Events(events::Options),
+    /// Open the console on a ledger, with no gateway
+    Console(console::Options),
+    /// List the ledgers that `wrap` keeps, by server
+    Ledgers,
+    /// Stop writes on every gateway, within a second
+    Pause(pauses::Pause),
+    /// List the pauses that hold
+    Pauses(crate::admin::Place),
+    /// Lift a pause
+    Unpause(pauses::Unpause),
+    /// Sign in to an MCP server that wants OAuth
+    Login(login::Options),
     /// Make a key for a caller, an operator or a monitor
     #[command(subcommand)]
     Keys(keys::Action),
@@ -118,6 +133,12 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Calls(options) => calls::run(&common, options).await,
         Command::Runs(options) => runs::run(&common, options).await,
         Command::Events(options) => events::run(&common, options).await,
+        Command::Console(options) => console::run(&common, options).await,
+        Command::Ledgers => console::list_ledgers(&common),
+        Command::Pause(options) => pauses::pause(&common, options).await,
+        Command::Pauses(place) => pauses::list(&common, place).await,
+        Command::Unpause(options) => pauses::unpause(&common, options).await,
+        Command::Login(options) => login::run(&common, options).await,
         Command::Link => link::run(&common).await,
         Command::SampleServer(options) => sample::run(options).await,
     }

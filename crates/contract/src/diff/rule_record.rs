@@ -9,6 +9,7 @@ use interlock_json::{Json, Object, parse};
 use crate::agent::Agent;
 use crate::duration::format_duration;
 use crate::expression::Expression;
+use crate::quorum::Quorum;
 use crate::rules::{Approval, RateLimit, Rules, Spending};
 use crate::tool::{Role, Tool};
 
@@ -123,12 +124,17 @@ fn add_rules(record: &mut Object, rules: &Rules) {
 
 fn approval(approval: &Approval) -> Object {
     let when = approval.when.as_ref();
-    without_empty(
-        Object::default()
-            .with("when", when.map_or("always".into(), Expression::one_line))
-            .with("expires", format_duration(approval.expires))
-            .with("shows", by_name(&approval.shows)),
-    )
+    let mut record = Object::default()
+        .with("when", when.map_or("always".into(), Expression::one_line))
+        .with("expires", format_duration(approval.expires))
+        .with("shows", by_name(&approval.shows))
+        .with("by", sorted(approval.quorum.groups()));
+    match approval.quorum {
+        Quorum::Subject => record.insert("by", "subject"),
+        Quorum::Operators { count: 1, .. } => {}
+        Quorum::Operators { count, .. } => record.insert("count", i64::from(count)),
+    }
+    without_empty(record)
 }
 
 fn rate_limit(limit: &RateLimit, rules: &Rules) -> Object {

@@ -197,7 +197,22 @@ fn gates_as_much(old: &Json, new: &Json) -> bool {
             (agree_in(old, new, &["when"]) || new.text("when") == Some("always"))
                 && length(new, "expires") <= length(old, "expires")
                 && only_adds(member(old, "shows"), member(new, "shows"))
+                && needs_as_many(old, new)
         })
+}
+
+/// Whether nobody new can approve, and no fewer must.
+fn needs_as_many(old: &Json, new: &Json) -> bool {
+    let admits_no_others = match (member(old, "by"), member(new, "by")) {
+        (Json::Null, Json::Array(_)) => true,
+        (before @ Json::Array(_), after @ Json::Array(_)) => only_loses(before, after),
+        (before, after) => !differ(before, after),
+    };
+    let keeps_count = match (old.get("count"), new.get("count")) {
+        (Some(before), Some(after)) => is_at_most(after, before),
+        (before, _) => before.is_none(),
+    };
+    admits_no_others && keeps_count
 }
 
 fn limits_as_much(old: &Json, new: &Json) -> bool {
@@ -223,7 +238,7 @@ fn changes_sameness(old: &Json, new: &Json) -> bool {
         || !agree_in(
             old,
             new,
-            &["key", "identity", "ignore", "window", "forward"],
+            &["key", "identity", "ignore", "window", "forward", "scope"],
         )
 }
 
@@ -235,7 +250,7 @@ fn remembers_as_much(old: &Json, new: &Json) -> bool {
     keeps("key")
         && keeps("identity")
         && keeps_window
-        && agree_in(old, new, &["ignore", "forward"])
+        && agree_in(old, new, &["ignore", "forward", "scope"])
         && (old.is("idempotent") || !new.is("idempotent"))
 }
 

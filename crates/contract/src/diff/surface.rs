@@ -122,6 +122,7 @@ fn of_contract(tool: &Tool, catalog: &Catalog) -> Object {
                 .map(|_| format_duration(rules.window).into()),
         ),
         ("identity", identity),
+        ("scope", rules.is_per_subject.then(|| "subject".into())),
         ("ignore", sorted(rules.ignore.clone())),
         (
             "forward",

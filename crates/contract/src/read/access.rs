@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::access::{Auth, Holder, Jwt, Key, Webhook};
+use super::address::web_address;
+use crate::access::{Auth, Holder, Jwt, Key, Oidc, Webhook};
 use crate::agent::Agent;
 use crate::digest::Digest;
 use crate::event_type::EventType;
@@ -10,7 +11,14 @@ use crate::source::{Fields, Setting};
 use crate::template::Template;
 
 pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option<Auth> {
-    let fields = setting.fields(&["keys", "jwt", "operators", "monitors", "public_urls"])?;
+    let fields = setting.fields(&[
+        "keys",
+        "jwt",
+        "operators",
+        "oidc",
+        "monitors",
+        "public_urls",
+    ])?;
     if fields.items("keys").is_empty() && fields.get("jwt").is_none() {
         setting.name_fault(
             "With this `auth`, nobody could make a call.",
@@ -18,7 +26,7 @@ pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option
         );
     }
     let caller = |item: &Setting| {
-        let fields = item.fields(&["name", "sha256", "tenant", "agents"])?;
+        let fields = item.fields(&["name", "sha256", "tenant", "agents", "delegate"])?;
         let agent = |item: &Setting| {
             let name = item.text()?;
             if !agents.contains_key(name) {
@@ -33,22 +41,15 @@ pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option
             &fields,
             Holder::Caller {
                 tenant: fields.get("tenant").and_then(|tenant| tenant.template()),
+                is_delegate: fields.get("delegate").and_then(|flag| flag.boolean()) == Some(true),
                 agents,
             },
         )
     };
     let mut keys: Vec<_> = fields.items("keys").iter().filter_map(caller).collect();
-    for (section, holder) in [
-        ("operators", Holder::Operator),
-        ("monitors", Holder::Monitor),
-    ] {
-        keys.extend(
-            fields
-                .items(section)
-                .iter()
-                .filter_map(|item| key(&item.fields(&["name", "sha256"])?, holder.clone())),
-        );
-    }
+    keys.extend(fields.items("operators").iter().filter_map(operator));
+    let monitor = |item: &Setting| key(&item.fields(&["name", "sha256"])?, Holder::Monitor);
+    keys.extend(fields.items("monitors").iter().filter_map(monitor));
     let public_urls = fields
         .items("public_urls")
         .iter()
@@ -57,7 +58,45 @@ pub(super) fn auth(setting: Setting, agents: &IndexMap<String, Agent>) -> Option
     Some(Auth {
         keys,
         jwt: fields.get("jwt").and_then(jwt),
+        oidc: fields.get("oidc").and_then(oidc),
         public_urls,
+    })
+}
+
+fn operator(item: &Setting) -> Option<Key> {
+    let fields = item.fields(&["name", "sha256", "groups", "tenants"])?;
+    let holder = Holder::Operator {
+        groups: fields.texts("groups"),
+        tenants: fields.some_texts("tenants"),
+    };
+    key(&fields, holder)
+}
+
+fn oidc(setting: Setting) -> Option<Oidc> {
+    let fields = setting.fields(&[
+        "issuer",
+        "client_id",
+        "client_secret",
+        "scopes",
+        "groups_claim",
+        "tenants_claim",
+        "operators",
+    ])?;
+    let [issuer, client_id] = ["issuer", "client_id"]
+        .map(|key| fields.required(key, "Take it from your identity provider's settings."));
+    fields.required("operators", "List the groups whose members may sign in.");
+    let [groups_claim, tenants_claim] =
+        ["groups_claim", "tenants_claim"].map(|key| fields.get(key)?.prose());
+    Some(Oidc {
+        client_secret: fields
+            .get("client_secret")
+            .and_then(|secret| secret.template()),
+        scopes: fields.get("scopes").map(|_| fields.texts("scopes")),
+        groups_claim: groups_claim.unwrap_or_else(|| "groups".into()),
+        tenants_claim,
+        operators: fields.some_texts("operators")?,
+        issuer: web_address(&issuer?)?,
+        client_id: client_id?.template()?,
     })
 }
 

@@ -164,6 +164,13 @@ fn mcp_plugin(item: &Setting, declared: &Declared) -> Option<String> {
                 "Only an `mcp` plugin does.",
             );
         }
+        Some(Some(plugin)) if plugin.has_user_tokens() => item.fault(
+            format!("The plugin `{name}` has a `token_service`, which serves only tool calls."),
+            format!(
+                "Declare the server a second time, with other credentials, for its {}.",
+                item.name
+            ),
+        ),
         Some(_) => {}
     }
     Some(name.into())

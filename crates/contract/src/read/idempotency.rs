@@ -2,14 +2,20 @@
 
 use std::time::Duration;
 
+use super::address::header_name;
 use super::input::Input;
-use super::plugin::header_name;
 use crate::source::Setting;
 use crate::tool::{Effect, Forward, Idempotency, Identity};
 
 const DEFAULT_WINDOW: Duration = Duration::from_secs(24 * 3600);
 
-pub(super) fn read(setting: Setting, effect: Option<Effect>, input: &Input) -> Option<Idempotency> {
+/// `has_user_tokens` says that the tool's backend sees each subject as a user of its own.
+pub(super) fn read(
+    setting: Setting,
+    effect: Option<Effect>,
+    input: &Input,
+    has_user_tokens: bool,
+) -> Option<Idempotency> {
     if setting.is("none") {
         return Some(Idempotency::default());
     }
@@ -24,13 +30,14 @@ pub(super) fn read(setting: Setting, effect: Option<Effect>, input: &Input) -> O
         "ignore",
         "window",
         "forward",
+        "scope",
     ])?;
     let idempotent = fields
         .get("idempotent")
         .and_then(|setting| setting.boolean())
         .unwrap_or(false);
     if effect == Some(Effect::Read) {
-        for setting in ["key", "identity", "ignore", "window", "forward"]
+        for setting in ["key", "identity", "ignore", "window", "forward", "scope"]
             .iter()
             .filter_map(|key| fields.get(key))
         {
@@ -75,6 +82,17 @@ pub(super) fn read(setting: Setting, effect: Option<Effect>, input: &Input) -> O
             "Add `identity`, or remove it: a key lasts for the catalog's `retention`.",
         ),
         (None, None) => {}
+    }
+    let has_names = fields.get("key").or(fields.get("identity")).is_some();
+    match fields.get("scope") {
+        Some(scope) if has_names => {
+            rules.is_per_subject = scope.choice(&[("tenant", false), ("subject", true)])?;
+        }
+        Some(scope) if !scope.is("subject") => scope.name_fault(
+            "Without `key` or `identity`, only one subject's calls can repeat each other.",
+            "Add one of the two, or remove `scope`.",
+        ),
+        _ => rules.is_per_subject = has_names && has_user_tokens,
     }
     Some(rules)
 }

@@ -30,6 +30,8 @@ pub const LINT_WARNINGS: &[&str] = &[
     "irreversible_in_loop",
     "default_on_write",
     "free_text_identity",
+    "bound_token",
+    "nobody_can_approve",
     "numeric_id",
     "unknown_keyword",
     "provider_limits",

@@ -1,8 +1,10 @@
 //! From files to a [`Catalog`], or to every fault in them.
 
 mod access;
+mod address;
 mod agent;
 mod application;
+mod credentials;
 mod declaration;
 mod defaults;
 mod description;

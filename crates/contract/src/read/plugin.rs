@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::address::{header_templates, web_address};
+use super::credentials;
 use super::names::check_name;
 use crate::model::{Model, OnCut};
 use crate::plugin::{Endpoint, Plugin, Program};
@@ -10,14 +12,6 @@ use crate::template::Template;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Headers that frame a request. Setting one could split it in two.
-const FRAMING_HEADERS: [&str; 4] = [
-    "content-length",
-    "transfer-encoding",
-    "connection",
-    "upgrade",
-];
-
 pub(super) fn read(setting: Setting) -> Option<Plugin> {
     check_name(&setting, "a plugin");
     let kind = setting
@@ -25,16 +19,23 @@ pub(super) fn read(setting: Setting) -> Option<Plugin> {
         .one_of(&["http", "mcp", "command"])?;
     match kind.name {
         "http" => {
-            let fields = kind.fields(&["base_url", "headers"])?;
+            let fields = kind.fields(&["base_url", "headers", "auth", "tls"])?;
             endpoint(
                 fields.required("base_url", "Add `base_url: https://…`."),
                 &fields,
             )
             .map(Plugin::Http)
         }
-        "mcp" => {
-            mcp(&kind.fields(&["command", "env", "cwd", "url", "headers", "start_timeout"])?)
-        }
+        "mcp" => mcp(&kind.fields(&[
+            "command",
+            "env",
+            "cwd",
+            "url",
+            "headers",
+            "auth",
+            "tls",
+            "start_timeout",
+        ])?),
         _ => program(Vec::new(), &kind.fields(&["cwd", "env"])?).map(Plugin::Command),
     }
 }
@@ -48,7 +49,7 @@ fn mcp(fields: &Fields) -> Option<Plugin> {
     let misplaced: &[&str] = if place.name == "url" {
         &["env", "cwd"]
     } else {
-        &["headers"]
+        &["headers", "auth", "tls"]
     };
     for setting in misplaced.iter().filter_map(|key| fields.get(key)) {
         setting.name_fault(
@@ -69,13 +70,12 @@ fn mcp(fields: &Fields) -> Option<Plugin> {
 }
 
 fn endpoint(url: Option<Setting>, fields: &Fields) -> Option<Endpoint> {
-    let header = |entry: &Setting| Some((header_name(entry, entry.name)?, entry.template()?));
-    let headers = fields
-        .entries("headers")
-        .iter()
-        .filter_map(header)
-        .collect();
+    let headers = header_templates(fields);
     Some(Endpoint {
+        auth: fields
+            .get("auth")
+            .and_then(|auth| credentials::auth(auth, fields)),
+        tls: fields.get("tls").and_then(credentials::tls),
         url: web_address(&url?)?,
         headers,
     })
@@ -95,19 +95,6 @@ pub(super) fn model(setting: &Setting) -> Option<(String, Model)> {
         on_cut: on_cut.unwrap_or_default(),
     };
     Some((setting.name.into(), model))
-}
-
-fn web_address(setting: &Setting) -> Option<Template> {
-    let template = setting.template()?;
-    let has_scheme = |text: &String| {
-        ["http://", "https://"]
-            .iter()
-            .any(|scheme| text.starts_with(scheme))
-    };
-    if template.constant().is_some_and(|text| !has_scheme(&text)) {
-        return setting.expected("a URL that starts with http:// or https://");
-    }
-    Some(template)
 }
 
 fn program(command: Vec<Template>, fields: &Fields) -> Option<Program> {
@@ -141,22 +128,4 @@ pub(super) fn words<'a>(command: &Setting<'a>) -> Option<Vec<Setting<'a>>> {
         );
     }
     Some(words)
-}
-
-pub(super) fn header_name(setting: &Setting, name: &str) -> Option<String> {
-    if name.is_empty()
-        || !name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c))
-    {
-        setting.name_fault(
-            format!("`{name}` cannot be the name of a header."),
-            "Use letters, digits and hyphens.",
-        );
-    } else if FRAMING_HEADERS.contains(&name.to_ascii_lowercase().as_str()) {
-        setting.name_fault(format!("The gateway sets `{name}` itself."), "Remove it.");
-    } else {
-        return Some(name.into());
-    }
-    None
 }

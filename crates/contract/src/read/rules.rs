@@ -4,6 +4,7 @@ use super::expression::{self, ExpressionContext};
 use super::names::check_name;
 use crate::advice::Advice;
 use crate::amount::Amount;
+use crate::quorum::Quorum;
 use crate::rules::{Approval, Budget, Check, RateLimit, Rules, Scope, Spending};
 use crate::source::{Fields, Setting};
 
@@ -69,6 +70,7 @@ fn approval(setting: Setting, context: &ExpressionContext) -> Option<Approval> {
         when: None,
         expires: Approval::DEFAULT_EXPIRY,
         shows: Vec::new(),
+        quorum: Quorum::ANY_OPERATOR,
     };
     match setting.node.text() {
         Some("never") => return None,
@@ -78,8 +80,9 @@ fn approval(setting: Setting, context: &ExpressionContext) -> Option<Approval> {
         }
         _ => {}
     }
-    let fields = setting.fields(&["when", "expires", "shows"])?;
+    let fields = setting.fields(&["when", "expires", "shows", "by", "count"])?;
     Some(Approval {
+        quorum: quorum(&fields),
         when: fields
             .get("when")
             .filter(|when| !when.is("always"))
@@ -90,6 +93,24 @@ fn approval(setting: Setting, context: &ExpressionContext) -> Option<Approval> {
             .unwrap_or(always.expires),
         shows: expression::read_named(&fields.entries("shows"), context).unwrap_or_default(),
     })
+}
+
+fn quorum(approval: &Fields) -> Quorum {
+    let mut groups = approval.some_texts("by").unwrap_or_default();
+    groups.sort();
+    groups.dedup();
+    let count = approval.get("count").and_then(|count| count.number(1..=20));
+    let count = count.unwrap_or(1);
+    if !groups.iter().any(|group| group == "subject") {
+        return Quorum::Operators { groups, count };
+    }
+    if let Some(by) = approval.get("by").filter(|_| groups.len() > 1 || count > 1) {
+        by.name_fault(
+            "`by: subject` is one person, so it takes no group and no `count`.",
+            "To need operators as well, add a policy with an `approval` of its own.",
+        );
+    }
+    Quorum::Subject
 }
 
 fn rate_limits(setting: Setting) -> Vec<RateLimit> {

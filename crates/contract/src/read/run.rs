@@ -1,8 +1,8 @@
 //! A tool's `run`.
 
+use super::address::header_name;
 use super::input::Input;
 use super::names::Declared;
-use super::plugin::header_name;
 use crate::command::{CommandLine, Word};
 use crate::plugin::Plugin;
 use crate::route::{BodyFormat, HttpRoute, Interpolation, Run, Style};

@@ -120,7 +120,9 @@ pub(super) fn read<'a>(
 
     let mut idempotency = fields
         .get("idempotency")
-        .and_then(|setting| idempotency::read(setting, effect, &input))
+        .and_then(|setting| {
+            idempotency::read(setting, effect, &input, has_user_tokens(&fields, declared))
+        })
         .unwrap_or_default();
     let read_run = |setting: Setting| run::read(setting, &fields, declared, &input, &idempotency);
     let run = fields.get("run").and_then(read_run);
@@ -169,11 +171,7 @@ pub(super) fn read<'a>(
             .get("deprecated")
             .and_then(|setting| lifecycle::deprecation(setting, declared)),
         allow: lifecycle::allow(&fields),
-        tags: fields
-            .items("tags")
-            .iter()
-            .filter_map(Setting::prose)
-            .collect(),
+        tags: fields.texts("tags"),
         sensitive: fields
             .items("sensitive")
             .iter()
@@ -268,6 +266,13 @@ fn ignore_varying_binds(fields: &Fields, bind: &[(String, Expression)], rules: &
         }
         rules.ignore.push(name.clone());
     }
+}
+
+fn has_user_tokens(fields: &Fields, declared: &Declared) -> bool {
+    let run = fields.get("run").map(|run| run.node.to_json());
+    let name = run.as_ref().and_then(|run| run.text("plugin"));
+    let plugin = name.and_then(|name| declared.plugins.get(name)?.as_ref());
+    plugin.is_some_and(|plugin| plugin.has_user_tokens())
 }
 
 fn meta(setting: Setting) -> Option<RawJson> {

@@ -299,6 +299,20 @@ impl<'a> Fields<'a> {
             .unwrap_or_default()
     }
 
+    /// The texts that are listed under `key`. None if it is not given.
+    pub fn texts(&self, key: &str) -> Vec<String> {
+        self.items(key).iter().filter_map(Setting::prose).collect()
+    }
+
+    /// As [`Fields::texts`], but `None` if it is not given, and a fault if it is empty.
+    pub fn some_texts(&self, key: &str) -> Option<Vec<String>> {
+        let setting = self.get(key)?;
+        if setting.items().is_empty() {
+            setting.name_fault(format!("`{key}` names nobody."), "List at least one.");
+        }
+        Some(self.texts(key))
+    }
+
     /// The [`Setting::entries`] under `key`. None if it is not given.
     pub fn entries(&self, key: &str) -> Vec<Setting<'a>> {
         self.get(key)

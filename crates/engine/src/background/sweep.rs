@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use interlock_ledger::{CommitError, Due, DueKind, Millis, StoreError, Work};
+use interlock_ledger::{Caller, CommitError, Due, DueKind, Millis, StoreError, Work};
 use tokio::time::{sleep, timeout};
 
 use crate::capacity::Claim;
@@ -57,7 +57,14 @@ impl Engine {
         }
         let mut timeouts = Vec::new();
         let mut found = 0;
-        for due in patiently(self.ledger.store.due(kinds, limit)).await? {
+        let all_due = patiently(self.ledger.store.due(kinds, limit)).await?;
+        if all_due
+            .iter()
+            .any(|due| due.kind == DueKind::Work(Work::Send))
+        {
+            self.pauses.learn().await?;
+        }
+        for due in all_due {
             match due.kind {
                 DueKind::Timeout => timeouts.push(due),
                 DueKind::Work(work) => {
@@ -78,7 +85,13 @@ impl Engine {
     fn start_work(&self, work: Work, due: Due) {
         let generation = self.generation();
         let tool = generation.any_tool(&due.tool);
+        // It spares a load. A pause of one agent is found once the call is loaded.
+        let is_paused = || {
+            let of_no_agent = Caller::anonymous(&due.tenant, "");
+            tool.is_some_and(|tool| self.pauses.obstacle(&of_no_agent, &tool.contract).is_some())
+        };
         let pool = match work {
+            Work::Send if is_paused() => return,
             Work::Notify => Pool::Notices,
             Work::Send | Work::Recover | Work::Follow if tool.is_some() => Pool::Recovery,
             Work::Recover if self.ledger.now() >= due.since + ORPHAN_WAIT_MS => Pool::Recovery,

@@ -38,6 +38,19 @@ impl Engine {
         let Some(tool) = tool_for(&generation, &seen) else {
             return self.leave_to_others(&seen).await;
         };
+        if matches!(seen.state(), State::Approved { .. }) {
+            self.pauses
+                .learn()
+                .await
+                .map_err(|error| CommitError::NotCommitted(error.0))?;
+            if self
+                .pauses
+                .obstacle(&seen.intent().caller(), &tool.contract)
+                .is_some()
+            {
+                return Ok(false);
+            }
+        }
         let job = Job::of_stored(&generation, tool, &seen)
             .and_then(|job| tool.obstacle(self.now()).map_or(Ok(job), Err))
             .and_then(|job| check_availability(&seen, &job).map(|()| job));

@@ -14,6 +14,8 @@ use crate::redact::Redaction;
 use crate::view::CallView;
 
 const AT_ONCE: usize = 100;
+/// How long other tenants' events are passed over, before an empty page says how far that came.
+const SKIPPING_PATIENCE: Duration = Duration::from_secs(2);
 /// This process's own commits are heard of at once.
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
@@ -38,6 +40,28 @@ pub struct FeedPage {
 }
 
 impl Engine {
+    /// As [`Engine::events`], with only those of these tenants.
+    pub async fn events_of(
+        &self,
+        tenants: &[String],
+        mut cursor: i64,
+        patience: Duration,
+    ) -> Result<FeedPage, StoreError> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let mut page = self
+                .events(cursor, deadline.saturating_duration_since(Instant::now()))
+                .await?;
+            page.events
+                .retain(|event| tenants.contains(&event.call.tenant));
+            let is_late = Instant::now() >= deadline + SKIPPING_PATIENCE;
+            if !page.events.is_empty() || page.next == cursor || is_late {
+                return Ok(page);
+            }
+            cursor = page.next;
+        }
+    }
+
     /// The events after `cursor`. It waits up to `patience` for the first.
     pub async fn events(&self, cursor: i64, patience: Duration) -> Result<FeedPage, StoreError> {
         let items = self.wait_for_feed(cursor, patience).await?;

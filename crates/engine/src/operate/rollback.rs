@@ -36,16 +36,7 @@ impl Engine {
         decision: Decision,
     ) -> Result<(CallView, Answer), Refusal> {
         let started = Instant::now();
-        let original = self.find_call(call_id).await?;
-        if original.status() != Status::Succeeded || !original.is_write() {
-            return Err(WrongState::of(&original, "a write that has succeeded").into());
-        }
-        let prepared = self
-            .prepare_compensation(&self.generation(), &original, decision)
-            .map_err(|why| {
-                Refusal::WrongState(format!("The call cannot be rolled back: {why}."))
-            })?;
-
+        let (original, prepared) = self.plan_rollback(call_id, decision).await?;
         let intent = &prepared.candidate.intent;
         let claim = Claim {
             tenant: &intent.tenant,
@@ -61,6 +52,45 @@ impl Engine {
         Ok((self.find(call_id).await?, compensation))
     }
 
+    /// The compensation that [`Engine::roll_back`] would make. Nothing is sent or kept.
+    pub async fn preview_rollback(
+        &self,
+        call_id: &str,
+        decision: Decision,
+    ) -> Result<CallView, Refusal> {
+        let (_, Prepared { candidate, job, .. }) = self.plan_rollback(call_id, decision).await?;
+        if let Err(problem) = job {
+            let why = format!("Its compensation would be refused, as {}.", problem.code);
+            return Err(Refusal::WrongState(why));
+        }
+        Ok(CallView::of(&Call::received(
+            candidate.id,
+            Arc::new(candidate.intent),
+        )))
+    }
+
+    async fn plan_rollback(
+        &self,
+        call_id: &str,
+        decision: Decision,
+    ) -> Result<(Call, Prepared), Refusal> {
+        let original = self.find_call(call_id).await?;
+        let person = decision.by.clone();
+        self.may_settle(&person, &CallView::of(&original))?;
+        if original.status() != Status::Succeeded || !original.is_write() {
+            return Err(WrongState::of(&original, "a write that has succeeded").into());
+        }
+        let prepared = self
+            .prepare_compensation(&self.generation(), &original, decision)
+            .map_err(|why| {
+                Refusal::WrongState(format!("The call cannot be rolled back: {why}."))
+            })?;
+        // A compensation waits for no approval, so it takes one of those who would give it.
+        let compensation = &prepared.candidate.intent;
+        person.may_settle(&compensation.tool, &compensation.terms.groups)?;
+        Ok((original, prepared))
+    }
+
     /// Undoes the writes that the run made, newest first, up to the first that cannot be. A call that
     /// the run only joined is another run's, and is left alone.
     pub async fn roll_back_run(
@@ -68,21 +98,7 @@ impl Engine {
         key: &RunKey,
         decision: Decision,
     ) -> Result<RunRollback, Refusal> {
-        let (run, members) = self.load_run(key).await?;
-        let mut standing: Vec<_> = members.iter().map(CallView::of).collect();
-        standing.retain(|call| {
-            call.is_write()
-                && call.run.as_ref() == Some(&run.id)
-                && call.subject == run.subject
-                && call.compensates.is_none()
-                && !matches!(
-                    call.status,
-                    Status::Refused | Status::Failed | Status::RolledBack
-                )
-        });
-        // In the order of their effects: a gated call is sent long after it is admitted.
-        standing.sort_by_key(|call| call.admitted_at.max(call.first_sent_at));
-
+        let mut standing = self.standing_writes(key).await?;
         let mut rolled_back = Vec::new();
         let mut stopped_because = None;
         while let (Some(newest), None) = (standing.last(), &stopped_because) {
@@ -103,6 +119,25 @@ impl Engine {
             stopped_because,
             standing,
         })
+    }
+
+    /// The writes that a rollback of the run would go through, oldest first.
+    pub async fn standing_writes(&self, key: &RunKey) -> Result<Vec<CallView>, Refusal> {
+        let (run, members) = self.load_run(key).await?;
+        let mut standing: Vec<_> = members.iter().map(CallView::of).collect();
+        standing.retain(|call| {
+            call.is_write()
+                && call.run.as_ref() == Some(&run.id)
+                && call.subject == run.subject
+                && call.compensates.is_none()
+                && !matches!(
+                    call.status,
+                    Status::Refused | Status::Failed | Status::RolledBack
+                )
+        });
+        // In the order of their effects: a gated call is sent long after it is admitted.
+        standing.sort_by_key(|call| call.admitted_at.max(call.first_sent_at));
+        Ok(standing)
     }
 
     /// Fails with the reason why there is none.

@@ -70,14 +70,6 @@ impl Engine {
     /// The run as it stands.
     pub async fn view_run(&self, key: &RunKey) -> Result<RunView, Refusal> {
         let (run, members) = self.load_run(key).await?;
-        let mut history = History::new(self.generation().history_scope(HistoryUse::Halts).kept);
-        let orchestrations: Vec<_> = members
-            .iter()
-            .filter(|call| call.terms().orchestrates)
-            .cloned()
-            .collect();
-        history.catch_up(&orchestrations, run.revision);
-        let halts = history.view(None).halts(&run);
 
         let mut calls = self.with_refusals(&run, &members).await?;
         self.add_stories(&mut calls).await?;
@@ -86,10 +78,35 @@ impl Engine {
         }
         Ok(RunView {
             story: patiently(self.ledger.store.run_story(run.name())).await?,
-            halted_by: halts.into_iter().map(|halt| halt.tool).collect(),
+            halted_by: self.halting_tools(&run, &members),
             run,
             calls,
         })
+    }
+
+    /// The tools whose failure halts the run.
+    pub async fn halted_by(&self, key: RunKey) -> Result<Vec<String>, StoreError> {
+        let query = Query {
+            run: Some(key),
+            members: Some(MemberQuery {
+                tools: Some(Vec::new()),
+                ..MemberQuery::default()
+            }),
+            ..Query::default()
+        };
+        let snapshot = self.ledger.load(query).await?;
+        let halting = snapshot
+            .run
+            .map(|run| self.halting_tools(&run, &snapshot.members));
+        Ok(halting.unwrap_or_default())
+    }
+
+    fn halting_tools(&self, run: &Run, members: &[Call]) -> Vec<String> {
+        let mut history = History::new(self.generation().history_scope(HistoryUse::Halts).kept);
+        let orchestrations = members.iter().filter(|call| call.terms().orchestrates);
+        history.catch_up(&Vec::from_iter(orchestrations.cloned()), run.revision);
+        let halts = history.view(None).halts(run);
+        halts.into_iter().map(|halt| halt.tool).collect()
     }
 
     /// Lets a halted run write again.

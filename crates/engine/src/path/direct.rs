@@ -148,7 +148,7 @@ impl Engine {
         while let Some(step) = draft.call.state().next_step(ticket) {
             let input = match step {
                 Step::Send => {
-                    let wire = last_wire.insert(Wire::new(None));
+                    let wire = last_wire.insert(Wire::new(None, None));
                     let (verdict, _) = job.send(self, Target::of(&draft.call), wire).await;
                     self.outcome(job, draft.call.progress.sends.made, verdict)
                 }

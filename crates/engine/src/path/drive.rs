@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use interlock_ledger::{
-    Call, CommitError, Input, LATE_REPLY_WAIT, Millis, RetryPolicy, Step, Ticket, Verdict,
+    Call, CommitError, Input, LATE_REPLY_WAIT, Millis, RESEND_WITHIN, RetryPolicy, Step, Ticket,
+    Verdict, millis,
 };
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -17,10 +18,12 @@ use super::told::Told;
 use crate::engine::Engine;
 use crate::job::Job;
 use crate::ledger::{Receipt, Scope};
-use crate::wire::Wire;
+use crate::wire::{IsClear, Wire};
 
 /// A gateway that is stopping sits out a pause this long. After that it hands the call back.
 const LAST_PAUSE: Duration = Duration::from_secs(2);
+/// How often a retry looks whether an operator's pause has been lifted.
+const LOOK_EVERY_MS: Millis = 250;
 
 impl Engine {
     /// `receipt` is of the commit that gave `ticket` the lease. Gives the call as it was last seen.
@@ -138,12 +141,22 @@ impl Holder<'_> {
 
     async fn send(&mut self) -> Result<(), CommitError> {
         let number = self.call.progress.sends.made;
+        let engine = self.engine;
+        match self.pause().await {
+            Ok(None) => {}
+            Ok(Some(pause)) => {
+                return Box::pin(self.record(Input::HeldBack(self.ticket, number, pause))).await;
+            }
+            Err(problem) => {
+                let unsent = engine.outcome(&self.job, number, Verdict::NotSent(problem));
+                return Box::pin(self.record(unsent)).await;
+            }
+        }
         if !self.permit.is_valid() {
             Box::pin(self.renew()).await;
         }
         // It holds the memory that the reply takes, until that is recorded.
-        let wire = Wire::new(Some(self.permit.clone()));
-        let engine = self.engine;
+        let wire = Wire::new(Some(self.permit.clone()), self.clearance_from_pauses());
         let job = self.job.clone();
         let run = self.call.intent().run.clone();
         let target = Target {
@@ -152,17 +165,60 @@ impl Holder<'_> {
             attempt: self.call.progress.sends.attempts,
             fallback: self.call.progress.sends.fallback,
         };
-        let (verdict, straggler) = self.keeping_lease(job.send(engine, target, &wire)).await;
-
-        self.record(engine.outcome(&job, number, verdict)).await?;
+        let sending = async {
+            tokio::select! {
+                biased;
+                sent = job.send(engine, target, &wire) => sent,
+                never = engine.pauses.keep_learning() => match never {},
+            }
+        };
+        let (verdict, straggler) = self.keeping_lease(sending).await;
+        let was_stopped =
+            self.heeds_pauses() && wire.was_denied() && matches!(verdict, Verdict::NotSent(_));
+        let input =
+            match was_stopped.then(|| engine.pauses.obstacle(&job.caller, &job.tool.contract)) {
+                Some(Some(pause)) => Input::HeldBack(self.ticket, number, pause),
+                _ => engine.outcome(&job, number, verdict),
+            };
+        self.record(input).await?;
         if let Some(straggler) = straggler {
             self.listen_for_late_reply(number, straggler);
         }
         Ok(())
     }
 
+    fn clearance_from_pauses(&self) -> Option<IsClear> {
+        if !self.heeds_pauses() {
+            return None;
+        }
+        let pauses = self.engine.pauses.clone();
+        let caller = self.job.caller.clone();
+        let tool = self.job.tool.contract.clone();
+        Some(Box::new(move || {
+            pauses.are_known() && pauses.obstacle(&caller, &tool).is_none()
+        }))
+    }
+
+    /// Waits while an operator's pause holds, and a resend could still follow. Says as
+    /// [`Holder::pause_until`] does.
+    async fn outwait_pauses(&mut self) -> bool {
+        let deadline = self.call.progress.sends.first_at + millis(RESEND_WITHIN);
+        while matches!(self.pause().await, Ok(Some(_))) && self.call.state().is_held_by(self.ticket)
+        {
+            self.answer();
+            let now = self.engine.ledger.now();
+            if now > deadline {
+                break;
+            }
+            if !self.pause_until(now + LOOK_EVERY_MS).await {
+                return false;
+            }
+        }
+        true
+    }
+
     async fn resend(&mut self, at: Millis) -> Result<(), CommitError> {
-        if self.pause_until(at).await {
+        if self.pause_until(at).await && self.outwait_pauses().await {
             self.record(Input::Resend {
                 holder: self.ticket,
                 judges_again: self.job.tool.contract.judges_retries(),

@@ -135,6 +135,28 @@ impl<'a> Holder<'a> {
         Ok(value)
     }
 
+    /// A compensation is an operator's own wish, and a read that has come this far may be the
+    /// gateway's own.
+    pub fn heeds_pauses(&self) -> bool {
+        self.call.is_write() && self.call.progress.compensates.is_none()
+    }
+
+    /// The pause that keeps the call from leaving. Fails if the pauses cannot be read.
+    pub async fn pause(&self) -> Result<Option<Problem>, Problem> {
+        if !self.heeds_pauses() {
+            return Ok(None);
+        }
+        let pauses = &self.engine.pauses;
+        if let Err(error) = pauses.learn().await {
+            tracing::warn!(
+                "call {} is not sent, since the pauses cannot be read: {error}",
+                self.call.id
+            );
+            return Err(Problem::ledger_unavailable());
+        }
+        Ok(pauses.obstacle(&self.job.caller, &self.job.tool.contract))
+    }
+
     pub fn answer(&mut self) {
         if let Some(caller) = self.caller.take() {
             caller.send(Told::Own(self.call.clone())).ok();

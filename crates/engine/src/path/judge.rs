@@ -3,8 +3,8 @@
 
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Call, CommitError, Input, LEASE, Problem, Ruling, RunKey, Step, Transaction, Verdict,
-    resource_name, take_resource,
+    Call, CommitError, Input, LEASE, Problem, Ruling, RunKey, Stage, State, Step, Transaction,
+    Verdict, resource_name, take_resource,
 };
 use tokio::time::{Instant, timeout_at};
 
@@ -124,6 +124,17 @@ impl Holder<'_> {
             Ok(facts) => facts,
             Err(problem) => return Ok(Some(Ruling::Obstructed(problem))),
         };
+        // A retry goes on to its send, and waits there.
+        let is_retry = matches!(
+            self.call.state(),
+            State::Preparing {
+                stage: Stage::Retry { .. },
+                ..
+            }
+        );
+        if let (Ok(Some(problem)) | Err(problem), false) = (self.pause().await, is_retry) {
+            return Ok(Some(Ruling::Obstructed(problem)));
+        }
         let grounds = Grounds::new(job, &id, now, facts);
         // If the commit's fate is unknown, this is what it would have let go.
         if let Ok(job) = &grounds.job {

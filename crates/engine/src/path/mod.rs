@@ -22,6 +22,7 @@ mod follow;
 mod grounds;
 mod holder;
 mod judge;
+mod own_decision;
 mod own_read;
 mod parse;
 mod prepare;
@@ -31,7 +32,6 @@ mod result;
 mod told;
 mod turn;
 mod unadmitted;
-mod withdrawal;
 
 use std::sync::Arc;
 
@@ -64,14 +64,16 @@ impl Engine {
         let tenant = request.caller.tenant.clone();
         let agent = request.caller.agent.clone();
         let trace = request.trace;
+        let warning = request.caller.warning;
 
         let is_tool = generation.contract(&agent, &request.tool).is_some();
         // Boxed, so that the futures around them stay small.
-        let answer = match generation.built_in(&agent, &request.tool) {
+        let mut answer = match generation.built_in(&agent, &request.tool) {
             Some(tool) if !is_tool => self.call_built_in(generation, tool, request).boxed().await,
             _ => self.call_tool(generation, request, None).boxed().await,
         };
 
+        answer.warnings.extend(warning.map(String::from));
         if let Some(observer) = self.observer.get() {
             let is_known = is_tool
                 || generation.contract(&agent, &answer.tool).is_some()
@@ -107,6 +109,8 @@ impl Engine {
             }
         };
 
+        // A write is held to them once more before it leaves.
+        self.pauses.learn_if_possible().await;
         let tool = generation.own_tool(&request.caller.agent, &request.tool);
         let mut prepared = match tool {
             Some(tool) if weight == 0 => match tool.cost.wait_for_turn().await {

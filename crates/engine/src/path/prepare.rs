@@ -61,7 +61,12 @@ impl Engine {
 
         let run = request.run.as_ref().map(|run| run.key(&request.caller));
         let is_run_demanded = request.needs_run || max_calls.is_some();
+        let pause =
+            known_tool.and_then(|tool| self.pauses.obstacle(&request.caller, &tool.contract));
         let mut prepared = self.prepare_for(generation, tool, request);
+        if let (Some(pause), Ok(_)) = (pause, &prepared.job) {
+            prepared.refuse(pause);
+        }
         // The operation stays, so that a repeat still gets its replay.
         if let Some(problem) = hiding {
             prepared.candidate.intent.warnings.clear();

@@ -44,6 +44,7 @@ impl Engine {
             Ok(place) => place,
             Err(problem) => return Some(self.refuse_unparsed(generation, &request, problem).await),
         };
+        self.pauses.learn_if_possible().await;
         let mut prepared = blocking::run(weight > 0, || self.prepare(generation, request));
         let mut grounds = None;
         loop {

@@ -22,6 +22,9 @@ async fn a_write_waits_for_two_commits_and_nothing_else() {
     let limited = format!("{KEYED}, rate_limit: {{ calls: 9, per: 1m }}");
     let bench = Bench::new(&write("pay", &limited)).await;
     bench.in_run("r", "pay", &key(1)).await;
+    let reading_pauses_first = ["entries", "commit", "commit"];
+    assert_eq!(bench.store.take_operations(), reading_pauses_first);
+    bench.in_run("r", "pay", &key(2)).await;
     assert_eq!(bench.store.take_operations(), ["commit", "commit"]);
 }
 
@@ -66,6 +69,10 @@ async fn a_read_in_a_run_waits_for_a_commit_only_if_a_rule_needs_it_to() {
         (watched, vec!["commit", "commit"]),
     ] {
         let bench = Bench::new(&(read("look", "title: L") + &rest)).await;
+        // The first call of all also reads the pauses.
+        bench.in_run("first", "look", "{}").await;
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        bench.store.take_operations();
         assert_eq!(verdict(&bench.in_run("r", "look", "{}").await), "succeeded");
         assert_eq!(bench.store.take_operations(), waited_for, "{rest}");
         let view = bench.engine.view_run(&run_named("r")).await.unwrap();

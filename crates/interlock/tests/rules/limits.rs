@@ -61,9 +61,11 @@ async fn two_writes_that_check_for_each_other_never_both_pass() {
         bench.in_run("r", "refund", "{}"),
         other_node.in_run("r", "replace", "{}")
     );
+    let mut verdicts = [verdict(&first), verdict(&second)];
+    verdicts.sort();
     assert_eq!(
-        [verdict(&first), verdict(&second)],
-        ["succeeded", "refused check_failed"]
+        verdicts,
+        ["refused check_failed", "succeeded"]
     );
 }
 

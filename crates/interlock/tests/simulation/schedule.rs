@@ -181,10 +181,7 @@ async fn operator(cluster: &Cluster) {
         }
         let call = &calls[sim.below(calls.len() as u64) as usize];
         let (engine, _) = cluster.any_node().await;
-        let decision = Decision {
-            by: "oncall".into(),
-            reason: None,
-        };
+        let decision = Decision::new("oncall", interlock_engine::Via::Key);
         let acting = async {
             match choose_action(sim, call) {
                 Some(action) => drop(

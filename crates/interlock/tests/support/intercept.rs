@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery, Filter,
-    KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
+    Commit, CommitError, Committed, Counts, Due, DueKind, Entry, EntryKind, Event, FeedItem,
+    FeedQuery, Filter, KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 #[async_trait]
@@ -106,8 +106,24 @@ impl<I: Interceptor> Store for Intercepted<I> {
             .await
     }
 
-    async fn counts(&self) -> Result<Counts, StoreError> {
-        self.0.run("counts", self.0.store().counts()).await
+    async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError> {
+        self.0.run("counts", self.0.store().counts(tenants)).await
+    }
+
+    async fn put_entry(&self, entry: Entry) -> Result<(), StoreError> {
+        self.0
+            .run("put_entry", self.0.store().put_entry(entry))
+            .await
+    }
+
+    async fn entries(
+        &self,
+        kind: EntryKind,
+        key: Option<String>,
+    ) -> Result<Vec<Entry>, StoreError> {
+        self.0
+            .run("entries", self.0.store().entries(kind, key))
+            .await
     }
 
     async fn keep_contracts(&self, contracts: Vec<KeptContract>) -> Result<(), StoreError> {

@@ -15,6 +15,8 @@ pub(super) fn note(next: &mut Transition, before: &Call) {
     let happened = |kind: &EventType| match kind {
         EventType::Pending => has_entered(|state| matches!(state, State::Pending { .. })),
         EventType::Unknown => has_entered(|state| matches!(state, State::Held { .. })),
+        // One approval of several decides nothing.
+        EventType::Decided if matches!(states[1], State::Pending { .. }) => false,
         EventType::Decided => next.events.iter().any(|event| is_decision(event.kind)),
         EventType::Settled => has_waited && has_entered(|state| state.settled_at().is_some()),
     };

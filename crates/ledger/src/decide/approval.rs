@@ -2,7 +2,9 @@
 
 use interlock_contract::EventType;
 
-use super::transition::{Decision, Transition, WrongState};
+use super::transition::{Transition, WrongState};
+use crate::authority::Decision;
+use crate::authority::still_needed;
 use crate::call::Delivery;
 use crate::event::EventKind;
 use crate::intent::Terms;
@@ -27,6 +29,7 @@ pub(super) fn wait_for_decision(next: &mut Transition, asked_by: Ticket) {
         format_time(gate.expires_at)
     );
     next.tell(EventKind::Gated, &note);
+    next.call.progress.approvers.clear();
     next.enter(State::Pending {
         asked_by: Some(asked_by),
         notice: next.new_notice(EventType::Pending),
@@ -37,7 +40,21 @@ pub(super) fn approve(next: &mut Transition, decision: &Decision) -> Result<(), 
     if !matches!(next.call.state(), State::Pending { .. }) {
         return Err(WrongState::of(&next.call, "waiting for a decision"));
     }
+    let approver = &decision.by;
+    let intent = next.call.intent();
+    let may_approve = approver.may_approve(intent.gate.as_ref(), &intent.subject);
+    may_approve.map_err(|forbidden| WrongState(forbidden.0))?;
+    let approvers = &mut next.call.progress.approvers;
+    if approvers.iter().any(|earlier| earlier.is(approver)) {
+        let why = "You have already approved the call. It waits for another person.";
+        return Err(WrongState(why.into()));
+    }
+    approvers.push(approver.clone());
     next.tell_decision(EventKind::Approved, decision);
+    let mut needs = next.call.intent().gate.iter().flat_map(|gate| &gate.needs);
+    if needs.any(|quorum| still_needed(quorum, &next.call.progress.approvers) > 0) {
+        return Ok(());
+    }
     next.enter(State::Approved {
         since: next.now,
         tries: 0,

@@ -7,6 +7,7 @@ mod follow;
 mod lease;
 mod notice;
 mod outcome;
+mod pause;
 mod prepare;
 mod reconcile;
 mod recover;
@@ -26,7 +27,8 @@ pub use self::outcome::{LATE_REPLY_WAIT, Success, Verdict};
 pub use self::prepare::Ruling;
 pub use self::reconcile::Finding;
 pub use self::retry::{RESEND_WITHIN, RetryPolicy};
-pub use self::transition::{Decision, LEASE, Transition, WrongState};
+pub use self::transition::{LEASE, Transition, WrongState};
+use crate::authority::Decision;
 use crate::call::{Call, Delivery};
 use crate::intent::{Intent, Terms};
 use crate::output::Output;
@@ -69,6 +71,8 @@ pub enum Input {
         /// What may follow.
         policy: RetryPolicy,
     },
+    /// A pause has kept the holder's send of this number from leaving.
+    HeldBack(Ticket, u32, Problem),
     /// The pause before a retry is over.
     Resend {
         /// Who waited.
@@ -177,6 +181,7 @@ pub fn decide(call: &Call, input: Input, now: Millis) -> Result<Transition, Wron
         Input::TakeResource(holder, name) => prepare::take_resource(next, holder, name),
         Input::FactsRead(holder, intent) => prepare::note_facts(next, holder, intent),
         Input::Judged(holder, ruling) => prepare::judge(next, holder, ruling),
+        Input::HeldBack(holder, send, problem) => pause::hold_back(next, holder, send, problem),
         Input::ClaimFollowing => follow::claim(next),
         Input::Sighted(sighting) => follow::record(next, sighting),
         Input::FreedBy(other) => resolve::free(next, &other),

@@ -136,7 +136,7 @@ fn end(next: &mut Transition, stage: &Stage, problem: Problem) {
 }
 
 /// An approved call is taken up again after a pause, until its approval expires.
-fn wait_again(next: &mut Transition, stage: &Stage, obstacle: Option<Problem>) {
+pub(super) fn wait_again(next: &mut Transition, stage: &Stage, obstacle: Option<Problem>) {
     let tries = match stage {
         Stage::Approved { tries, .. } => *tries,
         _ => 0,

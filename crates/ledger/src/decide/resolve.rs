@@ -2,7 +2,8 @@
 
 use interlock_json::RawJson;
 
-use super::transition::{Decision, Transition, WrongState};
+use super::transition::{Transition, WrongState};
+use crate::authority::Decision;
 use crate::call::Delivery;
 use crate::event::EventKind;
 use crate::output::Output;

@@ -1,6 +1,7 @@
 //! The tie between a call and the call that undoes it.
 
-use super::transition::{Decision, Transition};
+use super::transition::Transition;
+use crate::authority::Decision;
 use crate::event::EventKind;
 use crate::state::State;
 

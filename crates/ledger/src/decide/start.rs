@@ -45,6 +45,8 @@ pub(super) fn repeat(next: &mut Transition, intent: Arc<Intent>) {
             ruled_out: std::mem::take(&mut earlier.sends.ruled_out),
             ..Sends::default()
         },
+        // An approval under which nothing left may still count.
+        approvers: std::mem::take(&mut earlier.approvers),
         repeat: Some(intent),
         notices: std::mem::take(&mut earlier.notices),
         ..Progress::new(State::Received)

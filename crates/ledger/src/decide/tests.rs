@@ -96,6 +96,7 @@ fn intent(contract: &Tool, now: Millis) -> Arc<Intent> {
     let mut intent = Intent::new(&caller, &contract.name, "{}".to_raw(), now);
     intent.terms = Terms::of(contract, "backend", true);
     intent.gate = contract.can_be_gated().then(|| Gate {
+        needs: vec![interlock_contract::Quorum::ANY_OPERATOR],
         shows: None,
         over_budgets: Vec::new(),
         why: "always".into(),
@@ -134,10 +135,7 @@ fn input(step: &str, call: &Call, contract: &Arc<Tool>, now: Millis) -> Input {
         };
     }
     if let Some(action) = action(word) {
-        let decision = Decision {
-            by: "oncall".into(),
-            reason: None,
-        };
+        let decision = Decision::new("oncall", crate::Via::Key);
         return Input::Operator(action, decision);
     }
     let compensation = |has_succeeded| Input::Compensation {

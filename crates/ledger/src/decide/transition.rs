@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use interlock_contract::{EventType, Next};
 
+use crate::authority::Decision;
 use crate::call::{Call, Delivery};
 use crate::event::{Event, EventKind};
 use crate::feed::Announcement;
@@ -28,15 +29,6 @@ pub struct Transition {
     /// Whether the call's output was set or cleared.
     pub has_new_output: bool,
     pub(super) now: Millis,
-}
-
-/// Who decided, and why.
-#[derive(Clone, Debug)]
-pub struct Decision {
-    /// The operator's name.
-    pub by: String,
-    /// Kept in the story.
-    pub reason: Option<String>,
 }
 
 /// Why a person's decision changed nothing.
@@ -221,17 +213,6 @@ impl Transition {
                 ..
             } if !self.has_unconfirmed_send() => self.fail(problem.clone(), None),
             _ => self.leave_unknown(why),
-        }
-    }
-}
-
-impl Decision {
-    pub(crate) fn event(&self, kind: EventKind, now: Millis) -> Event {
-        let mut event = Event::new(kind, now);
-        event.by = Some(self.by.clone());
-        match &self.reason {
-            Some(reason) => event.noting(reason),
-            None => event,
         }
     }
 }

@@ -29,6 +29,7 @@ codes! {
     OUTCOME_UNSUPPORTED = "outcome_unsupported",
     OUTPUT_INVALID = "output_invalid",
     OVERLOADED = "overloaded",
+    PAUSED = "paused",
     RATE_LIMITED = "rate_limited",
     RECORD_DAMAGED = "record_damaged",
     RESOURCE_BUSY = "resource_busy",

@@ -1,10 +1,11 @@
 //! The wording for what checks, limits, operators and runs decide.
 
-use interlock_contract::{Amount, Budget, Next, RateLimit, Scope, format_duration};
+use interlock_contract::{Amount, Budget, Next, Quorum, RateLimit, Scope, format_duration};
 use interlock_json::{ObjectWriter, clip};
 
 use super::{Problem, code, sentence};
-use crate::time::{Millis, format_time};
+use crate::intent::Gate;
+use crate::time::format_time;
 
 impl Problem {
     /// A check does not hold. `advice` is its `else`.
@@ -66,12 +67,31 @@ impl Problem {
         problem.with_details(ObjectWriter::new().field("scope", limit.scope.name()))
     }
 
-    pub(crate) fn approval_required(call_id: &str, expires_at: Millis) -> Self {
+    /// An operator has stopped such calls, for this reason.
+    pub fn paused(reason: &str) -> Self {
+        let why = sentence(&format!("An operator has paused such calls: {reason}"));
+        Problem::not_executed(code::PAUSED, Next::RetryLater, why)
+    }
+
+    pub(crate) fn anothers_operation() -> Self {
+        let why = "Another user has a call for the same operation.";
+        Problem::not_executed(code::IDEMPOTENCY_CONFLICT, Next::Stop, why)
+    }
+
+    pub(crate) fn approval_required(call_id: &str, gate: Option<&Gate>) -> Self {
+        let needs_user = gate.is_some_and(|gate| gate.needs.contains(&Quorum::Subject));
+        let awaited = if needs_user {
+            "the user's own confirmation"
+        } else {
+            "a person's approval"
+        };
         let message = format!(
-            "Not executed yet. It waits for a person's approval. Do not send it another way; get_result with the call_id {call_id} has its answer."
+            "Not executed yet. It waits for {awaited}. Do not send it another way; get_result with the call_id {call_id} has its answer."
         );
-        Problem::new(code::APPROVAL_REQUIRED, Next::Wait, message)
-            .with_details(ObjectWriter::new().field("expires_at", format_time(expires_at)))
+        let details = ObjectWriter::new()
+            .optional("expires_at", gate.map(|gate| format_time(gate.expires_at)))
+            .optional("by", needs_user.then_some("subject"));
+        Problem::new(code::APPROVAL_REQUIRED, Next::Wait, message).with_details(details)
     }
 
     pub(crate) fn approved(call_id: &str, obstacle: Option<&Problem>) -> Self {

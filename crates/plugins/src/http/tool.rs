@@ -1,6 +1,5 @@
 //! A tool that is one HTTP request.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,13 +10,14 @@ use http::{HeaderMap, HeaderName, HeaderValue, Request};
 use interlock_contract::{Forward, HttpRoute, RequestBody, Tool};
 use interlock_engine::{Attempt, Capability, Output, Reply, Report, Signal, Trace};
 use interlock_json::{Object, ObjectWriter, RawJson};
-use interlock_web::{Body, Failure, Origin, retry_after};
+use interlock_web::{Body, Failure, retry_after};
 use tokio::time::timeout;
 
 use super::{multipart, output};
+use crate::remote::Remote;
 
 pub(crate) struct HttpTool {
-    origin: Arc<Origin>,
+    remote: Remote,
     route: HttpRoute,
     /// Carries the call's id.
     id_header: Option<String>,
@@ -28,14 +28,14 @@ pub(crate) struct HttpTool {
 }
 
 impl HttpTool {
-    pub fn new(origin: Arc<Origin>, route: HttpRoute, tool: &Tool) -> Self {
+    pub fn new(remote: Remote, route: HttpRoute, tool: &Tool) -> Self {
         let id_header = if let Some(Forward::Header(name)) = &tool.idempotency.forward {
             Some(name.clone())
         } else {
             None
         };
         HttpTool {
-            origin,
+            remote,
             route,
             id_header,
             is_write: tool.is_write(),
@@ -61,6 +61,7 @@ impl HttpTool {
             }
         };
         let mut request = self
+            .remote
             .origin
             .request(&self.route.method, &target, body.into())?;
 
@@ -94,8 +95,13 @@ impl HttpTool {
     async fn exchange(&self, attempt: &Attempt) -> Result<Reply, Failure> {
         attempt.wire.connecting();
         let request = self.request(attempt).await.map_err(Failure::NotSent)?;
-        let (head, mut body) = self
-            .origin
+        let of_user = self
+            .remote
+            .user_of(&attempt.caller)
+            .map(|user| self.remote.as_user(Some(user)));
+        let (head, mut body) = of_user
+            .as_ref()
+            .unwrap_or(&self.remote)
             .send(request, self.is_write, &|| attempt.wire.may_send())
             .await?
             .into_parts();
@@ -193,7 +199,7 @@ fn add_trace(meta: &RawJson, headers: &mut HeaderMap) -> Option<()> {
 #[async_trait]
 impl Capability for HttpTool {
     fn destination(&self) -> String {
-        self.origin.url()
+        self.remote.origin.url()
     }
 
     async fn attempt(&self, attempt: Attempt) -> Report {

@@ -13,6 +13,7 @@ use super::child::Child;
 use super::drift::Listing;
 use super::settings::{Place, Settings};
 use super::streamable::Streamable;
+use crate::tokens::User;
 
 const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -32,6 +33,8 @@ pub(super) struct Downstream {
     pub profile: Profile,
     /// Set if no other client uses the connection.
     pub session: Option<Arc<Session>>,
+    /// Set if it is made with one user's tokens.
+    pub user: Option<User>,
 }
 
 enum Link {
@@ -79,7 +82,12 @@ impl Connection {
                 tools,
                 link,
             }),
-            Err(reason) => Err(link.explain(&settings, &reason).await),
+            Err(mut reason) => {
+                if let Place::Url(remote) = &settings.place {
+                    reason = remote.as_user(downstream.user).secrets().mask(&reason);
+                }
+                Err(link.explain(&settings, &reason).await)
+            }
         }
     }
 
@@ -144,9 +152,9 @@ impl Link {
         let inbox = || Inbox::new(downstream.session.clone());
         let launch = match &settings.place {
             Place::Program(launch) => launch,
-            Place::Url(origin) => {
+            Place::Url(remote) => {
                 let transport = Arc::new(Streamable::new(
-                    origin.clone(),
+                    remote.as_user(downstream.user.clone()),
                     settings.max_reply_bytes,
                     inbox(),
                 ));
@@ -188,6 +196,11 @@ impl Link {
             (_, Place::Program(_)) => format!(
                 "{label} did not start: {reason}. Check its command, and that the program is installed."
             ),
+            (_, Place::Url(remote))
+                if remote.has_refused() || reason.contains("no token could be had") =>
+            {
+                format!("{label} could not be used: {reason}. Check its credentials.")
+            }
             (_, Place::Url(_)) => format!(
                 "{label} could not be reached: {reason}. Check its URL, and that it serves MCP over streamable HTTP."
             ),

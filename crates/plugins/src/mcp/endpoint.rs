@@ -1,21 +1,22 @@
 //! Where a streamable HTTP server is reached, and the headers that go with every request to it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Request, Response, Uri};
 use interlock_json::RawJson;
 use interlock_mcp::{Version, headers};
-use interlock_web::{Body, Failure, Origin};
+use interlock_web::{Body, Failure};
 
+use crate::remote::Remote;
 use crate::sync::lock;
 
 const MOST_REDIRECTS: usize = 3;
 
 pub(super) struct Endpoint {
-    origin: Arc<Origin>,
+    remote: Remote,
     /// Where the server has redirected us to.
     moved_to: Mutex<Option<Uri>>,
     /// Set if a legacy server began one.
@@ -42,9 +43,9 @@ impl HttpRequest {
 }
 
 impl Endpoint {
-    pub fn new(origin: Arc<Origin>) -> Self {
+    pub fn new(remote: Remote) -> Self {
         Endpoint {
-            origin,
+            remote,
             moved_to: Mutex::default(),
             session: OnceLock::new(),
             is_session_ended: AtomicBool::new(false),
@@ -75,7 +76,7 @@ impl Endpoint {
         let mut redirects = 0;
         loop {
             let addressed = self.addressed(&request).map_err(Failure::NotSent)?;
-            let response = self.origin.send(addressed, has_effect, may_send).await?;
+            let response = self.remote.send(addressed, has_effect, may_send).await?;
             match self.redirect_in(&response) {
                 Some(target) if redirects < MOST_REDIRECTS => *lock(&self.moved_to) = Some(target),
                 _ => return Ok(response),
@@ -89,11 +90,12 @@ impl Endpoint {
             return None;
         }
         let location = response.headers().get(LOCATION)?.to_str().ok()?;
-        self.origin.own_target(location)
+        self.remote.origin.own_target(location)
     }
 
     fn addressed(&self, request: &HttpRequest) -> Result<Request<Bytes>, String> {
         let mut addressed = self
+            .remote
             .origin
             .request(request.method, "", request.body.clone())?;
         if let Some(target) = &*lock(&self.moved_to) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
+use interlock_engine::Caller;
 use interlock_mcp::client::Client;
 use interlock_mcp::server::Upstream;
 use interlock_mcp::{Peer, Profile, Session};
@@ -16,7 +17,9 @@ use super::connection::{Connection, Downstream};
 use super::drift::Pin;
 use super::settings::{Place, Settings};
 use super::slot::{Slot, Start};
+use crate::remote::Remote;
 use crate::sync::lock;
+use crate::tokens::User;
 
 /// Not every server says when its tools change.
 const COMPARE_EVERY: Duration = Duration::from_secs(60);
@@ -45,6 +48,8 @@ enum Key {
     ByCapabilities(String),
     /// For the session of this name.
     BySession(String),
+    /// For a user who has tokens of their own.
+    ByUser(User),
 }
 
 impl OnlyClient {
@@ -53,6 +58,7 @@ impl OnlyClient {
         *lock(&self.0) = Some(Downstream {
             profile: profile.clone(),
             session: Some(session.clone()),
+            user: None,
         });
     }
 }
@@ -106,15 +112,43 @@ impl McpServer {
 
     /// The connection for a client, or for the gateway itself. Fails with a sentence on why there is none.
     pub async fn connection(&self, peer: Option<&Peer>) -> Result<Arc<Connection>, String> {
-        self.start(peer)?.await.map_err(|(reason, _)| reason)
+        self.start(peer, None)?.await.map_err(|(reason, _)| reason)
+    }
+
+    /// As [`McpServer::connection`], for a call. Users with tokens of their own never share one.
+    pub(super) async fn connection_of(
+        &self,
+        caller: &Caller,
+        peer: Option<&Peer>,
+    ) -> Result<Arc<Connection>, String> {
+        let user = self.remote().and_then(|remote| remote.user_of(caller));
+        self.start(peer, user)?.await.map_err(|(reason, _)| reason)
+    }
+
+    /// False if it can be reached only as one of its users.
+    pub fn is_shared(&self) -> bool {
+        !self.remote().is_some_and(|remote| remote.has_user_tokens())
+    }
+
+    pub(super) fn remote(&self) -> Option<&Remote> {
+        match &self.settings.place {
+            Place::Url(remote) => Some(remote),
+            Place::Program(_) => None,
+        }
     }
 
     /// Starts the server without waiting for it, and again whenever it ends.
     pub fn keep_running(&self) {
+        if !self.is_shared() {
+            return;
+        }
         let server = self.me.clone();
         tokio::spawn(self.stopped.clone().run_until_cancelled_owned(async move {
             let mut last_reason = String::new();
-            while let Some(start) = server.upgrade().and_then(|server| server.start(None).ok()) {
+            while let Some(start) = server
+                .upgrade()
+                .and_then(|server| server.start(None, None).ok())
+            {
                 match start.await.map(|connection| connection.client.changes()) {
                     Ok(mut changes) => {
                         let mut is_due = false;
@@ -146,13 +180,17 @@ impl McpServer {
         join_all(slots.into_values().map(Slot::close)).await;
     }
 
-    fn start(&self, peer: Option<&Peer>) -> Result<Start, String> {
+    fn start(&self, peer: Option<&Peer>, user: Option<User>) -> Result<Start, String> {
         let mut slots = lock(&self.slots);
         let label = &self.settings.label;
         if self.stopped.is_cancelled() {
             return Err(format!("{label} has been stopped."));
         }
-        let key = peer.map_or(Key::Main, |peer| self.key(peer, &slots));
+        let key = match (user, peer) {
+            (Some(user), _) => Key::ByUser(user),
+            (None, Some(peer)) => self.key(peer, &slots),
+            (None, None) => Key::Main,
+        };
         let max = if matches!(self.settings.place, Place::Url(_)) {
             MAX_SESSIONS
         } else {
@@ -217,6 +255,12 @@ impl McpServer {
     }
 
     fn downstream(&self, key: &Key, peer: Option<&Peer>) -> Downstream {
+        if let Key::ByUser(user) = key {
+            return Downstream {
+                user: Some(user.clone()),
+                ..self.main_downstream()
+            };
+        }
         let peer = match peer {
             Some(peer) if *key != Key::Main => peer,
             _ => return self.main_downstream(),
@@ -231,6 +275,7 @@ impl McpServer {
         Downstream {
             profile: peer.profile.clone(),
             session,
+            user: None,
         }
     }
 
@@ -244,6 +289,7 @@ impl McpServer {
         only_client.unwrap_or(Downstream {
             profile,
             session: None,
+            user: None,
         })
     }
 

@@ -1,11 +1,9 @@
 //! Where an MCP server is, and how it is to be treated.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use interlock_web::Origin;
-
 use crate::process::Launch;
+use crate::remote::Remote;
 
 /// Where a server is, and so which transport reaches it.
 #[derive(Clone, PartialEq)]
@@ -13,7 +11,7 @@ pub enum Place {
     /// A child process, on stdio.
     Program(Launch),
     /// Streamable HTTP.
-    Url(Arc<Origin>),
+    Url(Remote),
 }
 
 /// A server whose settings are unchanged lives on across a reload.

@@ -10,12 +10,13 @@ use http::{HeaderName, HeaderValue, StatusCode};
 use interlock_json::{EventStream, ObjectWriter, RawJson};
 use interlock_mcp::client::{Inbox, Outgoing, Reply, Transport, cancellation};
 use interlock_mcp::{Message, Version, headers};
-use interlock_web::{Body, Failure, Origin, retry_after};
+use interlock_web::{Body, Failure, retry_after};
 use scopeguard::ScopeGuard;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use super::endpoint::{Endpoint, HttpRequest};
+use crate::remote::Remote;
 
 /// For messages whose answer does not matter.
 const BEST_EFFORT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -40,9 +41,9 @@ pub(super) struct Streamable {
 }
 
 impl Streamable {
-    pub fn new(origin: Arc<Origin>, max_reply_bytes: usize, inbox: Arc<Inbox>) -> Self {
+    pub fn new(remote: Remote, max_reply_bytes: usize, inbox: Arc<Inbox>) -> Self {
         Streamable {
-            endpoint: Arc::new(Endpoint::new(origin)),
+            endpoint: Arc::new(Endpoint::new(remote)),
             max_reply_bytes,
             inbox,
         }

@@ -12,6 +12,7 @@ use interlock_mcp::{Peer, RpcError};
 use super::drift::Pin;
 use super::server::McpServer;
 use super::settings::Place;
+use crate::masking::MaskingTokens;
 
 struct McpTool {
     server: Arc<McpServer>,
@@ -41,13 +42,17 @@ impl McpServer {
         if let Some(pin) = &pin {
             self.watch(pin);
         }
-        Arc::new(McpTool {
+        let tool = Arc::new(McpTool {
             server: self.clone(),
             name: name.into(),
             is_write: tool.is_write(),
             is_sensitive: !tool.sensitive.is_empty(),
             pin,
-        })
+        });
+        match self.remote() {
+            Some(remote) => MaskingTokens::around(tool, remote),
+            None => tool,
+        }
     }
 }
 
@@ -55,7 +60,7 @@ impl McpServer {
 impl Capability for McpTool {
     fn destination(&self) -> String {
         match &self.server.settings.place {
-            Place::Url(origin) => origin.url(),
+            Place::Url(remote) => remote.origin.url(),
             Place::Program(launch) => launch.destination(),
         }
     }
@@ -72,7 +77,11 @@ impl Capability for McpTool {
             .context
             .clone()
             .and_then(|context| context.downcast::<Peer>().ok());
-        let connection = match self.server.connection(peer.as_deref()).await {
+        let connection = match self
+            .server
+            .connection_of(&attempt.caller, peer.as_deref())
+            .await
+        {
             Ok(connection) => connection,
             Err(reason) => return Report::NotSent { reason },
         };

@@ -2,11 +2,12 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use interlock_engine::{Action, CallView, Filter, Redaction, Refusal, Status};
+use interlock_engine::{Action, Redaction, Refusal};
 use interlock_json::{ObjectWriter, WriteJson};
-use serde::Deserialize;
 
-use super::{Operator, read, run_detached};
+use super::action::{read, run_detached};
+use super::search::Search;
+use crate::auth::Operator;
 use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
@@ -15,71 +16,12 @@ use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 const EXPORT_VERSION: u32 = 1;
 const EXPORT_PAGE_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Search {
-    pub status: Option<String>,
-    pub tool: Option<String>,
-    pub tenant: Option<String>,
-    pub run: Option<String>,
-    pub limit: Option<usize>,
-    pub cursor: Option<String>,
-}
-
-impl Search {
-    /// One page, and the cursor of the next.
-    pub async fn find(self, doors: &Doors) -> Result<(Vec<CallView>, Option<String>), Rejection> {
-        let given = |field: Option<String>| field.filter(|text| !text.is_empty());
-        let before = given(self.cursor);
-        let unknown = || {
-            Rejection::bad_request(format!(
-                "status must be one of: {}.",
-                Status::ALL.map(Status::name).join(", ")
-            ))
-        };
-        let status = given(self.status)
-            .map(|name| Status::from_name(&name).ok_or_else(unknown))
-            .transpose()?;
-        let limit = self.limit.unwrap_or(100).clamp(1, 1000);
-        let engine = doors.engine();
-        if before.is_some() {
-            let cursor = Filter {
-                id: before.clone(),
-                limit: 1,
-                ..Filter::default()
-            };
-            if engine
-                .list(cursor)
-                .await
-                .map_err(Rejection::store)?
-                .is_empty()
-            {
-                let why = "The cursor is not the `next` of a list, or its call has been pruned.";
-                return Err(Rejection::bad_request(why));
-            }
-        }
-        let filter = Filter {
-            status,
-            tool: given(self.tool),
-            tenant: given(self.tenant),
-            run: given(self.run),
-            before,
-            limit: limit + 1,
-            ..Filter::default()
-        };
-        let mut calls = engine.list(filter).await.map_err(Rejection::store)?;
-        let next = (calls.len() > limit).then(|| calls[limit - 1].id.clone());
-        calls.truncate(limit);
-        Ok((calls, next))
-    }
-}
-
 pub(crate) async fn list(
-    _: Operator,
+    operator: Operator,
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
 ) -> Handled {
-    let (calls, next) = search.find(&doors).await?;
+    let (calls, next) = search.find(&doors, &operator).await?;
     Ok(json(
         ObjectWriter::new()
             .field("calls", super::runs::overviews(&doors, &calls))
@@ -90,11 +32,11 @@ pub(crate) async fn list(
 
 /// As [`list`], with results and stories, and with nothing sensitive even of a pending call.
 pub(crate) async fn export(
-    _: Operator,
+    operator: Operator,
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
 ) -> Handled {
-    let (calls, mut next) = search.find(&doors).await?;
+    let (calls, mut next) = search.find(&doors, &operator).await?;
     let generation = doors.engine().generation();
     let mut lines = Vec::new();
     let mut bytes = 0;
@@ -125,11 +67,11 @@ pub(crate) async fn export(
 }
 
 pub(crate) async fn show(
-    _: Operator,
+    operator: Operator,
     State(doors): State<Doors>,
     InPath(id): InPath<String>,
 ) -> Handled {
-    let call = doors.engine().find(&id).await?;
+    let call = doors.find_for(&operator, &id).await?;
     let contract = doors
         .engine()
         .contract_of(&call)
@@ -158,7 +100,10 @@ pub(crate) async fn act(
     };
     let fields = Fields::parse(&body, known)?;
     let engine = doors.engine().clone();
-    let decision = operator.decision(&fields)?;
+    let decision = operator.decision(fields.string("reason")?);
+    if operator.tenants.is_some() {
+        doors.find_for(&operator, &id).await?;
+    }
     let action = match action.as_str() {
         "approve" => Action::Approve,
         "deny" => Action::Deny,

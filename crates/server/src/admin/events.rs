@@ -3,7 +3,7 @@
 use axum::extract::State;
 use serde::Deserialize;
 
-use super::Operator;
+use crate::auth::Operator;
 use crate::doors::Doors;
 use crate::fields::wait_of;
 use crate::rejection::{Handled, InQuery, Rejection, json};
@@ -16,7 +16,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) async fn list(
-    _: Operator,
+    operator: Operator,
     State(doors): State<Doors>,
     InQuery(options): InQuery<Options>,
 ) -> Handled {
@@ -29,6 +29,9 @@ pub(crate) async fn list(
             Rejection::bad_request("after must be the `next` of an earlier answer, or `latest`.")
         })?,
     };
-    let page = engine.events(cursor, patience).await;
+    let page = match &operator.tenants {
+        Some(tenants) => engine.events_of(tenants, cursor, patience).await,
+        None => engine.events(cursor, patience).await,
+    };
     Ok(json(page.map_err(Rejection::store)?.to_json()))
 }

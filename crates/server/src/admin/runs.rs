@@ -9,7 +9,8 @@ use interlock_engine::{CallView, Caller, RunKey, RunView};
 use interlock_json::{ObjectWriter, RawJson};
 use serde::Deserialize;
 
-use super::{Operator, read, run_detached};
+use super::action::{read, run_detached};
+use crate::auth::Operator;
 use crate::doors::Doors;
 use crate::fields::Fields;
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
@@ -26,8 +27,19 @@ pub(crate) struct Owner {
 
 impl Owner {
     /// The subject need be named only if several have a run of this name.
-    pub async fn run(self, doors: &Doors, id: String) -> Result<RunKey, Rejection> {
-        let tenant = self.tenant.unwrap_or_else(|| Caller::DEFAULT_TENANT.into());
+    pub async fn run(
+        self,
+        doors: &Doors,
+        operator: &Operator,
+        id: String,
+    ) -> Result<RunKey, Rejection> {
+        let usual = operator.only_tenant().unwrap_or(Caller::DEFAULT_TENANT);
+        let tenant = self.tenant.unwrap_or_else(|| usual.into());
+        if !operator.sees(&tenant) {
+            return Err(Rejection::not_found(
+                "None of your tenants has this run. Name the tenant.",
+            ));
+        }
         let mut subjects = BTreeSet::from_iter(self.subject);
         if subjects.is_empty() {
             let found = doors
@@ -53,12 +65,12 @@ impl Owner {
 }
 
 pub(crate) async fn show(
-    _: Operator,
+    operator: Operator,
     State(doors): State<Doors>,
     InPath(id): InPath<String>,
     InQuery(owner): InQuery<Owner>,
 ) -> Handled {
-    let run = owner.run(&doors, id).await?;
+    let run = owner.run(&doors, &operator, id).await?;
     let view = doors.engine().view_run(&run).await?;
     Ok(json(timeline(&doors, &view)))
 }
@@ -70,9 +82,10 @@ pub(crate) async fn act(
     InQuery(owner): InQuery<Owner>,
     body: Body,
 ) -> Handled {
-    let decision = operator.decision(&Fields::parse(&read(&doors, body).await?, &["reason"])?)?;
+    let body = read(&doors, body).await?;
+    let decision = operator.decision(Fields::parse(&body, &["reason"])?.string("reason")?);
     let engine = doors.engine().clone();
-    let run = owner.run(&doors, id.clone()).await?;
+    let run = owner.run(&doors, &operator, id.clone()).await?;
     match action.as_str() {
         "resume" => Ok(json(timeline(
             &doors,

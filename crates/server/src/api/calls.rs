@@ -12,9 +12,10 @@ use serde::Deserialize;
 use super::content_of;
 use super::outcome::outcome;
 use crate::body;
-use crate::caller::{Authenticated, RUN_HEADER, label, named_run};
+use crate::caller::Authenticated;
 use crate::doors::Doors;
 use crate::fields::{Fields, wait_of};
+use crate::labels::{RUN_HEADER, label, named_run};
 use crate::rejection::{Handled, InPath, InQuery, Rejection, json};
 use crate::telemetry::TraceContext;
 use crate::vouched::Vouched;
@@ -43,6 +44,13 @@ pub(crate) struct Options {
 pub(crate) struct Waiting {
     wait: Option<String>,
     offset: Option<usize>,
+    #[serde(default, deserialize_with = "super::flag")]
+    text: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Confirming {
     #[serde(default, deserialize_with = "super::flag")]
     text: bool,
 }
@@ -123,6 +131,18 @@ pub(crate) async fn withdraw(
 ) -> Handled {
     Ok(json(
         doors.engine().withdraw_own(&caller, &id).await?.to_json(),
+    ))
+}
+
+pub(crate) async fn confirm(
+    State(doors): State<Doors>,
+    Authenticated(caller): Authenticated,
+    InPath((_, id)): InPath<(String, String)>,
+    InQuery(options): InQuery<Confirming>,
+) -> Handled {
+    Ok(reply(
+        &doors.engine().confirm_own(&caller, &id).await?,
+        options.text,
     ))
 }
 

@@ -16,25 +16,27 @@ pub(crate) async fn page(State(doors): State<Doors>, headers: HeaderMap) -> Hand
     let current = doors.current();
     let access = &current.parts.access;
     let wanted = "the key of a monitor or an operator, as Authorization: Bearer KEY";
-    if access.is_on
-        && matches!(
-            doors.identify(access, bearer(&headers), wanted).await?,
-            Credential::Caller(_)
-        )
-    {
-        return Err(Rejection::new(
-            StatusCode::FORBIDDEN,
-            "The metrics are of all tenants. Use a key of auth.monitors.",
-        ));
+    if access.is_on {
+        match doors.identify(access, bearer(&headers), wanted).await? {
+            Credential::Caller(_) => {
+                let detail = "The metrics are of all tenants. Use a key of auth.monitors.";
+                return Err(Rejection::new(StatusCode::FORBIDDEN, detail));
+            }
+            Credential::Operator(operator) => operator.require_all_tenants("The metrics are of")?,
+            Credential::Monitor => {}
+        }
     }
     let engine = doors.engine();
     let metrics = doors.metrics();
-    let counts = timeout(COUNT_TIMEOUT, engine.counts()).await;
+    let counts = timeout(COUNT_TIMEOUT, engine.counts(None)).await;
     metrics
         .ledger_up
         .set(i64::from(matches!(counts, Ok(Ok(_)))));
     if let Ok(Ok(counts)) = counts {
         metrics.set_counts(counts);
+    }
+    if let Ok(Ok(pauses)) = timeout(COUNT_TIMEOUT, engine.pauses()).await {
+        metrics.pauses.set(pauses.len() as i64);
     }
     metrics.set_load(engine);
     Ok(metrics.page())

@@ -12,7 +12,9 @@ components:
     agent: &agent { name: agent, in: path, required: true, schema: &text { type: string } }
     id: &id { name: id, in: path, required: true, schema: *text }
     run: &run_id { name: run, in: path, required: true, schema: *text }
-    tenant: &tenant { name: Interlock-Tenant, in: header, description: Only without `auth`., schema: *text }
+    tenant: &tenant { name: Interlock-Tenant, in: header, description: "Without `auth`, or from a delegate that has no tenant.", schema: *text }
+    subject: &subject { name: Interlock-Subject, in: header, description: Only from a delegate., schema: *text }
+    claims: &claims { name: Interlock-Claims, in: header, description: A JSON object. Only from a delegate., schema: *text }
     runHeader: &run { name: Interlock-Run, in: header, schema: *text }
     key: &key { name: Idempotency-Key, in: header, schema: *text }
   schemas:
@@ -59,6 +61,7 @@ components:
           properties:
             tenant: *text
             subject: *text
+            delegate: { type: string, description: The key that named the subject. }
             agent: *text
             run: *maybe_text
             effect: { enum: [read, write, null] }
@@ -70,12 +73,22 @@ components:
             spends: { type: object, additionalProperties: { type: number }, description: By budget. }
             approval:
               type: object
-              properties: { why: *text, expires_at: *text, shows: { type: object }, over_budgets: { type: array, items: *text } }
+              properties:
+                why: *text
+                expires_at: *text
+                shows: { type: object }
+                over_budgets: &texts { type: array, items: *text }
+                needs: { type: array, items: { type: object, properties: { by: { anyOf: [{ const: subject }, *texts] }, count: *count } } }
+                approved_by: *texts
             compensates: *text
             undone_by: *text
             created_at: *text
             settled_at: *maybe_text
-            story: &story { type: array, items: { type: object, properties: { at: *text, event: *text, by: *text, note: *text } } }
+            story: &story { type: array, items: { type: object, properties: { at: *text, event: *text, by: *text, via: &via { enum: [key, oidc, subject, token, program, store, null] }, note: *text } } }
+    Pause:
+      type: object
+      required: [id, reads, reason, created_at]
+      properties: { id: *text, tool: *maybe_text, agent: *maybe_text, tenant: *maybe_text, reads: *flag, reason: *text, by: *maybe_text, via: *via, created_at: *text, lifted: { type: object } }
     Calls:
       type: object
       required: [calls, next]
@@ -121,32 +134,38 @@ paths:
     post:
       operationId: makeCall
       summary: Make a call. Any call that could be read gets 200.
-      parameters: [*agent, *tenant, *run, *key, { name: send, in: query, schema: *flag }, &with_text { name: text, in: query, schema: *flag }]
+      parameters: [*agent, *tenant, *subject, *claims, *run, *key, { name: send, in: query, schema: *flag }, &with_text { name: text, in: query, schema: *flag }]
       requestBody: { required: true, content: { application/json: { schema: { $ref: "#/components/schemas/CallRequest" } } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { anyOf: [{ $ref: "#/components/schemas/Answer" }, { type: object, description: Only with send=false., required: [tool, status], properties: { tool: *text, status: { const: admitted } } }] } } } }, default: *problem }
   /v1/agents/{agent}/calls/{id}:
     get:
       operationId: getAnswer
       summary: A call's answer, now or once it settles.
-      parameters: [*agent, *id, *tenant, { name: wait, in: query, schema: *text }, { name: offset, in: query, schema: *count }, *with_text]
+      parameters: [*agent, *id, *tenant, *subject, *claims, { name: wait, in: query, schema: *text }, { name: offset, in: query, schema: *count }, *with_text]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
     delete:
       operationId: withdrawCall
       summary: Take back your own call while it waits for approval.
-      parameters: [*agent, *id, *tenant]
+      parameters: [*agent, *id, *tenant, *subject, *claims]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
+  /v1/agents/{agent}/calls/{id}/confirm:
+    post:
+      operationId: confirmCall
+      summary: Approve your own call, where its contract says `by` subject.
+      parameters: [*agent, *id, *tenant, *subject, *claims, *with_text]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Answer" } } } }, default: *problem }
   /v1/agents/{agent}/turns:
     post:
       operationId: takeTurn
       summary: Make the calls of a model's whole response.
-      parameters: [*agent, *tenant, *key, { name: format, in: query, schema: { enum: [openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: run, in: query, schema: *text }, { name: max_tokens, in: query, schema: *count }, { name: strict, in: query, schema: *flag }]
+      parameters: [*agent, *tenant, *subject, *claims, *key, { name: format, in: query, schema: { enum: [openai-chat, openai-responses, anthropic, gemini, bedrock] } }, { name: run, in: query, schema: *text }, { name: max_tokens, in: query, schema: *count }, { name: strict, in: query, schema: *flag }]
       requestBody: { required: true, content: { application/json: { schema: {} } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [calls, messages], properties: { calls: { type: array, items: { $ref: "#/components/schemas/Answer" } }, messages: { type: array }, cut: *text } } } } }, default: *problem }
   /v1/agents/{agent}/runs/{run}/finish:
     post:
       operationId: finishRun
       summary: Judge a final message. If it is accepted, the run is closed, unless close is false.
-      parameters: [*agent, *run_id, *tenant]
+      parameters: [*agent, *run_id, *tenant, *subject, *claims]
       requestBody: { required: true, content: { application/json: { schema: { type: object, required: [message], properties: { message: *text, close: *flag } } } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [accepted], properties: { accepted: *flag, outcome: *maybe_text, error: { $ref: "#/components/schemas/Error" } } } } } }, default: *problem }
   /models/{name}/{path}:
@@ -162,7 +181,7 @@ paths:
       operationId: listCalls
       summary: Calls, newest first.
       security: [operator: []]
-      parameters: [{ name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
   /v1/admin/events:
     get:
@@ -176,7 +195,7 @@ paths:
       operationId: exportCalls
       summary: Calls with their results and stories, masked.
       security: [operator: []]
-      parameters: [{ name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
   /v1/admin/calls/{id}:
     get:
@@ -248,6 +267,25 @@ paths:
       parameters: [*run_id, { name: tenant, in: query, schema: *text }, { name: subject, in: query, schema: *text }]
       requestBody: { required: false, content: { application/json: { schema: { type: object, properties: { reason: *text } } } } }
       responses: { "200": { description: Done., content: { application/json: { schema: { type: object, properties: { run: *text, complete: *flag, rolled_back: *calls, standing: *calls, stopped_because: *maybe_text } } } } }, default: *problem }
+  /v1/admin/pauses:
+    get:
+      operationId: listPauses
+      summary: The pauses that hold, newest first.
+      security: [operator: []]
+      responses: { "200": { description: Done., content: { application/json: { schema: { type: object, required: [pauses], properties: { pauses: { type: array, items: { $ref: "#/components/schemas/Pause" } } } } } } }, default: *problem }
+    post:
+      operationId: pause
+      summary: Stop matching writes on every gateway, within a second.
+      security: [operator: []]
+      requestBody: { required: true, content: { application/json: { schema: { type: object, required: [reason], additionalProperties: false, properties: { tool: *text, agent: *text, tenant: *text, reads: *flag, reason: *text } } } } }
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Pause" } } } }, default: *problem }
+  /v1/admin/pauses/{id}:
+    delete:
+      operationId: unpause
+      summary: Lift a pause.
+      security: [operator: []]
+      parameters: [*id]
+      responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Pause" } } } }, default: *problem }
   /v1/admin/reload:
     post:
       operationId: reload

@@ -22,7 +22,7 @@ pub(crate) async fn readiness(State(doors): State<Doors>) -> Handled {
     // It stays ready: every gateway has the same records, and serves all the others.
     let damaged = doors
         .engine()
-        .counts()
+        .counts(None)
         .await
         .map_err(Rejection::store)?
         .damaged;

@@ -5,9 +5,10 @@ use axum::extract::State;
 use interlock_engine::{AfterFinish, RunName};
 
 use crate::body;
-use crate::caller::{Authenticated, run_id};
+use crate::caller::Authenticated;
 use crate::doors::Doors;
 use crate::fields::Fields;
+use crate::labels::run_id;
 use crate::rejection::{Handled, InPath, Rejection, json};
 
 pub(crate) async fn finish(

@@ -1,18 +1,23 @@
 //! The credentials that a gateway knows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use http::{StatusCode, Uri};
 use interlock_contract::{Catalog, Digest, Fault, Holder, Key, Template};
-use interlock_engine::Caller;
+use interlock_engine::{Caller, Via};
 use interlock_json::Object;
 
 use super::credential::{Credential, Grant};
 use super::jwt::Verifier;
+use super::oidc::Provider;
+use super::operator::Operator;
 use crate::rejection::Rejection;
 
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// Sets a delegate's user apart from the key of the same name.
+const USER_PREFIX: &str = "user:";
 
 /// A catalog's `auth`, with the environment read in.
 #[derive(Default)]
@@ -21,13 +26,16 @@ pub(crate) struct Access {
     pub(crate) is_on: bool,
     /// Comparing hashes tells an observer of the time taken nothing about a key.
     keys: HashMap<Digest, Credential>,
+    /// The names of the callers' keys.
+    key_names: HashSet<String>,
     pub(crate) jwt: Option<Verifier>,
+    pub(crate) oidc: Option<Provider>,
     pub(crate) public_urls: Vec<Uri>,
 }
 
 /// An operator's token that is not in the catalog.
 pub struct OperatorToken {
-    name: String,
+    operator: Operator,
     hash: Digest,
     /// It was made for want of any operator, and gives way to those of the catalog.
     is_fallback: bool,
@@ -37,9 +45,17 @@ impl OperatorToken {
     /// The operator `name`, beside any that the catalog has. Only the token's hash is kept.
     pub fn new(name: &str, token: &str) -> Self {
         OperatorToken {
-            name: name.into(),
+            operator: Operator::new(name, Via::Token),
             hash: Digest::of_key(token),
             is_fallback: false,
+        }
+    }
+
+    /// For someone who has the store itself, and only claims to be `name`.
+    pub fn on_store(name: &str, token: &str) -> Self {
+        OperatorToken {
+            operator: Operator::new(name, Via::Store),
+            ..OperatorToken::new(name, token)
         }
     }
 
@@ -63,6 +79,9 @@ impl Access {
             ..Access::default()
         };
         for key in &auth.keys {
+            if matches!(key.holder, Holder::Caller { .. }) {
+                access.key_names.insert(key.name.clone());
+            }
             let fault = |message, cure| Fault::new(&key.sha256.at, message, cure);
             let hash = Digest::from_hex(&key.sha256.resolve(environment)?)
                 .filter(|hash| *hash != Digest::of_key(""));
@@ -87,6 +106,11 @@ impl Access {
             .jwt
             .as_ref()
             .map(|settings| Verifier::new(settings, environment))
+            .transpose()?;
+        access.oidc = auth
+            .oidc
+            .as_ref()
+            .map(|settings| Provider::new(settings, environment))
             .transpose()?;
         let url = |setting: &Template| {
             let unusable = || {
@@ -132,11 +156,8 @@ impl Access {
         if let Some(credential) = self.keys.get(&hash) {
             return Ok(credential.clone());
         }
-        if let Some(own) = own
-            && own.hash == hash
-            && !(own.is_fallback && self.has_operators())
-        {
-            return Ok(Credential::Operator(own.name.clone()));
+        if let Some(own) = own.filter(|own| own.hash == hash && self.takes(own)) {
+            return Ok(Credential::Operator(own.operator.clone()));
         }
         let grant = match &self.jwt {
             Some(verifier) if token.contains('.') => {
@@ -153,6 +174,40 @@ impl Access {
         Ok(Credential::Caller(Arc::new(grant)))
     }
 
+    /// The operator whose token has a hash that `is_theirs`.
+    pub(crate) fn find_operator(
+        &self,
+        own: Option<&OperatorToken>,
+        is_theirs: impl Fn(&Digest) -> bool,
+    ) -> Option<Operator> {
+        let of_catalog = self
+            .keys
+            .iter()
+            .filter_map(|(hash, credential)| match credential {
+                Credential::Operator(operator) => Some((hash, operator)),
+                _ => None,
+            });
+        let own = own
+            .filter(|own| self.takes(own))
+            .map(|own| (&own.hash, &own.operator));
+        let (_, operator) = of_catalog.chain(own).find(|(hash, _)| is_theirs(hash))?;
+        Some(operator.clone())
+    }
+
+    /// The subject of a user whom a delegate names. It is never a key's, nor another user's.
+    pub(crate) fn subject_of_user(&self, name: &str) -> String {
+        let mut forms = std::iter::successors(Some(name), |name| name.strip_prefix(USER_PREFIX));
+        let mut subject = name.to_owned();
+        if forms.any(|form| self.key_names.contains(form)) {
+            subject.insert_str(0, USER_PREFIX);
+        }
+        subject
+    }
+
+    fn takes(&self, own: &OperatorToken) -> bool {
+        !(own.is_fallback && self.has_operators())
+    }
+
     /// The gateway's addresses, as the catalog has them. A request's `Host` proves nothing.
     pub(crate) fn known_urls(&self) -> impl Iterator<Item = Uri> {
         let audience = self.jwt.as_ref().and_then(|jwt| web_url(&jwt.audience));
@@ -166,25 +221,35 @@ impl Access {
 
     fn has_key_named_as(&self, grant: &Grant) -> bool {
         self.keys.values().any(|known| match known {
-            Credential::Caller(key) => key.tenant == grant.tenant && key.subject == grant.subject,
+            Credential::Caller(key) => {
+                (key.may_name_tenant || key.tenant == grant.tenant) && key.subject == grant.subject
+            }
             _ => false,
         })
     }
 
     /// Whether the catalog names an operator.
     pub fn has_operators(&self) -> bool {
-        self.keys
-            .values()
-            .any(|holder| matches!(holder, Credential::Operator(_)))
+        self.oidc.is_some() || self.find_operator(None, |_| true).is_some()
     }
 }
 
 fn credential(key: &Key, environment: Environment) -> Result<Credential, Fault> {
-    let (tenant, agents) = match &key.holder {
-        Holder::Operator => return Ok(Credential::Operator(key.name.clone())),
+    let (tenant, agents, is_delegate) = match &key.holder {
+        Holder::Operator { groups, tenants } => {
+            let mut operator = Operator::new(&key.name, Via::Key);
+            operator.person.groups.clone_from(groups);
+            operator.tenants.clone_from(tenants);
+            return Ok(Credential::Operator(operator));
+        }
         Holder::Monitor => return Ok(Credential::Monitor),
-        Holder::Caller { tenant, agents } => (tenant, agents.clone()),
+        Holder::Caller {
+            tenant,
+            agents,
+            is_delegate,
+        } => (tenant, agents.clone(), *is_delegate),
     };
+    let may_name_tenant = is_delegate && tenant.is_none();
     let named = |setting: &Template| {
         let tenant = setting.resolve(environment)?;
         Caller::check_label(&tenant)
@@ -199,6 +264,8 @@ fn credential(key: &Key, environment: Environment) -> Result<Credential, Fault> 
         subject: key.name.clone(),
         agents,
         claims: Object::default(),
+        is_delegate,
+        may_name_tenant,
     })))
 }
 

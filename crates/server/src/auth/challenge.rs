@@ -29,6 +29,20 @@ impl Access {
         )
     }
 
+    /// As [`Access::base_url`], for a browser. A proxy may have put its own `Host` on the request.
+    pub(crate) fn public_url(&self, head: &Parts) -> String {
+        let asked = self.base_url(head);
+        let known = self
+            .public_urls
+            .iter()
+            .map(|url| url.to_string().trim_end_matches('/').to_owned());
+        let known = Vec::from_iter(known);
+        match known.first() {
+            Some(first) if !known.contains(&asked) => first.clone(),
+            _ => asked,
+        }
+    }
+
     /// The scope that a token needs for `agent`, if agents are scopes.
     pub(crate) fn scope_of<'a>(&self, agent: Option<&'a str>) -> Option<&'a str> {
         let has_scopes = self.jwt.as_ref().is_some_and(|jwt| jwt.has_scopes());

@@ -6,10 +6,12 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use interlock_json::Object;
 
+use super::operator::Operator;
+
 #[derive(Clone)]
 pub(crate) enum Credential {
     Caller(Arc<Grant>),
-    Operator(String),
+    Operator(Operator),
     Monitor,
 }
 
@@ -19,6 +21,10 @@ pub(crate) struct Grant {
     /// `None` for all of them.
     pub agents: Option<Vec<String>>,
     pub claims: Object,
+    /// It may name the user for whom it calls.
+    pub is_delegate: bool,
+    /// It is a delegate with no tenant of its own.
+    pub may_name_tenant: bool,
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {

@@ -6,6 +6,7 @@ use interlock_engine::{Caller, Clock, SystemClock};
 use interlock_json::Json;
 use interlock_web::Origin;
 
+use super::claims::{claim, names_in};
 use super::credential::Grant;
 use super::jwks::KeySet;
 use super::public_key::SignedToken;
@@ -34,14 +35,7 @@ impl Verifier {
                 "Write your provider's jwks_uri.",
             )
         };
-        let text = |setting: &interlock_contract::Template| {
-            let text = setting.resolve(environment)?.trim().to_owned();
-            if text.is_empty() {
-                let cure = "Set the environment variable that it reads.";
-                return Err(Fault::new(&setting.at, "This is empty.", cure));
-            }
-            Ok(text)
-        };
+        let text = |setting: &interlock_contract::Template| setting.resolve_filled(environment);
         Ok(Verifier {
             issuer: text(&settings.issuer)?,
             audience: text(&settings.audience)?,
@@ -127,12 +121,7 @@ impl Verifier {
     }
 
     fn grant(&self, claims: Json) -> Result<Grant, String> {
-        // A name with dots is a claim of its own, as in a URL, or else a path.
-        let claim = |name: &str| {
-            claims
-                .get(name)
-                .or_else(|| name.split('.').try_fold(&claims, Json::get))
-        };
+        let claim = |name: &str| claim(&claims, name);
         let label = |name: &str| {
             let text = claim(name)
                 .filter(|value| matches!(value, Json::String(_) | Json::Number(_)))
@@ -143,13 +132,7 @@ impl Verifier {
         };
         let agents = |name: &str| match claim(name) {
             Some(Json::String(names)) => names.split_whitespace().map(String::from).collect(),
-            other => other
-                .and_then(Json::as_array)
-                .unwrap_or_default()
-                .iter()
-                .filter_map(Json::as_str)
-                .map(String::from)
-                .collect(),
+            other => names_in(other),
         };
         Ok(Grant {
             tenant: self
@@ -159,6 +142,8 @@ impl Verifier {
             subject: label("sub").or_else(|why| label("client_id").map_err(|_| why))?,
             agents: self.agents_claim.as_deref().map(agents),
             claims: claims.as_object().cloned().unwrap_or_default(),
+            is_delegate: false,
+            may_name_tenant: false,
         })
     }
 }

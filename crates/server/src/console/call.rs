@@ -1,74 +1,107 @@
 //! One call's page.
 
 use axum::extract::State;
-use interlock_engine::Status;
-use maud::html;
+use interlock_engine::{CallView, RunKey, Status};
+use maud::{Markup, html};
 
-use super::page::Page;
-use super::parts::{self, badge, call_url, text, time};
+use super::card::{self, Place};
+use super::parts::{self, badge, text, time};
 use super::session::Session;
-use super::{inbox, layout};
+use super::{layout, rollback};
 use crate::doors::Doors;
-use crate::rejection::{InPath, Rejection};
+use crate::rejection::{Handled, InPath, Rejection};
 
 pub(super) async fn show(
     session: Session,
     State(doors): State<Doors>,
     InPath(id): InPath<String>,
-) -> Page {
-    let call = doors.redacted(&doors.engine().find(&id).await?);
-    let generation = doors.engine().generation();
+) -> Handled {
+    let call = doors.redacted(&doors.find_for(&session.operator, &id).await?);
     let contract = doors
         .engine()
         .contract_of(&call)
         .await
         .map_err(Rejection::store)?;
-    let undo = generation
-        .catalog
-        .tools
-        .get(generation.catalog.name_of(&call.tool))
-        .and_then(|tool| tool.rollback.as_ref());
-    let can_be_undone =
-        call.status == Status::Succeeded && call.compensates.is_none() && !call.was_already_done;
-    let confirmed = |action, label, effect: &str| {
-        let button = html! { button.primary name="action" value=(action) { "Confirm" } };
-        let seen = html! { input type="hidden" name="admitted_at" value=(call.admitted_at); };
-        html! { details.action { summary { (label) } p { (effect) } (parts::form(&session, &call_url(&call.id), seen, button)) } }
+    let head = if card::is_open(&call) {
+        html! { div #waiting { (card::of(&doors, &session, &call, Place::OwnPage).await?) } }
+    } else {
+        settled(&doors, &session, &call).await?
     };
     let content = html! {
         p.faint { "Call " code { (call.id) } }
-        @if matches!(call.status, Status::Pending | Status::Unknown) {
-            (inbox::card(&doors, &session, &call, false).await?)
-        } @else {
-            article.card {
-                div.title { h1 { (text(&call.tool)) } (badge(call.status)) span.faint { (time(call.created_at)) } }
-                @if let Some(error) = &call.error { p { code { (error.code) } " " (text(&error.message)) } }
-                @for warning in &call.warnings { p.warn { (text(warning)) } }
-                div.columns {
-                    div { (parts::arguments(&call)) @if let Some(output) = &call.output { h3 { "Result" } (parts::result(output.result().as_raw())) } }
-                    dl {
-                        dt { "Asked by" } dd { (parts::asker(&call)) }
-                        @if call.run.is_some() { dt { "Run" } dd { (parts::run_link(&call)) } }
-                        dt { "Attempts" } dd { (call.attempts) }
-                        @for (label, other) in [("Undoes", &call.compensates), ("Undone by", &call.undone_by)] {
-                            @if let Some(other) = other { dt { (label) } dd { a href=(call_url(other)) { (other) } } }
-                        }
-                    }
-                }
-                @if can_be_undone && let Some(undo) = undo { (confirmed("rollback", "Roll back", &format!("This calls {}, once.", undo.tool))) }
-                @if call.can_be_released() { (confirmed("release", "Release", "The same operation can then be made a second time, under a new key.")) }
-            }
-        }
+        (head)
         section.card {
             h2 { "Story" }
-            ol.timeline { @for event in &call.story { li { span.faint { (time(event.at)) } div { (parts::event(event)) } } } }
-            @if let Some(contract) = contract { details { summary { "The contract that it ran under" } (parts::json(contract.as_raw())) } }
+            ol.timeline #story data-live {
+                @for event in &call.story {
+                    li { span.faint { (time(event.at)) } div { (parts::event(event)) } }
+                }
+            }
+            @if let Some(contract) = contract {
+                details { summary { "The contract that it ran under" } (parts::json(contract.as_raw())) }
+            }
         }
     };
-    Ok(layout::page(
-        &session.operator,
+    layout::page(
+        &doors,
+        &session,
         "/console/calls",
         &text(&call.tool),
         content,
-    ))
+    )
+    .await
+}
+
+async fn settled(doors: &Doors, session: &Session, call: &CallView) -> Result<Markup, Rejection> {
+    let engine = doors.engine();
+    let mut halted_by = Vec::new();
+    if let Some(run) = &call.run {
+        let key = RunKey::named(&call.tenant, &call.subject, run);
+        halted_by = engine.halted_by(key).await.map_err(Rejection::store)?;
+    }
+    let has_effect = call.is_write() && call.status == Status::Succeeded;
+    let may_release =
+        call.can_be_released() && engine.may_settle(&session.operator.person, call).is_ok();
+    let confirm = |action| {
+        let button = html! { button.primary name="action" value=(action) { "Confirm" } };
+        parts::call_form(session, call, html! {}, button)
+    };
+    let decision = call.story.iter().rev().find(|event| event.by.is_some());
+    Ok(html! {
+        article.card {
+            div.title { h1 { (text(&call.tool)) } (badge(call.status)) span.faint { (time(call.created_at)) } }
+            @if let Some(event) = decision { p role="status" { (parts::event(event)) } }
+            @if let Some(error) = &call.error { p { code { (error.code) } " " (text(&error.message)) } }
+            @for warning in &call.warnings { p.warn { (text(warning)) } }
+            div.columns {
+                div {
+                    (parts::arguments(call))
+                    @if let Some(output) = &call.output { h3 { "Result" } (parts::result(output.result().as_raw())) }
+                }
+                dl {
+                    dt { "Asked by" } dd { (parts::asker(call)) }
+                    @if call.run.is_some() { dt { "Run" } dd { (parts::run_link(call)) (parts::halt_warning(&halted_by)) } }
+                    @if let Some(gate) = &call.gate { dt { "Was gated because" } dd { code { (text(&gate.why)) } } }
+                    dt { "Attempts" } dd { (call.attempts) }
+                    @for (label, link) in parts::ties(call) { dt { (label) } dd { (link) } }
+                }
+            }
+            @if has_effect && call.compensates.is_none() {
+                details.action {
+                    summary { "Roll back" }
+                    @match rollback::preview(doors, session, call).await {
+                        Ok(compensation) => { p { "This makes one call:" } (compensation) (confirm("rollback")) },
+                        Err(why) => p { (why) },
+                    }
+                }
+            }
+            @if may_release {
+                details.action {
+                    summary { "Release" }
+                    p { "The same operation can then be made a second time, under a new key." }
+                    (confirm("release"))
+                }
+            }
+        }
+    })
 }

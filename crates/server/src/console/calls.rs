@@ -1,16 +1,15 @@
-//! `/console/calls`: the ledger, with filters and a chart.
+//! `/console/calls`: the ledger, with a search and a chart.
 
 use axum::extract::State;
-use interlock_engine::Status;
-use maud::html;
+use interlock_engine::{CallView, Status};
+use maud::{Markup, html};
 
-use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
 use super::{chart, layout};
-use crate::admin::calls::Search;
+use crate::admin::Search;
 use crate::doors::Doors;
-use crate::rejection::InQuery;
+use crate::rejection::{Handled, InQuery};
 
 const ROWS: usize = 50;
 const CHARTED: usize = 500;
@@ -19,67 +18,90 @@ pub(super) async fn show(
     session: Session,
     State(doors): State<Doors>,
     InQuery(search): InQuery<Search>,
-) -> Page {
-    let (calls, _) = Search {
+) -> Handled {
+    let charted = Search {
         limit: Some(CHARTED),
         ..search.clone()
-    }
-    .find(&doors)
-    .await?;
+    };
+    let (calls, _) = charted.find(&doors, &session.operator).await?;
     let given = |value: &Option<String>| value.clone().unwrap_or_default();
+    let value = given(&search.q);
     let status = given(&search.status);
-    let tool = given(&search.tool);
-    let tenant = given(&search.tenant);
-    let run = given(&search.run);
+    let others = [
+        ("Tool", "tool", given(&search.tool), ""),
+        ("Tenant", "tenant", given(&search.tenant), ""),
+        ("Subject", "subject", given(&search.subject), ""),
+        ("Agent", "agent", given(&search.agent), ""),
+        ("Run", "run", given(&search.run), ""),
+        ("Since", "since", given(&search.since), "2h, or a day"),
+        ("Until", "until", given(&search.until), "2026-05-01 09:30"),
+    ];
     let older = |cursor| {
-        parts::url(
-            "/console/calls",
-            &[
-                ("status", &status),
-                ("tool", &tool),
-                ("tenant", &tenant),
-                ("run", &run),
-                ("cursor", cursor),
-            ],
-        )
+        let mut query = vec![
+            ("q", value.as_str()),
+            ("status", &status),
+            ("cursor", cursor),
+        ];
+        query.extend(
+            others
+                .iter()
+                .map(|(_, name, value, _)| (*name, value.as_str())),
+        );
+        parts::url("/console/calls", &query)
     };
     let content = html! {
         h1 { "Calls" }
-        form.filters role="search" {
-            label {
-                "Status"
-                select name="status" {
-                    option value="" { "Any" }
-                    @for known in Status::ALL.map(Status::name) { option value=(known) selected[known == status] { (known.replace('_', " ")) } }
-                }
-            }
-            @for (label, value) in [("Tool", &tool), ("Tenant", &tenant), ("Run", &run)] { label { (label) input name=(label.to_lowercase()) value=(value); } }
-            button { "Filter" }
-        }
-        @if calls.is_empty() { p.empty { "No call matches." } } @else {
-            (chart::of(&calls))
-            table.card {
-                thead { tr { th { "Tool" } th { "Status" } th.wide { "Error" } th.wide { "Tenant" } th.wide { "Run" } th { "Time" } } }
-                tbody {
-                    @for call in calls.iter().take(ROWS) {
-                        tr {
-                            td { a href=(call_url(&call.id)) { (text(&call.tool)) } }
-                            td { (badge(call.status)) }
-                            td.wide.faint { (parts::code(call)) }
-                            td.wide { (text(&call.tenant)) }
-                            td.wide { (parts::run_link(call)) }
-                            td.faint { (time(call.created_at)) }
+        form role="search" {
+            div.filters {
+                label.long { "A value in the arguments" input type="search" name="q" value=(value) placeholder="Such as an order's id"; }
+                label {
+                    "Status"
+                    select name="status" {
+                        option value="" { "Any" }
+                        @for known in Status::ALL.map(Status::name) {
+                            option value=(known) selected[known == status] { (known.replace('_', " ")) }
                         }
                     }
                 }
+                button.primary { "Search" }
             }
+            div.filters.more {
+                @for (label, name, value, hint) in &others { label { (label) input name=(name) value=(value) placeholder=(hint); } }
+            }
+        }
+        @if calls.is_empty() {
+            p.empty { "No call matches." }
+        } @else {
+            (chart::of(&calls))
+            (table(&calls[..ROWS.min(calls.len())]))
             @if calls.len() > ROWS { p { a href=(older(&calls[ROWS - 1].id)) { "Older calls" } } }
         }
     };
-    Ok(layout::page(
-        &session.operator,
-        "/console/calls",
-        "Calls",
-        content,
-    ))
+    layout::page(&doors, &session, "/console/calls", "Calls", content).await
+}
+
+fn table(calls: &[CallView]) -> Markup {
+    html! {
+        table.card {
+            thead {
+                tr {
+                    th { "Tool" } th { "Status" } th.wide { "Error" } th.wide { "Tenant" }
+                    th.wide { "Subject" } th.wide { "Run" } th { "Time" }
+                }
+            }
+            tbody {
+                @for call in calls {
+                    tr {
+                        td { a href=(call_url(&call.id)) { (text(&call.tool)) } }
+                        td { (badge(call.status)) }
+                        td.wide.faint { (parts::code(call)) }
+                        td.wide { (text(&call.tenant)) }
+                        td.wide { (text(&call.subject)) }
+                        td.wide { (parts::run_link(call)) }
+                        td.faint { (time(call.created_at)) }
+                    }
+                }
+            }
+        }
+    }
 }

@@ -1,77 +1,81 @@
-//! `/console/catalog`: the tools as each agent's model sees them.
+//! `/console/catalog`: every tool, with its whole contract.
 
 use axum::extract::State;
-use interlock_contract::Tool;
-use interlock_json::Raw;
-use maud::html;
+use interlock_contract::{Catalog, Tool};
+use interlock_json::WriteJson;
+use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::layout;
-use super::page::Page;
 use super::parts::{self, lines, text};
 use super::session::Session;
 use crate::doors::Doors;
-use crate::rejection::{InQuery, Rejection};
+use crate::rejection::{Handled, InQuery, Rejection};
 
-const SHOWN: usize = 200;
+const SHOWN: usize = 100;
 
 #[derive(Deserialize)]
 pub(super) struct Options {
     agent: Option<String>,
+    #[serde(default)]
+    from: usize,
 }
 
 pub(super) async fn show(
     session: Session,
     State(doors): State<Doors>,
     InQuery(options): InQuery<Options>,
-) -> Page {
+) -> Handled {
     let generation = doors.engine().generation();
-    let agents = &generation.catalog.agents;
-    let (name, agent) = options
-        .agent
-        .map_or(agents.first(), |name| agents.get_key_value(&name))
-        .ok_or_else(|| Rejection::not_found("There is no such agent."))?;
-    let tools = generation
-        .mcp_tools(name)
-        .and_then(|list| list.as_raw().items())
-        .unwrap_or_default();
-    let said = |tool: &Raw<'_>, member| {
-        tool.get(member)
-            .and_then(Raw::string)
-            .unwrap_or_default()
-            .into_owned()
-    };
+    let catalog = &generation.catalog;
+    let name = options.agent.unwrap_or_default();
+    let agent = catalog.agents.get(&name);
+    if agent.is_none() && !name.is_empty() {
+        return Err(Rejection::not_found("There is no such agent."));
+    }
+    let is_shown = |tool: &&Tool| agent.is_none_or(|agent| agent.tools.contains(&tool.name));
+    let tools = Vec::from_iter(catalog.tools.values().map(|tool| &**tool).filter(is_shown));
+    let next = options.from.saturating_add(SHOWN);
     let content = html! {
         h1 { "Catalog" }
-        nav.agents aria-label="Agents" {
-            @for other in agents.keys() { a href={ "?agent=" (other) } aria-current=[(other == name).then_some("page")] { (other) } }
-        }
-        p.faint { @if let Some(purpose) = &agent.purpose { (purpose) " " } "This is what its model is shown." }
-        @for tool in tools.iter().take(SHOWN) {
-            @let contract = generation.contract(name, &said(tool, "name"));
-            article.card {
-                div.title {
-                    h2 { (text(&said(tool, "name"))) }
-                    span.badge.unknown[contract.is_some_and(|tool| tool.is_write())] { (contract.map_or("built in", |tool| tool.effect.name())) }
-                    @if contract.is_some_and(|tool| tool.can_be_gated()) { span.badge.pending { "gated" } }
-                    @if contract.is_some_and(|tool| tool.is_conditional()) { span.badge { "for some callers" } }
-                }
-                p.prose { (lines(&said(tool, "description"))) }
-                @if let Some(rules) = contract.map(Tool::rules_in_words).filter(|rules| !rules.is_empty()) {
-                    details {
-                        summary { "Rules" }
-                        dl { @for (label, rule) in rules { dt { (label) } dd { (text(&rule)) } } }
-                    }
-                }
-                @if let Some(schema) = tool.get("inputSchema") { details { summary { "Input schema" } (parts::json(schema)) } }
+        nav.kinds aria-label="Agents" {
+            a href="/console/catalog" aria-current=[agent.is_none().then_some("page")] { "All tools" }
+            @for other in catalog.agents.keys() {
+                a href={ "?agent=" (other) } aria-current=[(*other == name).then_some("page")] { (other) }
             }
         }
-        @if tools.len() > SHOWN { p { "There are " (tools.len()) " in all. " code { "interlock tools" } " prints them." } }
+        @if let Some(purpose) = agent.and_then(|agent| agent.purpose.as_ref()) { p.faint { (purpose) } }
+        @if catalog.tools.is_empty() { p.empty { "This console has no catalog. Each call's page has the contract that it ran under." } }
+        @for tool in tools.iter().skip(options.from).take(SHOWN) { (contract(catalog, tool)) }
+        @if tools.len() > next {
+            p { a href=(parts::url("/console/catalog", &[("agent", &name), ("from", &next.to_string())])) { "More tools" } }
+        }
     };
-    Ok(layout::page(
-        &session.operator,
-        "/console/catalog",
-        "Catalog",
-        content,
-    ))
+    layout::page(&doors, &session, "/console/catalog", "Catalog", content).await
+}
+
+fn contract(catalog: &Catalog, tool: &Tool) -> Markup {
+    let owners = catalog
+        .agents
+        .iter()
+        .filter(|(_, agent)| agent.tools.contains(&tool.name));
+    let owners = Vec::from_iter(owners.map(|(name, _)| name.as_str()));
+    html! {
+        article.card {
+            div.title {
+                h2 { (text(&tool.name)) }
+                span.badge.unknown[tool.is_write()] { (tool.effect.name()) }
+                @if tool.can_be_gated() { span.badge.pending { "gated" } }
+                @if tool.is_conditional() { span.badge { "for some callers" } }
+            }
+            p { (text(&tool.description.summary)) }
+            dl.pairs {
+                dt { "agents" } dd { @if owners.is_empty() { "none has it" } @else { (owners.join(", ")) } }
+                @for (label, rule) in tool.contract_in_words() { dt { (label) } dd { (text(&rule)) } }
+                @for [code, follows] in tool.failures_in_words() { dt { "on " (code) } dd { (text(&follows)) } }
+            }
+            details { summary { "What its model reads" } p.prose { (lines(&tool.model_description())) } }
+            details { summary { "Input schema" } (parts::json(tool.input.json().to_raw().as_raw())) }
+        }
+    }
 }

@@ -1,145 +1,132 @@
-//! `/console`: what needs a person.
+//! `/console`: what needs a person, oldest first.
 
 use axum::extract::State;
 use interlock_engine::{CallView, Filter, Status};
-use maud::{Markup, html};
+use maud::html;
 use serde::Deserialize;
 
-use super::layout;
-use super::page::Page;
-use super::parts::{self, badge, call_url, text, time};
+use super::card::{self, Place};
 use super::session::Session;
+use super::{layout, parts};
 use crate::doors::Doors;
-use crate::rejection::{InQuery, Rejection};
+use crate::rejection::{Handled, InQuery, Rejection};
 
 const SHOWN: usize = 25;
-const EARLIER_CALLS: usize = 5;
+const MOST_FOLLOWED: usize = 4 * SHOWN;
 
 #[derive(Deserialize)]
 pub(super) struct Options {
-    decided: Option<String>,
+    /// `pending` or `unknown`. Anything else is both.
+    status: Option<String>,
+    /// The id of the last call on the page before.
+    after: Option<String>,
+    /// The ids of the calls that the script has on its page, which it wants to hear the end of.
+    shown: Option<String>,
 }
 
 pub(super) async fn show(
     session: Session,
     State(doors): State<Doors>,
     InQuery(options): InQuery<Options>,
-) -> Page {
+) -> Handled {
     let engine = doors.engine();
-    let mut cards = Vec::new();
-    let mut truncated = Vec::new();
-    for status in [Status::Pending, Status::Unknown] {
-        let filter = Filter {
-            status: Some(status),
-            unsettled: true,
-            limit: SHOWN + 1,
-            ..Filter::default()
-        };
-        let mut calls = engine.list(filter).await.map_err(Rejection::store)?;
-        engine
-            .add_stories(&mut calls)
-            .await
-            .map_err(Rejection::store)?;
-        if calls.len() > SHOWN {
-            truncated.push(status.name());
-        }
-        for call in calls
-            .iter()
-            .take(SHOWN)
-            .rev()
-            .filter(|call| call.needs_person() || status == Status::Unknown)
-        {
-            cards.push(card(&doors, &session, &doors.redacted(call), true).await?);
-        }
+    let tenants = &session.operator.tenants;
+    let status = options.status.as_deref().and_then(Status::from_name);
+    let status = status.filter(|status| matches!(status, Status::Pending | Status::Unknown));
+    if let Some(after) = &options.after {
+        doors.find_for(&session.operator, after).await?;
     }
-    let decided = match &options.decided {
-        Some(id) => doors.engine().find(id).await.ok(),
-        None => None,
+    let filter = Filter {
+        status,
+        tenants: tenants.clone(),
+        undecided: true,
+        oldest_first: true,
+        after: options.after.clone(),
+        limit: SHOWN + 1,
+        ..Filter::default()
     };
+    let mut calls = engine.list(filter).await.map_err(Rejection::store)?;
+    let last = (calls.len() > SHOWN).then(|| calls[SHOWN - 1].id.clone());
+    calls.truncate(SHOWN);
+    add_followed(&doors, &session, &mut calls, options.shown.as_deref()).await?;
+    engine
+        .add_stories(&mut calls)
+        .await
+        .map_err(Rejection::store)?;
+    let mut cards = Vec::new();
+    for call in &calls {
+        cards.push(card::of(&doors, &session, &doors.redacted(call), Place::Inbox).await?);
+    }
+
+    let counts = engine
+        .counts(tenants.clone())
+        .await
+        .map_err(Rejection::store)?;
+    let approvals = counts.pending - counts.approved;
+    let total = approvals + counts.unknown;
+    let kinds = [
+        ("All", None, total),
+        ("Approvals", Some(Status::Pending), approvals),
+        ("Unknown outcomes", Some(Status::Unknown), counts.unknown),
+    ];
+    let status_name = status.map_or("", Status::name);
     let content = html! {
         h1 { "Needs you" }
-        @if let Some(call) = decided {
-            p class={ "banner " (call.status.name()) } role="status" { a href=(call_url(&call.id)) { (text(&call.tool)) } " is now " (badge(call.status)) }
+        nav.kinds #counts data-live aria-label="Kinds" {
+            @for (label, kind, count) in kinds {
+                a href=(parts::url("/console", &[("status", kind.map_or("", Status::name))]))
+                    aria-current=[(kind == status).then_some("page")] { (label) " " strong { (count) } }
+            }
         }
-        p.banner.failed #stale role="alert" hidden { "This page cannot be brought up to date. Reload it." }
+        p.banner.failed #stale role="alert" { "This page cannot be brought up to date. It keeps trying." }
         div #waiting {
-            p.empty #nothing hidden[!cards.is_empty()] { "Nothing is waiting. Approvals and unknown outcomes appear here as they come." }
+            @if cards.is_empty() {
+                p.empty #nothing { "Nothing is waiting. Approvals and unknown outcomes appear here as they come." }
+            }
             @for card in cards { (card) }
         }
-        @for status in truncated { p { a href={ "/console/calls?status=" (status) } { "Older " (status) " calls are waiting too." } } }
+        p #more data-live {
+            @if let Some(last) = last {
+                a href=(parts::url("/console", &[("status", status_name), ("after", &last)])) { "Later calls" }
+            } @else if options.after.is_some() {
+                a href=(parts::url("/console", &[("status", status_name)])) { "Back to the oldest" }
+            }
+        }
     };
-    Ok(layout::page(
-        &session.operator,
-        "/console",
-        "Needs you",
-        content,
-    ))
+    let title = if total == 0 {
+        "Needs you".into()
+    } else {
+        format!("({total}) Needs you")
+    };
+    layout::page(&doors, &session, "/console", &title, content).await
 }
 
-/// All that an operator needs in order to decide on a call.
-pub(super) async fn card(
+async fn add_followed(
     doors: &Doors,
     session: &Session,
-    call: &CallView,
-    in_inbox: bool,
-) -> Result<Markup, Rejection> {
-    let generation = doors.engine().generation();
-    let is_gated = call.status == Status::Pending;
-    let tool = generation
-        .catalog
-        .tools
-        .get(generation.catalog.name_of(&call.tool));
-    let approval = if is_gated { call.gate.as_ref() } else { None };
-    let mut earlier = Vec::new();
-    if call.run.is_some() {
-        let tenant = Some(call.tenant.clone());
-        let subject = Some(call.subject.clone());
-        let before = Some(call.id.clone());
-        let filter = Filter {
-            tenant,
-            subject,
-            before,
-            run: call.run.clone(),
-            limit: EARLIER_CALLS,
-            ..Filter::default()
-        };
-        earlier = doors
-            .engine()
-            .list(filter)
-            .await
-            .map_err(Rejection::store)?;
-    }
-    Ok(html! {
-        article.card data-key={ (call.id) "-" (call.admitted_at) "-" (call.status.name()) } {
-            div.title { h2 { a href=(call_url(&call.id)) { (text(&call.tool)) } } (badge(call.status)) span.faint { (time(call.admitted_at)) } }
-            @if let Some(tool) = tool { p.faint { (interlock_json::clip(&tool.description.summary, 300)) } }
-            div.columns {
-                div { (parts::arguments(call)) }
-                dl {
-                    dt { "Asked by" } dd { (parts::asker(call)) }
-                    @if let Some(gate) = approval {
-                        dt { "Gated because" } dd { code { (text(&gate.why)) } }
-                        dt { "Expires" } dd { (time(gate.expires_at)) }
-                    } @else if let (true, Some(error)) = (call.is_damaged(), &call.error) {
-                        dt { "Damaged" } dd { (text(&error.message)) }
-                    } @else {
-                        dt { "Last heard" } dd.small { @if let Some(event) = call.story.last() { (parts::event(event)) } }
-                        dt { "What to do" } dd { "Look at the backend. If you say that it did not happen, a repeat is sent." }
-                    }
-                    @if call.is_write() {
-                        dt { "Can be undone" }
-                        dd { @match tool.and_then(|tool| tool.rollback.as_ref()) { Some(undo) => { "Yes, by " (undo.tool) }, None => strong.warn { "No" } } }
-                    }
-                    @if call.run.is_some() {
-                        dt { "The run so far" }
-                        dd {
-                            (parts::run_link(call))
-                            ul.plain { @for call in earlier.iter().rev() { li { a href=(call_url(&call.id)) { (text(&call.tool)) } " " (badge(call.status)) } } }
-                        }
-                    }
-                }
-            }
-            @if !call.is_damaged() { (parts::decision(session, call, in_inbox)) }
+    calls: &mut Vec<CallView>,
+    ids: Option<&str>,
+) -> Result<(), Rejection> {
+    for id in ids
+        .unwrap_or_default()
+        .split_terminator(',')
+        .take(MOST_FOLLOWED)
+    {
+        if calls.iter().all(|call| call.id != id) {
+            let filter = Filter {
+                id: Some(id.into()),
+                tenants: session.operator.tenants.clone(),
+                limit: 1,
+                ..Filter::default()
+            };
+            calls.extend(
+                doors
+                    .engine()
+                    .list(filter)
+                    .await
+                    .map_err(Rejection::store)?,
+            );
         }
-    })
+    }
+    Ok(())
 }

@@ -1,17 +1,24 @@
 //! What every page has around it.
 
 use axum::response::{Html, IntoResponse, Response};
+use interlock_engine::Pause;
 use maud::{DOCTYPE, Markup, html};
 
-use crate::rejection::Rejection;
+use super::parts::text;
+use super::session::Session;
+use crate::admin::pauses;
+use crate::doors::Doors;
+use crate::rejection::Handled;
 
-const TABS: [(&str, &str); 3] = [
+const TABS: [(&str, &str); 5] = [
     ("Needs you", "/console"),
     ("Calls", "/console/calls"),
+    ("Pauses", "/console/pauses"),
+    ("Budgets", "/console/budgets"),
     ("Catalog", "/console/catalog"),
 ];
 
-fn document(title: &str, header: Markup, content: Markup) -> Response {
+pub(super) fn document(title: &str, header: Markup, content: Markup) -> Response {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -25,7 +32,12 @@ fn document(title: &str, header: Markup, content: Markup) -> Response {
             }
             body {
                 a.skip href="#content" { "Skip to the content" }
-                header { div.bar { a.brand href="/console" { img src="/console/icon.svg" alt=""; "Interlock" } (header) } }
+                header {
+                    div.bar {
+                        a.brand href="/console" { img src="/console/icon.svg" alt=""; "Interlock" }
+                        (header)
+                    }
+                }
                 main #content { (content) }
             }
         }
@@ -34,35 +46,49 @@ fn document(title: &str, header: Markup, content: Markup) -> Response {
 }
 
 /// `tab` is the path of the tab that the page is under.
-pub(super) fn page(operator: &str, tab: &str, title: &str, content: Markup) -> Response {
+pub(super) async fn page(
+    doors: &Doors,
+    session: &Session,
+    tab: &str,
+    title: &str,
+    content: Markup,
+) -> Handled {
+    let pauses = pauses::seen_by(&session.operator, doors).await?;
     let header = html! {
         nav aria-label="Pages" {
-            @for (name, path) in TABS { a href=(path) aria-current=[(path == tab).then_some("page")] { (name) } }
+            @for (name, path) in TABS {
+                a href=(path) aria-current=[(path == tab).then_some("page")] { (name) }
+            }
         }
-        form.who method="post" action="/console/sign-out" { span { (operator) } button.quiet { "Sign out" } }
-    };
-    document(title, header, content)
-}
-
-pub(super) fn sign_in(wanted: &str, was_wrong: bool) -> Response {
-    let form = html! {
-        form.card.narrow #sign-in method="post" action="/console/sign-in" {
-            h1 { "Sign in" }
-            @if was_wrong { p.banner.failed role="alert" { "That is no operator's token." } }
-            input type="hidden" name="wanted" value=(wanted);
-            label { "Operator's token" input type="password" name="token" autocomplete="current-password" required autofocus; }
-            button.primary { "Sign in" }
-            p.faint { "Use your key from the catalog's " code { "auth.operators" } ". If it has none, the gateway logs at its start where the token is." }
+        form.who method="post" action="/console/sign-out" {
+            span { (text(&session.operator.person.name)) }
+            button.quiet { "Sign out" }
         }
     };
-    document("Sign in", html! {}, form)
+    let content = html! {
+        div #paused data-live { (pause_notice(&pauses)) }
+        (content)
+    };
+    Ok(document(title, header, content))
 }
 
-pub(super) fn error(rejection: &Rejection) -> Response {
+fn pause_notice(pauses: &[Pause]) -> Markup {
+    html! {
+        @if let Some(newest) = pauses.first() {
+            p.banner.unknown {
+                a href="/console/pauses" { "Paused" } ": " (text(&newest.scope.in_words()))
+                @if pauses.len() > 1 { ", and " (pauses.len() - 1) " more" }
+                "."
+            }
+        }
+    }
+}
+
+pub(super) fn error(detail: &str) -> Response {
     let content = html! {
         div.card.narrow {
             h1 { "That did not work" }
-            p role="alert" { (interlock_json::printable(&rejection.detail)) }
+            p #trouble role="alert" { (text(detail)) }
             p { a href="/console" { "Back to what needs you" } }
         }
     };

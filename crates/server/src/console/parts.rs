@@ -1,13 +1,16 @@
 //! Pieces that several pages share. Other people's text is escaped by the templates, and its invisible characters
 //! are written out here, so that what is approved is what was seen.
 
-use interlock_engine::{CallView, Event, Millis, Status, format_time};
+use interlock_engine::{CallView, Event, Millis, Status, Via, format_time};
 use interlock_json::{Raw, clip, printable};
 use maud::{Markup, html};
 
 use super::session::Session;
 
 const LONGEST_RESULT: usize = 100_000;
+/// About what fits in a block before it scrolls.
+const LINES_IN_VIEW: usize = 16;
+const BYTES_IN_VIEW: usize = 1000;
 
 pub(super) fn text(text: &str) -> String {
     let is_invisible = |c: char| {
@@ -36,16 +39,32 @@ pub(super) fn lines(many: &str) -> String {
         .join("\n")
 }
 
+/// A long one is folded, and says so.
+fn block(content: &str) -> Markup {
+    let line_count = content.lines().count().max(content.matches("\\n").count());
+    html! {
+        pre tabindex="0" { (lines(content)) }
+        @if line_count > LINES_IN_VIEW || content.len() > BYTES_IN_VIEW {
+            p.small.warn { (line_count) " lines, " (content.len()) " bytes. Scroll the box to read all of it." }
+        }
+    }
+}
+
 pub(super) fn json(value: Raw<'_>) -> Markup {
-    html! { pre tabindex="0" { (lines(&value.parse().map_or_else(|_| value.text().into(), |value| value.pretty()))) } }
+    block(
+        &value
+            .parse()
+            .map_or_else(|_| value.text().into(), |value| value.pretty()),
+    )
 }
 
 pub(super) fn result(value: Raw<'_>) -> Markup {
     match value.string() {
         None if value.text().len() <= LONGEST_RESULT => json(value),
-        said => {
-            html! { pre tabindex="0" { (lines(&clip(said.as_deref().unwrap_or(value.text()), LONGEST_RESULT))) } }
-        }
+        said => block(&clip(
+            said.as_deref().unwrap_or(value.text()),
+            LONGEST_RESULT,
+        )),
     }
 }
 
@@ -68,7 +87,7 @@ pub(super) fn arguments(call: &CallView) -> Markup {
             dl { @for (budget, amount) in &call.spends { dt { (budget) } dd { (amount) } } }
         }
         @if let Some(facts) = &call.facts {
-            details.facts { summary { "Facts, read at " (time(facts.at)) } (result(facts.values.as_raw())) }
+            details.facts open[call.needs_person()] { summary { "What the rules saw, at " (time(facts.at)) } (result(facts.values.as_raw())) }
         }
     }
 }
@@ -108,7 +127,8 @@ pub(super) fn run_link(call: &CallView) -> Markup {
 }
 
 pub(super) fn asker(call: &CallView) -> Markup {
-    html! { (call.agent) span.faint { " · tenant " (text(&call.tenant)) @if !call.subject.is_empty() { " · " (text(&call.subject)) } } }
+    html! { (call.agent) span.faint { " · tenant " (text(&call.tenant)) @if !call.subject.is_empty() { " · " (text(&call.subject)) }
+    @if let Some(key) = &call.delegate { ", named by " (text(key)) } } }
 }
 
 /// Its error's code, unless that only repeats its status.
@@ -124,6 +144,7 @@ pub(super) fn event(event: &Event) -> Markup {
     html! {
         strong { (event.kind.name().replace('_', " ")) }
         @if let Some(by) = &event.by { " by " (text(by)) }
+        @if event.via == Some(Via::Store) { " (on the store, under a claimed name)" }
         @if let Some(note) = &event.note { span.faint { " " (text(note)) } }
     }
 }
@@ -141,21 +162,34 @@ pub(super) fn form(session: &Session, target: &str, fields: Markup, buttons: Mar
     }
 }
 
-/// What an operator can do about an unsettled call.
-pub(super) fn decision(session: &Session, call: &CallView, from_inbox: bool) -> Markup {
-    let fields = html! {
-        input type="hidden" name="admitted_at" value=(call.admitted_at);
-        @if from_inbox { input type="hidden" name="from" value="inbox"; }
-        @if call.status == Status::Unknown { label { "Its result, as JSON" input name="result" placeholder="Optional" autocomplete="off"; } }
-    };
-    let buttons = html! {
-        @if call.status == Status::Unknown {
-            button name="action" value="happened" { "It happened" }
-            button name="action" value="not_happened" { "It did not happen" }
-        } @else {
-            @if call.needs_person() { button.primary name="action" value="approve" { "Approve" } }
-            button name="action" value="deny" { "Deny" }
-        }
-    };
+/// It decides the call only as it stands on this page.
+pub(super) fn call_form(
+    session: &Session,
+    call: &CallView,
+    fields: Markup,
+    buttons: Markup,
+) -> Markup {
+    let fields =
+        html! { input type="hidden" name="admitted_at" value=(call.admitted_at); (fields) };
     form(session, &call_url(&call.id), fields, buttons)
+}
+
+/// The links between a call and its compensation, each with its label.
+pub(super) fn ties(call: &CallView) -> Vec<(&'static str, Markup)> {
+    let ties = [
+        ("Undoes", &call.compensates),
+        ("Undone by", &call.undone_by),
+    ];
+    let link = |id: &String| html! { a href=(call_url(id)) { (id) } };
+    ties.into_iter()
+        .filter_map(|(label, id)| Some((label, link(id.as_ref()?))))
+        .collect()
+}
+
+pub(super) fn halt_warning(halted_by: &[String]) -> Markup {
+    html! {
+        @if !halted_by.is_empty() {
+            p.warn { "The run is halted by " (text(&halted_by.join(", "))) ". Its other writes are refused until it is resumed." }
+        }
+    }
 }

@@ -1,18 +1,18 @@
 //! A run as a timeline.
 
 use axum::extract::State;
-use interlock_engine::{Redaction, RunKey, Status};
+use interlock_engine::{Millis, Redaction, RunKey, RunView};
 use interlock_json::clip;
-use maud::html;
+use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::layout;
-use super::page::Page;
 use super::parts::{self, badge, call_url, text, time};
 use super::session::Session;
+use super::{layout, rollback};
 use crate::admin::runs::Owner;
+use crate::auth::Operator;
 use crate::doors::Doors;
-use crate::rejection::{InQuery, Rejection};
+use crate::rejection::{Handled, InQuery, Rejection};
 
 /// In the query, since an id such as `..` cannot be in a path.
 #[derive(Deserialize)]
@@ -23,13 +23,12 @@ pub(super) struct Named {
 }
 
 impl Named {
-    pub async fn lookup(self, doors: &Doors) -> Result<RunKey, Rejection> {
-        Owner {
+    pub async fn lookup(self, doors: &Doors, operator: &Operator) -> Result<RunKey, Rejection> {
+        let owner = Owner {
             tenant: self.tenant,
             subject: self.subject,
-        }
-        .run(doors, self.id)
-        .await
+        };
+        owner.run(doors, operator, self.id).await
     }
 }
 
@@ -37,44 +36,11 @@ pub(super) async fn show(
     session: Session,
     State(doors): State<Doors>,
     InQuery(named): InQuery<Named>,
-) -> Page {
-    let view = doors
-        .engine()
-        .view_run(&named.lookup(&doors).await?)
-        .await?;
+) -> Handled {
+    let key = named.lookup(&doors, &session.operator).await?;
+    let view = doors.engine().view_run(&key).await?;
     let run = &view.run;
-    let generation = doors.engine().generation();
-    let mut steps = Vec::new();
-    for call in view
-        .calls
-        .iter()
-        .map(|call| call.redacted(&generation, Redaction::Whole))
-    {
-        steps.push((
-            call.created_at,
-            html! {
-                a href=(call_url(&call.id)) { (text(&call.tool)) } " " (badge(call.status))
-                span.faint { " " (parts::code(&call)) }
-                div.faint { code { (text(&clip(&call.arguments.as_raw().string().unwrap_or(call.arguments.as_str().into()), 200))) } }
-            },
-        ));
-        let decisions = call.story.iter().filter(|event| event.by.is_some());
-        steps.extend(decisions.map(|event| {
-            (
-                event.at,
-                html! { (text(&call.tool)) ": " (parts::event(event)) },
-            )
-        }));
-    }
-    steps.extend(
-        view.story
-            .iter()
-            .map(|event| (event.at, parts::event(event))),
-    );
-    steps.sort_by_key(|(at, _)| *at);
-    let has_writes = view.calls.iter().any(|call| {
-        call.is_write() && call.status == Status::Succeeded && call.compensates.is_none()
-    });
+    let undoing = rollback::preview_of_run(&doors, &session, &key).await?;
     let form = |action, label| {
         let button = html! { button.primary name="action" value=(action) { (label) } };
         parts::form(
@@ -86,23 +52,68 @@ pub(super) async fn show(
     };
     let content = html! {
         article.card {
-            div.title { h1 { "Run " (text(&run.id)) } span.badge { (view.state()) @if let Some(outcome) = run.outcome() { ": " (outcome) } } }
-            p.faint { "Tenant " (text(&run.tenant)) @if !run.subject.is_empty() { ", by " (text(&run.subject)) } ". Calls made: " (run.calls_made) "." }
-            ol.timeline { @for (at, step) in steps { li { span.faint { (time(at)) } div { (step) } } } }
-            @if view.state() == "halted" { p.warn { "It is halted by " (view.halted_by.join(", ")) "." } (form("resume", "Resume")) }
-            @if has_writes {
+            div.title {
+                h1 { "Run " (text(&run.id)) }
+                span.badge { (view.state()) @if let Some(outcome) = run.outcome() { ": " (outcome) } }
+            }
+            p.faint {
+                "Tenant " (text(&run.tenant))
+                @if !run.subject.is_empty() { ", by " (text(&run.subject)) }
+                ". Calls made: " (run.calls_made) "."
+            }
+            @if view.state() == "halted" { (parts::halt_warning(&view.halted_by)) (form("resume", "Resume")) }
+            ol.timeline {
+                @for (at, step) in steps(&doors, &view) { li { span.faint { (time(at)) } div { (step) } } }
+            }
+            @if let Some((preview, undoes_any)) = undoing {
                 details.action {
                     summary { "Roll back the run" }
-                    p { "This undoes its writes, newest first, and stops at one that cannot be undone." }
-                    (form("rollback", "Confirm"))
+                    (preview)
+                    @if undoes_any { (form("rollback", "Confirm")) }
                 }
             }
         }
     };
-    Ok(layout::page(
-        &session.operator,
+    layout::page(
+        &doors,
+        &session,
         "/console/calls",
         &format!("Run {}", text(&run.id)),
         content,
-    ))
+    )
+    .await
+}
+
+/// Its calls, each decision on one, and its own events, in the order of time.
+fn steps(doors: &Doors, view: &RunView) -> Vec<(Millis, Markup)> {
+    let generation = doors.engine().generation();
+    let mut steps = Vec::new();
+    for call in &view.calls {
+        let call = call.redacted(&generation, Redaction::Whole);
+        let arguments = call
+            .arguments
+            .as_raw()
+            .string()
+            .unwrap_or(call.arguments.as_str().into());
+        let step = html! {
+            a href=(call_url(&call.id)) { (text(&call.tool)) } " " (badge(call.status))
+            span.faint { " " (parts::code(&call)) }
+            div.faint { code { (text(&clip(&arguments, 200))) } }
+            @for (label, link) in parts::ties(&call) { div.small { (label) " " (link) } }
+        };
+        steps.push((call.created_at, step));
+        for event in call.story.iter().filter(|event| event.by.is_some()) {
+            steps.push((
+                event.at,
+                html! { (text(&call.tool)) ": " (parts::event(event)) },
+            ));
+        }
+    }
+    steps.extend(
+        view.story
+            .iter()
+            .map(|event| (event.at, parts::event(event))),
+    );
+    steps.sort_by_key(|(at, _)| *at);
+    steps
 }

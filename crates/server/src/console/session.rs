@@ -1,70 +1,98 @@
-//! Signing in. The cookie is the operator's own token, so that every node knows it and a reload can revoke it.
+//! A sign-in that lasts. The cookie is a random secret, and the store has its hash, so that every
+//! gateway knows the session, and its end.
 
 use axum::body::Body;
-use axum::extract::{FromRequestParts, State};
-use axum::response::{IntoResponse, Redirect, Response};
-use http::StatusCode;
-use http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE};
 use http::request::Parts;
 use interlock_contract::Digest;
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use interlock_engine::{Clock, Entry, EntryKind, Millis, StoreError, SystemClock};
+use serde::{Deserialize, Serialize};
 
-use super::layout;
-use super::page::{ErrorPage, Page};
-use crate::admin::Operator;
-use crate::auth::bearer;
-use crate::body;
+use super::cookie::Cookie;
+use super::form::{Form, cross_site};
+use crate::auth::{Operator, bearer};
 use crate::doors::Doors;
 use crate::rejection::Rejection;
 
-const COOKIE_NAME: &str = "interlock_operator";
-const SESSION_SECONDS: u32 = 12 * 3600;
+pub(super) const COOKIE: Cookie = Cookie {
+    name: "interlock_session",
+    seconds: 12 * 3600,
+};
 
 pub(super) struct Session {
-    pub operator: String,
+    pub operator: Operator,
     /// In each of our forms. Another site cannot know it.
     pub proof: String,
 }
 
-pub(super) struct Form(Vec<(String, String)>);
-
-impl FromRequestParts<Doors> for Session {
-    type Rejection = Response;
-
-    async fn from_request_parts(head: &mut Parts, doors: &Doors) -> Result<Self, Response> {
-        let cookies = head
-            .headers
-            .get_all(COOKIE)
-            .iter()
-            .filter_map(|all| all.to_str().ok())
-            .flat_map(|all| all.split(';'));
-        let cookie = cookies
-            .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('='))
-            .next();
-        let token = bearer(&head.headers)
-            .map(Into::into)
-            .or(cookie.map(|token| percent_decode_str(token).decode_utf8_lossy()));
-        let wanted = head
-            .uri
-            .path_and_query()
-            .map_or("", |target| target.as_str());
-        match Operator::of(doors, token.as_deref()).await {
-            Ok(Operator(operator)) => Ok(Session {
-                operator,
-                proof: Digest::of(&["console", &token.unwrap_or_default()]).to_string(),
-            }),
-            Err(refusal) => Err((
-                refusal.status,
-                [(WWW_AUTHENTICATE, "Bearer")],
-                layout::sign_in(wanted, false),
-            )
-                .into_response()),
-        }
-    }
+/// What the store keeps. It is held against the catalog at each request, so a reload can revoke it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SignedIn {
+    /// See [`seal`].
+    WithToken(Digest),
+    WithProvider {
+        issuer: String,
+        operator: Operator,
+    },
 }
 
 impl Session {
-    pub async fn form(&self, head: &Parts, body: Body) -> Result<Form, ErrorPage> {
+    /// `None` if the request has none that holds. A program may show its token instead.
+    pub async fn of(doors: &Doors, head: &Parts) -> Result<Option<Self>, Rejection> {
+        let (secret, operator) = if let Some(token) = bearer(&head.headers) {
+            (token.to_owned(), Some(doors.operator(Some(token)).await?))
+        } else if let Some(secret) = COOKIE.value_in(&head.headers) {
+            let operator = operator_of(doors, &secret)
+                .await
+                .map_err(Rejection::store)?;
+            (secret, operator)
+        } else {
+            return Ok(None);
+        };
+        let proof = Digest::of(&["console", &secret]).to_string();
+        Ok(operator.map(|operator| Session { operator, proof }))
+    }
+
+    /// Gives the cookie's secret.
+    pub async fn begin_with_token(doors: &Doors, token: &str) -> Result<String, Rejection> {
+        let secret = new_secret(doors);
+        begin(
+            doors,
+            &secret,
+            &SignedIn::WithToken(seal(&secret, &Digest::of_key(token))),
+        )
+        .await?;
+        Ok(secret)
+    }
+
+    /// Gives the cookie's secret.
+    pub async fn begin_with_provider(
+        doors: &Doors,
+        issuer: String,
+        operator: Operator,
+    ) -> Result<String, Rejection> {
+        let secret = new_secret(doors);
+        begin(doors, &secret, &SignedIn::WithProvider { issuer, operator }).await?;
+        Ok(secret)
+    }
+
+    pub async fn end(doors: &Doors, secret: &str) -> Result<(), StoreError> {
+        let engine = doors.engine();
+        for entry in engine
+            .entries(EntryKind::Session, Some(key_of(secret)))
+            .await?
+        {
+            engine
+                .put_entry(Entry {
+                    expires_at: 0,
+                    ..entry
+                })
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub async fn form(&self, head: &Parts, body: Body) -> Result<Form, Rejection> {
         let form = Form::read(head, body).await?;
         let is_ours =
             Digest::of_key(form.get("proof").unwrap_or_default()) == Digest::of_key(&self.proof);
@@ -72,77 +100,58 @@ impl Session {
     }
 }
 
-impl Form {
-    /// Another port of this machine is another site too.
-    async fn read(head: &Parts, body: Body) -> Result<Self, ErrorPage> {
-        let header = |name| {
-            head.headers
-                .get(name)
-                .map(|value| value.to_str().unwrap_or_default())
-        };
-        let is_own = match (header("sec-fetch-site"), header(ORIGIN.as_str())) {
-            (Some(site), _) => site == "same-origin",
-            (None, Some(origin)) => {
-                origin.split_once("://").map(|(_, host)| host) == header(HOST.as_str())
-            }
-            (None, None) => true,
-        };
-        if !is_own {
-            return Err(cross_site());
-        }
-        Ok(Form(
-            form_urlencoded::parse(body::text(body, 1 << 20).await?.as_bytes())
-                .into_owned()
-                .collect(),
-        ))
-    }
-
-    /// A field that was left blank is absent.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.trim())
-            .filter(|value| !value.is_empty())
-    }
-}
-
-fn cross_site() -> ErrorPage {
-    ErrorPage(Rejection::new(
-        StatusCode::FORBIDDEN,
-        "Nothing was done: this form did not come from the console. Open the page again.",
-    ))
-}
-
-pub(super) async fn sign_in(State(doors): State<Doors>, head: Parts, body: Body) -> Page {
-    let form = Form::read(&head, body).await?;
-    let is_page = |target: &&str| {
-        target.starts_with("/console")
-            && !target.contains("/sign-")
-            && target.bytes().all(|byte| byte.is_ascii_graphic())
+async fn begin(doors: &Doors, secret: &str, signed_in: &SignedIn) -> Result<(), Rejection> {
+    let unfit = |error: serde_json::Error| Rejection::store(StoreError(error.to_string()));
+    let entry = Entry {
+        kind: EntryKind::Session,
+        key: key_of(secret),
+        expires_at: SystemClock.now() + Millis::from(COOKIE.seconds) * 1000,
+        record: serde_json::to_string(signed_in).map_err(unfit)?,
     };
-    let token = form.get("token");
-    let wanted = form.get("wanted").filter(is_page).unwrap_or("/console");
-    if let Err(refusal) = Operator::of(&doors, token).await {
-        return Ok((refusal.status, layout::sign_in(wanted, true)).into_response());
-    }
-    let is_secure = head
-        .headers
-        .get(ORIGIN)
-        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = cookie(token.unwrap_or_default(), SESSION_SECONDS)
-        + if is_secure { "; Secure" } else { "" };
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(wanted)).into_response())
+    doors
+        .engine()
+        .put_entry(entry)
+        .await
+        .map_err(Rejection::store)
 }
 
-pub(super) async fn sign_out(head: Parts, body: Body) -> Page {
-    Form::read(&head, body).await?;
-    Ok(([(SET_COOKIE, cookie("", 0))], Redirect::to("/console")).into_response())
+async fn operator_of(doors: &Doors, secret: &str) -> Result<Option<Operator>, StoreError> {
+    let entries = doors
+        .engine()
+        .entries(EntryKind::Session, Some(key_of(secret)))
+        .await?;
+    let signed_in = entries
+        .first()
+        .and_then(|entry| serde_json::from_str(&entry.record).ok());
+    let current = doors.current();
+    let access = &current.parts.access;
+    Ok(match signed_in {
+        Some(SignedIn::WithToken(sealed)) => access
+            .find_operator(doors.host().operator.as_ref(), |hash| {
+                seal(secret, hash) == sealed
+            }),
+        Some(SignedIn::WithProvider { issuer, operator }) => {
+            let provider = access
+                .oidc
+                .as_ref()
+                .filter(|provider| *provider.issuer == issuer);
+            provider
+                .is_some_and(|provider| provider.admits(&operator.person))
+                .then_some(operator)
+        }
+        None => None,
+    })
 }
 
-fn cookie(token: &str, seconds: u32) -> String {
-    format!(
-        "{COOKIE_NAME}={}; Path=/console; Max-Age={seconds}; HttpOnly; SameSite=Lax",
-        utf8_percent_encode(token, NON_ALPHANUMERIC)
-    )
+/// Names a token's hash, to one who has the session's secret. The store alone gives no way to guess it.
+fn seal(secret: &str, hash: &Digest) -> Digest {
+    Digest::of(&["session's token", secret, &hash.to_string()])
+}
+
+fn key_of(secret: &str) -> String {
+    Digest::of(&["session", secret]).to_string()
+}
+
+fn new_secret(doors: &Doors) -> String {
+    doors.engine().new_secret() + &doors.engine().new_secret()
 }

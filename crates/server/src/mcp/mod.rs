@@ -22,8 +22,9 @@ use interlock_mcp::server::{Exchange, StdioClient, Tools, session_stream};
 
 use self::tools::AgentTools;
 use crate::body;
-use crate::caller::{Authenticated, RUN_HEADER, label};
+use crate::caller::Authenticated;
 use crate::doors::Doors;
+use crate::labels::{RUN_HEADER, label};
 use crate::rejection::{Handled, Rejection, json};
 use crate::telemetry::TraceContext;
 

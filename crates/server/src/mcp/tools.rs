@@ -13,8 +13,8 @@ use interlock_mcp::{Peer, RpcError, meta};
 use tokio::sync::watch;
 
 use super::result::{ANSWER_KEY, render};
-use crate::caller::named_run;
 use crate::doors::Doors;
+use crate::labels::named_run;
 use crate::telemetry::TraceContext;
 
 const RUN_KEY: &str = "dev.interlock/run";

@@ -33,6 +33,7 @@ pub(crate) struct Metrics {
     records_waiting: Gauge,
     records_lost: Counter,
     pub ledger_up: Gauge,
+    pub pauses: Gauge,
     unsent_reply_bytes: Gauge,
     pub guarded_replies: Family<Labels<1>, Counter>,
     pub unjudged_replies: Family<Labels<1>, Counter>,
@@ -85,6 +86,7 @@ impl Default for Metrics {
                 "records_lost",
                 "Answered reads and refusals that were never recorded",
             ),
+            pauses: add(all, "pauses", "Pauses that hold"),
             ledger_up: add(all, "ledger_up", "Whether the ledger could be read"),
             unsent_reply_bytes: add(
                 all,

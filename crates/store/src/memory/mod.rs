@@ -9,9 +9,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery,
-    Filter, KeptContract, LONGEST_STORY, Millis, Query, Record, Snapshot, Status, Store,
-    StoreError,
+    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Entry, EntryKind, Event, FeedItem,
+    FeedQuery, Filter, KeptContract, LONGEST_STORY, MOST_ENTRIES, Millis, Query, Record, Snapshot,
+    State, Status, Store, StoreError,
 };
 
 use self::tables::Tables;
@@ -137,9 +137,42 @@ impl Store for MemoryStore {
         )))
     }
 
-    async fn counts(&self) -> Result<Counts, StoreError> {
+    async fn put_entry(&self, entry: Entry) -> Result<(), StoreError> {
+        let entries = &mut self.tables().entries;
+        entries.insert(entry.key.clone(), entry);
+        entries.retain(|_, entry| entry.expires_at > self.now());
+        Ok(())
+    }
+
+    async fn entries(
+        &self,
+        kind: EntryKind,
+        key: Option<String>,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let is_wanted = |entry: &&Entry| {
+            let has_key = key.as_ref().is_none_or(|key| *key == entry.key);
+            entry.kind == kind && has_key && entry.expires_at > self.now()
+        };
+        let entries = &self.tables().entries;
+        Ok(entries
+            .values()
+            .rev()
+            .filter(is_wanted)
+            .take(MOST_ENTRIES)
+            .cloned()
+            .collect())
+    }
+
+    async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError> {
         let mut counts = Counts::default();
         for call in self.tables().open_calls().filter(|call| !call.is_settled()) {
+            if tenants
+                .as_ref()
+                .is_some_and(|all| !all.contains(&call.first_intent.tenant))
+            {
+                continue;
+            }
+            counts.approved += u64::from(matches!(call.state(), State::Approved { .. }));
             counts.pending += u64::from(call.status() == Status::Pending);
             counts.unknown += u64::from(call.status() == Status::Unknown);
         }

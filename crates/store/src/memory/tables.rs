@@ -5,8 +5,9 @@ use std::convert::Infallible;
 
 use interlock_contract::{Amount, Digest};
 use interlock_ledger::{
-    Call, Commit, Due, DueKind, Event, EventKind, FeedItem, Filter, KeptContract, LONGEST_STORY,
-    Member, Meter, Millis, Query, Record, Run, RunChange, RunKey, Snapshot, Status, Write,
+    Call, Commit, Due, DueKind, Entry, Event, EventKind, FeedItem, Filter, KeptContract,
+    LONGEST_STORY, Member, Meter, Millis, Query, Record, Run, RunChange, RunKey, Snapshot, State,
+    Status, Term, Write,
 };
 
 use crate::check::Lookups;
@@ -32,6 +33,7 @@ pub(super) struct Tables {
     /// By account, and the slice's start.
     sums: BTreeMap<(Digest, Millis), Slice>,
     pub contracts: HashMap<String, KeptContract>,
+    pub entries: BTreeMap<String, Entry>,
 }
 
 pub(super) struct KeptCall {
@@ -101,13 +103,19 @@ impl Tables {
         };
         let after = place_of(&filter.after, 0).unwrap_or(Place::MAX);
         let before = place_of(&filter.before, Place::MAX).unwrap_or(0);
-        let newest_first = self.calls.range(..before).rev();
-        newest_first
-            .take_while(|(place, _)| **place > after)
-            .filter(|(_, kept)| kept.matches(filter))
-            .take(filter.limit)
-            .map(|(_, kept)| kept.copy(filter.with_output))
-            .collect()
+        let in_range = self
+            .calls
+            .range(..before)
+            .filter(|(place, _)| **place > after);
+        let matching = in_range
+            .map(|(_, kept)| kept)
+            .filter(|kept| kept.matches(filter));
+        let copy = |kept: &KeptCall| kept.copy(filter.with_output);
+        if filter.oldest_first {
+            matching.take(filter.limit).map(copy).collect()
+        } else {
+            matching.rev().take(filter.limit).map(copy).collect()
+        }
     }
 
     pub fn due(&self, kind: DueKind, now: Millis, limit: usize) -> Vec<Due> {
@@ -391,7 +399,19 @@ impl KeptCall {
         let is_in =
             |run: &String| first.run.as_ref() == Some(run) || self.repeated_in.contains(run);
         let is_admitted_write = call.is_write() && call.status() != Status::Refused;
+        let is_undecided = match call.status() {
+            Status::Pending => !matches!(call.state(), State::Approved { .. }),
+            status => status == Status::Unknown && !call.is_settled(),
+        };
+        let has_term = |term: &Term| Term::all_of(first).contains(term);
         is(&filter.id, &call.id)
+            && filter
+                .tenants
+                .as_ref()
+                .is_none_or(|all| all.contains(&first.tenant))
+            && filter.since.is_none_or(|since| first.at >= since)
+            && filter.until.is_none_or(|until| first.at < until)
+            && (is_undecided || !filter.undecided)
             && is(&filter.tenant, &first.tenant)
             && is(&filter.subject, &first.subject)
             && is(&filter.tool, &first.tool)
@@ -399,6 +419,7 @@ impl KeptCall {
             && filter.status.is_none_or(|status| status == call.status())
             && (is_admitted_write || !filter.admitted_writes)
             && !(filter.unsettled && call.is_settled())
+            && filter.terms().iter().all(has_term)
     }
 }
 

@@ -10,12 +10,13 @@ use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Row};
 
 use super::connections::{Connections, Failure, Values};
+use super::text::term_array;
 use crate::first_format::{migrate_call, migrate_run};
 use crate::progress::MigrationProgress;
-use crate::record::encode;
+use crate::record::{IndexRow, encode};
 
 /// The format that this build writes. A migration that is released never changes.
-pub(super) const VERSION: i32 = 4;
+pub(super) const VERSION: i32 = 5;
 
 /// "ILCK".
 const MIGRATION_LOCK: i32 = 0x494C_434B;
@@ -101,6 +102,9 @@ async fn migrate_in_turn(connections: &Connections) -> Result<(), Failure> {
         ];
         for (_, statements) in later.iter().filter(|(number, _)| version < *number) {
             migration.run(statements).await?;
+        }
+        if version < 5 {
+            migration.index_calls().await?;
         }
         // They hold no data, so each format replaces them whole.
         migration.run(include_str!("functions/load.sql")).await?;
@@ -197,14 +201,7 @@ impl Migration<'_> {
                 due_at = new.due_at, work = new.work, work_at = new.work_at, joined_at = new.joined_at,
                 is_damaged = new.is_damaged, record = new.record, intent = new.intent, story = new.events
             FROM new WHERE old.id = new.id AND old.id = ANY (ARRAY(SELECT id FROM new))";
-        let mut total = 0;
-        for row in self
-            .query("SELECT count(*) FROM interlock_calls", &[])
-            .await?
-        {
-            total = row.try_get(0)?;
-        }
-        let mut progress = MigrationProgress::start(total);
+        let mut progress = self.progress().await?;
         let mut pages = self
             .pages("SELECT id, tool, record FROM interlock_calls")
             .await?;
@@ -228,6 +225,41 @@ impl Migration<'_> {
             progress.advance(page.len());
         }
         Ok(())
+    }
+
+    async fn index_calls(&self) -> Result<(), Failure> {
+        const INDEX: &str = "INSERT INTO interlock_search SELECT seq, created_at, terms::integer[]
+            FROM json_to_recordset($1::json) AS (seq bigint, created_at bigint, terms text)";
+        self.run(include_str!("migrations/0005_search.sql")).await?;
+        let mut progress = self.progress().await?;
+        let mut pages = self
+            .pages("SELECT seq, intent FROM interlock_calls")
+            .await?;
+        while let Some(page) = pages.next().await? {
+            let mut rows = Vec::new();
+            for row in &page {
+                let index = IndexRow::of_stored(row.try_get(1).unwrap_or_default());
+                rows.push(json!({
+                    "seq": row.try_get::<_, i64>(0)?,
+                    "created_at": index.created_at,
+                    "terms": term_array(&index.terms),
+                }));
+            }
+            self.query(INDEX, &[(&encode(&rows)?, Type::TEXT)]).await?;
+            progress.advance(page.len());
+        }
+        Ok(())
+    }
+
+    async fn progress(&self) -> Result<MigrationProgress, Failure> {
+        let mut total = 0;
+        for row in self
+            .query("SELECT count(*) FROM interlock_calls", &[])
+            .await?
+        {
+            total = row.try_get(0)?;
+        }
+        Ok(MigrationProgress::start(total))
     }
 
     /// A cursor does not see what the transaction changes after it.

@@ -3,6 +3,7 @@
 mod clock;
 mod connect;
 mod connections;
+mod entries;
 mod housekeeping;
 mod libpq;
 mod listen;
@@ -19,8 +20,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery, Filter, Hint,
-    KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
+    Commit, CommitError, Committed, Counts, Due, DueKind, Entry, EntryKind, Event, FeedItem,
+    FeedQuery, Filter, Hint, KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 use self::clock::ServerClock;
@@ -162,8 +163,20 @@ impl Store for PostgresStore {
         Ok(housekeeping::set_aside(&self.background, id, version, again_at).await?)
     }
 
-    async fn counts(&self) -> Result<Counts, StoreError> {
-        Ok(read::counts(&self.readers).await?)
+    async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError> {
+        Ok(read::counts(&self.readers, tenants.as_deref()).await?)
+    }
+
+    async fn put_entry(&self, entry: Entry) -> Result<(), StoreError> {
+        Ok(entries::put(&self.readers, &entry).await?)
+    }
+
+    async fn entries(
+        &self,
+        kind: EntryKind,
+        key: Option<String>,
+    ) -> Result<Vec<Entry>, StoreError> {
+        Ok(entries::find(&self.readers, kind, key.as_deref()).await?)
     }
 
     async fn hint(&self) -> Hint {

@@ -10,7 +10,7 @@ use interlock_ledger::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::text::column;
+use super::text::{column, term_array};
 use crate::record::{CallRow, CommitRows, RunRow};
 
 /// Commits that go in one transaction. Each stands or falls by itself.
@@ -158,7 +158,9 @@ impl Batch {
         item["is_news"] = write.is_news_to_runs.into();
         // A plain write takes two versions, and is answered by the gateway that sent it.
         item["is_watched"] = (call.version > 2 || call.intent().gate.is_some()).into();
-        if call.version == 1 {
+        if let Some(index) = &row.index {
+            item["created_at"] = index.created_at.into();
+            item["terms"] = term_array(&index.terms).into();
             item["tenant"] = column(&first.tenant).into();
             item["subject"] = column(&first.subject).into();
             item["tool"] = column(&first.tool).into();

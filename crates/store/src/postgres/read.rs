@@ -12,9 +12,10 @@ use tokio_postgres::types::{ToSql, Type};
 
 use super::connections::{Connections, Failure};
 use super::plan::run_key;
-use super::text::column;
+use super::text::{column, term_array};
 use crate::record::{
-    StoredCall, decode_events, decode_feed_item, decode_run_state, feed_clauses, row_limit,
+    StoredCall, decode_events, decode_feed_item, decode_run_state, direction, feed_clauses,
+    fixed_clauses, row_limit, time_clauses,
 };
 
 /// The first row of `interlock_load`.
@@ -144,18 +145,28 @@ pub(super) async fn list(connections: &Connections, filter: &Filter) -> Result<V
             clauses.push(clause.replace('?', &format!("${}", texts.len())));
         }
     }
-    if let Some(status) = filter.status {
-        clauses.push(format!("status = '{}'", status.name()));
+    if let Some(tenants) = &filter.tenants {
+        let mut places = vec!["NULL".to_owned()];
+        for tenant in tenants {
+            texts.push(column(tenant));
+            places.push(format!("${}", texts.len()));
+        }
+        clauses.push(format!("tenant IN ({})", places.join(", ")));
+    }
+    clauses.extend(fixed_clauses(filter));
+    let mut searched = time_clauses(filter);
+    if !filter.terms().is_empty() {
+        searched.push(format!("terms @> '{}'", term_array(&filter.terms())));
+    }
+    if !searched.is_empty() {
+        let searched = searched.join(" AND ");
+        clauses.push(format!(
+            "seq IN (SELECT seq FROM interlock_search WHERE {searched})"
+        ));
     }
     if filter.status == Some(Status::Running) {
         // Always so, and it lets an index find them.
         clauses.push("due_at IS NOT NULL".into());
-    }
-    if filter.admitted_writes {
-        clauses.push("is_write AND status != 'refused'".into());
-    }
-    if filter.unsettled {
-        clauses.push(format!("kept_until = {}", Millis::MAX));
     }
     let output = if filter.with_output {
         "output"
@@ -165,8 +176,9 @@ pub(super) async fn list(connections: &Connections, filter: &Filter) -> Result<V
     };
     let select = format!(
         "SELECT id, version, tenant, subject, tool, run, updated_at, joined_at, intent, record, {output}
-         FROM interlock_calls WHERE {} ORDER BY seq DESC LIMIT {}",
+         FROM interlock_calls WHERE {} ORDER BY seq {} LIMIT {}",
         clauses.join(" AND "),
+        direction(filter),
         row_limit(filter.limit)
     );
     let values: Vec<_> = texts
@@ -326,18 +338,26 @@ pub(super) async fn due(
     Ok((now, due))
 }
 
-pub(super) async fn counts(connections: &Connections) -> Result<Counts, Failure> {
-    let select = "SELECT count(*) FILTER (WHERE status = 'pending'),
-            count(*) FILTER (WHERE status = 'unknown'),
-            count(*) FILTER (WHERE is_damaged)
-        FROM interlock_calls WHERE status IN ('pending', 'unknown') AND kept_until = $1";
+pub(super) async fn counts(
+    connections: &Connections,
+    tenants: Option<&[String]>,
+) -> Result<Counts, Failure> {
+    let select = "SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE status = 'unknown'),
+            count(*) FILTER (WHERE is_damaged), count(*) FILTER (WHERE work = 'send')
+        FROM interlock_calls
+        WHERE status IN ('pending', 'unknown') AND kept_until = $1 AND ($2 IS NULL OR tenant = ANY ($2))";
+    let tenants = tenants.map(|all| Vec::from_iter(all.iter().map(|tenant| column(tenant))));
     let row = connections
-        .query_one(select, &[(&Millis::MAX, Type::INT8)])
+        .query_one(
+            select,
+            &[(&Millis::MAX, Type::INT8), (&tenants, Type::TEXT_ARRAY)],
+        )
         .await?;
     let count = |column: usize| row.try_get(column).map(i64::unsigned_abs);
     Ok(Counts {
         pending: count(0)?,
         unknown: count(1)?,
         damaged: count(2)?,
+        approved: count(3)?,
     })
 }

@@ -6,6 +6,7 @@ use interlock_ledger::{
 };
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::blocks;
 use super::error::{Error, Result};
 use super::names::Names;
 use super::{feed, runs, sums};
@@ -169,10 +170,11 @@ fn insert_call(file: &Connection, write: &Write, mut row: CallRow) -> Result<Opt
     let large_output = take_large_output(&mut row);
     let call = &write.call;
     let first = &call.first_intent;
+    let index = row.index.unwrap_or_default();
     let mut insert = file.prepare_cached(
         "INSERT OR IGNORE INTO calls (id, version, tenant, subject, tool, run, is_write, status,
-             updated_at, kept_until, due_at, work, work_at, record, story, intent, output)
-         VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             updated_at, kept_until, due_at, work, work_at, record, story, intent, output, created_at, terms)
+         VALUES (?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     let inserted = insert.execute(params![
         call.id,
@@ -191,11 +193,14 @@ fn insert_call(file: &Connection, write: &Write, mut row: CallRow) -> Result<Opt
         row.events,
         row.intent,
         row.output,
+        index.created_at,
+        blocks::packed(&index.terms),
     ])?;
     if inserted == 0 {
         return Ok(None);
     }
     let seq = file.last_insert_rowid();
+    blocks::note_call(file, seq)?;
     feed::add(file, seq, &row.feed)?;
     if let Some(text) = large_output {
         put_large_output(file, seq, text)?;

@@ -2,23 +2,26 @@
 
 use rusqlite::{Connection, Transaction, TransactionBehavior, named_params, params};
 
+use super::blocks;
 use super::error::Result;
 use super::names::Names;
 use super::runs::put_meter;
 use crate::first_format::{migrate_call, migrate_run};
 use crate::progress::MigrationProgress;
+use crate::record::IndexRow;
 
 /// "ILCK", which marks a file as ours.
 pub(super) const APPLICATION_ID: i32 = 0x494C_434B;
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [fn(&Transaction) -> Result<()>; 6] = [
+const MIGRATIONS: [fn(&Transaction) -> Result<()>; 7] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0001_calls.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0002_runs.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0003_names.sql"))?),
     split_records,
     |file| Ok(file.execute_batch(include_str!("migrations/0005_sums.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0006_feed.sql"))?),
+    index_calls,
 ];
 
 /// The format that this build writes.
@@ -54,6 +57,22 @@ fn split_records(file: &Transaction) -> Result<()> {
          DELETE FROM name_index;
          INSERT OR IGNORE INTO name_index SELECT substr(name, 1, 8), call FROM names ORDER BY 1, 2",
     )?)
+}
+
+fn index_calls(file: &Transaction) -> Result<()> {
+    file.execute_batch(include_str!("migrations/0007_search.sql"))?;
+    let total = file.query_row("SELECT count(*) FROM calls", [], |row| row.get(0))?;
+    let mut progress = MigrationProgress::start(total);
+    let mut update = file.prepare("UPDATE calls SET created_at = ?2, terms = ?3 WHERE seq = ?1")?;
+    let mut select = file.prepare("SELECT seq, CAST(intent AS BLOB) FROM calls ORDER BY seq")?;
+    let mut rows = select.query([])?;
+    while let Some(row) = rows.next()? {
+        let seq: i64 = row.get(0)?;
+        let index = IndexRow::of_stored(&String::from_utf8_lossy(&row.get::<_, Vec<u8>>(1)?));
+        update.execute(params![seq, index.created_at, blocks::packed(&index.terms)])?;
+        progress.advance(1);
+    }
+    blocks::summarise_all(file)
 }
 
 fn copy_runs(file: &Transaction) -> Result<()> {

@@ -1,9 +1,12 @@
 //! The ledger in one SQLite file, which any number of processes may share.
 
+mod blocks;
 mod commit;
 mod contracts;
+mod entries;
 mod error;
 mod feed;
+mod list;
 mod migrate;
 mod names;
 mod open;
@@ -21,8 +24,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use interlock_contract::Digest;
 use interlock_ledger::{
-    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Event, FeedItem, FeedQuery,
-    Filter, KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
+    Clock, Commit, CommitError, Committed, Counts, Due, DueKind, Entry, EntryKind, Event, FeedItem,
+    FeedQuery, Filter, KeptContract, Millis, Query, Record, Snapshot, Store, StoreError,
 };
 
 pub use self::open::OpenError;
@@ -95,7 +98,7 @@ impl Store for SqliteStore {
         let mut snapshot = Snapshot::empty(self.now());
         snapshot.calls = self
             .slow_readers
-            .read(move |file, _| read::list(file, &filter))
+            .read(move |file, _| list::list(file, &filter))
             .await?;
         Ok(snapshot)
     }
@@ -153,8 +156,28 @@ impl Store for SqliteStore {
         Ok(written.await?)
     }
 
-    async fn counts(&self) -> Result<Counts, StoreError> {
-        self.readers.read(|file, _| read::counts(file)).await
+    async fn counts(&self, tenants: Option<Vec<String>>) -> Result<Counts, StoreError> {
+        self.readers
+            .read(move |file, _| read::counts(file, tenants.as_deref()))
+            .await
+    }
+
+    async fn put_entry(&self, entry: Entry) -> Result<(), StoreError> {
+        Ok(self
+            .writer
+            .write(move |file, _, now| entries::put(file, &entry, now))
+            .await?)
+    }
+
+    async fn entries(
+        &self,
+        kind: EntryKind,
+        key: Option<String>,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let now = self.now();
+        self.readers
+            .read(move |file, _| entries::find(file, kind, key, now))
+            .await
     }
 
     async fn keep_contracts(&self, kept: Vec<KeptContract>) -> Result<(), StoreError> {

@@ -3,6 +3,7 @@
 use interlock_ledger::Millis;
 use rusqlite::{Connection, params};
 
+use super::blocks;
 use super::error::Result;
 use super::names::Names;
 use crate::record::row_limit;
@@ -62,6 +63,7 @@ impl OldRecords {
         for seq in &self.calls {
             deleted += delete.execute([self.cutoff, now, *seq])?;
         }
+        blocks::forget_empty(file, &self.calls)?;
         let mut delete =
             file.prepare_cached(&format!("DELETE FROM runs WHERE {RUN_IS_OLD} AND seq = ?2"))?;
         for seq in &self.runs {

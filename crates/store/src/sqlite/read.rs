@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use interlock_ledger::{
-    Call, Counts, Due, DueKind, Event, Filter, LONGEST_STORY, MemberQuery, Millis, Query, Snapshot,
-    Status,
+    Call, Counts, Due, DueKind, Event, LONGEST_STORY, MemberQuery, Millis, Query, Snapshot, Status,
 };
-use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Params, Row, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::error::Result;
 use super::names::Names;
@@ -71,67 +69,8 @@ fn members(file: &Connection, run: i64, wanted: &MemberQuery) -> Result<Vec<Call
     )
 }
 
-pub(super) fn list(file: &Connection, filter: &Filter) -> Result<Vec<Call>> {
-    let (index, condition_of_index) = narrowest_index(filter);
-    let mut clauses = vec![condition_of_index.to_owned()];
-    let mut values = vec![Value::Integer(row_limit(filter.limit))];
-    for (clause, value) in [
-        ("id = ?", &filter.id),
-        ("tenant = ?", &filter.tenant),
-        ("subject = ?", &filter.subject),
-        ("tool = ?", &filter.tool),
-        (
-            "seq IN (SELECT seq FROM calls WHERE run = ?
-                     UNION ALL SELECT call FROM events WHERE repeated_in = ?)",
-            &filter.run,
-        ),
-        ("seq > (SELECT seq FROM calls WHERE id = ?)", &filter.after),
-        ("seq < (SELECT seq FROM calls WHERE id = ?)", &filter.before),
-    ] {
-        if let Some(value) = value {
-            values.push(Value::Text(value.clone()));
-            clauses.push(clause.replace('?', &format!("?{}", values.len())));
-        }
-    }
-    if let Some(status) = filter.status {
-        clauses.push(format!("status = '{}'", status.name()));
-    }
-    if filter.admitted_writes {
-        clauses.push("is_write AND status != 'refused'".into());
-    }
-    if filter.unsettled {
-        clauses.push(format!("kept_until = {}", Millis::MAX));
-    }
-    let rest = format!(
-        "{index} WHERE {} ORDER BY seq DESC LIMIT ?1",
-        clauses.join(" AND ")
-    );
-    select_calls(file, filter.with_output, &rest, params_from_iter(values))
-}
-
-/// A partial index is used only by a query that repeats its condition.
-fn narrowest_index(filter: &Filter) -> (&'static str, &'static str) {
-    if filter.id.is_some() {
-        return ("", "TRUE");
-    }
-    if filter.run.is_some() {
-        return ("NOT INDEXED", "TRUE");
-    }
-    match filter.status {
-        Some(Status::Running) => ("INDEXED BY calls_due", "due_at IS NOT NULL"),
-        Some(Status::Succeeded) | None if filter.tool.is_some() => {
-            ("INDEXED BY calls_of_tool", "TRUE")
-        }
-        Some(Status::Succeeded) | None => ("", "TRUE"),
-        Some(_) => (
-            "INDEXED BY calls_unusual",
-            "status != 'succeeded' AND status != 'running'",
-        ),
-    }
-}
-
 /// `rest` is what follows `FROM calls`.
-fn select_calls(
+pub(super) fn select_calls(
     file: &Connection,
     with_output: bool,
     rest: &str,
@@ -242,19 +181,25 @@ pub(super) fn due(
     Ok(due)
 }
 
-pub(super) fn counts(file: &Connection) -> Result<Counts> {
+pub(super) fn counts(file: &Connection, tenants: Option<&[String]>) -> Result<Counts> {
     let mut select = file.prepare_cached(
-        "SELECT count(*), total(is_damaged) FROM calls INDEXED BY calls_unusual
-         WHERE status != 'succeeded' AND status != 'running' AND status = ?1 AND kept_until = ?2",
+        "SELECT count(*), count(*) FILTER (WHERE is_damaged), count(*) FILTER (WHERE work = 'send')
+         FROM calls INDEXED BY calls_unusual
+         WHERE status != 'succeeded' AND status != 'running' AND status = ?1 AND kept_until = ?2
+             AND (?3 IS NULL OR tenant IN (SELECT value FROM json_each(?3)))",
     )?;
-    let mut count = |status: Status| -> rusqlite::Result<(u32, f64)> {
-        select.query_row(params![status.name(), Millis::MAX], |row| row.try_into())
+    let tenants = tenants.as_ref().map(encode).transpose()?;
+    let mut count = |status: Status| -> rusqlite::Result<(u32, u32, u32)> {
+        select.query_row(params![status.name(), Millis::MAX, tenants], |row| {
+            row.try_into()
+        })
     };
-    let (pending, _) = count(Status::Pending)?;
-    let (unknown, damaged) = count(Status::Unknown)?;
+    let (pending, _, approved) = count(Status::Pending)?;
+    let (unknown, damaged, _) = count(Status::Unknown)?;
     Ok(Counts {
         pending: pending.into(),
+        approved: approved.into(),
         unknown: unknown.into(),
-        damaged: damaged as u64,
+        damaged: damaged.into(),
     })
 }

@@ -151,7 +151,7 @@ pub async fn tenants_take_turns_at_what_is_due(ledger: Fixture) {
     assert_eq!(due(Work::Send, 2).await, [0, 2].map(id));
     assert_eq!(due(Work::Send, 9).await, [0, 2, 1].map(id));
     assert!(due(Work::Recover, 9).await.is_empty());
-    let counts = ledger.store.counts().await.unwrap();
+    let counts = ledger.store.counts(None).await.unwrap();
     assert_eq!((counts.pending, counts.unknown, counts.damaged), (4, 1, 0));
 }
 

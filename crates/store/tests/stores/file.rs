@@ -131,7 +131,7 @@ async fn the_oldest_file_is_migrated_and_a_record_that_cannot_be_read_keeps_its_
     assert_eq!(call.output.as_ref().unwrap().result().as_str(), "7");
 
     assert!(bound(&store, name("cut")).await[0].is_damaged());
-    assert_eq!(store.counts().await.unwrap().damaged, 1);
+    assert_eq!(store.counts(None).await.unwrap().damaged, 1);
     let text = old.query_row("SELECT record FROM calls WHERE seq = 2", [], |row| {
         row.get::<_, String>(0)
     });

@@ -1,5 +1,6 @@
 //! What is legal in a catalog and likely to hurt. A rule's id never changes.
 
+mod access;
 mod agents;
 mod locked;
 mod overlap;
@@ -21,6 +22,7 @@ pub fn check(catalog: &Catalog, lock: &Lock, now: i64) -> Vec<Finding> {
             |rule: &'static Rule, message: String| findings.extend(rule.on(catalog, tool, message));
         tools::check(catalog, tool, &mut note);
         schemas::check(tool, &mut note);
+        access::check(catalog, tool, &mut note);
     }
     findings.extend(agents::check(catalog));
     findings.extend(unused::check(catalog));

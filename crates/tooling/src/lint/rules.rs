@@ -108,6 +108,12 @@ rules! {
     FREE_TEXT_IDENTITY Warning "free_text_identity":
         "A model rewords text when it retries, and that would be a second operation."
         "Leave it out of `identity`, or put it under `ignore`."
+    BOUND_TOKEN Warning "bound_token":
+        "A bound value is kept in the ledger, and a renewed token would make a repeat a new operation."
+        "Give the plugin `auth`, such as a `token_service`, or a header."
+    NOBODY_CAN_APPROVE Warning "nobody_can_approve":
+        "Its gated calls would wait until they expire."
+        "Give enough of `auth.operators` that group, or add `auth.oidc`."
     NUMERIC_ID Warning "numeric_id":
         "Many clients round a number above 2^53, which then names something else."
         "Make it a string."

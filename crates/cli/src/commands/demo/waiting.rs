@@ -39,10 +39,7 @@ pub async fn leave_work(engine: &Engine, shop: &Shop) -> Result<(), Refusal> {
         .decide(
             &pending.id,
             Action::Approve,
-            Decision {
-                by: "operator".into(),
-                reason: None,
-            },
+            Decision::new("operator", interlock_engine::Via::Token),
         )
         .await
         .map(drop)

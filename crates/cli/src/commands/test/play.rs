@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use interlock_contract::{Catalog, Lock};
 use interlock_engine::{
-    self as engine, AfterFinish, CallRequest, Caller, Clock, Decision, Engine, Generation, Millis,
-    Registry, RunName, Status, SystemClock, SystemRng,
+    self as engine, AfterFinish, CallRequest, Caller, Clock, Engine, Generation, Millis, Registry,
+    RunName, Status, SystemClock, SystemRng,
 };
 use interlock_json::{Json, RawJson, WriteJson, clip};
 use interlock_plugins::Plugins;
@@ -17,6 +17,7 @@ use interlock_tooling::scenario::{Action, Case, Step};
 use tokio::time::Instant;
 
 use super::backend::{Backend, ScriptedFacts};
+use crate::approvers::{approve_fully, member_of_all};
 use crate::failure::Failure;
 
 /// Longer than any retry or reconciling goes on. The rest of a wait is skipped at once.
@@ -94,6 +95,8 @@ pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<
             let engine = engine.map_err(|error| Failure::new(error.0))?;
             engine.start_background_work();
             let caller = Caller {
+                delegate: None,
+                warning: None,
                 tenant: case
                     .tenant
                     .as_deref()
@@ -240,12 +243,9 @@ impl Player<'_> {
                 happened,
             } => {
                 let id = self.latest_of(tool)?;
-                let decision = Decision {
-                    by: "scenario".into(),
-                    reason: None,
-                };
+                let decision = member_of_all(engine, "scenario");
                 let decided = match *verb {
-                    "approve" => engine.decide(id, engine::Action::Approve, decision).await,
+                    "approve" => approve_fully(engine, id, "scenario").await,
                     "deny" => engine.decide(id, engine::Action::Deny, decision).await,
                     "release" => engine.decide(id, engine::Action::Release, decision).await,
                     "resolve" => {

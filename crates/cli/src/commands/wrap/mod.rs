@@ -7,20 +7,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use etcetera::BaseStrategy;
-use interlock_contract::{Coercions, Digest, Wrapping};
+use interlock_contract::{Coercions, Wrapping};
 use interlock_engine::Caller;
-use interlock_plugins::{McpServer, Plugins};
+use interlock_plugins::{Connection, McpServer, OnlyClient, Place, Plugins, Settings};
 use interlock_runtime::StorePlace;
 use interlock_server::DoorRuntime;
 use interlock_server::{Host, Listener, PageOrigin};
 
 use self::adoption::Adoption;
 use crate::failure::{Failure, Outcome, exit};
+use crate::ledgers;
 use crate::lifetime::{self, Door, Signals};
 use crate::options::Common;
 use crate::screen::count;
 use crate::server::Server;
+use crate::sign_in::sign_in;
 
 #[derive(Args)]
 pub struct Options {
@@ -56,14 +57,17 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
         Some(address) => Door::Http(Listener::bind(address).await?),
         None => Door::stdio(Caller::anonymous(Caller::DEFAULT_TENANT, "default")).await,
     };
-    let (server, mut signals) = (
-        McpServer::new(settings, door.only_client()),
-        Signals::catch(),
-    );
-    let connection = tokio::select! {
-        connection = server.connection(None) => connection.map_err(Failure::new)?,
+    let mut signals = Signals::catch();
+    let (server, connection) = tokio::select! {
+        connected = options.connect(settings, door.only_client()) => connected?,
         () = signals.next() => return exit(true),
     };
+    let info = connection.client.identity.info.as_raw();
+    let name = info
+        .get("name")
+        .and_then(|name| name.string())
+        .unwrap_or_default()
+        .into_owned();
     let is_allowed = |reading: &str| options.coerce.iter().any(|allowed| allowed == reading);
     let wrapping = Wrapping {
         max_output: options.max_output.map(|bytes| bytes as usize),
@@ -81,6 +85,9 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
     drop(connection);
     let tools = count(served.generation.catalog.tools.len(), "tool");
     let runtime = Arc::new(DoorRuntime::start(served, Plugins::of_server(server), &store).await?);
+    if let (None, StorePlace::File(file)) = (&options.store, &store) {
+        ledgers::note_server(file, &name);
+    }
     tracing::info!(
         "guarding {tools}; see the calls with: interlock calls list --store {:?}",
         store.to_string()
@@ -93,11 +100,28 @@ pub async fn run(common: &Common, options: Options) -> Outcome {
 }
 
 impl Options {
+    /// A server that wants a sign-in gets one first.
+    async fn connect(
+        &self,
+        settings: Settings,
+        client: OnlyClient,
+    ) -> Result<(Arc<McpServer>, Arc<Connection>), Failure> {
+        let place = settings.place.clone();
+        let server = McpServer::new(settings, client.clone());
+        let why = match server.connection(None).await {
+            Ok(connection) => return Ok((server, connection)),
+            Err(why) => why,
+        };
+        let has_refused = matches!(place, Place::Url(remote) if remote.has_refused());
+        let login = self.server.login().filter(|_| has_refused);
+        sign_in(login.ok_or(Failure::new(why))?).await?;
+        let server = McpServer::new(self.server.settings()?, client);
+        let connection = server.connection(None).await.map_err(Failure::new)?;
+        Ok((server, connection))
+    }
+
     /// The working folder counts as part of a command: the same words can mean other files.
     fn usual_store(&self) -> Result<PathBuf, Failure> {
-        let folders = etcetera::choose_base_strategy().map_err(|_| {
-            Failure::new("There is no home folder for the store. Name one with --store FILE.")
-        })?;
         let words: Vec<_> = match &self.server.url {
             Some(url) => [url]
                 .into_iter()
@@ -113,11 +137,6 @@ impl Options {
                 .map(|word| word.to_string_lossy().into())
                 .collect(),
         };
-        let digest = Digest::of(&words.iter().map(String::as_str).collect::<Vec<_>>());
-        Ok(folders
-            .state_dir()
-            .unwrap_or_else(|| folders.data_dir())
-            .join("interlock")
-            .join(format!("wrap-{:.16}.db", digest.to_string())))
+        ledgers::file_for(&words)
     }
 }

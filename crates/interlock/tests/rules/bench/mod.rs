@@ -194,7 +194,7 @@ pub async fn give_up_after(patience: &str, call: impl Future<Output = Answer>) {
 
 pub fn operator() -> Decision {
     Decision {
-        by: "oncall".into(),
+        by: interlock_engine::Person::new("oncall", interlock_engine::Via::Key),
         reason: Some("looked into it".into()),
     }
 }

@@ -176,6 +176,7 @@ DECLARE
     was_joined boolean;
     run_name bytea;
     new_revision bigint;
+    new_seq bigint;
 BEGIN
     IF new_version = 1 THEN
         INSERT INTO interlock_calls (id, tenant, subject, tool, run, is_write, status, updated_at,
@@ -183,7 +184,9 @@ BEGIN
         VALUES (call_id, item->>'tenant', item->>'subject', item->>'tool', item->>'run',
             (item->'is_write')::boolean, item->>'status', (item->'updated_at')::bigint,
             (item->'kept_until')::bigint, (item->>'due_at')::bigint, item->>'work',
-            (item->>'work_at')::bigint, item->>'record', item->>'events', item->>'intent', new_output);
+            (item->>'work_at')::bigint, item->>'record', item->>'events', item->>'intent', new_output)
+        RETURNING seq INTO new_seq;
+        INSERT INTO interlock_search VALUES (new_seq, (item->'created_at')::bigint, (item->>'terms')::integer[]);
         RETURN;
     END IF;
 
