@@ -69,6 +69,7 @@ async fn recorded_runs_lose_many_wrong_writes_and_no_right_one() {
     let project = example().with_env("AIRLINE_URL", &backend.url);
     let gateway = project.serve().await;
     let mut counts = BTreeMap::<_, usize>::new();
+    let mut live = BTreeMap::<_, Vec<_>>::new();
     for run in read("runs.jsonl").lines() {
         let run: Value = serde_json::from_str(run).unwrap();
         let id = run["id"].as_str().unwrap();
@@ -86,6 +87,7 @@ async fn recorded_runs_lose_many_wrong_writes_and_no_right_one() {
                 label != "right" || verdict(&answer) == "succeeded",
                 "{id}: {answer}"
             );
+            live.entry(id.to_owned()).or_default().push(answer.clone());
             println!("{id} {tool} {label}: {}", answer["error"]["message"]);
             *counts.entry((label.to_owned(), is_stopped)).or_default() += 1;
             if label == "right" || label == "wrong" {
@@ -101,6 +103,36 @@ async fn recorded_runs_lose_many_wrong_writes_and_no_right_one() {
     };
     assert_eq!((count("right", true), count("right", false)), (0, 41));
     assert_eq!((count("wrong", true), count("wrong", false)), (13, 20));
+    assert_backtest_agrees(&project, &live).await;
+}
+
+/// Up to each run's first refusal, after which the two have different histories.
+async fn assert_backtest_agrees(project: &Project, live: &BTreeMap<String, Vec<Value>>) {
+    let report = project
+        .json(&["backtest", &outside_data("airline/transcripts.jsonl")])
+        .await;
+    let mut compared = BTreeMap::<_, usize>::new();
+    for call in report["calls"].as_array().unwrap() {
+        let answers = &live[call["run"].as_str().unwrap()];
+        let (earlier, answer) = answers.split_at(call["index"].as_u64().unwrap() as usize);
+        if earlier.iter().any(|answer| answer["status"] == "refused") {
+            continue;
+        }
+        let verdict = match answer[0]["status"].as_str().unwrap() {
+            _ if call["verdict"] == "undecided" => "undecided",
+            _ if answer[0]["replayed"] == true => "replayed",
+            "refused" => "refused",
+            "pending" => "gated",
+            _ => "allowed",
+        };
+        assert_eq!(call["verdict"], verdict, "{call} {}", answer[0]);
+        *compared.entry(verdict).or_default() += 1;
+    }
+    println!("{compared:?}");
+    assert!(
+        compared["refused"] > 0 && compared["allowed"] > 4 * compared["undecided"],
+        "{compared:?}"
+    );
 }
 
 fn answer(world: &World, request: &Seen) -> axum::response::Response {

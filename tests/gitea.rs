@@ -196,3 +196,60 @@ async fn only_the_approved_commit_is_merged_and_only_while_its_build_is_green() 
     assert_eq!(approve(&project, &id).await, "succeeded");
     assert_eq!(gitea.pull_request(moved).await["merged"], true);
 }
+
+const COMMENTS: &str = r#"
+version: 1
+plugins:
+  gitea: { http: { base_url: "${GITEA_URL}/api/v1/repos/maintainer/app", headers: { Authorization: "token ${GITEA_TOKEN}" } } }
+tools:
+  list_comments: { effect: read, description: L., input: {}, run: { plugin: gitea, http: GET /issues/1/comments } }
+  comment:
+    effect: write
+    description: { summary: C., examples: [{ body: A drill. }] }
+    input: { type: object, properties: { body: { type: string } } }
+    <<: &answers { safe_in: [loop], approval: never, retry: none, rate_limit: none, on_unknown: hold }
+    idempotency: { forward: { header: Idempotency-Key } }
+    rollback: { tool: delete_comment, arguments: { id: result.id } }
+    drill: { count: { tool: list_comments, value: size(result) } }
+    run: { plugin: gitea, http: POST /issues/1/comments }
+  delete_comment:
+    effect: write
+    description: D.
+    input: { type: object, required: [id], properties: { id: { type: integer } } }
+    <<: *answers
+    idempotency: none
+    rollback: irreversible
+    run: { plugin: gitea, http: "DELETE /issues/comments/{id}" }
+"#;
+
+#[tokio::test]
+async fn a_drill_shows_that_comments_are_not_idempotent_and_takes_them_away_again() {
+    let gitea = Gitea::start().await;
+    gitea
+        .ask("POST", "/user/repos", json!({ "name": "app" }))
+        .await;
+    gitea
+        .ask(
+            "POST",
+            &format!("{REPOSITORY}/issues"),
+            json!({ "title": "One" }),
+        )
+        .await;
+    let project = Project::with_catalog(COMMENTS)
+        .with_env("GITEA_URL", &gitea.url)
+        .with_env("GITEA_TOKEN", &gitea.token);
+    let ran = project.run(&["drill", "comment", "--yes", "--json"]).await;
+    assert_eq!(
+        (ran.status, crate::drill::verdicts(&ran)),
+        (1, "idempotency broken, rollback held".into()),
+        "{ran:?}"
+    );
+    let left = gitea
+        .ask(
+            "GET",
+            &format!("{REPOSITORY}/issues/1/comments"),
+            Value::Null,
+        )
+        .await;
+    assert_eq!(left, json!([]));
+}

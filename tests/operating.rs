@@ -194,7 +194,10 @@ async fn the_command_decides_on_the_store_and_on_a_server_and_tells_who_did() {
         .with_env("USER", "oncall");
     let gateway = project.serve().await;
     for (place, by) in [
-        (vec![], "by oncall (on the store, under a claimed name): seen"),
+        (
+            vec![],
+            "by oncall (on the store, under a claimed name): seen",
+        ),
         (vec!["--url", &gateway.url], "by operator: seen"),
     ] {
         let command =

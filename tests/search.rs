@@ -40,7 +40,7 @@ async fn finds_calls(store: &str) {
                 .map(|call| call["id"].clone()),
         )
     };
-    let time = list("limit=1").await["calls"][0]["created_at"]
+    let time = list("limit=1&tool=pay").await["calls"][0]["created_at"]
         .as_str()
         .unwrap()
         .to_owned();

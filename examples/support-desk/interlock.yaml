@@ -99,6 +99,11 @@ tools:
         result: result.refunds[0]
         after: 500ms
     rollback: { tool: cancel_refund, arguments: { refund_id: result.refund_id } }
+    drill:
+      count:
+        tool: find_refund
+        arguments: { reference: call.id }
+        value: size(result.refunds.filter(r, r.status == 'issued'))
     run: { plugin: shop, http: "POST /orders/{order_id}/refunds" }
 
   search_articles:

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use crate::neighbours::make_pending;
 use crate::gateway::{self, OPERATOR, catalog, target};
 use crate::load::{CONNECTIONS, Door, in_turn};
+use crate::neighbours::make_pending;
 use crate::upstream::INPUT;
 use crate::wire::{Wire, request};
 use crate::{heading, median, milliseconds};

@@ -236,7 +236,7 @@ async fn on_server(
         || token::from_file(&StorePlace::of(&common.load().ok()?, &environment).ok()?);
     let missing = || {
         Failure::new(format!(
-            "--url needs the operator's token. Put it in {}; the gateway logs at its start where it is.",
+            "--url needs the operator's token. Put it in {}: your key from auth.operators, or else the shared token, whose place the gateway logs at its start.",
             token::VARIABLE
         ))
     };

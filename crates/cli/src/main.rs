@@ -15,7 +15,9 @@ mod resources;
 mod screen;
 mod server;
 mod sign_in;
+mod stage;
 mod token;
+mod trial;
 mod upstreams;
 
 use std::process::ExitCode;

@@ -109,6 +109,7 @@ pub fn call(call: Raw<'_>) {
     let facts = paths
         .map(|(label, path)| (label, text(call, path)))
         .into_iter()
+        .chain(observed(call).map(|finding| ("observed", finding)))
         .chain([("contract", contract)]);
     screen::say("");
     screen::table(
@@ -125,6 +126,18 @@ pub fn call(call: Raw<'_>) {
         ]
     }));
     requests(&items(call, "requests"));
+}
+
+/// What each observed rule would have done to the call.
+fn observed(call: Raw<'_>) -> impl Iterator<Item = String> {
+    let findings = items(call, "observed").into_iter();
+    findings.map(|finding| {
+        format!(
+            "would be {}: {}",
+            text(finding, "would_be"),
+            text(finding, "rule")
+        )
+    })
 }
 
 fn requests(requests: &[Raw<'_>]) {
@@ -163,6 +176,10 @@ pub fn calls(calls: &[Raw<'_>]) {
             short("tool", 40),
             cell(text(*call, "status"), style(*call)),
             short("error.code", 40),
+            cell(
+                clip(&Vec::from_iter(observed(*call)).join("; "), 120),
+                UNSURE,
+            ),
         ]
     };
     screen::table(

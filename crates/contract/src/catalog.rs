@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::access::{Auth, Webhook};
 use crate::agent::Agent;
 use crate::fault::Location;
+use crate::model::Embeddings;
 use crate::model::Model;
 use crate::plugin::Plugin;
 use crate::rules::{Budget, Policy};
@@ -27,6 +28,8 @@ pub struct Catalog {
     pub cors_origins: Vec<Template>,
     /// Whom to tell when a call needs a person.
     pub webhook: Option<Webhook>,
+    /// Set if tools are also searched by meaning.
+    pub embeddings: Option<Embeddings>,
     /// How long a settled call, and its keys, are kept.
     pub retention: Duration,
     /// Bounds on the size and number of calls.
@@ -76,6 +79,7 @@ impl Catalog {
             auth: None,
             cors_origins: Vec::new(),
             webhook: None,
+            embeddings: None,
             retention,
             limits: Limits::default(),
             sources: Vec::new(),
@@ -120,6 +124,15 @@ impl Catalog {
             place += 1;
         }
         needed.into_iter().collect()
+    }
+
+    /// A copy for a trial, in which each contract is changed.
+    pub fn with_each_tool(&self, change: impl Fn(&mut Tool)) -> Catalog {
+        let mut copy = self.clone();
+        for tool in copy.tools.values_mut() {
+            change(Arc::make_mut(tool));
+        }
+        copy
     }
 
     /// For messages.

@@ -72,6 +72,15 @@ pub struct Follow {
     pub within: Duration,
 }
 
+/// How a drill counts the effects of a write.
+#[derive(Clone, Debug)]
+pub struct EffectCount {
+    /// The read that is asked.
+    pub read: FollowUp,
+    /// Gives the number from its result.
+    pub value: Expression,
+}
+
 /// A call that the gateway makes on another call's behalf.
 #[derive(Clone, Debug)]
 pub struct FollowUp {

@@ -1,4 +1,4 @@
-//! A model's API that the guard stands in front of.
+//! The model APIs that a catalog names.
 
 use crate::template::Template;
 
@@ -30,4 +30,15 @@ impl OnCut {
         ("error", OnCut::Error),
         ("retry", OnCut::Retry),
     ];
+}
+
+/// An OpenAI-compatible endpoint that turns texts into vectors.
+#[derive(Clone, Debug)]
+pub struct Embeddings {
+    /// The API's base URL, or the endpoint's own.
+    pub url: Template,
+    /// The model's name.
+    pub model: Template,
+    /// Sent with every request.
+    pub headers: Vec<(String, Template)>,
 }

@@ -161,6 +161,18 @@ impl Tool {
             let own = rules_in_words(rules).into_iter();
             lines.extend(own.map(|(label, rule)| (label, rule + &origin(rules))));
         }
+        for rules in &self.observing.rules {
+            let gate = rules.approval.as_ref().map(|approval| {
+                let when = approval.when.as_ref();
+                (
+                    "approval",
+                    when.map_or("always".into(), Expression::one_line),
+                )
+            });
+            for (label, rule) in rules_in_words(rules).into_iter().chain(gate) {
+                lines.push(("only observed", format!("{label}: {rule}{}", origin(rules))));
+            }
+        }
         for fallback in &self.fallbacks {
             let errors = fallback.errors.join(" or ");
             lines.push((
@@ -223,11 +235,7 @@ fn rules_in_words(rules: &Rules) -> Vec<(&'static str, String)> {
         lines.push(("the approver sees", named_in_words(&approval.shows)));
     }
     for limit in &rules.rate_limits {
-        let window = format_duration(limit.per);
-        lines.push((
-            "rate limit",
-            format!("{} calls in {window} ({})", limit.calls, limit.scope.name()),
-        ));
+        lines.push(("rate limit", limit.in_words()));
     }
     for spending in &rules.spends {
         let budget = &spending.budget;

@@ -20,6 +20,8 @@ pub struct Rules {
     pub policy: Option<String>,
     /// The agents whose calls they apply to. `None` is all.
     pub agents: Option<Vec<String>>,
+    /// They only record what they would have done.
+    pub is_observed: bool,
     /// Where it is false of the caller, the tool does not exist.
     pub available_when: Option<Expression>,
     /// The conditions that every call must meet.
@@ -52,6 +54,8 @@ pub struct Check {
     pub that: Expression,
     /// What the model is told if it does not hold.
     pub otherwise: Advice,
+    /// It only records what it would have done.
+    pub is_observed: bool,
 }
 
 /// Which calls wait for a person before they run.
@@ -106,6 +110,8 @@ pub struct Budget {
     pub scope: Scope,
     /// A call past `max` waits for a person. Otherwise it is refused.
     pub asks_when_over: bool,
+    /// It only records what it would have done.
+    pub is_observed: bool,
     /// Where it is declared.
     pub at: Location,
 }
@@ -120,6 +126,14 @@ pub struct Spending {
 }
 
 impl Rules {
+    /// How reports name one of them: in these words, and by its policy.
+    pub fn name_of(&self, rule: &str) -> String {
+        match &self.policy {
+            Some(policy) => format!("{rule} (policy {policy})"),
+            None => rule.into(),
+        }
+    }
+
     /// Whether they hold for this agent's calls.
     pub fn apply_to(&self, agent: &str) -> bool {
         let agents = self.agents.as_ref();
@@ -157,7 +171,27 @@ impl Approval {
     pub const DEFAULT_EXPIRY: Duration = Duration::from_secs(24 * 3600);
 }
 
+impl RateLimit {
+    /// Such as "30 calls in 1m (tenant)".
+    pub fn in_words(&self) -> String {
+        format!(
+            "{} calls in {} ({})",
+            self.calls,
+            format_duration(self.per),
+            self.scope.name()
+        )
+    }
+}
+
 impl Budget {
+    /// One with the same terms and a sum of its own, for what an observed policy would spend.
+    pub fn observed_twin(&self) -> Budget {
+        Budget {
+            name: format!("{} (observed)", self.name),
+            ..self.clone()
+        }
+    }
+
     /// Such as "5000 in 1d for each tenant".
     pub fn in_words(&self) -> String {
         let window = self.per.map(|per| format!(" in {}", format_duration(per)));

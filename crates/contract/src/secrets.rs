@@ -170,6 +170,10 @@ impl Catalog {
         let mut settings = Vec::new();
         settings.extend(self.models.values().map(|model| (UNNAMED, &model.base_url)));
         settings.extend(self.store.iter().map(|store| (UNNAMED, store)));
+        if let Some(embeddings) = &self.embeddings {
+            settings.push((UNNAMED, &embeddings.url));
+            settings.extend(embeddings.headers.iter().map(header));
+        }
         if let Some(hook) = &self.webhook {
             settings.extend([(SECRET, &hook.url), (SECRET, &hook.secret)]);
         }

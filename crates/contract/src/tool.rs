@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::expression::{Expression, HistoryNeed, Variables};
 use crate::fact::Fact;
-use crate::failure::{Fallback, Follow, FollowUp, OnUnknown, Reconcile, Retry};
+use crate::failure::{EffectCount, Fallback, Follow, FollowUp, OnUnknown, Reconcile, Retry};
 use crate::fault::Location;
+use crate::observed::Observing;
 use crate::omit::Omit;
 use crate::pattern::Pattern;
 use crate::route::Run;
@@ -62,6 +63,10 @@ pub struct Tool {
     pub rules: Rules,
     /// Those of each policy that matches it.
     pub policies: Vec<Arc<Rules>>,
+    /// The rules that have `observe: true`. They are in neither of the two above.
+    pub observing: Observing,
+    /// Its `drill.count`.
+    pub effect_count: Option<EffectCount>,
     /// How the repeat of a write is recognised.
     pub idempotency: Idempotency,
     /// Which failures are followed by another send.
@@ -262,6 +267,13 @@ impl Tool {
         self.all_rules().filter(move |rules| rules.apply_to(agent))
     }
 
+    /// Takes its own rules and its policies away, for a trial.
+    pub fn drop_rules(&mut self) {
+        self.rules = Rules::default();
+        self.policies.clear();
+        self.observing = Observing::default();
+    }
+
     /// Whether some callers do not have it.
     pub fn is_conditional(&self) -> bool {
         self.all_rules().any(|rules| rules.available_when.is_some())
@@ -317,7 +329,11 @@ impl Tool {
     pub fn reads(&self) -> impl Iterator<Item = &FollowUp> {
         let reconciling = self.reconcile().map(|reconcile| &reconcile.read);
         let following = self.follow.as_ref().map(|follow| &follow.read);
-        let of_facts = self.facts.iter().filter_map(Fact::read);
+        let of_facts = self
+            .facts
+            .iter()
+            .chain(&self.observing.facts)
+            .filter_map(Fact::read);
         of_facts.chain(reconciling).chain(following)
     }
 

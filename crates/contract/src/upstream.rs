@@ -105,6 +105,8 @@ impl Tool {
             one_at_a_time: None,
             rules: Rules::default(),
             policies: Vec::new(),
+            observing: Default::default(),
+            effect_count: None,
             idempotency,
             retry: Retry::NONE,
             fallbacks: Vec::new(),

@@ -28,6 +28,7 @@ pub trait Capability: Send + Sync + 'static {
 }
 
 /// Only the engine makes one, and only from arguments that a contract accepted.
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Attempt {
     /// The same on every attempt of a call.

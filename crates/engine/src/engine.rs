@@ -243,6 +243,7 @@ impl Engine {
                 tool: Some(&answer.tool),
                 agent: &intent.agent,
                 tenant: &intent.tenant,
+                run: None,
                 took,
                 trace: None,
             });

@@ -12,6 +12,7 @@ use interlock_ledger::{Caller, Problem};
 
 use crate::answer::Answer;
 use crate::ledger::{HistoryScope, HistoryUse};
+use crate::meaning::{Embedder, ToolVectors};
 use crate::notifier::Notifier;
 use crate::registry::{Registered, Registry};
 
@@ -23,6 +24,8 @@ pub struct Generation {
     pub secrets: Secrets,
     /// The catalog's webhook. Without one, notices are left to other gateways.
     pub notifier: Option<Arc<dyn Notifier>>,
+    /// The catalog's endpoint for search by meaning.
+    pub embedder: Option<Arc<dyn Embedder>>,
     /// Set where facts are scripted, as in a scenario.
     pub stand_in: Option<Arc<dyn StandIn>>,
     pub(crate) registry: Registry,
@@ -41,6 +44,14 @@ pub struct Generation {
 pub trait StandIn: Send + Sync + 'static {
     /// `None` has the fact of this name read after all.
     fn fact(&self, name: &str) -> Option<Json>;
+
+    /// The tool as which a call goes on, once one of its facts could not be had.
+    fn unjudged(&self, _tool: &Registered) -> Option<Arc<Registered>> {
+        None
+    }
+
+    /// Told of the check that refuses a call.
+    fn note_failed_check(&self, _rule: String) {}
 }
 
 /// What is worked out once for an agent.
@@ -50,6 +61,7 @@ struct Toolbox {
     names: HashSet<String>,
     listed: OnceLock<RawJson>,
     index: OnceLock<SearchIndex>,
+    vectors: ToolVectors,
     judges_runs: bool,
 }
 
@@ -62,6 +74,7 @@ impl Generation {
         Generation {
             secrets: Secrets::NONE,
             notifier: None,
+            embedder: None,
             stand_in: None,
             registry,
             sensitive: Vec::from_iter(sensitive),
@@ -101,7 +114,7 @@ impl Generation {
     }
 
     /// The caller's tools that best fit a query.
-    pub fn search(&self, caller: &Caller, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
+    pub async fn search(&self, caller: &Caller, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
         let name = &caller.agent;
         let (Some(toolbox), Some(agent)) = (self.agents.get(name), self.catalog.agents.get(name))
         else {
@@ -111,7 +124,23 @@ impl Generation {
         let index = toolbox
             .index
             .get_or_init(|| self.catalog.search_index(agent));
-        let mut found = index.search(query, limit.saturating_add(hidden.len()));
+        let wanted = limit.saturating_add(hidden.len());
+        let mut found = index.search(query, wanted);
+        if let Some(embedder) = self
+            .embedder
+            .as_deref()
+            .filter(|_| !query.trim().is_empty())
+        {
+            match toolbox.vectors.closeness(embedder, index, query).await {
+                Ok(closeness) => found = index.search_with(&closeness, query, wanted),
+                Err(why) => {
+                    let why = self.secrets.mask(&why);
+                    tracing::warn!(
+                        "words alone answer a search, since the embeddings endpoint failed: {why}"
+                    );
+                }
+            }
+        }
         found.retain(|tool| !hidden.contains(tool.name.as_str()));
         found.truncate(limit);
         found
@@ -234,6 +263,7 @@ impl Toolbox {
             names: agent.tools.iter().cloned().collect(),
             listed: OnceLock::new(),
             index: OnceLock::new(),
+            vectors: ToolVectors::default(),
             judges_runs: agent.max_calls.is_some()
                 || !agent.outcomes.is_empty()
                 || tools.any(|tool| tool.needs_run() || tool.role == Role::Orchestration),

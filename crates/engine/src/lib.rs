@@ -18,6 +18,7 @@ mod engine;
 mod generation;
 mod job;
 mod ledger;
+mod meaning;
 mod notifier;
 mod observer;
 mod operate;
@@ -43,9 +44,10 @@ pub use engine::Engine;
 pub use generation::{Generation, StandIn};
 pub use interlock_ledger::{
     Action, AfterFinish, Caller, Clock, Counts, Decision, Entry, EntryKind, Event, EventKind,
-    Filter, Finish, Gate, LONGEST_VALUE, Millis, Output, Pause, PauseScope, Person, Problem,
-    RequestKey, RunKey, Status, Store, StoreError, Via, code, format_time, still_needed,
+    Filter, Finish, Gate, LONGEST_VALUE, Millis, Observed, Output, Pause, PauseScope, Person,
+    Problem, RequestKey, RunKey, Status, Store, StoreError, Via, code, format_time, still_needed,
 };
+pub use meaning::Embedder;
 pub use notifier::Notifier;
 pub use observer::{Happening, Observation, Observer, Trace};
 pub use operate::{

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use interlock_contract::Amount;
+use interlock_ledger::Observed;
 
 use crate::answer::Answer;
 
@@ -39,6 +40,13 @@ pub enum Happening<'a> {
         /// How much.
         amount: Amount,
     },
+    /// An observed rule would have stopped a call.
+    Observed {
+        /// The call's tool.
+        tool: &'a str,
+        /// Which, and how.
+        observed: &'a Observed,
+    },
     /// A read is sent to a fallback.
     FellBack {
         /// The read.
@@ -56,6 +64,8 @@ pub struct Observation<'a> {
     pub agent: &'a str,
     /// The caller's tenant.
     pub tenant: &'a str,
+    /// Tells its run from others, within this process. `None` if it is in none.
+    pub run: Option<u64>,
     /// From its arrival to its answer.
     pub took: Duration,
     /// Its own span.

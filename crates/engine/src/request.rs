@@ -1,6 +1,7 @@
 //! A call as a door hands it in.
 
 use std::any::Any;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use interlock_json::RawJson;
@@ -51,7 +52,7 @@ pub enum ArgumentText {
 }
 
 /// How a request says which run it belongs to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub enum RunName {
     /// By an id of its caller's choice.
     Named(String),
@@ -78,6 +79,16 @@ impl CallRequest {
             context: None,
             trace: None,
         }
+    }
+
+    /// See [`crate::Observation::run`].
+    pub(crate) fn run_hash(&self) -> Option<u64> {
+        let run = (
+            &self.caller.tenant,
+            &self.caller.subject,
+            self.run.as_ref()?,
+        );
+        Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(run))
     }
 
     /// About what large arguments hold once they are parsed: their text several times over, and

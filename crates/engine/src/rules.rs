@@ -66,11 +66,17 @@ pub(crate) fn judge(job: &Job, occasion: Occasion) -> Result<Clearance, Problem>
         variables.with_calls(calls.unwrap_or_default())
     });
     let all_rules = job.tool.contract.rules_for(&job.caller.agent);
-    for check in all_rules.clone().flat_map(|rules| &rules.checks) {
-        match check.that.holds(&variables) {
-            Ok(true) => {}
-            Ok(false) => return Err(refusal(job, check, occasion)),
-            Err(why) => return Err(unevaluated(job, check, occasion, &why)),
+    for rules in all_rules.clone() {
+        for check in &rules.checks {
+            let problem = match check.that.holds(&variables) {
+                Ok(true) => continue,
+                Ok(false) => refusal(job, check, occasion),
+                Err(why) => unevaluated(job, check, occasion, &why),
+            };
+            if let Some(stand_in) = &job.generation.stand_in {
+                stand_in.note_failed_check(rules.name_of(&check.that.one_line()));
+            }
+            return Err(problem);
         }
     }
     let mut clearance = Clearance {

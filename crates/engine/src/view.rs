@@ -3,8 +3,8 @@
 use interlock_contract::{Amount, Effect, Omit, Quorum};
 use interlock_json::{ObjectWriter, RawJson};
 use interlock_ledger::{
-    Call, Event, EventKind, FactRecord, Forbidden, Gate, Millis, Output, Person, Problem, Request,
-    Run, State, Status, format_time,
+    Call, Event, EventKind, FactRecord, Forbidden, Gate, Millis, Observed, Output, Person, Problem,
+    Request, Run, State, Status, format_time,
 };
 
 use crate::answer::Answer;
@@ -42,6 +42,8 @@ pub struct CallView {
     pub facts: Option<FactRecord>,
     /// What it takes from each budget, by name.
     pub spends: Vec<(String, Amount)>,
+    /// The observed rules that would have stopped it, when it was first asked for.
+    pub observed: Vec<Observed>,
     /// Why it needs approval, if it does.
     pub gate: Option<Gate>,
     /// Who has approved it so far.
@@ -104,6 +106,7 @@ impl CallView {
             bound: intent.bound.clone(),
             facts: intent.facts.clone(),
             spends: intent.spends.clone(),
+            observed: call.first_intent.observed.clone(),
             was_already_done: call.progress.was_already_done,
             omit: terms.omit.clone(),
             gate: intent.gate.clone(),
@@ -277,6 +280,10 @@ impl CallView {
             .field("arguments", &self.arguments)
             .optional("bound", self.bound.as_ref())
             .optional("spends", spends)
+            .optional(
+                "observed",
+                (!self.observed.is_empty()).then_some(&self.observed),
+            )
             .optional("approval", self.gate.as_ref().map(approval))
             .optional("compensates", self.compensates.as_ref())
             .optional("undone_by", self.undone_by.as_ref())

@@ -12,6 +12,7 @@ use interlock_json::{MAX_DEPTH, Object, RawJson, WriteJson, parse_object};
 use serde::{Deserialize, Serialize};
 
 use crate::caller::Caller;
+use crate::observed::Observed;
 use crate::time::{Millis, millis};
 
 /// One request for a call. Once it is recorded it never changes.
@@ -51,6 +52,9 @@ pub struct Intent {
     /// What its caller is told of the request itself, such as a coercion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The observed rules that would have stopped it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observed: Vec<Observed>,
     /// Set if it needs a person's approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
@@ -182,6 +186,7 @@ impl Intent {
             facts: None,
             spends: Vec::new(),
             warnings: Vec::new(),
+            observed: Vec::new(),
             gate: None,
             terms: Terms::default(),
         }

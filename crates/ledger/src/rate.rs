@@ -54,7 +54,12 @@ impl Spend {
         })
     }
 
-    fn of(limit: &RateLimit, policy: Option<&str>, intent: &Intent, run: Option<Digest>) -> Self {
+    pub(crate) fn of(
+        limit: &RateLimit,
+        policy: Option<&str>,
+        intent: &Intent,
+        run: Option<Digest>,
+    ) -> Self {
         let [tenant, member, _] = match limit.scope {
             Scope::Run => ["", "", ""],
             scope => intent.owner_in(scope),

@@ -23,9 +23,14 @@ impl Term {
             let values = searchable_values(arguments, &intent.terms.sensitive);
             terms.extend(values.iter().map(|value| Term::value(value)));
         }
+        terms.extend((!intent.observed.is_empty()).then(Term::observed));
         terms.sort_unstable();
         terms.dedup();
         terms
+    }
+
+    pub(crate) fn observed() -> Self {
+        Term::of("observed", "")
     }
 
     pub(crate) fn agent(name: &str) -> Self {
@@ -48,7 +53,22 @@ impl Term {
 
 /// A value as searches compare it.
 pub fn search_form(text: &str) -> String {
-    text.trim().to_lowercase()
+    let text = text.trim();
+    let is_decimal = |whole: &str, fraction: &str| {
+        let digits = whole
+            .strip_prefix('-')
+            .unwrap_or(whole)
+            .chars()
+            .chain(fraction.chars());
+        !whole.is_empty() && digits.into_iter().all(|digit| digit.is_ascii_digit())
+    };
+    match text.split_once('.') {
+        // An amount is found however many zeros it ends with.
+        Some((whole, fraction)) if is_decimal(whole, fraction) => {
+            text.trim_end_matches('0').trim_end_matches('.').into()
+        }
+        _ => text.to_lowercase(),
+    }
 }
 
 /// The strings and numbers at any depth, but for those under a `sensitive` name.

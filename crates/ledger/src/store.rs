@@ -171,6 +171,8 @@ pub struct Filter {
     pub run: Option<String>,
     /// How it stands.
     pub status: Option<Status>,
+    /// Only calls that an observed rule would have stopped.
+    pub observed: bool,
     /// Only calls that have not settled.
     pub unsettled: bool,
     /// Only calls that wait for a decision, or are unknown and unsettled.
@@ -270,7 +272,10 @@ impl Filter {
         let value = self.value.as_deref().map(Term::value);
         let subject = self.subject.as_deref().map(Term::subject);
         let agent = self.agent.as_deref().map(Term::agent);
-        [value, subject, agent].into_iter().flatten().collect()
+        [value, self.observed.then(Term::observed), subject, agent]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 

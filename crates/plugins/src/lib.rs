@@ -4,6 +4,7 @@
 
 mod command_slots;
 mod command_tool;
+mod embeddings;
 mod generation;
 mod http;
 mod instance;
@@ -17,6 +18,7 @@ mod sync;
 mod tokens;
 mod webhook;
 
+pub use embeddings::embedder;
 pub use generation::Plugins;
 pub use mcp::{Connection, McpServer, OnlyClient, Place, Settings};
 pub use process::Launch;

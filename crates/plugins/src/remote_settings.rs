@@ -143,7 +143,7 @@ pub(crate) fn url(setting: &Template, environment: Environment) -> Result<String
     Ok(url)
 }
 
-fn unusable_url(setting: &Template, why: &str) -> Fault {
+pub(crate) fn unusable_url(setting: &Template, why: &str) -> Fault {
     Fault::new(
         &setting.at,
         format!("This URL cannot be used: {why}."),

@@ -70,7 +70,8 @@ impl StorePlace {
         }
     }
 
-    pub(crate) async fn open(&self) -> Result<Arc<dyn Store>, StartError> {
+    /// Creates and migrates it if need be.
+    pub async fn open(&self) -> Result<Arc<dyn Store>, StartError> {
         match self {
             StorePlace::File(path) => {
                 let path = path.clone();

@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use futures_util::future::join_all;
 use interlock_contract::{Catalog, Faults, Lock, Tool};
 use interlock_engine::{Engine, Generation, StoreError, SystemClock, SystemRng};
-use interlock_plugins::{Environment, McpServer, OnlyClient, Plugins, notifier};
+use interlock_plugins::{Environment, McpServer, OnlyClient, Plugins, embedder, notifier};
 use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
 
@@ -217,6 +217,7 @@ fn assemble<P: Parts>(
     let mut generation = Generation::new(catalog, registry);
     generation.secrets = generation.catalog.secrets(environment);
     generation.notifier = notifier(&generation.catalog, environment).map_err(Faults::from)?;
+    generation.embedder = embedder(&generation.catalog, environment)?;
     let parts = extension.parts(&generation.catalog)?;
     Ok(Assembled {
         store,

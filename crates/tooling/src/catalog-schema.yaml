@@ -25,6 +25,10 @@ properties:
       url: *text
       secret: *text
       events: { anyOf: [&event { enum: [call.pending, call.unknown, call.decided, call.settled] }, { type: array, items: *event }] }
+  search:
+    additionalProperties: false
+    properties:
+      embeddings: { required: [url, model], additionalProperties: false, properties: { url: *text, model: *text, headers: { additionalProperties: *text } } }
   cors: { required: [origins], additionalProperties: false, properties: { origins: *texts } }
   auth:
     additionalProperties: false
@@ -103,8 +107,8 @@ $defs:
     if: { required: [scope], properties: { scope: { const: run } } }
     else: { required: [per] }
     additionalProperties: false
-    properties: { max: { type: number, minimum: 0 }, per: *duration, scope: *scope, over: { enum: [refuse, approval] } }
-  check: { type: object, required: [that, else], additionalProperties: false, properties: { that: &expression { type: [string, boolean, number], description: A CEL expression. }, else: *text } }
+    properties: { max: { type: number, minimum: 0 }, per: *duration, scope: *scope, over: { enum: [refuse, approval] }, observe: &observe { type: boolean, description: "Record what it would have done, and do nothing." } }
+  check: { type: object, required: [that, else], additionalProperties: false, properties: { that: &expression { type: [string, boolean, number], description: A CEL expression. }, else: *text, observe: *observe } }
   fact:
     type: object
     oneOf: [{ required: [tool] }, { required: [value] }]
@@ -128,6 +132,7 @@ $defs:
       approval: { $ref: "#/$defs/fields/properties/approval" }
       rate_limit: { $ref: "#/$defs/fields/properties/rate_limit" }
       spends: *expressions
+      observe: *observe
   tool:
     $ref: "#/$defs/fields"
     required: [effect]
@@ -210,6 +215,11 @@ $defs:
                 properties: { tool: *text, arguments: *expressions, happened: *expression, result: *expression, after: *duration, final: *flag }
       rollback:
         anyOf: [{ const: irreversible }, { type: object, required: [tool], additionalProperties: false, properties: { tool: *text, arguments: *expressions } }]
+      drill:
+        required: [count]
+        additionalProperties: false
+        properties:
+          count: { required: [tool, value], additionalProperties: false, properties: { tool: *text, arguments: *expressions, value: *expression } }
       output:
         additionalProperties: false
         properties: { max_bytes: { anyOf: [{ const: none }, *count] }, keep: { enum: [head, tail] }, omit: *texts, undeclared_errors: { enum: [show, hide] }, schema: { type: [object, boolean] } }

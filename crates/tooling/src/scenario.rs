@@ -28,7 +28,9 @@ pub struct Case {
     pub facts: Object,
     /// By tool, in turn. The last one repeats.
     pub replies: IndexMap<String, Vec<Reply>>,
-    /// In their order.
+    /// What a user says, for a real model to act on.
+    pub prompt: Option<String>,
+    /// In their order. A case with a prompt may have none.
     pub steps: Vec<Step>,
     /// By write: what each of its effects must have among its arguments. Any other write must have none.
     pub effects: Option<IndexMap<String, Vec<Json>>>,
@@ -140,8 +142,8 @@ pub fn load(path: &Path, catalog: &Catalog) -> Result<Vec<Case>, Faults> {
 
 fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
     let fields = setting.fields(&[
-        "name", "agent", "tenant", "subject", "claims", "now", "facts", "replies", "steps",
-        "effects",
+        "name", "agent", "tenant", "subject", "claims", "now", "facts", "replies", "prompt",
+        "steps", "effects",
     ])?;
     let inherited = |key| fields.get(key).or(file.get(key));
     let agent = match fields.get("agent").or(file.get("agent")) {
@@ -199,10 +201,7 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
         })?;
         Some((write.name.clone(), expected))
     };
-    let steps = fields.required(
-        "steps",
-        "Add a list of calls, decisions and a final message.",
-    )?;
+    let prompt = fields.get("prompt").and_then(|prompt| prompt.prose());
     Some(Case {
         at: setting.node.at.clone(),
         tenant: inherited("tenant").and_then(|tenant| tenant.prose()),
@@ -224,17 +223,33 @@ fn case(setting: &Setting, file: &Fields, catalog: &Catalog) -> Option<Case> {
         effects: fields
             .get("effects")
             .map(|all| all.entries().iter().filter_map(effects).collect()),
-        steps: Some(steps.items())
-            .filter(|items| !items.is_empty())
-            .or_else(|| steps.expected("at least one step"))?
-            .iter()
-            .filter_map(|item| step(item, catalog))
-            .collect(),
+        steps: steps(&fields, catalog)?,
+        prompt,
         name: fields
             .required("name", "Say what the case shows.")?
             .prose()?,
         agent: agent?.into(),
     })
+}
+
+fn steps(case: &Fields, catalog: &Catalog) -> Option<Vec<Step>> {
+    if case.get("prompt").is_some() && case.get("steps").is_none() {
+        return Some(Vec::new());
+    }
+    let steps = case.required(
+        "steps",
+        "Add a list of calls, decisions and a final message.",
+    )?;
+    let items = steps.items();
+    if items.is_empty() {
+        return steps.expected("at least one step");
+    }
+    Some(
+        items
+            .iter()
+            .filter_map(|item| step(item, catalog))
+            .collect(),
+    )
 }
 
 /// A later entry replaces an earlier one.
@@ -255,7 +270,10 @@ fn time(setting: &Setting) -> Option<i64> {
 
 /// Only a fact that is read can be scripted. A `value` is part of the rule that is under test.
 fn facts(entries: &[Setting], catalog: &Catalog) -> Object {
-    let all = catalog.tools.values().flat_map(|tool| &tool.facts);
+    let all = catalog
+        .tools
+        .values()
+        .flat_map(|tool| tool.facts.iter().chain(&tool.observing.facts));
     let known = all
         .filter(|fact| fact.read().is_some())
         .map(|fact| fact.name.as_str());

@@ -20,7 +20,7 @@ pub use body::Body;
 pub use buffer::ReplyBuffer;
 pub use coding::decode_whole;
 pub use failure::Failure;
-pub use fetch::fetch;
+pub use fetch::{fetch, with_last_step};
 pub use origin::Origin;
 pub use permit::ReplyPermit;
 pub use proxy::use_no_proxy;

@@ -65,7 +65,7 @@ struct Resolution {
 #[derive(Args)]
 struct Filters {
     /// A whole value in the arguments, such as an order's id
-    #[arg(short, long, value_name = "VALUE")]
+    #[arg(short, long, value_name = "VALUE", allow_negative_numbers = true)]
     q: Option<String>,
     #[arg(long)]
     subject: Option<String>,
@@ -85,6 +85,9 @@ struct Filters {
     tenant: Option<String>,
     #[arg(long)]
     run: Option<String>,
+    /// Only calls that a rule with `observe: true` would have stopped
+    #[arg(long)]
+    observed: bool,
 }
 
 #[derive(Args)]
@@ -161,6 +164,7 @@ impl Filters {
             ("run", &self.run),
             ("since", &self.since),
             ("until", &self.until),
+            ("observed", &self.observed.then(|| "true".into())),
             ("cursor", &cursor),
             ("limit", &Some(limit.to_string())),
         ];

@@ -1,5 +1,6 @@
 //! The command line, with a module for each command.
 
+mod backtest;
 pub mod call;
 pub mod calls;
 pub mod check;
@@ -7,6 +8,8 @@ mod console;
 pub mod demo;
 pub mod diff;
 pub mod docs;
+mod drill;
+mod eval;
 mod events;
 pub mod guard;
 pub mod import;
@@ -33,7 +36,7 @@ use crate::options::Common;
 #[command(
     name = "interlock",
     version,
-    after_help = "Exit status: 0 fine; 1 an error from `check`, a breaking change, a failed test, or a call that did not succeed; 2 could not run."
+    after_help = "Exit status: 0 fine; 1 an error from `check`, a breaking change, a failed test, a broken claim, or a call that did not succeed; 2 could not run."
 )]
 pub struct Options {
     #[command(flatten)]
@@ -64,6 +67,12 @@ pub enum Command {
     Docs(docs::Options),
     /// Run scenario files against the catalog
     Test(test::Options),
+    /// Judge recorded calls by the catalog, and send nothing
+    Backtest(backtest::Options),
+    /// Test a write's claims on a staging backend, with real effects
+    Drill(drill::Options),
+    /// Play the scenario cases that have a prompt with a real model
+    Eval(eval::Options),
     /// Show the tools as a model sees them
     Tools(tools::Options),
     /// Make one call, under its contract
@@ -127,7 +136,10 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
             );
             print(&script)
         }
-        Command::Tools(options) => tools::run(&common, options),
+        Command::Tools(options) => tools::run(&common, options).await,
+        Command::Backtest(options) => backtest::run(&common, options).await,
+        Command::Drill(options) => drill::run(&common, options).await,
+        Command::Eval(options) => eval::run(&common, options).await,
         Command::Call(options) => call::run(&common, options).await,
         Command::Serve(options) => serve::run(&common, options).await,
         Command::Calls(options) => calls::run(&common, options).await,

@@ -4,7 +4,9 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use interlock_contract::{BuiltIn, Tool};
 use interlock_dialects::{Export, Finding, Format};
+use interlock_engine::{Caller, Generation};
 use interlock_json::{ObjectWriter, printable};
+use interlock_runtime::environment;
 
 use crate::failure::{Failure, Outcome, exit};
 use crate::options::{Common, agent_of};
@@ -29,17 +31,12 @@ pub struct Options {
     limit: Option<usize>,
 }
 
-pub fn run(common: &Common, options: Options) -> Outcome {
+pub async fn run(common: &Common, options: Options) -> Outcome {
     let catalog = common.load()?;
     let name = agent_of(&catalog, options.agent.as_deref())?;
     let mut agent = catalog.agents[name].clone();
     if let Some(query) = &options.query {
-        let index = catalog.search_index(&agent);
-        agent.tools = index
-            .search(query, options.limit.unwrap_or(5))
-            .iter()
-            .map(|tool| tool.name.clone())
-            .collect();
+        agent.tools = search(&catalog, name, query, options.limit.unwrap_or(5)).await?;
         agent.built_ins.clear();
     }
     let agent = &agent;
@@ -90,6 +87,26 @@ pub fn run(common: &Common, options: Options) -> Outcome {
         );
     }
     exit(true)
+}
+
+/// Among all of the agent's tools, whoever its caller is.
+async fn search(
+    catalog: &interlock_contract::Catalog,
+    agent: &str,
+    query: &str,
+    limit: usize,
+) -> Result<Vec<String>, Failure> {
+    let mut generation =
+        Generation::new(catalog.with_each_tool(Tool::drop_rules), Default::default());
+    generation.embedder = interlock_plugins::embedder(catalog, &environment)?;
+    let found = generation
+        .search(
+            &Caller::anonymous(Caller::DEFAULT_TENANT, agent),
+            query,
+            limit,
+        )
+        .await;
+    Ok(found.iter().map(|tool| tool.name.clone()).collect())
 }
 
 fn entry(tool: &Tool) -> String {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use crate::source::{self, Fields, Node, Report, Setting};
 
-const TOP_LEVEL: [&str; 15] = [
+const TOP_LEVEL: [&str; 16] = [
     "version",
     "include",
     "store",
@@ -23,6 +23,7 @@ const TOP_LEVEL: [&str; 15] = [
     "auth",
     "cors",
     "webhook",
+    "search",
 ];
 
 pub(super) fn top_level<'a>(root: &'a Node, report: &'a Report) -> Option<Fields<'a>> {

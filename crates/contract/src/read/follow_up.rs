@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::expression::{self, ExpressionContext, OF_A_CALL};
-use crate::failure::{Follow, FollowUp, OnUnknown, Reconcile};
+use crate::failure::{EffectCount, Follow, FollowUp, OnUnknown, Reconcile};
 use crate::source::{Fields, Setting};
 use crate::tool::Idempotency;
 
@@ -119,6 +119,30 @@ pub(super) fn follow(setting: Setting, context: &ExpressionContext) -> Option<Fo
         done: done?,
         every,
         within,
+    })
+}
+
+/// `context` has a reply's variables too.
+pub(super) fn effect_count(drill: Setting, context: &ExpressionContext) -> Option<EffectCount> {
+    let fields =
+        drill
+            .fields(&["count"])?
+            .one_of(&["count"])?
+            .fields(&["tool", "arguments", "value"])?;
+    let read = follow_up(
+        &fields,
+        &ExpressionContext {
+            variables: &OF_A_CALL,
+            ..*context
+        },
+    );
+    let value = fields.required(
+        "value",
+        "Say how many effects the read's `result` shows, such as size(result.refunds).",
+    );
+    Some(EffectCount {
+        value: expression::read(&value?, context)?,
+        read: read?,
     })
 }
 

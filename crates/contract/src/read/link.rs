@@ -50,6 +50,9 @@ fn readers_of_replies(tool: &Tool) -> Vec<(&str, &Expression)> {
         let conditions = reconcile.result.iter().chain([&reconcile.happened]);
         readers.extend(conditions.map(|condition| (&*reconcile.read.tool, condition)));
     }
+    if let Some(count) = &tool.effect_count {
+        readers.push((&count.read.tool, &count.value));
+    }
     if let Some(follow) = &tool.follow {
         let conditions = follow
             .failed
@@ -65,7 +68,7 @@ fn readers_of_replies(tool: &Tool) -> Vec<(&str, &Expression)> {
 fn whole_source(tool: &Tool, policies: &IndexMap<String, Policy>) -> Json {
     let mut own_policies = Object::default();
     let mut budgets = Object::default();
-    for rules in tool.all_rules() {
+    for rules in tool.all_rules().chain(&tool.observing.rules) {
         if let Some((name, policy)) = rules
             .policy
             .as_ref()

@@ -18,12 +18,14 @@ mod input;
 mod lifecycle;
 mod link;
 mod names;
+mod observed;
 mod output;
 mod plugin;
 mod policy;
 mod retry;
 mod rules;
 mod run;
+mod search;
 mod targets;
 mod tool;
 
@@ -130,6 +132,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
         policies.extend(policy.map(|policy| (name.to_owned(), policy)));
     }
     targets::check(&declared, &tools);
+    tools.values_mut().for_each(observed::set_apart);
     let tools = link::finish(tools, &policies);
     let aliases = lifecycle::all_aliases(&declared, &tools);
     let read_agent = |setting: &Setting| {
@@ -149,6 +152,7 @@ fn assemble<'a>(top: &Fields<'a>, parts: &[Fields<'a>]) -> Catalog {
             .and_then(|setting| access::auth(setting, &agents)),
         cors_origins: top.get("cors").and_then(access::cors).unwrap_or_default(),
         webhook: top.get("webhook").and_then(access::webhook),
+        embeddings: top.get("search").and_then(search::embeddings),
         sources: files::patterns(top),
         at: Some(top.owner.node.at.clone()),
         aliases,

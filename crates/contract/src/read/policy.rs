@@ -27,6 +27,7 @@ pub(super) fn read(
         "approval",
         "rate_limit",
         "spends",
+        "observe",
     ])?;
     forbid_loosening(&fields);
     let context = ExpressionContext {
@@ -46,6 +47,7 @@ pub(super) fn read(
     let named_agents = agents.iter().filter(|agent| is_named(agent));
     let rules = Arc::new(Rules {
         policy: Some(setting.name.into()),
+        is_observed: rules::is_observed(&fields),
         agents: matching
             .get("agents")
             .map(|_| named_agents.map(|agent| agent.to_string()).collect()),

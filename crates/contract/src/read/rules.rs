@@ -17,6 +17,7 @@ pub(super) fn read(fields: &Fields, context: &ExpressionContext) -> Rules {
     Rules {
         policy: None,
         agents: None,
+        is_observed: false,
         available_when: fields
             .get("available_when")
             .and_then(|when| expression::read(&when, &of_caller)),
@@ -41,15 +42,23 @@ pub(super) fn read(fields: &Fields, context: &ExpressionContext) -> Rules {
 }
 
 fn check(setting: &Setting, context: &ExpressionContext) -> Option<Check> {
-    let fields = setting.fields(&["that", "else"])?;
+    let fields = setting.fields(&["that", "else", "observe"])?;
     let otherwise = fields
         .required("else", "Say what the model should do when the check fails.")
         .and_then(|setting| advice(&setting, context));
     let that = fields.required("that", "Add the condition that must hold.")?;
     Some(Check {
+        is_observed: is_observed(&fields),
         that: expression::read(&that, context)?,
         otherwise: otherwise?,
     })
+}
+
+pub(super) fn is_observed(fields: &Fields) -> bool {
+    fields
+        .get("observe")
+        .and_then(|flag| flag.boolean())
+        .unwrap_or(false)
 }
 
 /// In a tool with no facts, braces around a name that it does not have are text.
@@ -160,7 +169,7 @@ fn spending(entry: &Setting, context: &ExpressionContext) -> Option<Spending> {
 
 pub(super) fn budget(setting: Setting) -> Option<Budget> {
     check_name(&setting, "a budget");
-    let fields = setting.fields(&["max", "per", "scope", "over"])?;
+    let fields = setting.fields(&["max", "per", "scope", "over", "observe"])?;
     let max = fields
         .required("max", "Say how much may be spent.")
         .and_then(|max| match Amount::of(&max.node.to_json()) {
@@ -178,6 +187,7 @@ pub(super) fn budget(setting: Setting) -> Option<Budget> {
         .get("over")
         .and_then(|over| over.choice(&[("refuse", false), ("approval", true)]));
     Some(Budget {
+        is_observed: is_observed(&fields),
         name: setting.name.into(),
         per: fields.get("per").and_then(|per| per.positive_duration()),
         max: max?,

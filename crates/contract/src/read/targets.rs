@@ -46,6 +46,10 @@ pub(super) fn check(declared: &Declared, tools: &IndexMap<String, Tool>) {
             let misfits = |call: &_, target: &_| of_read(call, target, "a following read");
             report("/follow/tool", against(&follow.read, &misfits));
         }
+        if let Some(count) = &tool.effect_count {
+            let misfits = |call: &_, target: &_| of_read(call, target, "a counting read");
+            report("/drill/count/tool", against(&count.read, &misfits));
+        }
         for fact in &tool.facts {
             if let Some(read) = fact.read() {
                 report(

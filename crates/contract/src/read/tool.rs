@@ -19,7 +19,7 @@ use crate::tool::{Effect, Idempotency, Identity, Role, Tool};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(super) const KEYS: [&str; 34] = [
+pub(super) const KEYS: [&str; 35] = [
     "version",
     "title",
     "effect",
@@ -47,6 +47,7 @@ pub(super) const KEYS: [&str; 34] = [
     "rate_limit",
     "on_unknown",
     "rollback",
+    "drill",
     "output",
     "run",
     "sensitive",
@@ -149,6 +150,8 @@ pub(super) fn read<'a>(
     let rollback =
         of_writes("rollback").and_then(|setting| follow_up::rollback(setting, &with_reply));
 
+    let effect_count =
+        of_writes("drill").and_then(|drill| follow_up::effect_count(drill, &with_reply));
     let description = fields
         .required("description", "Add what the model should read about it.")
         .and_then(description::read);
@@ -184,6 +187,8 @@ pub(super) fn read<'a>(
         bind,
         rules,
         policies: Vec::new(),
+        observing: Default::default(),
+        effect_count,
         idempotency,
         releases,
         retry: fields

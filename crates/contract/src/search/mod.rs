@@ -1,5 +1,6 @@
 //! Finding tools by what they are for: BM25 over weighted fields.
 
+mod meaning;
 mod terms;
 
 use std::collections::HashMap;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use interlock_json::Json;
 
+pub use self::meaning::closeness;
 pub use self::terms::{Terms, words_of};
 use crate::agent::Agent;
 use crate::catalog::Catalog;
@@ -80,8 +82,37 @@ impl SearchIndex {
 
     /// The best matches first. A tool whose very name is the query is the best.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
+        self.best(self.scores_by_words(query), query, limit)
+    }
+
+    /// As [`SearchIndex::search`], given how near in meaning each of [`SearchIndex::texts`] is.
+    pub fn search_with(&self, closeness: &[f32], query: &str, limit: usize) -> Vec<&Arc<Tool>> {
+        self.best(
+            meaning::fuse(&self.scores_by_words(query), closeness),
+            query,
+            limit,
+        )
+    }
+
+    /// For each tool, the text that stands for its meaning.
+    pub fn texts(&self) -> Vec<String> {
+        let text = |tool: &Arc<Tool>| {
+            let name = words_of(&tool.name).join(" ");
+            let others = fields(tool).into_iter().skip(1).map(|(text, _)| text);
+            let parts = Vec::from_iter([name.as_str()].into_iter().chain(others));
+            SearchIndex::start_of(&parts.join("\n")).to_owned()
+        };
+        self.tools.iter().map(text).collect()
+    }
+
+    /// As much of a text as counts.
+    pub fn start_of(text: &str) -> &str {
+        &text[..text.floor_char_boundary(LONGEST_QUERY)]
+    }
+
+    fn scores_by_words(&self, query: &str) -> Vec<f32> {
         let (mut scores, mut asked) = (vec![0.0; self.tools.len()], Vec::new());
-        Terms::default().each(&query[..query.floor_char_boundary(LONGEST_QUERY)], |term| {
+        Terms::default().each(SearchIndex::start_of(query), |term| {
             asked.push(term.to_owned())
         });
         asked.sort_unstable();
@@ -93,6 +124,10 @@ impl SearchIndex {
         {
             scores[*position] += score;
         }
+        scores
+    }
+
+    fn best(&self, mut scores: Vec<f32>, query: &str, limit: usize) -> Vec<&Arc<Tool>> {
         let named = self.tools.iter().position(|tool| tool.name == query.trim());
         named
             .into_iter()

@@ -93,6 +93,11 @@ impl Ledger {
             spends: vec![Spend::probe()],
             ..Commit::default()
         };
+        self.commit_alone(commit).await
+    }
+
+    /// For a commit that changes no call and no run.
+    pub async fn commit_alone(&self, commit: Commit) -> Result<(), CommitError> {
         self.commit(Arc::new(commit)).await.map(drop)
     }
 
@@ -105,7 +110,7 @@ impl Ledger {
             ceilings,
             ..Commit::default()
         };
-        self.commit(Arc::new(commit)).await.map(drop)
+        self.commit_alone(commit).await
     }
 
     /// Pruning tells no copy of a run that it has lost a call, so none is kept for longer.

@@ -59,6 +59,7 @@ impl Engine {
             .agent
             .as_ref()
             .is_none_or(|agent| *agent == call.first_request.agent)
+            && (!filter.observed || !call.observed.is_empty())
             && filter.value.as_ref().is_none_or(has_value)
     }
 

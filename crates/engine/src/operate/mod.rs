@@ -4,6 +4,7 @@ mod budgets;
 mod calls;
 mod feed;
 mod pauses;
+mod probe;
 mod rollback;
 mod runs;
 

@@ -134,7 +134,7 @@ impl Engine {
         let mut snapshot = self.ledger.load(query).await?;
         let Some(run) = snapshot.run else {
             return Err(Refusal::NotFound(format!(
-                "The tenant {:?} has no run {:?}.",
+                "The tenant {:?} has no run {:?}. If it is another tenant's, name that tenant.",
                 key.tenant, key.id
             )));
         };

@@ -74,8 +74,9 @@ impl Engine {
         let (mut draft, taken) = self.enter_run(prepared).await;
         let input = match taken {
             Ok(()) => {
-                let found =
-                    generation.search(&caller, query, count(arguments, "limit").unwrap_or(MATCHES));
+                let found = generation
+                    .search(&caller, query, count(arguments, "limit").unwrap_or(MATCHES))
+                    .await;
                 let tools: Vec<_> = found.into_iter().map(|tool| search_result(tool)).collect();
                 Input::Complete(Output::Value(
                     ObjectWriter::new().field("tools", tools).finish(),

@@ -26,6 +26,8 @@ struct Reading<'a> {
     engine: &'a Engine,
     job: &'a Job,
     bytes: AtomicUsize,
+    /// It is for observed rules, and must use up nothing that a call needs.
+    is_observed: bool,
 }
 
 impl Engine {
@@ -36,29 +38,51 @@ impl Engine {
         call_id: &str,
         now: Millis,
     ) -> Result<Facts, Problem> {
-        let reading = Reading {
-            engine: self,
+        Reading::new(self, job, false)
+            .all(&job.tool.contract.facts, call_id, now)
+            .await
+    }
+
+    /// As [`Engine::read_facts`], for the facts of the observed rules.
+    pub(super) async fn read_observed_facts(
+        &self,
+        job: &Job,
+        call_id: &str,
+        now: Millis,
+    ) -> Result<Facts, Problem> {
+        Reading::new(self, job, true)
+            .all(&job.tool.contract.observing.facts, call_id, now)
+            .await
+    }
+}
+
+impl<'a> Reading<'a> {
+    fn new(engine: &'a Engine, job: &'a Job, is_observed: bool) -> Self {
+        Reading {
+            engine,
             job,
             bytes: AtomicUsize::new(0),
-        };
-        let variables = job.variables(call_id, now);
+            is_observed,
+        }
+    }
+
+    async fn all(&self, declared: &[Fact], call_id: &str, now: Millis) -> Result<Facts, Problem> {
+        let variables = self.job.variables(call_id, now);
         let mut facts = Facts::default();
-        let mut waiting = Vec::from_iter(&job.tool.contract.facts);
+        let mut waiting = Vec::from_iter(declared);
         let mut under_way = FuturesUnordered::new();
         loop {
             let is_ready = |fact: &mut &Fact| fact.needs.iter().all(|name| facts.has(name));
             for fact in waiting.extract_if(.., is_ready) {
-                under_way.push(reading.find_out(fact, facts.added_to(variables.clone())));
+                under_way.push(self.find_out(fact, facts.added_to(variables.clone())));
             }
             match under_way.try_next().await? {
                 Some((name, value)) => facts.set_computed(name, value),
-                None => return Ok(facts.in_the_order_of(&job.tool.contract.facts)),
+                None => return Ok(facts.in_the_order_of(declared)),
             }
         }
     }
-}
 
-impl Reading<'_> {
     async fn find_out<'f>(
         &self,
         fact: &'f Fact,
@@ -134,6 +158,7 @@ impl Reading<'_> {
             owner: &self.job.tool.contract,
             read,
             is_audited: false,
+            is_counted: !self.is_observed,
         };
         let answer = self.engine.read_for(own, arguments.to_raw()).await;
         self.engine.tell(Happening::FactRead {

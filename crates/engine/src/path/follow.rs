@@ -116,6 +116,7 @@ impl Engine {
             caller: &call.intent().caller(),
             owner: contract,
             read: &follow.read,
+            is_counted: true,
             is_audited: false,
         };
         let Ok(said) = Said::of(generation, self.read_for(read, arguments).await) else {

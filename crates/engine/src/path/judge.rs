@@ -1,7 +1,7 @@
 //! The steps between a call's record and its send, for a call whose rules see the world: take its
 //! resource, read its facts, and judge it.
 
-use interlock_contract::Digest;
+use interlock_contract::{Digest, Facts};
 use interlock_ledger::{
     Call, CommitError, Input, LEASE, Problem, Ruling, RunKey, Stage, State, Step, Transaction,
     Verdict, resource_name, take_resource,
@@ -117,12 +117,20 @@ impl Holder<'_> {
     /// Gives a ruling if it cannot be judged.
     async fn judge(&mut self) -> Result<Option<Ruling>, CommitError> {
         let engine = self.engine;
-        let job = self.job.clone();
+        let mut job = self.job.clone();
         let id = self.call.id.clone();
         let now = engine.ledger.now();
         let facts = match self.keeping_lease(engine.read_facts(&job, &id, now)).await {
             Ok(facts) => facts,
-            Err(problem) => return Ok(Some(Ruling::Obstructed(problem))),
+            Err(problem) => {
+                let stand_in = job.generation.stand_in.as_ref();
+                let Some(unjudged) = stand_in.and_then(|stand_in| stand_in.unjudged(&job.tool))
+                else {
+                    return Ok(Some(Ruling::Obstructed(problem)));
+                };
+                job.tool = unjudged;
+                Facts::default()
+            }
         };
         // A retry goes on to its send, and waits there.
         let is_retry = matches!(

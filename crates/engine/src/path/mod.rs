@@ -22,6 +22,7 @@ mod follow;
 mod grounds;
 mod holder;
 mod judge;
+mod observe;
 mod own_decision;
 mod own_read;
 mod parse;
@@ -39,6 +40,7 @@ use futures_util::FutureExt;
 use interlock_ledger::Problem;
 use tokio::time::Instant;
 
+pub(crate) use self::own_read::{OwnRead, Said};
 pub(crate) use self::prepare::Prepared;
 pub use self::result::NoResult;
 use crate::answer::Answer;
@@ -64,6 +66,7 @@ impl Engine {
         let tenant = request.caller.tenant.clone();
         let agent = request.caller.agent.clone();
         let trace = request.trace;
+        let run = request.run_hash();
         let warning = request.caller.warning;
 
         let is_tool = generation.contract(&agent, &request.tool).is_some();
@@ -83,6 +86,7 @@ impl Engine {
                 tool: is_known.then_some(&answer.tool),
                 agent: &agent,
                 tenant: &tenant,
+                run,
                 took: started.elapsed(),
                 trace,
             });
@@ -130,11 +134,18 @@ impl Engine {
             prepared.refuse(problem);
         }
 
+        let mut watch = None;
+        if tool.is_some_and(|tool| !tool.contract.observing.rules.is_empty()) {
+            watch = Some(self.observe(&mut prepared).boxed().await);
+        }
         let answer = if prepared.needs_admission() {
             self.admit_and_send(prepared, Some(place)).boxed().await
         } else {
             self.answer_directly(prepared, true).boxed().await
         };
+        if let Some(watch) = watch {
+            self.end_watch(watch, &answer);
+        }
         generation.trim(answer).first_page()
     }
 

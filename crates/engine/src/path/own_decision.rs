@@ -21,6 +21,8 @@ impl Engine {
     /// Gives the approval that `by: subject` asks for.
     pub async fn confirm_own(&self, caller: &Caller, call_id: &str) -> Result<Answer, Refusal> {
         let found = self.ledger.find(call_id).await?;
+        // A key for one agent has no say in another's calls.
+        let found = found.filter(|call| call.intent().agent == caller.agent);
         let admitted_at = asked_for_by(caller, found.as_ref())?.intent().at;
         if caller.subject.is_empty() {
             let why = "The call was made for no subject, so nobody can confirm it. \

@@ -25,6 +25,8 @@ pub(crate) struct OwnRead<'a> {
     pub read: &'a FollowUp,
     /// It is recorded as a call of its own even if no rule needs that.
     pub is_audited: bool,
+    /// Its tool's limits and budgets count it.
+    pub is_counted: bool,
 }
 
 /// What a reconciling or a following read has said.
@@ -50,7 +52,7 @@ impl Engine {
         let mut prepared = self.prepare_for(own.generation, tool, request);
         let terms = &mut prepared.candidate.intent.terms;
         terms.sensitive.extend(sensitive_of(own.read, own.owner));
-        if prepared.needs_admission() {
+        if own.is_counted && prepared.needs_admission() {
             self.admit_and_send(prepared, None).boxed()
         } else {
             self.answer_directly(prepared, own.is_audited).boxed()

@@ -26,6 +26,7 @@ impl Engine {
             owner: contract,
             read: &reconcile.read,
             is_audited: true,
+            is_counted: true,
         };
         let said = Said::of(
             &job.generation,

@@ -63,10 +63,7 @@ async fn two_writes_that_check_for_each_other_never_both_pass() {
     );
     let mut verdicts = [verdict(&first), verdict(&second)];
     verdicts.sort();
-    assert_eq!(
-        verdicts,
-        ["refused check_failed", "succeeded"]
-    );
+    assert_eq!(verdicts, ["refused check_failed", "succeeded"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -119,7 +119,7 @@ async fn an_unavailable_tool_is_as_one_that_is_not_there_but_for_a_replay() {
             has_it
         );
         assert_eq!(
-            generation.search(&caller, "pay", 5).len(),
+            generation.search(&caller, "pay", 5).await.len(),
             usize::from(has_it)
         );
     }

@@ -26,7 +26,7 @@ impl FromRequestParts<Doors> for Operator {
 impl Doors {
     /// The operator whose token this is.
     pub(crate) async fn operator(&self, token: Option<&str>) -> Result<Operator, Rejection> {
-        let wanted = "an operator's token, as Authorization: Bearer TOKEN; the gateway logs at its start where it is";
+        let wanted = "an operator's token, as Authorization: Bearer TOKEN: your key from auth.operators, or else the shared token, whose place the gateway logs at its start";
         match self
             .identify(&self.current().parts.access, token, wanted)
             .await?

@@ -23,6 +23,8 @@ pub(crate) struct Search {
     pub run: Option<String>,
     pub since: Option<String>,
     pub until: Option<String>,
+    #[serde(default, deserialize_with = "crate::api::flag")]
+    pub observed: bool,
     pub limit: Option<usize>,
     pub cursor: Option<String>,
 }
@@ -78,6 +80,7 @@ impl Search {
         }
         Ok(Filter {
             value: given(self.q),
+            observed: self.observed,
             status: given(self.status).map(|name| status(&name)).transpose()?,
             tool: given(self.tool),
             tenant: given(self.tenant),

@@ -38,7 +38,7 @@ pub(crate) async fn openapi(State(doors): State<Doors>, headers: HeaderMap) -> H
 }
 
 /// Clients write a query's booleans in their own language.
-fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+pub(crate) fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     match String::deserialize(deserializer)?
         .to_ascii_lowercase()
         .as_str()

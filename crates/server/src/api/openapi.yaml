@@ -71,6 +71,7 @@ components:
             facts: { type: object, description: What it was last judged on. }
             facts_read_at: *text
             spends: { type: object, additionalProperties: { type: number }, description: By budget. }
+            observed: { type: array, items: { type: object, properties: { rule: *text, would_be: { enum: [refused, gated] }, code: *text } } }
             approval:
               type: object
               properties:
@@ -181,7 +182,7 @@ paths:
       operationId: listCalls
       summary: Calls, newest first.
       security: [operator: []]
-      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: observed, in: query, schema: { type: boolean } }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
   /v1/admin/events:
     get:
@@ -195,7 +196,7 @@ paths:
       operationId: exportCalls
       summary: Calls with their results and stories, masked.
       security: [operator: []]
-      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
+      parameters: [{ name: q, in: query, schema: *text }, { name: subject, in: query, schema: *text }, { name: agent, in: query, schema: *text }, { name: since, in: query, schema: *text }, { name: until, in: query, schema: *text }, { name: status, in: query, schema: *text }, { name: tool, in: query, schema: *text }, { name: tenant, in: query, schema: *text }, { name: run, in: query, schema: *text }, { name: observed, in: query, schema: { type: boolean } }, { name: cursor, in: query, schema: *text }, { name: limit, in: query, schema: *count }]
       responses: { "200": { description: Done., content: { application/json: { schema: { $ref: "#/components/schemas/Calls" } } } }, default: *problem }
   /v1/admin/calls/{id}:
     get:

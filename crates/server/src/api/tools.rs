@@ -41,14 +41,13 @@ pub(crate) async fn list(
     let format = format
         .map(|name| Format::from_name(name).ok_or_else(|| super::no_such_format("mcp, ")))
         .transpose()?;
-    let found = options.q.as_ref().map(|query| {
-        let found = generation.search(&caller, query, options.limit.unwrap_or(5));
-        found
-            .iter()
-            .map(|tool| tool.mcp_definition())
-            .collect::<Vec<_>>()
-            .to_raw()
-    });
+    let mut found = None;
+    if let Some(query) = &options.q {
+        let tools = generation
+            .search(&caller, query, options.limit.unwrap_or(5))
+            .await;
+        found = Some(Vec::from_iter(tools.iter().map(|tool| tool.mcp_definition())).to_raw());
+    }
     if options.limit.is_some() && found.is_none() {
         return Err(Rejection::bad_request("limit goes with a query, in q."));
     }

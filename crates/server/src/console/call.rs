@@ -30,6 +30,7 @@ pub(super) async fn show(
     let content = html! {
         p.faint { "Call " code { (call.id) } }
         (head)
+        (super::observed::of_call(&call))
         section.card {
             h2 { "Story" }
             ol.timeline #story data-live {

@@ -40,6 +40,7 @@ pub(super) async fn show(
         let mut query = vec![
             ("q", value.as_str()),
             ("status", &status),
+            ("observed", if search.observed { "true" } else { "false" }),
             ("cursor", cursor),
         ];
         query.extend(
@@ -64,6 +65,9 @@ pub(super) async fn show(
                     }
                 }
                 button.primary { "Search" }
+            }
+            @if search.observed {
+                label { input type="checkbox" name="observed" value="true" checked; " Only calls that an observed rule would have stopped" }
             }
             div.filters.more {
                 @for (label, name, value, hint) in &others { label { (label) input name=(name) value=(value) placeholder=(hint); } }

@@ -10,11 +10,12 @@ use crate::admin::pauses;
 use crate::doors::Doors;
 use crate::rejection::Handled;
 
-const TABS: [(&str, &str); 5] = [
+const TABS: [(&str, &str); 6] = [
     ("Needs you", "/console"),
     ("Calls", "/console/calls"),
     ("Pauses", "/console/pauses"),
     ("Budgets", "/console/budgets"),
+    ("Observed", "/console/observed"),
     ("Catalog", "/console/catalog"),
 ];
 

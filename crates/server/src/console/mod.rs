@@ -11,6 +11,7 @@ mod cookie;
 mod form;
 mod inbox;
 mod layout;
+mod observed;
 mod parts;
 mod pauses;
 mod rollback;
@@ -51,6 +52,7 @@ pub(crate) fn routes() -> Router<Doors> {
         )
         .route("/console/run", get(run::show).post(actions::on_run))
         .route("/console/pauses", get(pauses::show).post(pauses::act))
+        .route("/console/observed", get(observed::show))
         .route("/console/budgets", get(budgets::show))
         .route("/console/catalog", get(catalog::show))
         .route(

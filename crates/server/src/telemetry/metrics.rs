@@ -12,6 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
+use super::runs::SeenRuns;
 use crate::stall::unsent_bytes;
 
 type Labels<const N: usize> = [(&'static str, String); N];
@@ -28,6 +29,10 @@ pub(crate) struct Metrics {
     reserved: Family<Labels<1>, Counter<f64, AtomicU64>>,
     resource_waits: Family<Labels<1>, Counter<f64, AtomicU64>>,
     fallbacks: Family<Labels<1>, Counter>,
+    observed: Family<Labels<3>, Counter>,
+    runs: Family<Labels<1>, Counter>,
+    run_calls: Family<Labels<1>, Counter>,
+    seen_runs: SeenRuns,
     damaged: Gauge,
     in_flight: Gauge,
     records_waiting: Gauge,
@@ -73,6 +78,14 @@ impl Default for Metrics {
                 "resource_wait_seconds",
                 "Time that calls waited for a resource that they then got",
             ),
+            observed: add(
+                all,
+                "observed",
+                "Calls that an observed rule would have stopped",
+            ),
+            runs: add(all, "runs", "Runs that have made a call here"),
+            run_calls: add(all, "run_calls", "Calls that were made in a run"),
+            seen_runs: SeenRuns::default(),
             fallbacks: add(all, "fallbacks", "Sends to a fallback"),
             damaged: add(all, "calls_damaged", "Calls whose record cannot be read"),
             in_flight: add(all, "calls_in_flight", "Calls that this process holds"),
@@ -123,11 +136,14 @@ impl Metrics {
             took,
             ..
         } = seen;
-        // A wrapped server may name its tools anything, and the encoder escapes nothing.
-        let tool = [(
-            "tool",
-            tool.unwrap_or_default().replace(['"', '\\', '\n'], "_"),
-        )];
+        if let Some(run) = seen.run {
+            let agent = [("agent", agent.to_string())];
+            self.run_calls.get_or_create(&agent).inc();
+            if self.seen_runs.note(run) {
+                self.runs.get_or_create(&agent).inc();
+            }
+        }
+        let tool = [("tool", as_label(tool.unwrap_or_default()))];
         let code = answer
             .error
             .as_ref()
@@ -170,6 +186,14 @@ impl Metrics {
                     .get_or_create(&[("budget", budget.into())])
                     .inc_by(amount.to_f64());
             }
+            Happening::Observed { tool, observed } => {
+                let labels = [
+                    ("tool", tool.into()),
+                    ("rule", as_label(&observed.rule)),
+                    ("code", observed.code.clone()),
+                ];
+                self.observed.get_or_create(&labels).inc();
+            }
             Happening::FellBack { tool } => {
                 self.fallbacks.get_or_create(&label(tool)).inc();
             }
@@ -209,4 +233,9 @@ impl Metrics {
         )
             .into_response()
     }
+}
+
+/// A rule, or the name of a wrapped tool, may hold anything, and the encoder escapes nothing.
+fn as_label(text: &str) -> String {
+    text.replace(['"', '\\', '\n'], "_")
 }

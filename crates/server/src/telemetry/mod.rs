@@ -2,6 +2,7 @@
 
 mod metrics;
 mod otlp;
+mod runs;
 mod spans;
 
 use std::sync::Arc;

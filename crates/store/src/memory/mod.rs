@@ -33,6 +33,11 @@ impl MemoryStore {
         }
     }
 
+    /// Forgets every call and run. Rate limits and budgets keep what they have counted.
+    pub fn forget_calls(&self) {
+        self.tables().forget_calls();
+    }
+
     fn tables(&self) -> MutexGuard<'_, Tables> {
         self.tables.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -199,6 +199,11 @@ impl Tables {
         }
     }
 
+    pub fn forget_calls(&mut self) {
+        let Tables { meters, sums, .. } = std::mem::take(self);
+        (self.meters, self.sums) = (meters, sums);
+    }
+
     pub fn prune(&mut self, cutoff: Millis, now: Millis, limit: usize) -> usize {
         self.meters.retain(|_, meter| meter.expires_at > now);
         self.sums.retain(|_, slice| slice.expires_at > now);

@@ -14,7 +14,10 @@ pub(super) fn check(catalog: &Catalog) -> Vec<Finding> {
                 .push(UNUSED_RULE.at(&policy.at, format!("The policy `{name}` matches nothing.")));
         }
     }
-    let all_rules = catalog.tools.values().flat_map(|tool| tool.all_rules());
+    let all_rules = catalog
+        .tools
+        .values()
+        .flat_map(|tool| tool.all_rules().chain(&tool.observing.rules));
     let spendings = all_rules.flat_map(|rules| &rules.spends);
     let spent: HashSet<_> = spendings.map(|spending| &spending.budget.name).collect();
     for (name, budget) in catalog

@@ -1,15 +1,12 @@
 //! `interlock test`.
 
-mod backend;
 mod junit;
 mod play;
 
 use std::path::PathBuf;
 
 use clap::Args;
-use interlock_contract::{Catalog, Faults};
 use interlock_json::{ObjectWriter, printable};
-use interlock_tooling::scenario::{self, Case};
 
 use self::play::Played;
 
@@ -30,43 +27,11 @@ pub struct Options {
     junit: Option<PathBuf>,
 }
 
-pub async fn run(
-    common: &Common,
-    Options {
-        mut files,
-        live,
-        junit,
-    }: Options,
-) -> Outcome {
-    let (catalog, folder) = (
-        common.load()?,
-        common.catalog_path().with_file_name("scenarios"),
-    );
-    if files.is_empty() {
-        let is_scenario = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
-                && path
-                    .file_name()
-                    .is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
-        };
-        files = folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(is_scenario)
-            .collect();
-        files.sort();
-    }
-    let cases = load(&files, &catalog)?;
-    if cases.is_empty() {
-        return Err(Failure::new(format!(
-            "There is no case to run. Name a scenario file, or put one in {}.",
-            folder.display()
-        )));
-    }
+pub async fn run(common: &Common, Options { files, live, junit }: Options) -> Outcome {
+    let catalog = common.load()?;
+    let cases = crate::stage::load_cases(common, &files, &catalog, "case", |case| {
+        !case.steps.is_empty()
+    })?;
     let play_all = move || {
         cases
             .into_iter()
@@ -120,19 +85,4 @@ pub async fn run(
         ));
     }
     exit(failed == 0)
-}
-
-fn load(files: &[PathBuf], catalog: &Catalog) -> Result<Vec<Case>, Faults> {
-    let (mut cases, mut faults) = (Vec::new(), Vec::new());
-    for file in files {
-        match scenario::load(file, catalog) {
-            Ok(more) => cases.extend(more),
-            Err(more) => faults.extend(more.0),
-        }
-    }
-    if faults.is_empty() {
-        Ok(cases)
-    } else {
-        Err(Faults(faults))
-    }
 }

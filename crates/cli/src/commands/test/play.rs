@@ -1,24 +1,17 @@
 //! One case, on the real engine with a ledger of its own. Unless it is live, no wait takes any time.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use interlock_contract::{Catalog, Lock};
-use interlock_engine::{
-    self as engine, AfterFinish, CallRequest, Caller, Clock, Engine, Generation, Millis, Registry,
-    RunName, Status, SystemClock, SystemRng,
-};
+use interlock_contract::Catalog;
+use interlock_engine::{self as engine, AfterFinish, CallRequest, RunName, Status};
 use interlock_json::{Json, RawJson, WriteJson, clip};
-use interlock_plugins::Plugins;
-use interlock_runtime::environment;
-use interlock_store::MemoryStore;
 use interlock_tooling::scenario::{Action, Case, Step};
-use tokio::time::Instant;
 
-use super::backend::{Backend, ScriptedFacts};
 use crate::approvers::{approve_fully, member_of_all};
 use crate::failure::Failure;
+use crate::stage::{Stage, has};
+use crate::trial::own_runtime;
 
 /// Longer than any retry or reconciling goes on. The rest of a wait is skipped at once.
 const BUSY: Duration = Duration::from_secs(900);
@@ -26,140 +19,47 @@ const BUSY: Duration = Duration::from_secs(900);
 /// A case, and where and why it failed if it did.
 pub(super) type Played = (Case, Option<String>);
 
-/// Follows tokio's clock, which may be paused.
-struct TokioClock(Millis, Instant);
-
 struct Player<'a> {
-    engine: Engine,
-    caller: Caller,
+    stage: &'a Stage,
     catalog: &'a Catalog,
     live: bool,
-    facts: Arc<ScriptedFacts>,
     /// By tool, its latest call that was not refused.
     latest: HashMap<String, String>,
 }
 
-impl Clock for TokioClock {
-    fn now(&self) -> Millis {
-        self.0 + self.1.elapsed().as_millis() as Millis
-    }
-}
-
 /// Gives where and why the case failed, if it did.
 pub(super) fn play(catalog: &Catalog, case: &Case, live: bool) -> Result<Option<String>, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .start_paused(!live)
-        .build();
-    runtime
-        .map_err(|error| Failure::new(error.to_string()))?
-        .block_on(async {
-            let real = catalog.tools.values().filter(|tool| {
-                live && tool.run.is_some() && !case.replies.contains_key(&tool.name)
-            });
-            let (plugins, real) = Plugins::default().next(
-                (catalog, &Lock::of(catalog)?),
-                real,
-                false,
-                &environment,
-            )?;
-            let (mut registry, mut backends) = (Registry::default(), Vec::new());
-            for tool in catalog.tools.values() {
-                let script = case.replies.get(&tool.name).cloned().unwrap_or_default();
-                let backend = Arc::new(Backend::new(
-                    script,
-                    real.get(&tool.name).map(|real| real.capability.clone()),
-                ));
-                // A script goes on through a read's fallbacks.
-                let fallbacks = match real.get(&tool.name) {
-                    Some(real) => real.fallbacks.clone(),
-                    None => vec![backend.clone() as _; tool.fallbacks.len()],
-                };
-                registry.register_with_fallbacks(tool.clone(), backend.clone(), fallbacks);
-                backends.push((tool, backend));
+    own_runtime(!live)?.block_on(async {
+        let stage = Stage::new(catalog, case, live).await?;
+        let mut player = Player {
+            stage: &stage,
+            catalog,
+            live,
+            latest: HashMap::new(),
+        };
+        let mut failure = None;
+        for step in &case.steps {
+            if let Err(why) = player.take(step).await {
+                failure = Some(format!("{}: {why}", step.at));
+                break;
             }
-            let clock = Arc::new(TokioClock(
-                case.now.unwrap_or(SystemClock.now()),
-                Instant::now(),
+        }
+        if let Some(tool) = stage.tool_without_script() {
+            let cure = "Add one under `replies`, or use --live.";
+            failure = Some(format!(
+                "{}: {tool} was called, and has no reply. {cure}",
+                case.at
             ));
-            let facts = Arc::new(ScriptedFacts(case.facts.clone().into()));
-            let mut generation = Generation::new(catalog.clone(), registry);
-            generation.stand_in = Some(facts.clone());
-            let engine = Engine::start(
-                Arc::new(generation),
-                Arc::new(MemoryStore::new(clock.clone())),
-                clock,
-                Arc::new(SystemRng),
-            )
-            .await;
-            let engine = engine.map_err(|error| Failure::new(error.0))?;
-            engine.start_background_work();
-            let caller = Caller {
-                delegate: None,
-                warning: None,
-                tenant: case
-                    .tenant
-                    .as_deref()
-                    .unwrap_or(Caller::DEFAULT_TENANT)
-                    .into(),
-                agent: case.agent.clone(),
-                subject: case.subject.clone().unwrap_or_default(),
-                claims: case.claims.clone(),
-            };
-            let (mut player, mut failure) = (
-                Player {
-                    engine,
-                    caller,
-                    catalog,
-                    live,
-                    facts,
-                    latest: HashMap::new(),
-                },
-                None,
-            );
-            for step in &case.steps {
-                failure = player
-                    .take(step)
-                    .await
-                    .err()
-                    .map(|why| format!("{}: {why}", step.at));
-                if failure.is_some() {
-                    break;
-                }
-            }
-            if let Some((tool, _)) = backends.iter().find(|(_, backend)| backend.lacks_script()) {
-                failure = Some(format!(
-                    "{}: {} was called, and has no reply. Add one under `replies`, or use --live.",
-                    case.at, tool.name
-                ));
-            }
-            for (tool, backend) in backends.iter().filter(|(tool, _)| tool.is_write()) {
-                let Some(effects) = case.effects.as_ref().filter(|_| failure.is_none()) else {
-                    break;
-                };
-                let (expected, landed) = (
-                    effects.get(&tool.name).cloned().unwrap_or_default(),
-                    player.effects(tool, backend).await,
-                );
-                if !has(&landed.clone().into(), &expected.clone().into()) {
-                    let (found, wanted) = (
-                        clip(landed.to_raw().as_str(), 600).into_owned(),
-                        expected.to_raw(),
-                    );
-                    failure = Some(format!(
-                        "{}: {} should have the {} effects {wanted}, and has {}: {found}",
-                        case.at,
-                        tool.name,
-                        expected.len(),
-                        landed.len()
-                    ));
-                }
-            }
-            for server in plugins.servers() {
-                server.stop().await;
-            }
-            Ok(failure)
-        })
+        }
+        if failure.is_none() {
+            failure = stage
+                .wrong_effects(case)
+                .await
+                .map(|why| format!("{}: {why}", case.at));
+        }
+        stage.close().await;
+        Ok(failure)
+    })
 }
 
 impl Player<'_> {
@@ -191,14 +91,14 @@ impl Player<'_> {
     }
 
     async fn act(&mut self, action: &Action) -> Result<RawJson, String> {
-        let (engine, run) = (&self.engine, RunName::Named("scenario".into()));
+        let (engine, run) = (&self.stage.engine, RunName::Named("scenario".into()));
         match action {
             Action::Call {
                 tool,
                 arguments,
                 stop_reason,
             } => {
-                let request = CallRequest::new(self.caller.clone(), tool, arguments);
+                let request = CallRequest::new(self.stage.caller.clone(), tool, arguments);
                 let answer = engine
                     .call(CallRequest {
                         run: Some(run),
@@ -213,21 +113,25 @@ impl Player<'_> {
                 Ok(answer.to_json())
             }
             Action::Finish(message) => Ok(engine
-                .finish(&self.caller, &run, message, AfterFinish::Close)
+                .finish(&self.stage.caller, &run, message, AfterFinish::Close)
                 .await
                 .map_err(|error| error.0)?
                 .to_json()),
             Action::SetFacts(changed) => {
-                self.facts.set(changed);
+                self.stage.facts.set(changed);
                 Ok(RawJson::default())
             }
             Action::Look(tool) => {
-                let answer =
-                    engine.result(&self.caller, self.latest_of(tool)?, Duration::ZERO, None);
+                let answer = engine.result(
+                    &self.stage.caller,
+                    self.latest_of(tool)?,
+                    Duration::ZERO,
+                    None,
+                );
                 Ok(answer.await.map_err(|why| why.to_string())?.to_json())
             }
             Action::Withdraw(tool) => {
-                let answer = engine.withdraw_own(&self.caller, self.latest_of(tool)?);
+                let answer = engine.withdraw_own(&self.stage.caller, self.latest_of(tool)?);
                 Ok(answer.await.map_err(|why| why.to_string())?.to_json())
             }
             Action::Wait(time) => {
@@ -280,44 +184,5 @@ impl Player<'_> {
             Some(id) => Ok(id),
             None => Err(format!("no call of {tool} stands to be decided on")),
         }
-    }
-
-    /// A send that its contract reads as an error had none, and a backend that deduplicates has one for each call.
-    async fn effects(&self, tool: &interlock_contract::Tool, backend: &Backend) -> Vec<Json> {
-        let (mut effects, mut calls) = (Vec::new(), Vec::new());
-        for (id, arguments) in backend.landed() {
-            let is_declared = |call: engine::CallView| {
-                let has_ended_unapplied =
-                    |code: &str| tool.follow.is_some() && code == engine::code::NOT_APPLIED;
-                call.error.is_some_and(|error| {
-                    has_ended_unapplied(&error.code)
-                        || tool.errors.iter().any(|own| own.code == error.code)
-                })
-            };
-            let is_deduplicated = tool.idempotency.makes_resending_safe() && calls.contains(&id);
-            if !is_deduplicated && !self.engine.find(&id).await.is_ok_and(is_declared) {
-                effects.push(arguments);
-            }
-            calls.push(id);
-        }
-        effects
-    }
-}
-
-/// An object need only have the members that are wanted.
-fn has(found: &Json, wanted: &Json) -> bool {
-    match (found, wanted) {
-        (Json::Object(found), Json::Object(wanted)) => wanted
-            .members()
-            .iter()
-            .all(|(name, wanted)| found.get(name).is_some_and(|found| has(found, wanted))),
-        (Json::Array(found), Json::Array(wanted)) => {
-            found.len() == wanted.len()
-                && found
-                    .iter()
-                    .zip(wanted)
-                    .all(|(found, wanted)| has(found, wanted))
-        }
-        _ => found.canonical() == wanted.canonical(),
     }
 }

@@ -49,7 +49,7 @@ impl HistoryNeed {
     }
 
     /// `None` if there are none.
-    pub(crate) fn merge_all<'a>(mut needs: impl Iterator<Item = &'a HistoryNeed>) -> Option<Self> {
+    pub fn merge_all<'a>(mut needs: impl Iterator<Item = &'a HistoryNeed>) -> Option<Self> {
         let first = needs.next()?.clone();
         Some(needs.fold(first, HistoryNeed::merge))
     }

@@ -18,7 +18,7 @@ pub(super) struct Backend {
 }
 
 /// The facts that a case has scripted so far.
-pub(super) struct ScriptedFacts(pub Mutex<Object>);
+pub struct ScriptedFacts(pub Mutex<Object>);
 
 impl ScriptedFacts {
     pub fn set(&self, changed: &Object) {
