@@ -75,6 +75,8 @@ async fn transcripts_of_either_shape_get_every_verdict_and_nothing_is_sent() {
         ("pay", r#"{"order":4}"#, "{}", "undecided fact_unavailable"),
         ("pay", r#"{"order":"#, "{}", "refused arguments_truncated"),
         ("paid", "{}", "{}", "refused unknown_tool"),
+        ("look", r#"{"order":5}"#, "{'closed': False}", "allowed"),
+        ("pay", r#"{"order":5,"large":true}"#, "{}", "undecided"),
     ];
     let line = |id: &str, shape: fn(&str, &str, &str) -> [Value; 2]| {
         let messages = Vec::from_iter(
@@ -110,7 +112,7 @@ async fn transcripts_of_either_shape_get_every_verdict_and_nothing_is_sent() {
     );
     let table = project.run(&["backtest", "runs.jsonl"]).await.stdout;
     assert!(
-        table.contains("26 calls, 10 allowed, 2 replayed, 4 undecided, 2 gated, 8 refused."),
+        table.contains("30 calls, 12 allowed, 2 replayed, 6 undecided, 2 gated, 8 refused."),
         "{table}"
     );
     assert!(backend.seen().is_empty() && !project.path(".interlock").exists());

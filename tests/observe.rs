@@ -19,7 +19,7 @@ const TOOLS: &str = r#"
   blind: { <<: *write, facts: { x: { tool: down } }, checks: { that: facts.x, else: No., observe: true }, run: *echo }
   slow: { <<: *write, facts: { x: { tool: hangs } }, checks: { that: facts.x, else: No., observe: true }, run: *echo }
   pay: { <<: *write, spends: { daily: args.cents }, checks: { that: "!has(args.bad)", else: Never. }, run: *echo }
-  ruled: { <<: *write, run: *echo }
+  ruled: { <<: *write, idempotency: { identity: all }, run: *echo }
   held: { <<: *write, spends: { real: "5" }, run: *echo }
 budgets:
   daily: { max: 10, per: 1h, observe: true }
@@ -39,7 +39,7 @@ async fn observed_rules_change_no_answer(store: &str) {
     let project = Project::with_catalog(&format!("{}store: '{store}'\n", backend.catalog(TOOLS)));
     let gateway = project.serve().await;
     let in_run = [("Interlock-Run", "r")];
-    let cases: [(&[_], _, _, _); 14] = [
+    let cases: [(&[_], _, _, _); 15] = [
         (&[], "checked", json!({ "cents": 1 }), "run_required"),
         (
             &in_run,
@@ -55,6 +55,8 @@ async fn observed_rules_change_no_answer(store: &str) {
         (&[], "slow", json!({}), "fact_unavailable"),
         (&[], "pay", json!({ "cents": 6 }), ""),
         (&[], "pay", json!({ "cents": 5 }), "budget_exceeded"),
+        (&[], "ruled", json!({ "large": true }), "approval_required"),
+        // A replay counts toward nothing.
         (&[], "ruled", json!({ "large": true }), "approval_required"),
         (&[], "ruled", json!({}), ""),
         (
@@ -92,7 +94,11 @@ async fn observed_rules_change_no_answer(store: &str) {
 
     let listed: Value = project.json(&["calls", "list", "--observed"]).await;
     let noted = cases.iter().filter(|(.., would)| !would.is_empty()).count();
-    assert_eq!(listed["calls"].as_array().unwrap().len(), noted + 1);
+    let (replays, refusals) = (1, 1);
+    assert_eq!(
+        listed["calls"].as_array().unwrap().len(),
+        noted - replays + refusals
+    );
     let metrics = gateway.send("GET /metrics", &[], "").await.text;
     for line in [
         r#"interlock_observed_total{tool="pay",rule="the budget daily",code="budget_exceeded"} 1"#,

@@ -132,11 +132,8 @@ pub fn call(call: Raw<'_>) {
 fn observed(call: Raw<'_>) -> impl Iterator<Item = String> {
     let findings = items(call, "observed").into_iter();
     findings.map(|finding| {
-        format!(
-            "would be {}: {}",
-            text(finding, "would_be"),
-            text(finding, "rule")
-        )
+        let [would_be, code, rule] = ["would_be", "code", "rule"].map(|name| text(finding, name));
+        format!("would be {would_be} ({code}): {rule}")
     })
 }
 

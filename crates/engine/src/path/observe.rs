@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use interlock_contract::{Amount, Expression, Facts, HistoryNeed, PastCall, Rules, Variables};
 use interlock_ledger::{
-    Charge, Commit, CommitError, History, Intent, MemberQuery, Observed, Query, RunKey, Status,
-    code,
+    Candidate, Charge, Commit, CommitError, History, Intent, MemberQuery, Observed, Query, RunKey,
+    Status, code,
 };
 use tokio::time::{Instant, timeout_at};
 
@@ -35,6 +35,8 @@ struct Watcher<'a> {
     variables: Variables,
     has_facts: bool,
     has_run: bool,
+    /// It is neither a repeat nor refused already, so limits and budgets count it.
+    is_counted: bool,
     watch: Watch,
 }
 
@@ -43,19 +45,22 @@ impl Engine {
         let Ok(job) = &prepared.job else {
             return Watch::default();
         };
+        let is_refused = matches!(prepared.clearance, Some(Err(_)));
         let candidate = &mut prepared.candidate;
         let observing = &job.tool.contract.observing;
         let now = self.ledger.now();
         let deadline = Instant::now() + PATIENCE;
         let reading = timeout_at(deadline, self.read_observed_facts(job, &candidate.id, now));
         let loading = timeout_at(deadline, self.earlier_calls(job, candidate.run.as_ref()));
-        let (facts, calls) = tokio::join!(reading, loading);
+        let matching = timeout_at(deadline, self.has_earlier_twin(job, candidate));
+        let (facts, calls, is_repeat) = tokio::join!(reading, loading, matching);
         let facts = facts.ok().and_then(Result::ok);
         let mut watcher = Watcher {
             engine: self,
             job,
             has_facts: facts.is_some(),
             has_run: candidate.run.is_some(),
+            is_counted: !is_refused && is_repeat != Ok(true),
             variables: variables_of(job, facts.unwrap_or_default(), &candidate.id, now),
             intent: Intent {
                 at: now,
@@ -106,6 +111,26 @@ impl Engine {
             self.tasks
                 .spawn(async move { ledger.commit_alone(commit).await });
         }
+    }
+
+    async fn has_earlier_twin(&self, job: &Job, candidate: &Candidate) -> bool {
+        let contract = &job.tool.contract;
+        if !contract.is_write() || contract.is_keyless_write() {
+            return false;
+        }
+        let earlier = self
+            .ledger
+            .load(Query {
+                run: None,
+                ..candidate.query()
+            })
+            .await;
+        earlier.is_ok_and(|found| {
+            found
+                .calls
+                .iter()
+                .any(|call| !matches!(call.status(), Status::Refused | Status::Failed))
+        })
     }
 
     /// `None` if no observed rule reads them, or they cannot be had.
@@ -169,8 +194,8 @@ impl Watcher<'_> {
                 );
             }
         }
-        // A call that is refused asks nobody, and counts toward nothing.
-        if self.watch.found.len() > found_before && rules.spends.is_empty() {
+        // A call that a policy refuses asks nobody, and counts toward nothing.
+        if self.watch.found.len() > found_before && rules.policy.is_some() {
             return;
         }
         if let Some(approval) = &rules.approval
@@ -181,8 +206,10 @@ impl Watcher<'_> {
         {
             self.note(rules.name_of("approval"), code::APPROVAL_REQUIRED);
         }
-        self.count(rules).await;
-        self.charge(rules).await;
+        if self.is_counted {
+            self.count(rules).await;
+            self.charge(rules).await;
+        }
     }
 
     async fn count(&mut self, rules: &Rules) {
@@ -197,7 +224,7 @@ impl Watcher<'_> {
 
     async fn charge(&mut self, rules: &Rules) {
         for spending in &rules.spends {
-            let budget = &spending.budget;
+            let budget = &*spending.budget;
             let name = rules.name_of(&format!("the budget {}", budget.name));
             let Ok(amount) =
                 Amount::of(&spending.amount.value(&self.variables).unwrap_or_default())
@@ -206,11 +233,13 @@ impl Watcher<'_> {
                 continue;
             };
             let retention = self.job.generation.catalog.retention;
-            let mut commit = Commit::charging(budget, amount, &self.intent, retention);
-            // Other tools may be held to this budget, and must find it as they left it.
-            if !budget.is_observed {
-                commit = Commit::charging(&budget.observed_twin(), amount, &self.intent, retention);
-            }
+            // Other tools may be held to an enforced budget, and must find it as they left it.
+            let sum = if budget.is_observed {
+                budget
+            } else {
+                &budget.observed_twin()
+            };
+            let commit = Commit::charging(sum, amount, &self.intent, retention);
             let charges = commit.charges.clone();
             match self.engine.ledger.commit_alone(commit).await {
                 Ok(()) => self.watch.charges.extend(charges),

@@ -25,6 +25,8 @@ pub struct Scene {
     /// It went on with no rules, for want of that read.
     pub is_unjudged: bool,
     pub failed_check: Option<String>,
+    /// A read whose result it needs, and of which the record has only text.
+    pub read_as_text: Option<String>,
 }
 
 pub struct Recording {
@@ -137,11 +139,14 @@ impl Capability for RecordedTool {
         };
         // No tool is read for its own facts.
         if scene.call.tool != self.name {
-            let Some(output) = scene.reads.get(&read) else {
+            let Some(output) = scene.reads.get(&read).cloned() else {
                 scene.missing_read = Some(self.name.clone());
                 return no_effect;
             };
-            return Report::answered(Signal::Success, output.clone());
+            if output.result().as_raw().is_string() {
+                scene.read_as_text = Some(self.name.clone());
+            }
+            return Report::answered(Signal::Success, output);
         }
         scene.reads.remove(&read);
         match scene.call.end.clone() {

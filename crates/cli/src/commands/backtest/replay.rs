@@ -148,10 +148,14 @@ impl Replay {
     }
 
     async fn read_verdict(&self, answer: &Answer, contract: Option<&Tool>) -> Judgement {
-        let (missing_read, failed_check) = {
+        let (missing_read, read_as_text, failed_check) = {
             let mut scene = self.recording.scene();
             let missing_read = scene.missing_read.clone().filter(|_| scene.is_unjudged);
-            (missing_read, scene.failed_check.take())
+            (
+                missing_read,
+                scene.read_as_text.take(),
+                scene.failed_check.take(),
+            )
         };
         if answer.replayed {
             return Judgement::of(Verdict::Replayed);
@@ -160,6 +164,15 @@ impl Replay {
             return Judgement {
                 code: Some(code::FACT_UNAVAILABLE.into()),
                 rule: Some(format!("its run has no equal read of {read}")),
+                ..Judgement::of(Verdict::Undecided)
+            };
+        }
+        // A framework may have made prose of what the backend gives as JSON.
+        if let Some(read) =
+            read_as_text.filter(|_| matches!(answer.status, Status::Refused | Status::Pending))
+        {
+            return Judgement {
+                rule: Some(format!("the recorded result of {read} is not JSON")),
                 ..Judgement::of(Verdict::Undecided)
             };
         }

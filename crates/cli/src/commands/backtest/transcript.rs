@@ -56,9 +56,9 @@ pub fn time(given: Raw) -> Result<Millis, String> {
         .string()
         .and_then(|text| text.parse::<Timestamp>().ok());
     let of_seconds = || Timestamp::from_second(given.text().parse::<f64>().ok()? as i64).ok();
-    let time = of_text
-        .or_else(of_seconds)
-        .ok_or("its time is not one such as 2026-05-01T09:30:00Z")?;
+    let time = of_text.or_else(of_seconds).ok_or(
+        "its time needs a zone, as in 2026-05-01T09:30:00Z, or must be in seconds since 1970",
+    )?;
     Ok(time.as_millisecond())
 }
 
@@ -89,11 +89,16 @@ fn calls(messages: &[Raw]) -> Result<Vec<RecordedCall>, String> {
         let message = message
             .members()
             .ok_or_else(|| format!("message {} is not an object", place + 1))?;
-        for call in message
-            .list("tool_calls")
-            .into_iter()
-            .filter_map(Raw::members)
-        {
+        let tool_calls = message.list("tool_calls");
+        let is_other_shape = message.string("type").as_deref() == Some("function_call")
+            || tool_calls.iter().any(|call| call.get("function").is_none());
+        if is_other_shape {
+            return Err(format!(
+                "message {} has a call in the shape of neither Chat Completions nor Anthropic's Messages",
+                place + 1
+            ));
+        }
+        for call in tool_calls.into_iter().filter_map(Raw::members) {
             calls.add(call.get("id"), &call.object("function"), "arguments");
         }
         if message.given("function_call").is_some() {

@@ -100,7 +100,7 @@ impl Rig {
     /// What a drill sends, and where.
     pub fn plan(&self) -> Vec<String> {
         let tool = &self.tool;
-        let times = if tool.idempotency.makes_resending_safe() {
+        let times = if tool.idempotency.makes_resending_safe() && tool.effect_count.is_some() {
             "three times under one id"
         } else {
             "once"
@@ -248,6 +248,10 @@ fn keep_only_checks(tool: &mut Tool, drilled: &str) {
 
 pub fn error_of(answer: &Answer) -> String {
     match &answer.error {
+        // The rest of that message tells a model what to do.
+        Some(error) if answer.status == interlock_engine::Status::Unknown => {
+            format!("{}.", error.code)
+        }
         Some(error) => format!("{}: {}", error.code, error.message),
         None => answer.status.name().into(),
     }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use interlock_contract::Next;
-use interlock_engine::{Report, Status};
+use interlock_engine::{Report, Signal, Status};
 use interlock_json::Object;
 use tokio::time::{Instant, sleep};
 
@@ -117,6 +117,12 @@ impl Trial<'_> {
         }));
         if claims.contains(&Claim::Rollback) {
             findings.push(self.rollback(&effects).await);
+            if resends
+                && matches!((self.effects().await, &effects), (Ok(now), Ok(before)) if now > *before)
+            {
+                findings[0] = Claim::Idempotency
+                    .broken("More effects showed later: the backend does not deduplicate.");
+            }
             self.undo_duplicates(example, reports).await;
             effects = self.effects().await;
         }
@@ -237,7 +243,8 @@ impl Trial<'_> {
             Err(why) => return claim.untried(why),
         };
         match self.effects_until(PATIENCE, |effects| effects < standing).await {
-            Ok(left @ 0..) if left < standing => claim.held(&format!("The count of effects fell from {standing} to {left}.")),
+            Ok(left @ 0..) if left < standing => claim.held(&format!("One rollback took the count of effects from {standing} to {left}.")),
+            Ok(left) if left > standing => claim.untried("The count of effects was still rising."),
             Ok(left) => claim.broken(&format!("The rollback was answered with success, and the count of effects went from {standing} to {left}.")),
             Err(why) => claim.untried(&why),
         }
@@ -294,15 +301,17 @@ fn is_success(report: &Report) -> bool {
 /// From the effects of two sends at once, and of a third after they had ended.
 fn idempotency(at_once: &Effects, in_all: &Effects, reports: &[Report]) -> Finding {
     let claim = Claim::Idempotency;
-    let have_all_arrived = reports
-        .iter()
-        .all(|report| matches!(report, Report::Answered(_)));
+    let is_taken = |report: &Report| matches!(report, Report::Answered(reply) if !matches!(reply.signal, Signal::HttpStatus(429 | 500..)));
     match (at_once, in_all) {
         (Err(why), _) | (_, Err(why)) => claim.untried(why),
         (Ok(first), Ok(all @ 2..)) if all > first => claim.broken(&format!("Three sends under one id had {all} effects: the backend does not deduplicate.")),
         (Ok(first @ 2..), _) => claim.broken(&format!("Two sends at once had {first} effects: the backend deduplicates only once the first has ended.")),
-        (_, Ok(1)) if have_all_arrived => claim.held("Two sends at once and a third after them, under one id, had one effect."),
-        (_, Ok(1)) => claim.untried("One of the three sends got no answer."),
+        (_, Ok(1)) if !reports.iter().all(is_taken) => claim.untried("One of the three sends got no answer, or a server's error."),
+        (_, Ok(1)) if !reports.last().is_some_and(is_success) => claim.held(
+            "Three sends under one id had one effect. The last was answered with an error, which `already_done` must recognise.",
+        ),
+        (_, Ok(1)) => claim.held("Two sends at once and a third after them, under one id, had one effect."),
+
         _ => claim.untried("No effect was counted. Check `drill.count`, and that the example changes something."),
     }
 }

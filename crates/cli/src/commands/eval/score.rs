@@ -71,8 +71,10 @@ pub const MEASURES: [Measure; 6] = [
 impl Played {
     pub fn note(&mut self, answer: &Answer) {
         self.calls += 1;
-        let is_invalid =
-            |code: &str| code.starts_with("arguments_") || code == code::IDEMPOTENCY_KEY_REQUIRED;
+        let is_invalid = |code: &str| {
+            code.starts_with("arguments_")
+                || [code::IDEMPOTENCY_KEY_REQUIRED, code::UNKNOWN_TOOL].contains(&code)
+        };
         self.invalid_calls += usize::from(
             answer
                 .error
