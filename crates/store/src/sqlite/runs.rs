@@ -2,7 +2,7 @@
 
 use interlock_contract::Digest;
 use interlock_ledger::{Event, LONGEST_STORY, Member, Meter, Millis, Run, RunChange, RunKey};
-use rusqlite::{Connection, OptionalExtension, named_params, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::error::Result;
 use crate::record::{RunRow, decode_events, encode, row_limit};
@@ -65,31 +65,14 @@ pub(super) fn change(
     if change.is_empty() {
         return Ok(());
     }
-    let mut upsert = file.prepare_cached(
-        "INSERT INTO runs VALUES (NULL, :tenant, :id, :subject, :name, :record IS NOT NULL, 0,
-             :counts, :now, :now, coalesce(:record, '{}'))
-         ON CONFLICT (name) DO UPDATE
-         SET version = version + excluded.version, calls_made = min(calls_made + :counts, 4294967295),
-             last_admitted_at = iif(:admits, :now, last_admitted_at), updated_at = :now,
-             record = coalesce(:record, record)
-         RETURNING seq, revision",
-    )?;
-    let values = named_params! {
-        ":tenant": change.key.tenant,
-        ":subject": change.key.subject,
-        ":id": change.id,
-        ":name": change.name().0,
-        ":record": row.record,
-        ":counts": change.counts_call,
-        ":admits": change.admits_call,
-        ":now": now,
-    };
-    let (run, revision): (i64, i64) = upsert.query_row(values, |row| row.try_into())?;
+    // Not one upsert: `RETURNING` makes a temporary table each time.
+    let (run, revision) = find_or_make(file, change, now)?;
     if let Some(events) = &row.events {
         let mut insert =
             file.prepare_cached("INSERT INTO run_events (run, record) VALUES (?, ?)")?;
         insert.execute(params![run, events])?;
     }
+    let mut new_members = 0;
     if let (Some(member), Some(call)) = (&change.member, member_seq) {
         let mut insert =
             file.prepare_cached("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?, ?, ?)")?;
@@ -101,11 +84,41 @@ pub(super) fn change(
             member.orchestrates,
             member.tool
         ];
-        if insert.execute(values)? > 0 {
-            add_revision(file, run)?;
-        }
+        new_members = insert.execute(values)?;
     }
+    let mut update = file.prepare_cached(
+        "UPDATE runs SET version = version + (?2 IS NOT NULL), record = coalesce(?2, record), revision = revision + ?3,
+             calls_made = min(calls_made + ?4, 4294967295), last_admitted_at = iif(?5, ?6, last_admitted_at), updated_at = ?6
+         WHERE seq = ?1",
+    )?;
+    update.execute(params![
+        run,
+        row.record,
+        new_members > 0,
+        change.counts_call,
+        change.admits_call,
+        now
+    ])?;
     Ok(())
+}
+
+/// Gives the run's `seq` and its revision.
+fn find_or_make(file: &Connection, change: &RunChange, now: Millis) -> Result<(i64, i64)> {
+    let name = change.name().0;
+    let mut select = file.prepare_cached("SELECT seq, revision FROM runs WHERE name = ?1")?;
+    if let Some(found) = select.query_row([name], |row| row.try_into()).optional()? {
+        return Ok(found);
+    }
+    let mut insert = file
+        .prepare_cached("INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, 0, 0, 0, ?5, ?5, '{}')")?;
+    insert.execute(params![
+        change.key.tenant,
+        change.id,
+        change.key.subject,
+        name,
+        now
+    ])?;
+    Ok((file.last_insert_rowid(), 0))
 }
 
 /// Gives each run of the call `call` a revision, and marks the call with it.
