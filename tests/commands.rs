@@ -42,6 +42,14 @@ async fn init_gives_a_catalog_that_works_and_never_overwrites() {
         "Buy milk\n"
     );
 
+    assert!(
+        project
+            .run(&["test"])
+            .await
+            .stdout
+            .contains("2 cases, 0 failed")
+    );
+
     std::fs::write(project.path("interlock.yaml"), "edited").unwrap();
     assert_eq!(
         (

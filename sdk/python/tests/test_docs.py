@@ -61,6 +61,19 @@ def test_each_program_runs_and_prints_what_it_says(page, model):
     assert programs > 0
 
 
+def test_the_project_that_init_writes_passes_its_tests_and_its_agent_refunds(model):
+    def run(*command):
+        environment = os.environ | {"OPENAI_BASE_URL": model.url, "PYTEST_PLUGINS": "interlock.pytest_plugin"}
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
+
+    assert [run(BINARY, "init", "--python").returncode for _ in range(2)] == [0, 2]
+    assert "3 passed" in run(sys.executable, "-m", "pytest").stdout
+    model.play(Turn(tool="refund_order", arguments='{"order_id": "A1", "cents": 4200}'))
+    agent = run(sys.executable, "agent.py")
+    assert "All done." in agent.stdout, agent.stderr
+    assert "Refunded 4200 cents of A1" in json.dumps(model.requests[1])
+
+
 def installed_by(requirement, found):
     wanted = {(canonicalize_name(requirement.name), extra) for extra in {"", *requirement.extras}} - found
     found |= wanted

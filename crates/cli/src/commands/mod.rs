@@ -53,8 +53,8 @@ pub enum Command {
     Wrap(wrap::Options),
     /// Guard a model's API, so that no framework sees a cut call
     Guard(guard::Options),
-    /// Write a small catalog that works
-    Init,
+    /// Write a small catalog that works, with a scenario
+    Init(init::Options),
     /// Draft contracts from an MCP server or an OpenAPI document
     Import(import::Options),
     /// Report the catalog's faults, its risks, and what breaks its lock
@@ -117,7 +117,7 @@ pub async fn run(Options { common, command }: Options) -> Outcome {
         Command::Demo(options) => demo::run(&common, options).await,
         Command::Wrap(options) => wrap::run(&common, options).await,
         Command::Guard(options) => guard::run(&common, options).await,
-        Command::Init => init::run(&common),
+        Command::Init(options) => init::run(&common, options),
         Command::Check(options) => check::run(&common, options).await,
         Command::Import(options) => import::run(&common, options).await,
         Command::Lock(options) => lock::run(&common, options).await,
