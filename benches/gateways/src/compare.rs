@@ -11,10 +11,15 @@ use crate::wire::{Wire, request};
 use crate::{heading, median, milliseconds, peers, postgres, upstream};
 
 /// The first target is nginx.
-async fn table(targets: &[Target<'_>]) {
+async fn table(name: &str, targets: &[Target<'_>]) {
     let memory = |target: &Target| target.processes[0].megabytes("VmRSS");
     let idle: Vec<_> = targets.iter().map(memory).collect();
     let figures = in_turn(targets).await;
+    let rates = targets
+        .iter()
+        .zip(&figures)
+        .map(|(target, (loaded, _))| (target.name, loaded.rate));
+    crate::chart::draw(name, &Vec::from_iter(rates));
     heading(&[
         "",
         "calls/s",
@@ -68,13 +73,24 @@ pub async fn reads(upstream: u16) {
         peers::fastmcp(upstream),
         gateway::serve(&catalog(upstream, "")).await,
     );
+    let guarded = gateway::serve(&gateway::catalog_for_agents(upstream)).await;
     let targets = [
         peers::proxy("nginx", &nginx),
         target("Interlock, MCP", Door::Mcp("echo"), &[&ours]),
+        target(
+            "Interlock, MCP, as an agent",
+            Door::Mcp("echo_checked"),
+            &[&guarded],
+        ),
         target("Interlock, `calls`", Door::Calls("echo_api"), &[&ours]),
+        target(
+            "Interlock, `calls`, as an agent",
+            Door::Calls("echo_checked_api"),
+            &[&guarded],
+        ),
         peers::proxy("FastMCP", &fastmcp),
     ];
-    table(&targets).await;
+    table("reads", &targets).await;
     assert_recorded(&targets[1]).await;
 }
 
@@ -84,10 +100,21 @@ pub async fn writes(upstream: u16) {
         peers::restate().await,
         gateway::serve(&catalog(upstream, "")).await,
     );
+    let guarded = gateway::serve(&gateway::catalog_for_agents(upstream)).await;
     let targets = [
         peers::proxy("nginx", &nginx),
         target("Interlock, MCP", Door::Mcp("pay"), &[&ours]),
+        target(
+            "Interlock, MCP, as an agent",
+            Door::Mcp("pay_checked"),
+            &[&guarded],
+        ),
         target("Interlock, `calls`", Door::Calls("pay_api"), &[&ours]),
+        target(
+            "Interlock, `calls`, as an agent",
+            Door::Calls("pay_checked_api"),
+            &[&guarded],
+        ),
         Target {
             name: "Restate",
             door: Door::Restate,
@@ -96,7 +123,7 @@ pub async fn writes(upstream: u16) {
             proof: "12500",
         },
     ];
-    table(&targets).await;
+    table("writes", &targets).await;
     assert_recorded(&targets[1]).await;
     drop(service);
 }
@@ -108,22 +135,25 @@ pub async fn postgres(upstream: u16) {
         gateway::serve(&catalog).await,
         gateway::serve(&catalog).await,
     );
-    table(&[
-        peers::proxy("nginx", &nginx),
-        target("reads, one gateway", Door::Mcp("echo"), &[&one]),
-        target("writes, one gateway, MCP", Door::Mcp("pay"), &[&one]),
-        target(
-            "writes, one gateway, `calls`",
-            Door::Calls("pay_api"),
-            &[&one],
-        ),
-        target("writes, two gateways, MCP", Door::Mcp("pay"), &[&one, &two]),
-        target(
-            "writes, two gateways, `calls`",
-            Door::Calls("pay_api"),
-            &[&one, &two],
-        ),
-    ])
+    table(
+        "postgres",
+        &[
+            peers::proxy("nginx", &nginx),
+            target("reads, one gateway", Door::Mcp("echo"), &[&one]),
+            target("writes, one gateway, MCP", Door::Mcp("pay"), &[&one]),
+            target(
+                "writes, one gateway, `calls`",
+                Door::Calls("pay_api"),
+                &[&one],
+            ),
+            target("writes, two gateways, MCP", Door::Mcp("pay"), &[&one, &two]),
+            target(
+                "writes, two gateways, `calls`",
+                Door::Calls("pay_api"),
+                &[&one, &two],
+            ),
+        ],
+    )
     .await;
 }
 
@@ -216,7 +246,12 @@ pub async fn guard(upstream: u16) {
 
 /// One tool under `perf record`, which leaves its data in the benchmark's folder.
 pub async fn profile(upstream: u16, tool: &'static str) {
-    let ours = gateway::serve(&catalog(upstream, "")).await;
+    let catalog = if tool.contains("checked") {
+        gateway::catalog_for_agents(upstream)
+    } else {
+        catalog(upstream, "")
+    };
+    let ours = gateway::serve(&catalog).await;
     let target = target(
         tool,
         if tool.ends_with("_api") {

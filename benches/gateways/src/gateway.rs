@@ -30,6 +30,16 @@ tools:
     )
 }
 
+/// As [`catalog`], where the key `agent` is needed, and each tool has a twin with a check.
+pub fn catalog_for_agents(upstream: u16) -> String {
+    let more = "  echo_checked: { <<: *read, checks: &check [{ that: args.cents <= 50000, else: Less. }], run: &mcp { plugin: server, tool: echo } }
+  echo_checked_api: { <<: *read_api, checks: *check }
+  pay_checked: { <<: *write, checks: *check, run: *mcp }
+  pay_checked_api: { <<: *write, checks: *check, run: { plugin: api, http: POST /echo } }
+auth: { keys: [{ name: agent, sha256: d4f0bc5a29de06b510f9aa428f1eedba926012b591fef7a518e776a7c9bd1824, tenant: acme }] }";
+    catalog(upstream, more)
+}
+
 pub async fn serve(catalog: &str) -> Process {
     serve_by(Command::new(given("BENCH_INTERLOCK")), catalog).await
 }

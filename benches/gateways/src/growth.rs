@@ -77,6 +77,7 @@ pub async fn million(upstream: u16) {
     let gated = "  gated: { <<: *write, approval: always }";
     let (full, mut made) = (gateway::serve(&catalog(upstream, gated)).await, 0);
     let writes = |gateway| target("Interlock", Door::Calls("pay_api"), &[gateway]);
+    let oldest = format!("/calls?q={}", crate::load::next_order());
     while made < 1_000_000 {
         made += writes(&full).run(128, 5.0).await.calls;
     }
@@ -104,7 +105,7 @@ pub async fn million(upstream: u16) {
     for page in [
         "",
         "/calls",
-        "/calls?q=A000000007",
+        &oldest,
         "/calls?q=nothing",
         "/calls?q=12500",
         "/calls?subject=rare",
@@ -122,7 +123,7 @@ pub async fn million(upstream: u16) {
         let reply = wire.ask(&asking).await.unwrap();
         let proof = match page {
             "" => "(2000) Needs you",
-            "/calls?q=A000000007" => ">pay_api<",
+            _ if page == oldest => ">pay_api<",
             _ => "Sign out",
         };
         assert!(reply.contains(proof), "{page}");
@@ -156,7 +157,7 @@ pub async fn soak(upstream: u16) {
         "largest log, MB",
         "ledger, MB",
     ]);
-    for minute in 1..=10 {
+    for minute in 1..=30 {
         let watch = async {
             let (mut console, mut log, mut memory) = (Wire::to(gateway.port).await, 0.0, 0.0);
             for _ in 0..59 {

@@ -10,6 +10,7 @@ use crate::wire::{Wire, request};
 use crate::{median, milliseconds};
 
 pub const CONNECTIONS: usize = 32;
+const CALLS_IN_A_RUN: usize = 10;
 
 /// How a call is asked for.
 #[derive(Clone, Copy)]
@@ -38,8 +39,26 @@ pub struct Figures {
     pub cpu_microseconds: f64,
 }
 
+static ORDERS: AtomicU64 = AtomicU64::new(0);
+
+/// That of the next call to any target.
+pub fn next_order() -> String {
+    order_of(ORDERS.load(Ordering::Relaxed))
+}
+
+fn order_of(number: u64) -> String {
+    format!("A{number:09}")
+}
+
 impl Door {
-    fn request(self, order: &str) -> String {
+    /// A tool whose name says that it is checked is called as an agent would: with a key, in `run`.
+    fn request(self, order: &str, run: &str) -> String {
+        let as_agent = match self {
+            Door::Mcp(tool) | Door::Calls(tool) if tool.contains("checked") => {
+                format!("Authorization: Bearer agent\r\nInterlock-Run: {run}\r\n")
+            }
+            _ => String::new(),
+        };
         let is_write =
             matches!(self, Door::Mcp(tool) | Door::Calls(tool) if tool.starts_with("pay"));
         let key = if is_write {
@@ -54,7 +73,7 @@ impl Door {
             Door::Mcp(tool) => {
                 let meta = r#"{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}"#;
                 let headers = format!(
-                    "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
+                    "Accept: application/json, text/event-stream\r\nMCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: {tool}\r\n{as_agent}"
                 );
                 request(
                     "POST /mcp",
@@ -66,7 +85,7 @@ impl Door {
             }
             Door::Calls(tool) => request(
                 "POST /v1/agents/default/calls",
-                "",
+                &as_agent,
                 &format!(r#"{{"tool":"{tool}","arguments":{arguments}}}"#),
             ),
             Door::Restate => request(
@@ -80,7 +99,6 @@ impl Door {
 
 impl Target<'_> {
     pub async fn run(&self, connections: usize, seconds: f64) -> Figures {
-        static ORDERS: AtomicU64 = AtomicU64::new(0);
         let cpu = || {
             self.processes
                 .iter()
@@ -93,9 +111,13 @@ impl Target<'_> {
                 Wire::to(self.ports[number % self.ports.len()]).await,
                 Vec::new(),
             );
+            let mut run = String::new();
             while started.elapsed().as_secs_f64() < seconds {
-                let order = format!("A{:09}", ORDERS.fetch_add(1, Ordering::Relaxed));
-                let (request, sent) = (self.door.request(&order), Instant::now());
+                let order = order_of(ORDERS.fetch_add(1, Ordering::Relaxed));
+                if times.len().is_multiple_of(CALLS_IN_A_RUN) {
+                    run = format!("{:016x}", fastrand::u64(..));
+                }
+                let (request, sent) = (self.door.request(&order, &run), Instant::now());
                 let reply = wire.ask(&request).await.unwrap();
                 times.push(milliseconds(sent.elapsed()));
                 assert!(

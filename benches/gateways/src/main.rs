@@ -6,6 +6,7 @@
     clippy::print_stdout
 )]
 
+mod chart;
 mod compare;
 mod facts;
 mod gateway;
