@@ -28,7 +28,9 @@ def leads_somewhere(page, link):
     return target.exists() and (not anchor or anchor in anchors(target / "README.md" if target.is_dir() else target))
 
 
-faults = [f"{page.relative_to(ROOT)}: {link}" for page in PAGES for link in links(page) if not leads_somewhere(page, link)]
+faults = [
+    f"{page.relative_to(ROOT)}: {link}" for page in PAGES for link in links(page) if not leads_somewhere(page, link)
+]
 listed = {"SUMMARY.md", *links(ROOT / "docs/SUMMARY.md")}
 faults += [f"docs/SUMMARY.md lacks {page.name}" for page in ROOT.glob("docs/*.md") if page.name not in listed]
 if faults:
