@@ -77,7 +77,7 @@ async fn observed_rules_change_no_answer(store: &str) {
         let answer = gateway
             .call_with(headers, "default", tool, &arguments.to_string())
             .await;
-        assert_eq!(verdict(&answer), "succeeded", "{tool} {arguments}");
+        assert_eq!(answer["status"], "succeeded", "{tool} {arguments}");
         assert!(
             answer.get("observed").is_none() && answer.get("warnings").is_none(),
             "{answer}"

@@ -100,7 +100,7 @@ impl Problem {
                 "is tried again until its approval expires ({})",
                 obstacle.code
             ),
-            None => "waits for a serving gateway to send it, once no pause holds it".into(),
+            None => "waits for a serving gateway to send it".into(),
         };
         let message = format!(
             "Not executed yet. It is approved, and {awaited}; get_result with the call_id {call_id} has its answer."
