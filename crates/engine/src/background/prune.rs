@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::engine::Engine;
 use crate::ledger::patiently;
 
 /// Small, since writes wait behind each batch.
 const BATCH: usize = 200;
-const BETWEEN_BATCHES: Duration = Duration::from_millis(5);
+/// After a batch it rests this many times as long as that took, which leaves the store to calls.
+const REST_FACTOR: u32 = 9;
+const SHORTEST_REST: Duration = Duration::from_millis(5);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
@@ -19,8 +21,9 @@ impl Engine {
             self.ledger.forget_old_runs();
             let retention = self.generation().catalog.retention;
             let pause = retention.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            let started = Instant::now();
             match patiently(self.ledger.store.prune(retention, BATCH)).await {
-                Ok(BATCH..) => sleep(BETWEEN_BATCHES).await,
+                Ok(BATCH..) => sleep((started.elapsed() * REST_FACTOR).max(SHORTEST_REST)).await,
                 Ok(_) => sleep(pause).await,
                 Err(error) => {
                     tracing::warn!("old calls could not be pruned: {error}");

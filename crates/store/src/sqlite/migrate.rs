@@ -14,7 +14,7 @@ use crate::record::IndexRow;
 pub(super) const APPLICATION_ID: i32 = 0x494C_434B;
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [fn(&Transaction) -> Result<()>; 7] = [
+const MIGRATIONS: [fn(&Transaction) -> Result<()>; 8] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0001_calls.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0002_runs.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0003_names.sql"))?),
@@ -22,6 +22,7 @@ const MIGRATIONS: [fn(&Transaction) -> Result<()>; 7] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0005_sums.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0006_feed.sql"))?),
     index_calls,
+    |file| Ok(file.execute_batch(include_str!("migrations/0008_staged_names.sql"))?),
 ];
 
 /// The format that this build writes.

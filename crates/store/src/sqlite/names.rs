@@ -1,19 +1,25 @@
 //! Finding calls by name.
 //!
 //! Names are hashes, so an index on them would cost each write a page of its own to sync, in the
-//! log and again at the checkpoint. New names are appended to `recent_names` instead, which each
-//! connection mirrors in memory, and are moved to `name_index` many at a time.
+//! log and again at the checkpoint. So a name reaches its index in three steps:
 //!
-//! Only `names` says what is bound. The other two, and the mirror, say where to look: an entry too
-//! many is harmless, and every binding has one in `name_index` or in `recent_names`.
+//! 1. It is appended to `recent_names`, which each connection mirrors in memory.
+//! 2. When there are many, all move to `staged_names`, an index that stays small.
+//! 3. Each time, one slice of that moves on to `name_index`. A slice lies close together there, so
+//!    it touches only a small part of that index, which grows with the ledger.
+//!
+//! Only `names` says what is bound. Those three, and the mirror, say where to look: an entry too
+//! many is harmless, and every binding has one in at least one of the three.
 
 use std::collections::BTreeSet;
 
 use interlock_contract::Digest;
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
-/// Fewer make more merges, each of which may touch every page of the index. More make a longer pause.
+/// Fewer make more merges, each of which may touch every page of `staged_names`. More make a longer pause.
 const MERGE_AT: usize = 32_768;
+/// Names are sliced by their first byte, into runs of this many values.
+const SLICE_WIDTH: u8 = 8;
 
 type Prefix = [u8; 8];
 
@@ -44,22 +50,36 @@ impl Names {
 
     pub fn merge_if_many(&mut self, file: &Connection) -> Result<()> {
         if self.recent.len() >= MERGE_AT {
-            self.merge(file)?;
+            self.stage(file)?;
+            index_slice(file, self.last_seen / MERGE_AT as i64)?;
         }
         Ok(())
     }
 
-    pub fn merge(&mut self, file: &Connection) -> Result<()> {
+    /// Must come before calls up to `newest` are deleted, since the triggers that forget their names
+    /// do not look in `recent_names`.
+    pub fn prepare_to_forget(&mut self, file: &Connection, newest: i64) -> Result<()> {
+        let mut select = file.prepare_cached("SELECT 1 FROM recent_names WHERE call <= ?1")?;
+        if select.exists([newest])? {
+            self.stage(file)?;
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, file: &Connection) -> Result<()> {
         self.recent.clear();
         file.execute_batch(
-            "INSERT OR IGNORE INTO name_index SELECT prefix, call FROM recent_names ORDER BY 1, 2;
+            "INSERT OR IGNORE INTO staged_names SELECT prefix, call FROM recent_names ORDER BY 1, 2;
              DELETE FROM recent_names",
         )
     }
 
     /// The `seq` and the id of each call that is bound to `name`, oldest first.
     pub fn holders(&mut self, file: &Connection, name: &Digest) -> Result<Vec<(i64, String)>> {
-        let mut select = file.prepare_cached("SELECT call FROM name_index WHERE prefix = ?1")?;
+        let mut select = file.prepare_cached(
+            "SELECT call FROM name_index WHERE prefix = ?1
+             UNION ALL SELECT call FROM staged_names WHERE prefix = ?1",
+        )?;
         let indexed = select.query_map([prefix(name)], |row| row.get(0))?;
         let mut candidates: BTreeSet<i64> = indexed.collect::<Result<_>>()?;
         for (_, call) in self.recent_rows(file, name)? {
@@ -99,9 +119,10 @@ impl Names {
         if alike.exists(key)? {
             return Ok(());
         }
-        let mut delete =
-            file.prepare_cached("DELETE FROM name_index WHERE call = ?1 AND prefix = ?2")?;
-        delete.execute(key)?;
+        for index in ["name_index", "staged_names"] {
+            let delete = format!("DELETE FROM {index} WHERE call = ?1 AND prefix = ?2");
+            file.prepare_cached(&delete)?.execute(key)?;
+        }
         for (row, bound) in self.recent_rows(file, name)? {
             if bound == call {
                 file.prepare_cached("DELETE FROM recent_names WHERE seq = ?1")?
@@ -131,6 +152,23 @@ impl Names {
         }
         Ok(found)
     }
+}
+
+/// Moves the slice whose `turn` it is from `staged_names` to `name_index`.
+fn index_slice(file: &Connection, turn: i64) -> Result<()> {
+    // Wraps, so that the slices take turns.
+    let first_byte = (turn as u8).wrapping_mul(SLICE_WIDTH);
+    let mut lowest: Prefix = [u8::MIN; 8];
+    let mut highest: Prefix = [u8::MAX; 8];
+    lowest[0] = first_byte;
+    highest[0] = first_byte + (SLICE_WIDTH - 1);
+    for statement in [
+        "INSERT OR IGNORE INTO name_index SELECT prefix, call FROM staged_names WHERE prefix BETWEEN ?1 AND ?2",
+        "DELETE FROM staged_names WHERE prefix BETWEEN ?1 AND ?2",
+    ] {
+        file.execute(statement, [lowest, highest])?;
+    }
+    Ok(())
 }
 
 fn prefix(name: &Digest) -> Prefix {

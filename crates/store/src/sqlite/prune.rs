@@ -33,12 +33,16 @@ pub(super) fn search(
     let calls = calls.query_map(params![cutoff, now, first_id_after(cutoff), limit], |row| {
         row.get(0)
     })?;
+    let calls: Vec<i64> = calls.collect::<rusqlite::Result<_>>()?;
+
+    // This may read every run, so it waits until the calls leave room in a batch.
+    let room = limit - row_limit(calls.len());
     let mut runs =
         file.prepare_cached(&format!("SELECT seq FROM runs WHERE {RUN_IS_OLD} LIMIT ?2"))?;
-    let runs = runs.query_map([cutoff, limit], |row| row.get(0))?;
+    let runs = runs.query_map([cutoff, room], |row| row.get(0))?;
     Ok(OldRecords {
         cutoff,
-        calls: calls.collect::<rusqlite::Result<_>>()?,
+        calls,
         runs: runs.collect::<rusqlite::Result<_>>()?,
     })
 }
@@ -50,8 +54,9 @@ impl OldRecords {
 
     /// Checks each record again, since a repeat may have joined it after the search.
     pub fn delete(&self, file: &Connection, names: &mut Names, now: Millis) -> Result<usize> {
-        // The trigger on `calls` looks only at the index.
-        names.merge(file)?;
+        if let Some(&newest) = self.calls.iter().max() {
+            names.prepare_to_forget(file, newest)?;
+        }
         file.prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?
             .execute([now])?;
         file.prepare_cached("DELETE FROM sums WHERE expires_at <= ?1")?

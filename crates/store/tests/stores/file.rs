@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use interlock_contract::Digest;
 use interlock_ledger::{Commit, Status, Store};
@@ -49,8 +50,20 @@ async fn a_name_is_found_by_every_process_before_and_after_either_has_merged_the
         }
     }
     let file = Connection::open(&path).unwrap();
-    let merged = file.query_row("SELECT count(*) FROM name_index", [], |row| row.get(0));
-    assert!(matches!(merged, Ok(30_000_i64..)), "{merged:?}");
+    for (table, least) in [("staged_names", 30_000), ("name_index", 1000)] {
+        assert!(rows_in(&file, table) >= least, "{table}");
+    }
+
+    file.execute("UPDATE calls SET kept_until = 0", []).unwrap();
+    assert_eq!(stores[0].prune(Duration::ZERO, 100).await.unwrap(), 8);
+    for table in ["names", "recent_names", "staged_names", "name_index"] {
+        assert_eq!(rows_in(&file, table), 0, "{table}");
+    }
+}
+
+fn rows_in(file: &Connection, table: &str) -> i64 {
+    let count = format!("SELECT count(*) FROM {table}");
+    file.query_row(&count, [], |row| row.get(0)).unwrap()
 }
 
 #[test]
