@@ -1,5 +1,6 @@
 //! Interlock, with its default settings.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
@@ -76,15 +77,18 @@ pub fn target<'a>(name: &'static str, door: Door, gateways: &[&'a Process]) -> T
 }
 
 pub fn calls_in_ledger(gateway: &Process) -> usize {
-    let count = "import sqlite3; print(sqlite3.connect('.interlock/ledger.db').execute('SELECT count(*) FROM calls').fetchone()[0])";
-    let counted = Command::new("python3")
-        .args(["-c", count])
-        .current_dir(&gateway.folder)
-        .output()
-        .unwrap();
-    String::from_utf8(counted.stdout)
-        .unwrap()
-        .trim()
-        .parse()
-        .unwrap()
+    let ledger = gateway.folder.path().join(".interlock/ledger.db");
+    select(&ledger, "count(*) FROM calls").parse().unwrap()
+}
+
+/// The first value that the query gives.
+pub fn select(ledger: &Path, query: &str) -> String {
+    let program = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone()[0])";
+    let mut python = Command::new("python3");
+    python
+        .args(["-c", program])
+        .arg(ledger)
+        .arg(format!("SELECT {query}"));
+    let printed = python.output().unwrap().stdout;
+    String::from_utf8(printed).unwrap().trim().into()
 }

@@ -1,5 +1,6 @@
 //! Connections that each send their next call when the last is answered.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -39,15 +40,11 @@ pub struct Figures {
     pub cpu_microseconds: f64,
 }
 
-static ORDERS: AtomicU64 = AtomicU64::new(0);
+/// It starts anywhere, since the large ledger outlives a run.
+static ORDERS: LazyLock<AtomicU64> = LazyLock::new(|| fastrand::u64(..1 << 47).into());
 
-/// That of the next call to any target.
-pub fn next_order() -> String {
-    order_of(ORDERS.load(Ordering::Relaxed))
-}
-
-fn order_of(number: u64) -> String {
-    format!("A{number:09}")
+fn new_order() -> String {
+    format!("A{:012x}", ORDERS.fetch_add(1, Ordering::Relaxed))
 }
 
 impl Door {
@@ -113,7 +110,7 @@ impl Target<'_> {
             );
             let mut run = String::new();
             while started.elapsed().as_secs_f64() < seconds {
-                let order = order_of(ORDERS.fetch_add(1, Ordering::Relaxed));
+                let order = new_order();
                 if times.len().is_multiple_of(CALLS_IN_A_RUN) {
                     run = format!("{:016x}", fastrand::u64(..));
                 }

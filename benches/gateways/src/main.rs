@@ -11,6 +11,7 @@ mod compare;
 mod facts;
 mod gateway;
 mod growth;
+mod large;
 mod latency;
 mod limits;
 mod load;
@@ -32,9 +33,9 @@ const PARTS: [&str; 12] = [
     "guard",
     "tools",
     "reloads",
-    "million",
     "limits",
     "soak",
+    "large",
 ];
 
 #[tokio::main(flavor = "current_thread")]
@@ -59,8 +60,8 @@ async fn main() {
             "guard" => compare::guard(upstream).await,
             "tools" => growth::tools(upstream).await,
             "reloads" => growth::reloads(upstream).await,
-            "million" => growth::million(upstream).await,
-            "soak" => growth::soak(upstream).await,
+            "soak" => large::soak(upstream).await,
+            "large" => large::ten_million(upstream).await,
             "limits" => limits::all(upstream).await,
             _ if let Some(tool) = part.strip_prefix("profile:") => {
                 compare::profile(upstream, tool.to_owned().leak()).await
