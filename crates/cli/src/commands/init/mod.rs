@@ -94,7 +94,7 @@ fn python_project(common: &Common) -> Outcome {
     screen::say(format!(
         r#"Wrote {}. Try them:
 
-  pip install interlock-gateway pytest openai
+  pip install pytest openai                    # beside the SDK, interlock-gateway
   pytest                                       # needs no model
   python agent.py "Refund order A1 in full"    # needs OPENAI_API_KEY
   interlock calls list"#,
