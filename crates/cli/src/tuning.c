@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
-/* Large buffers go back to the system at once, so that a burst of them fits under a memory cap. */
-const char *malloc_conf = "retain:false,oversize_threshold:1048576,dirty_decay_ms:1000";
+/* Large buffers go back to the system at once, so that a burst of them fits under a memory cap. Such a cap may also count
+   each thread's whole stack. */
+const char *malloc_conf = "retain:false,oversize_threshold:1048576,dirty_decay_ms:1000,max_background_threads:1";
 
 /* What SQLite does when it is configured for Linux: it syncs a file's data and size, and not its times. */
 int __wrap_fsync(int file) { return fdatasync(file); }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use http::StatusCode;
 use http_body_util::BodyExt;
 use tokio::time::error::Elapsed;
@@ -87,6 +87,7 @@ async fn read(
     limit: &str,
     mut reserve: impl FnMut(usize) -> Result<(), Rejection>,
 ) -> Result<Vec<u8>, Rejection> {
+    let declared = body.size_hint().upper();
     let mut bytes = Vec::new();
     let mut length = 0;
     let mut reserved = Ok(());
@@ -104,6 +105,7 @@ async fn read(
             reserved = reserved.and_then(|()| reserve(length));
         }
         if reserved.is_ok() && length <= max_bytes {
+            make_room(&mut bytes, length, declared);
             bytes.extend_from_slice(&data)
         } else {
             bytes = Vec::new()
@@ -116,4 +118,38 @@ async fn read(
         ));
     }
     reserved.map(|()| bytes)
+}
+
+/// Doubles as a `Vec` does, but not past the body's declared length, since the permit counts no spare room.
+fn make_room(bytes: &mut Vec<u8>, length: usize, declared: Option<u64>) {
+    if length > bytes.capacity() {
+        let declared = declared.and_then(|declared| usize::try_from(declared).ok());
+        let wanted = declared.unwrap_or(usize::MAX).clamp(length, 2 * length);
+        bytes.reserve_exact(wanted - bytes.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use futures_util::stream;
+
+    use super::*;
+
+    #[test]
+    fn a_buffer_grows_with_what_has_arrived_and_not_past_the_declared_length() {
+        for (declared, capacity) in [(Some(150), 150), (Some(u64::MAX), 200), (None, 200)] {
+            let mut bytes = Vec::new();
+            make_room(&mut bytes, 100, declared);
+            assert_eq!(bytes.capacity(), capacity);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_body_of_no_declared_length_is_read_whole() {
+        let parts = ["a", "bcd", "", "efghijklm"].map(Ok::<_, Infallible>);
+        let read = text(Body::from_stream(stream::iter(parts)), 13).await;
+        assert_eq!(read.ok().as_deref(), Some("abcdefghijklm"));
+    }
 }
