@@ -91,8 +91,8 @@ pub trait Store: Send + Sync + 'static {
     async fn contract(&self, digest: &str) -> Result<Option<KeptContract>, StoreError>;
 
     /// Deletes at most `limit` calls that have not changed for `age` and are past
-    /// [`Call::kept_until`], as many such runs that have no call left, and expired meters and sums. Gives
-    /// the number of calls and runs.
+    /// [`Call::kept_until`], at most as many such runs that have no call left, and expired meters and sums.
+    /// Runs may be left while there are `limit` calls to delete. Gives the number of calls and runs.
     async fn prune(&self, age: Duration, limit: usize) -> Result<usize, StoreError>;
 }
 
