@@ -69,6 +69,9 @@ def test_no_cut_runs_the_function_and_the_model_is_told_to_send_it_again(il, mod
                 assert (await agent.start("Write it."), written) == ("All done.", []), (cut, ending)
                 # No text at all, after a clean stop, is a call without arguments.
                 advice = "arguments_truncated: Not executed.*again" if cut else "arguments_.*: Not executed"
+                if framework.__name__ == "AgentScope":
+                    # What it cannot repair, it sends back itself, before any tool sees it.
+                    advice += "|recorrect the arguments"
                 assert re.search(advice, told(model)), (cut, ending)
         model.play(Turn(tool="write_file", arguments=WHOLE))
         await agent.start("Write it.")
