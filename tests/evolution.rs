@@ -157,7 +157,9 @@ async fn drift_quarantines_one_tool_at_a_list_change_and_at_a_start_and_a_compat
         verdict(&gateway.call("default", "first", "{}").await),
         "succeeded"
     );
-    project.write("tools.json", &list(json!({}), json!({ "more": {} })));
+    // In one step, since the server may be reading it for the list that follows each call.
+    project.write("next.json", &list(json!({}), json!({ "more": {} })));
+    std::fs::rename(project.path("next.json"), project.path("tools.json")).unwrap();
     assert_eq!(
         verdict(&gateway.call("default", "second", "{}").await),
         "succeeded"
