@@ -44,8 +44,9 @@ async fn on_a_bad_day(cases: &str) {
   book: { <<: *write, rollback: *undo, run: { plugin: web, http: POST /book } }
   plan: { <<: *write, role: orchestration, run: { plugin: web, http: POST /busy } }
   spare: { <<: *write, rate_limit: { calls: 5, per: 1m }, run: { plugin: web, http: POST /spare } }
+  tried: { <<: *write, checks: { that: args.cents < 100, else: Less., observe: true }, run: { plugin: web, http: POST /tried } }
 budgets: { daily: { max: 100, per: 24h } }
-agents: { default: { tools: [echo, gated, lost, book, plan] } }",
+agents: { default: { tools: [echo, gated, lost, book, plan, tried] } }",
     )
     .await;
     module(&team.project, "browser.mjs");

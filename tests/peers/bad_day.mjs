@@ -147,6 +147,16 @@ const others = {
     await page.getByRole("link", { name: "Budgets" }).click();
     await page.getByText("0 of 100 used").waitFor();
   },
+  async "an observed rule is counted, and leads to the calls that it would have stopped"() {
+    for (const cents of [5, 500, 700]) assert.equal((await call("tried", { cents })).status, "succeeded");
+    await page.goto(`${origin}/console/observed`);
+    const row = page.locator("tbody tr", { hasText: "args.cents < 100" });
+    assert.equal(await row.locator("td").last().innerText(), "2");
+    await look(page, "observed", pictures);
+    await row.getByRole("link", { name: "tried" }).click();
+    await page.waitForURL(/observed=true/);
+    assert.equal(await page.locator("tbody tr").count(), 2);
+  },
   async "a wrong address gives a page with a way back"() {
     for (const path of ["/console/nothing", "/console/calls/nothing", "/console/calls?limit=x", "/console/sign-out", "/"]) {
       await page.goto(origin + path);
