@@ -50,8 +50,7 @@ impl Names {
 
     pub fn merge_if_many(&mut self, file: &Connection) -> Result<()> {
         if self.recent.len() >= MERGE_AT {
-            self.stage(file)?;
-            index_slice(file, self.last_seen / MERGE_AT as i64)?;
+            self.merge(file)?;
         }
         Ok(())
     }
@@ -61,17 +60,19 @@ impl Names {
     pub fn prepare_to_forget(&mut self, file: &Connection, newest: i64) -> Result<()> {
         let mut select = file.prepare_cached("SELECT 1 FROM recent_names WHERE call <= ?1")?;
         if select.exists([newest])? {
-            self.stage(file)?;
+            self.merge(file)?;
         }
         Ok(())
     }
 
-    fn stage(&mut self, file: &Connection) -> Result<()> {
+    /// Steps 2 and 3.
+    fn merge(&mut self, file: &Connection) -> Result<()> {
         self.recent.clear();
         file.execute_batch(
             "INSERT OR IGNORE INTO staged_names SELECT prefix, call FROM recent_names ORDER BY 1, 2;
              DELETE FROM recent_names",
-        )
+        )?;
+        index_slice(file, self.last_seen / MERGE_AT as i64)
     }
 
     /// The `seq` and the id of each call that is bound to `name`, oldest first.

@@ -61,6 +61,31 @@ async fn a_name_is_found_by_every_process_before_and_after_either_has_merged_the
     }
 }
 
+#[tokio::test]
+async fn names_reach_their_index_though_pruning_always_stages_them_early() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.db");
+    let store = open(&path).unwrap();
+    let file = Connection::open(&path).unwrap();
+    let kept = call("kept", succeeded(START));
+    let names = (0..1000).map(|number| (Digest::of(&[&number.to_string()]), kept.id.clone()));
+    let bind = Commit {
+        bind: names.collect(),
+        ..write(&kept)
+    };
+    store.commit(Arc::new(bind)).await.unwrap();
+    let old = write(&call("old", succeeded(START)));
+    store.commit(Arc::new(old)).await.unwrap();
+
+    let expire = "UPDATE calls SET kept_until = iif(id = ?1, 1 << 62, 0)";
+    file.execute(expire, [&kept.id]).unwrap();
+    assert_eq!(store.prune(Duration::ZERO, 100).await.unwrap(), 1);
+
+    let indexed = rows_in(&file, "name_index");
+    assert!(indexed > 0);
+    assert_eq!(indexed + rows_in(&file, "staged_names"), 1000);
+}
+
 fn rows_in(file: &Connection, table: &str) -> i64 {
     let count = format!("SELECT count(*) FROM {table}");
     file.query_row(&count, [], |row| row.get(0)).unwrap()
