@@ -278,15 +278,10 @@ fn add_events(
     repeated_in: Option<&str>,
     events: &str,
 ) -> Result<()> {
-    let mut last = file.prepare_cached("SELECT max(place) FROM events WHERE call = ?1")?;
-    let last: Option<i64> = last.query_row([seq], |row| row.get(0))?;
-    let mut insert = file.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?;
-    insert.execute(params![
-        seq,
-        last.unwrap_or(0) + 1,
-        is_join,
-        repeated_in,
-        events
-    ])?;
+    let mut insert = file.prepare_cached(
+        "INSERT INTO events
+         VALUES (?1, coalesce((SELECT max(place) FROM events WHERE call = ?1), 0) + 1, ?2, ?3, ?4)",
+    )?;
+    insert.execute(params![seq, is_join, repeated_in, events])?;
     Ok(())
 }

@@ -29,7 +29,7 @@ const MIGRATIONS: [fn(&Transaction) -> Result<()>; 8] = [
 pub(super) const VERSION: u32 = MIGRATIONS.len() as u32;
 
 pub(super) fn version(connection: &Connection) -> rusqlite::Result<u32> {
-    let mut select = connection.prepare_cached("SELECT user_version FROM pragma_user_version")?;
+    let mut select = connection.prepare_cached("PRAGMA user_version")?;
     select.query_row([], |row| row.get(0))
 }
 

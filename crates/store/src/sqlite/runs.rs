@@ -2,7 +2,7 @@
 
 use interlock_contract::Digest;
 use interlock_ledger::{Event, LONGEST_STORY, Member, Meter, Millis, Run, RunChange, RunKey};
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::error::Result;
 use crate::record::{RunRow, decode_events, encode, row_limit};
@@ -15,13 +15,7 @@ pub(super) struct StoredRun {
 }
 
 pub(super) fn newest(file: &Connection, key: &RunKey) -> Result<Option<StoredRun>> {
-    let mut select = file.prepare_cached(
-        "SELECT seq, id, version, revision, calls_made, last_admitted_at, updated_at, record
-         FROM runs WHERE tenant = ?1 AND subject = ?2 AND id >= ?3 AND id < ?4
-         ORDER BY +seq DESC LIMIT 1",
-    )?;
-    let ids = key.ids();
-    let found = select.query_row([&key.tenant, &key.subject, &ids.start, &ids.end], |row| {
+    let read = |row: &Row| {
         Ok(StoredRun {
             seq: row.get(0)?,
             run: Run {
@@ -33,7 +27,22 @@ pub(super) fn newest(file: &Connection, key: &RunKey) -> Result<Option<StoredRun
             },
             record: row.get_ref(7)?.as_str().unwrap_or_default().into(),
         })
-    });
+    };
+    let found = if key.is_series {
+        let mut select = file.prepare_cached(
+            "SELECT seq, id, version, revision, calls_made, last_admitted_at, updated_at, record
+             FROM runs WHERE tenant = ?1 AND subject = ?2 AND id >= ?3 AND id < ?4
+             ORDER BY +seq DESC LIMIT 1",
+        )?;
+        let ids = key.ids();
+        select.query_row([&key.tenant, &key.subject, &ids.start, &ids.end], read)
+    } else {
+        let mut select = file.prepare_cached(
+            "SELECT seq, id, version, revision, calls_made, last_admitted_at, updated_at, record
+             FROM runs WHERE name = ?1",
+        )?;
+        select.query_row([key.name_of(&key.id).0], read)
+    };
     Ok(found.optional()?)
 }
 

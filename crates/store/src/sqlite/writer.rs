@@ -86,15 +86,10 @@ impl Writer {
 impl WriterThread {
     fn serve(mut self, jobs: &Receiver<Job>) {
         while let Ok(first) = jobs.recv() {
-            let began = self.begin();
-            // Gathered after the lock is had, so that all who waited for it share its fate.
+            // Taken as it is run, so that a job which arrives meanwhile shares the sync.
             let batch = std::iter::once(first).chain(jobs.try_iter().take(BATCH));
-            let (work, callers): (Vec<_>, Vec<_>) = batch.map(|job| (job.work, job.done)).unzip();
-            let run_all = || -> Result<()> {
-                began?;
-                let mut work = work.into_iter();
-                work.try_for_each(|work| work(&self.connection, &mut self.names, self.clock.now()))
-            };
+            let mut callers = Vec::new();
+            let run_all = || self.run(batch, &mut callers);
             let ended = match catch_unwind(AssertUnwindSafe(run_all)) {
                 Ok(Ok(())) => self
                     .execute("COMMIT")
@@ -109,6 +104,24 @@ impl WriterThread {
                 caller.send(ended.clone()).ok();
             }
         }
+    }
+
+    /// Begins a transaction and does the jobs in it. `callers` gets those who share its fate.
+    fn run(
+        &mut self,
+        batch: impl Iterator<Item = Job>,
+        callers: &mut Vec<oneshot::Sender<Ended>>,
+    ) -> Result<()> {
+        if let Err(error) = self.begin() {
+            // All who waited for the lock, so that none waits for it again.
+            callers.extend(batch.map(|job| job.done));
+            return Err(error);
+        }
+        for job in batch {
+            callers.push(job.done);
+            (job.work)(&self.connection, &mut self.names, self.clock.now())?;
+        }
+        Ok(())
     }
 
     fn begin(&mut self) -> Result<()> {
