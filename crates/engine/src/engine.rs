@@ -212,6 +212,10 @@ impl Engine {
         self.capacity(pool).in_use() < self.size_of(pool)
     }
 
+    pub(crate) fn has_callers(&self, at_least: usize) -> bool {
+        self.capacity(Pool::Calls).in_use() >= at_least
+    }
+
     pub(crate) fn new_ticket(&self) -> Ticket {
         Ticket {
             node: self.node,

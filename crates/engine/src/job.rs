@@ -113,9 +113,17 @@ impl Job {
     /// `args`, `caller`, `call`, `now` and `facts`.
     pub fn variables(&self, call_id: &str, now: Millis) -> Variables {
         let variables = self.caller.variables(call_id, &self.tool.contract.name);
-        let variables = variables
-            .with_object("args", &self.all_arguments())
-            .with_now(now);
+        self.with_own_variables(variables, now)
+    }
+
+    /// Adds `args`, `now` and `facts`.
+    pub fn with_own_variables(&self, variables: Variables, now: Millis) -> Variables {
+        let variables = if self.arguments.bound().is_empty() {
+            variables.with_object("args", self.arguments.given())
+        } else {
+            variables.with_object("args", &self.all_arguments())
+        };
+        let variables = variables.with_now(now);
         match &self.facts {
             Some(facts) => facts.added_to(variables),
             None => Facts::default().added_to(variables),

@@ -3,13 +3,14 @@
 //! A write leaves only on a reading that is less than a second old. So a pause holds on every gateway
 //! within that time, with no word between them, and one that cannot read the store sends nothing.
 
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use interlock_contract::Tool;
 use interlock_ledger::{Caller, Entry, EntryKind, Event, EventKind, Pause, Problem, StoreError};
 use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::ledger::{Ledger, patiently};
@@ -31,6 +32,14 @@ struct Shared {
     known: ArcSwap<Reading>,
     /// Held while the store is asked.
     turn: Arc<Mutex<()>>,
+    renewer: std::sync::Mutex<Option<Renewer>>,
+}
+
+/// One task renews the reading for all sends. A short timer for each would cost each a system call.
+struct Renewer {
+    /// Each send holds a clone.
+    sends: Arc<()>,
+    task: JoinHandle<()>,
 }
 
 #[derive(Clone, Default)]
@@ -49,6 +58,7 @@ impl Pauses {
             ledger,
             known: ArcSwap::default(),
             turn: Arc::default(),
+            renewer: Default::default(),
         }))
     }
 
@@ -104,12 +114,17 @@ impl Pauses {
         }
     }
 
-    /// Keeps what is known new, for a send that may wait for its connection.
-    pub async fn keep_learning(&self) -> std::convert::Infallible {
-        loop {
-            sleep(RENEWED_AFTER / 2).await;
-            self.renew_in_background();
-        }
+    /// Keeps what is known new until the result is dropped, for a send that may wait for its connection.
+    #[must_use]
+    pub fn keep_learning(&self) -> impl Sized + use<> {
+        let mut renewer = self.renewer();
+        // Its runtime may have ended.
+        renewer.take_if(|renewer| renewer.task.is_finished());
+        let renewer = renewer.get_or_insert_with(|| Renewer {
+            sends: Arc::default(),
+            task: tokio::spawn(self.clone().renew_for_sends()),
+        });
+        renewer.sends.clone()
     }
 
     /// Asks the store now, and gives what it says.
@@ -117,6 +132,24 @@ impl Pauses {
         let _turn = self.0.turn.lock().await;
         self.read().await?;
         Ok(self.0.known.load().pauses.clone())
+    }
+
+    async fn renew_for_sends(self) {
+        let is_idle = |renewer: &mut Renewer| Arc::strong_count(&renewer.sends) == 1;
+        loop {
+            sleep(RENEWED_AFTER / 2).await;
+            if self.renewer().take_if(is_idle).is_some() {
+                return;
+            }
+            self.renew_in_background();
+        }
+    }
+
+    fn renewer(&self) -> MutexGuard<'_, Option<Renewer>> {
+        self.0
+            .renewer
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn renew_in_background(&self) {

@@ -55,8 +55,14 @@ pub(crate) fn at_admission(job: &Job, occasion: Occasion) -> Result<Clearance, P
 
 /// Fails with the first check that does not hold.
 pub(crate) fn judge(job: &Job, occasion: Occasion) -> Result<Clearance, Problem> {
+    let all_rules = job.tool.contract.rules_for(&job.caller.agent);
     let variables = LazyCell::new(|| {
-        let variables = job.variables(occasion.call_id, occasion.now);
+        let mut expressions = all_rules.clone().flat_map(Rules::expressions);
+        let variables = if expressions.any(|rule| rule.reads("caller") || rule.reads("call")) {
+            job.variables(occasion.call_id, occasion.now)
+        } else {
+            job.with_own_variables(Variables::default(), occasion.now)
+        };
         if job.tool.history.is_none() {
             return variables;
         }
@@ -65,7 +71,6 @@ pub(crate) fn judge(job: &Job, occasion: Occasion) -> Result<Clearance, Problem>
             .map(|history| history.calls_but(occasion.call_id));
         variables.with_calls(calls.unwrap_or_default())
     });
-    let all_rules = job.tool.contract.rules_for(&job.caller.agent);
     for rules in all_rules.clone() {
         for check in &rules.checks {
             let problem = match check.that.holds(&variables) {
@@ -88,7 +93,12 @@ pub(crate) fn judge(job: &Job, occasion: Occasion) -> Result<Clearance, Problem>
         add_spending(&mut clearance.spends, &spending.budget, amount);
     }
     if all_rules.clone().any(Rules::can_gate) {
-        note_approvals(&mut clearance, all_rules, &variables, occasion.shown);
+        note_approvals(
+            &mut clearance,
+            all_rules.clone(),
+            &variables,
+            occasion.shown,
+        );
     }
     Ok(clearance)
 }

@@ -40,7 +40,7 @@ pub fn admit(
     candidate: &Candidate,
     rules: impl FnOnce(&str, Option<&HistoryView>) -> Result<Clearance, Problem>,
 ) -> Admission {
-    let mut intent = candidate.intent.clone();
+    let mut intent = Intent::clone(&candidate.intent);
     intent.at = transaction.now();
     if let Some(names) = candidate.request {
         if let Some(first) = first_with_request_key(transaction, names) {
@@ -299,7 +299,7 @@ fn receive(transaction: &mut Transaction, candidate: &Candidate, intent: Intent)
 /// Arguments that are refused may set what should be bound, and so pass for another caller's.
 /// A caller that does not have the tool joins only its own call.
 fn may_join(first: &Call, candidate: &Candidate) -> bool {
-    let [theirs, ours] = [first.intent(), &candidate.intent].map(|of| (&of.subject, &of.agent));
+    let [theirs, ours] = [first.intent(), &*candidate.intent].map(|of| (&of.subject, &of.agent));
     match (&candidate.contract, &candidate.operation) {
         (Err(problem), _) if problem.code == code::UNKNOWN_TOOL && theirs != ours => false,
         (Err(_), Some(operation)) => {

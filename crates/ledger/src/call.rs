@@ -27,8 +27,8 @@ pub struct Call {
     pub version: i64,
     /// The request that made the call. See [`Call::intent`] for the one that counts now.
     pub first_intent: Arc<Intent>,
-    /// All that can change.
-    pub progress: Progress,
+    /// All that can change. It is boxed, since a call is moved dozens of times on its way.
+    pub progress: Box<Progress>,
     /// What the tool gave back. Lists leave it out.
     pub output: Option<Output>,
     /// When a repeat last joined it, or 0. A join changes no version, so twins never collide.
@@ -156,7 +156,7 @@ impl Call {
             version: 0,
             updated_at: intent.at,
             first_intent: intent,
-            progress: Progress::new(State::Received),
+            progress: Box::new(Progress::new(State::Received)),
             output: None,
             joined_at: 0,
         }
@@ -174,7 +174,7 @@ impl Call {
 
     /// The request that counts now: the first, unless the call failed and was repeated.
     pub fn intent(&self) -> &Intent {
-        let Progress { judged, repeat, .. } = &self.progress;
+        let Progress { judged, repeat, .. } = &*self.progress;
         judged
             .as_ref()
             .or(repeat.as_ref())

@@ -18,7 +18,7 @@ pub struct Candidate {
     /// Its id, if it turns out to be a new call.
     pub id: String,
     /// What it asks for. Admission adds the time, the run and any gate.
-    pub intent: Intent,
+    pub intent: Arc<Intent>,
     /// Names the request.
     pub ticket: Ticket,
     /// An error if its tool or its arguments were refused.
@@ -68,6 +68,11 @@ impl Candidate {
             query.calls.push(undoing.original.clone());
         }
         query
+    }
+
+    /// Its intent, to add to.
+    pub fn intent_mut(&mut self) -> &mut Intent {
+        Arc::make_mut(&mut self.intent)
     }
 
     /// See [`Operation::equal_name`].

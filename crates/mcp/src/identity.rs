@@ -1,5 +1,7 @@
 //! The name and version that a server, or the gateway itself, gives.
 
+use std::sync::LazyLock;
+
 use interlock_json::{ObjectWriter, RawJson};
 
 /// What a server says of itself.
@@ -22,8 +24,11 @@ impl Default for Identity {
 
 /// Our `clientInfo`, and our `serverInfo` unless we speak for another server.
 pub fn own_info() -> RawJson {
-    ObjectWriter::new()
-        .field("name", "interlock")
-        .field("version", env!("CARGO_PKG_VERSION"))
-        .finish()
+    static INFO: LazyLock<RawJson> = LazyLock::new(|| {
+        ObjectWriter::new()
+            .field("name", "interlock")
+            .field("version", env!("CARGO_PKG_VERSION"))
+            .finish()
+    });
+    INFO.clone()
 }

@@ -30,14 +30,23 @@ impl Worker {
             .enable_all()
             .thread_name("worker")
             .thread_stack_size(STACK_BYTES);
+        let runtime = builder.build()?;
+        runtime.spawn(keep_a_timer_near());
         Ok(Worker {
-            runtime: builder.build()?,
+            runtime,
             load: Arc::default(),
         })
     }
 
     fn connections(&self) -> usize {
         Arc::strong_count(&self.load) - 1
+    }
+}
+
+/// Setting a timer that is due before all others costs a system call. Beside this one, no timeout of a call is.
+async fn keep_a_timer_near() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 

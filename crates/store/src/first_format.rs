@@ -237,7 +237,7 @@ impl OldCall {
             .iter()
             .any(|event| event.kind == EventKind::Repeated);
         let mut call = Call::received(self.id.clone(), self.intent(self.created_at));
-        call.progress = Progress {
+        *call.progress = Progress {
             sends: Sends {
                 fallback: None,
                 repeated_by: None,

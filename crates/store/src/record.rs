@@ -169,7 +169,7 @@ impl StoredCall<'_> {
         }
     }
 
-    fn progress_and_output(&self) -> serde_json::Result<(Progress, Option<Output>)> {
+    fn progress_and_output(&self) -> serde_json::Result<(Box<Progress>, Option<Output>)> {
         let output = self.output.map(serde_json::from_str).transpose()?;
         Ok((serde_json::from_str(self.record)?, output))
     }

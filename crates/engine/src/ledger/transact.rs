@@ -85,7 +85,7 @@ impl Ledger {
 }
 
 impl Tries<'_> {
-    pub async fn begin(&mut self) -> Result<Transaction, CommitError> {
+    pub async fn begin(&mut self) -> Result<Box<Transaction>, CommitError> {
         // Calls whose rules read one run would only spoil each other's tries.
         let must_queue =
             self.scope.history_read().is_some() && self.ledger.locks.is_taken(self.lock_key());
@@ -103,7 +103,7 @@ impl Tries<'_> {
     /// After a [`CommitError::Conflict`], begin again.
     pub async fn commit(
         &mut self,
-        transaction: Transaction,
+        transaction: Box<Transaction>,
     ) -> Result<Option<Receipt>, CommitError> {
         let mut calls = Vec::new();
         if self.scope.history.is_some() {
@@ -131,11 +131,11 @@ impl Tries<'_> {
     }
 
     /// `None` if the run's history has calls that may have timed out.
-    fn on_belief(&mut self, calls: Vec<Call>) -> Option<Transaction> {
+    fn on_belief(&mut self, calls: Vec<Call>) -> Option<Box<Transaction>> {
         let mut snapshot = Snapshot::empty(self.ledger.now());
         snapshot.calls = calls;
         let Some(key) = &self.scope.query.run else {
-            return Some(Transaction::new(&self.scope.query, snapshot));
+            return Some(self.transaction(snapshot, None, None));
         };
         let copy = self
             .kept_copy(key)
@@ -146,7 +146,7 @@ impl Tries<'_> {
     }
 
     /// Boxed, since noting a timeout in a run's history is itself a transaction.
-    fn on_load(&mut self, must_queue: bool) -> BoxFuture<'_, Result<Transaction, StoreError>> {
+    fn on_load(&mut self, must_queue: bool) -> BoxFuture<'_, Result<Box<Transaction>, StoreError>> {
         async move {
             if self.lock.is_none() && (must_queue || self.loads > 0) {
                 let lock = timeout_at(self.deadline, self.ledger.locks.take(self.lock_key())).await;
@@ -170,7 +170,7 @@ impl Tries<'_> {
     }
 
     /// `None` if it has learnt that it must load again.
-    async fn load(&mut self) -> Result<Option<Transaction>, StoreError> {
+    async fn load(&mut self) -> Result<Option<Box<Transaction>>, StoreError> {
         let key = self.scope.query.run.clone();
         let kept = key.as_ref().and_then(|key| self.kept_copy(key));
         let members = self
@@ -265,9 +265,9 @@ impl Tries<'_> {
         snapshot: Snapshot,
         copy: Option<RunCopy>,
         history: Option<HistoryView>,
-    ) -> Transaction {
+    ) -> Box<Transaction> {
         self.run = snapshot.run.clone().zip(copy);
-        let mut transaction = Transaction::new(&self.scope.query, snapshot);
+        let mut transaction = Box::new(Transaction::new(&self.scope.query, snapshot));
         if let Some(history) = history {
             transaction.read_history(history);
         }

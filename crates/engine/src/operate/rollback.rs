@@ -58,14 +58,15 @@ impl Engine {
         call_id: &str,
         decision: Decision,
     ) -> Result<CallView, Refusal> {
-        let (_, Prepared { candidate, job, .. }) = self.plan_rollback(call_id, decision).await?;
+        let (_, prepared) = self.plan_rollback(call_id, decision).await?;
+        let Prepared { candidate, job, .. } = *prepared;
         if let Err(problem) = job {
             let why = format!("Its compensation would be refused, as {}.", problem.code);
             return Err(Refusal::WrongState(why));
         }
         Ok(CallView::of(&Call::received(
             candidate.id,
-            Arc::new(candidate.intent),
+            candidate.intent,
         )))
     }
 
@@ -73,7 +74,7 @@ impl Engine {
         &self,
         call_id: &str,
         decision: Decision,
-    ) -> Result<(Call, Prepared), Refusal> {
+    ) -> Result<(Call, Box<Prepared>), Refusal> {
         let original = self.find_call(call_id).await?;
         let person = decision.by.clone();
         self.may_settle(&person, &CallView::of(&original))?;
@@ -146,7 +147,7 @@ impl Engine {
         generation: &Arc<Generation>,
         original: &Call,
         decision: Decision,
-    ) -> Result<Prepared, String> {
+    ) -> Result<Box<Prepared>, String> {
         let asked = original.intent();
         if original.progress.compensates.is_some() {
             return Err("it is itself a compensation".into());
@@ -183,7 +184,7 @@ impl Engine {
         prepared.history = generation.history_of_call(tool);
         let candidate = &mut prepared.candidate;
         candidate
-            .intent
+            .intent_mut()
             .terms
             .sensitive
             .extend(sensitive_of(undo, contract));

@@ -36,7 +36,7 @@ impl Engine {
     /// A task of its own sees the call through, so that it does not depend on its caller's staying.
     pub(crate) async fn admit_and_send(
         &self,
-        prepared: Prepared,
+        prepared: Box<Prepared>,
         place: Option<InFlight>,
     ) -> Answer {
         let patience = prepared
@@ -46,7 +46,7 @@ impl Engine {
         let patience = patience.unwrap_or_default();
         let unadmitted = Call::received(
             prepared.candidate.id.clone(),
-            Arc::new(prepared.candidate.intent.clone()),
+            prepared.candidate.intent.clone(),
         );
         let (mut caller, admitted) = self.caller_arrives(&prepared.candidate);
 
@@ -68,6 +68,8 @@ impl Engine {
             told = told => told.ok(),
             () = abandoned => None,
         };
+        // Not after the answer counts as delivered, since its caller may leave meanwhile.
+        self.yield_to_other_calls().await;
         let (call, replayed) = match told {
             Some(Told::Own(call)) => (call, false),
             Some(Told::Twin(first)) => (Box::pin(self.wait_for_twin(first, patience)).await, true),
@@ -97,7 +99,7 @@ impl Engine {
     /// `admitted` is told the id of the call, if it is the request's own.
     async fn own(
         self,
-        mut prepared: Prepared,
+        mut prepared: Box<Prepared>,
         admitted: oneshot::Sender<String>,
         tell: oneshot::Sender<Told>,
     ) {
@@ -113,7 +115,7 @@ impl Engine {
             Ok(Admitted::Unsent(call)) => drop(tell.send(Told::Own(call))),
             Ok(Admitted::Joined(first)) => drop(tell.send(Told::Twin(first))),
             Err(unadmitted) => {
-                let answer = Box::pin(self.give_up(prepared, unadmitted)).await;
+                let answer = Box::pin(self.give_up(*prepared, unadmitted)).await;
                 tell.send(Told::Unrecorded(answer)).ok();
             }
         }
@@ -151,7 +153,7 @@ impl Engine {
         prepared: &mut Prepared,
         limit_reached: &Option<Problem>,
         arrived: Instant,
-    ) -> Result<(Transaction, Admission, Option<Job>), Unadmitted> {
+    ) -> Result<(Box<Transaction>, Admission, Option<Job>), Unadmitted> {
         loop {
             let mut transaction = tries.begin().await?;
             if self.wait_for_delivery_notes(&transaction).await {

@@ -103,7 +103,7 @@ impl Engine {
         }
         let mut draft = Draft::new(
             self.new_call_id(),
-            self.intent_of(generation, None, request, None),
+            Arc::new(self.intent_of(generation, None, request, None)),
         );
         draft.apply(Input::Complete(Output::Value(finish.to_json())), self.now());
         Ok(self.conclude(draft).await)

@@ -30,21 +30,14 @@ pub(super) struct Draft {
 
 impl Engine {
     /// One that is not audited leaves no record.
-    pub(super) async fn answer_directly(&self, prepared: Prepared, is_audited: bool) -> Answer {
+    pub(super) async fn answer_directly(
+        &self,
+        prepared: Box<Prepared>,
+        is_audited: bool,
+    ) -> Answer {
         let obstacle = self.look_at_run(&prepared).await;
-        let Prepared {
-            candidate,
-            job,
-            clearance,
-            ..
-        } = prepared;
-        let ticket = candidate.ticket;
-        let mut draft = Draft::in_its_run(candidate);
-        let cleared = obstacle.and(job).and_then(|job| {
-            let judge = || rules::judge(&job, Occasion::new(&draft.call.id, self.ledger.now()));
-            clearance.unwrap_or_else(judge)?;
-            Ok(job)
-        });
+        let ticket = prepared.candidate.ticket;
+        let (mut draft, cleared) = self.judge_directly(*prepared, obstacle);
         let (draft, _holds_the_reply) = match cleared {
             Ok(job) => self.read(draft, &job, ticket, is_audited).await,
             Err(problem) => {
@@ -59,6 +52,20 @@ impl Engine {
         }
     }
 
+    fn judge_directly(
+        &self,
+        prepared: Prepared,
+        obstacle: Result<(), Problem>,
+    ) -> (Draft, Result<Job, Problem>) {
+        let draft = Draft::in_its_run(prepared.candidate);
+        let cleared = obstacle.and(prepared.job).and_then(|job| {
+            let judge = || rules::judge(&job, Occasion::new(&draft.call.id, self.ledger.now()));
+            prepared.clearance.unwrap_or_else(judge)?;
+            Ok(job)
+        });
+        (draft, cleared)
+    }
+
     /// For a request that is turned away before its arguments are looked at.
     pub(super) async fn refuse_unparsed(
         &self,
@@ -69,7 +76,7 @@ impl Engine {
         let tool = generation.own_tool(&request.caller.agent, &request.tool);
         let mut draft = Draft::new(
             self.new_call_id(),
-            self.intent_of(generation, tool, request, None),
+            Arc::new(self.intent_of(generation, tool, request, None)),
         );
         draft.apply(Input::Refuse(problem), self.now());
         self.conclude(draft).await
@@ -169,9 +176,9 @@ impl Engine {
 }
 
 impl Draft {
-    pub fn new(id: String, intent: Intent) -> Self {
+    pub fn new(id: String, intent: Arc<Intent>) -> Self {
         Draft {
-            call: Call::received(id, Arc::new(intent)),
+            call: Call::received(id, intent),
             events: Vec::new(),
             uncounted_in: None,
         }
@@ -180,7 +187,7 @@ impl Draft {
     /// Which run of a series it is in is found out when it is recorded.
     pub fn in_its_run(mut candidate: Candidate) -> Self {
         let named = candidate.run.as_ref().filter(|run| !run.is_series);
-        candidate.intent.run = named.map(|run| run.id.clone());
+        candidate.intent_mut().run = named.map(|run| run.id.clone());
         Draft {
             uncounted_in: candidate.run,
             ..Draft::new(candidate.id, candidate.intent)

@@ -69,7 +69,7 @@ impl Engine {
         };
         let caller = request.caller.clone();
         let mut prepared = self.prepare(generation, request);
-        prepared.candidate.intent.arguments = arguments.to_raw();
+        prepared.candidate.intent_mut().arguments = arguments.to_raw();
 
         let (mut draft, taken) = self.enter_run(prepared).await;
         let input = match taken {
@@ -89,7 +89,7 @@ impl Engine {
     }
 
     /// Counts a search in its run. The error is what keeps the run from taking it.
-    async fn enter_run(&self, prepared: Prepared) -> (Draft, Result<(), Problem>) {
+    async fn enter_run(&self, prepared: Box<Prepared>) -> (Draft, Result<(), Problem>) {
         let (RunRule::Count, Some(run)) = (prepared.run_rule, &prepared.candidate.run) else {
             let taken = self.look_at_run(&prepared).await;
             return (Draft::in_its_run(prepared.candidate), taken);
@@ -101,7 +101,7 @@ impl Engine {
         let mut candidate = prepared.candidate;
         let counted = self.ledger.transact(scope, |transaction| {
             count_in_run(transaction);
-            candidate.intent.run = transaction.run().map(|run| run.id.clone());
+            candidate.intent_mut().run = transaction.run().map(|run| run.id.clone());
             run_obstacle(transaction, &candidate.intent, candidate.budget)
         });
         let taken = match counted.await {

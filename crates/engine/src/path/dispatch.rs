@@ -51,6 +51,7 @@ impl Job {
         target: Target<'_>,
         wire: &Wire,
     ) -> (Verdict, Option<Straggler>) {
+        engine.yield_to_other_calls().await;
         // For a capability that sends at once. One that waits first asks again.
         if !wire.may_send() {
             return (Verdict::NotSent(Problem::ledger_unavailable()), None);
@@ -68,6 +69,7 @@ impl Job {
             () = engine.abandoned.cancelled() => Err("the gateway was stopped"),
         };
         let is_untouched = wire.close();
+        engine.yield_to_other_calls().await;
 
         let verdict = match ended {
             Ok(Some(Report::NotSent { .. })) if wire.was_denied() => {

@@ -165,14 +165,11 @@ impl Holder<'_> {
             attempt: self.call.progress.sends.attempts,
             fallback: self.call.progress.sends.fallback,
         };
-        let sending = async {
-            tokio::select! {
-                biased;
-                sent = job.send(engine, target, &wire) => sent,
-                never = engine.pauses.keep_learning() => match never {},
-            }
-        };
-        let (verdict, straggler) = self.keeping_lease(sending).await;
+        let learning = engine.pauses.keep_learning();
+        let (verdict, straggler) = self
+            .keeping_lease(pin!(job.send(engine, target, &wire)))
+            .await;
+        drop(learning);
         let was_stopped =
             self.heeds_pauses() && wire.was_denied() && matches!(verdict, Verdict::NotSent(_));
         let input =

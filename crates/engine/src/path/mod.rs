@@ -7,9 +7,11 @@
 //!    A call that was approved, or whose rules see the world, is first judged in `judge.rs`.
 //! 5. Answer, with the first page of what the model may see of the result.
 //!
-//! A read that no rule needs to see takes `direct.rs` in place of steps 3 and 4.
+//! A read that no rule needs to see takes `direct.rs` in place of steps 3 and 4. Under load, a call
+//! yields between steps: `batching.rs` says why.
 
 mod admission;
+mod batching;
 mod built_in;
 mod classify;
 mod delivery;
@@ -113,6 +115,7 @@ impl Engine {
             }
         };
 
+        self.yield_to_other_calls().await;
         // A write is held to them once more before it leaves.
         self.pauses.learn_if_possible().await;
         let tool = generation.own_tool(&request.caller.agent, &request.tool);
@@ -141,7 +144,9 @@ impl Engine {
         let answer = if prepared.needs_admission() {
             self.admit_and_send(prepared, Some(place)).boxed().await
         } else {
-            self.answer_directly(prepared, true).boxed().await
+            let answer = self.answer_directly(prepared, true).boxed().await;
+            self.yield_to_other_calls().await;
+            answer
         };
         if let Some(watch) = watch {
             self.end_watch(watch, &answer);

@@ -65,7 +65,7 @@ impl Engine {
             intent: Intent {
                 at: now,
                 run: candidate.run.as_ref().map(|run| run.id.clone()),
-                ..candidate.intent.clone()
+                ..Intent::clone(&candidate.intent)
             },
             watch: Watch::default(),
         };
@@ -82,7 +82,10 @@ impl Engine {
             }
         };
         timeout_at(Instant::now() + PATIENCE, judging).await.ok();
-        candidate.intent.observed.clone_from(&watcher.watch.found);
+        candidate
+            .intent_mut()
+            .observed
+            .clone_from(&watcher.watch.found);
         watcher.watch
     }
 

@@ -50,7 +50,7 @@ impl Engine {
         let tool = tool.ok_or_else(|| Problem::unreachable("this process does not serve it"));
         let request = CallRequest::new(own.caller.clone(), name, arguments.into_string());
         let mut prepared = self.prepare_for(own.generation, tool, request);
-        let terms = &mut prepared.candidate.intent.terms;
+        let terms = &mut prepared.candidate.intent_mut().terms;
         terms.sensitive.extend(sensitive_of(own.read, own.owner));
         if own.is_counted && prepared.needs_admission() {
             self.admit_and_send(prepared, None).boxed()

@@ -19,7 +19,8 @@ use crate::rules::{self, Occasion};
 /// A run whose rules read its calls cannot grow for ever.
 const LONGEST_JUDGED_RUN: u32 = 10_000;
 
-/// A request, with all that can be known of it without the ledger.
+/// A request, with all that can be known of it without the ledger. It is passed in a box, since
+/// each future that held it would copy it.
 pub(crate) struct Prepared {
     pub candidate: Candidate,
     /// An error if its tool or its arguments were refused.
@@ -43,7 +44,11 @@ pub(crate) enum RunRule {
 
 impl Engine {
     /// An agent's call, which belongs to a run if it names one.
-    pub(super) fn prepare(&self, generation: &Arc<Generation>, request: CallRequest) -> Prepared {
+    pub(super) fn prepare(
+        &self,
+        generation: &Arc<Generation>,
+        request: CallRequest,
+    ) -> Box<Prepared> {
         let agent = &request.caller.agent;
         let tool = generation.tool(&request.caller, &request.tool);
         let known_tool = tool.as_ref().ok().copied();
@@ -69,7 +74,7 @@ impl Engine {
         }
         // The operation stays, so that a repeat still gets its replay.
         if let Some(problem) = hiding {
-            prepared.candidate.intent.warnings.clear();
+            prepared.candidate.intent_mut().warnings.clear();
             prepared.refuse(problem);
         }
         if let Some(run) = &run {
@@ -94,7 +99,7 @@ impl Engine {
         generation: &Arc<Generation>,
         tool: Result<&Arc<Registered>, Problem>,
         request: CallRequest,
-    ) -> Prepared {
+    ) -> Box<Prepared> {
         let id = self.new_call_id();
         let job = tool
             .clone()
@@ -125,7 +130,7 @@ impl Engine {
         let request_key = request.request_key.as_ref();
         let candidate = Candidate {
             id,
-            intent,
+            intent: Arc::new(intent),
             ticket: self.new_ticket(),
             contract: job
                 .as_ref()
@@ -140,13 +145,13 @@ impl Engine {
             distinct_from: Vec::new(),
             overtaken: Vec::new(),
         };
-        Prepared {
+        Box::new(Prepared {
             candidate,
             job,
             clearance,
             history: None,
             run_rule: RunRule::Nothing,
-        }
+        })
     }
 
     /// Without a `job`, it keeps the start of the text that was sent.

@@ -59,7 +59,7 @@ impl Engine {
                     grounds = Some(Grounds::new(job, &id, now, facts));
                 }
                 Ok(Rehearsed::WouldBeSent) => return None,
-                Err(unadmitted) => return Some(self.give_up(prepared, unadmitted).await),
+                Err(unadmitted) => return Some(self.give_up(*prepared, unadmitted).await),
             }
         }
     }

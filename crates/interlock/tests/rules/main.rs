@@ -16,6 +16,7 @@ mod omitting;
 mod outcomes;
 mod overload;
 mod parsing;
+mod pauses;
 mod policies;
 mod resources;
 mod retries;

@@ -39,7 +39,7 @@ pub(super) fn repeat(next: &mut Transition, intent: Arc<Intent>) {
     next.events.push(event);
     next.set_output(None);
     let earlier = &mut next.call.progress;
-    next.call.progress = Progress {
+    *next.call.progress = Progress {
         sends: Sends {
             made: earlier.sends.made,
             ruled_out: std::mem::take(&mut earlier.sends.ruled_out),
