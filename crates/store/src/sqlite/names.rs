@@ -14,7 +14,7 @@
 use std::collections::BTreeSet;
 
 use interlock_contract::Digest;
-use rusqlite::{Connection, OptionalExtension, Result, params};
+use rusqlite::{Connection, OptionalExtension, Params, Result, params};
 
 /// Fewer make more merges, each of which may touch every page of `staged_names`. More make a longer pause.
 const MERGE_AT: usize = 32_768;
@@ -68,10 +68,9 @@ impl Names {
     /// Steps 2 and 3.
     fn merge(&mut self, file: &Connection) -> Result<()> {
         self.recent.clear();
-        file.execute_batch(
-            "INSERT OR IGNORE INTO staged_names SELECT prefix, call FROM recent_names ORDER BY 1, 2;
-             DELETE FROM recent_names",
-        )?;
+        let select = "SELECT prefix, call FROM recent_names";
+        copy(file, select, [], "staged_names")?;
+        file.execute("DELETE FROM recent_names", [])?;
         index_slice(file, self.last_seen / MERGE_AT as i64)
     }
 
@@ -163,11 +162,23 @@ fn index_slice(file: &Connection, turn: i64) -> Result<()> {
     let mut highest: Prefix = [u8::MAX; 8];
     lowest[0] = first_byte;
     highest[0] = first_byte + (SLICE_WIDTH - 1);
-    for statement in [
-        "INSERT OR IGNORE INTO name_index SELECT prefix, call FROM staged_names WHERE prefix BETWEEN ?1 AND ?2",
-        "DELETE FROM staged_names WHERE prefix BETWEEN ?1 AND ?2",
-    ] {
-        file.execute(statement, [lowest, highest])?;
+    let slice = "FROM staged_names WHERE prefix BETWEEN ?1 AND ?2";
+    let select = format!("SELECT prefix, call {slice}");
+    copy(file, &select, [lowest, highest], "name_index")?;
+    file.execute(&format!("DELETE {slice}"), [lowest, highest])?;
+    Ok(())
+}
+
+/// Adds the rows that `select` gives to `index`, in order and one by one. For one statement of many rows,
+/// SQLite would keep a copy in memory of each page that it changes, and those grow with the ledger.
+fn copy(file: &Connection, select: &str, bounds: impl Params, index: &str) -> Result<()> {
+    let mut select = file.prepare(select)?;
+    let rows = select.query_map(bounds, |row| row.try_into())?;
+    let mut rows: Vec<(Prefix, i64)> = rows.collect::<Result<_>>()?;
+    rows.sort_unstable();
+    let mut insert = file.prepare(&format!("INSERT OR IGNORE INTO {index} VALUES (?1, ?2)"))?;
+    for row in rows {
+        insert.execute(row)?;
     }
     Ok(())
 }
