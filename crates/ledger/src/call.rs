@@ -214,19 +214,19 @@ impl Call {
 
     /// What its caller is told. `None` if it has succeeded.
     pub fn problem(&self) -> Option<Problem> {
+        let approved =
+            |obstacle| Problem::approved(&self.id, self.terms().application.is_some(), obstacle);
         match self.state() {
             State::Succeeded { .. } => None,
             State::Pending { .. } => Some(Problem::approval_required(
                 &self.id,
                 self.intent().gate.as_ref(),
             )),
-            State::Approved { obstacle, .. } => {
-                Some(Problem::approved(&self.id, obstacle.as_ref()))
-            }
+            State::Approved { obstacle, .. } => Some(approved(obstacle.as_ref())),
             State::Preparing {
                 stage: Stage::Approved { .. },
                 ..
-            } => Some(Problem::approved(&self.id, None)),
+            } => Some(approved(None)),
             State::Received
             | State::Preparing { .. }
             | State::Sending { .. }

@@ -129,7 +129,9 @@ def test_an_approval_from_the_command_wakes_a_later_process():
     with Interlock() as first:
         paying(first, **GATED)
         answer = first.run("r1").call("pay", {"cents": 5})
-    assert command("calls", "approve", answer.id).returncode == 0
+    approved = command("calls", "approve", answer.id)
+    assert approved.returncode == 0
+    assert "runs once the program that has its function is running" in approved.stdout
 
     for settings, contract in [({"name": "other"}, GATED), ({}, {**GATED, "timeout": "9s"})]:
         with Interlock(**settings) as stranger:

@@ -94,12 +94,13 @@ impl Problem {
         Problem::new(code::APPROVAL_REQUIRED, Next::Wait, message).with_details(details)
     }
 
-    pub(crate) fn approved(call_id: &str, obstacle: Option<&Problem>) -> Self {
+    pub(crate) fn approved(call_id: &str, is_function: bool, obstacle: Option<&Problem>) -> Self {
         let awaited = match obstacle {
             Some(obstacle) => format!(
                 "is tried again until its approval expires ({})",
                 obstacle.code
             ),
+            None if is_function => "runs once the program that has its function is running".into(),
             None => "waits for a serving gateway to send it".into(),
         };
         let message = format!(
