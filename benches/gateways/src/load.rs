@@ -145,32 +145,37 @@ impl Target<'_> {
     }
 }
 
-/// For each target, the medians of its rounds under full load, and on one connection. The targets take turns, so that
-/// a busy moment of the machine's falls on all of them.
+/// For each target, its figures under full load, and on one connection. The targets take many short turns, so that the
+/// machine's drift falls on all of them. A rate and its CPU are means, since a median would leave out rare work.
 pub async fn in_turn(targets: &[Target<'_>]) -> Vec<(Figures, Figures)> {
-    let rounds = std::env::var("ROUNDS").map_or(5, |rounds| rounds.parse().unwrap());
-    let mut figures = vec![Vec::new(); targets.len()];
+    let rounds = std::env::var("ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
+    let mut figures = vec![(Vec::new(), Vec::new()); targets.len()];
     for target in targets {
         target.run(CONNECTIONS, 1.5).await;
     }
     for _ in 0..rounds {
-        for (target, figures) in targets.iter().zip(&mut figures) {
-            figures.push([target.run(CONNECTIONS, 3.0).await, target.run(1, 1.0).await]);
+        for (target, (loaded, alone)) in targets.iter().zip(&mut figures) {
+            loaded.push(target.run(CONNECTIONS, 1.0).await);
+            alone.push(target.run(1, 0.2).await);
         }
     }
-    let middle = |rounds: &[[Figures; 2]], kind: usize| {
-        let of =
-            |figure: fn(&Figures) -> f64| median(rounds.iter().map(|round| figure(&round[kind])));
-        Figures {
-            calls: 0,
-            rate: of(|f| f.rate),
-            p50: of(|f| f.p50),
-            p99: of(|f| f.p99),
-            cpu_microseconds: of(|f| f.cpu_microseconds),
-        }
-    };
     figures
         .iter()
-        .map(|rounds| (middle(rounds, 0), middle(rounds, 1)))
+        .map(|(loaded, alone)| (Figures::of_all(loaded), Figures::of_all(alone)))
         .collect()
+}
+
+impl Figures {
+    fn of_all(rounds: &[Figures]) -> Figures {
+        let mean = |figure: fn(&Figures) -> f64| {
+            rounds.iter().map(figure).sum::<f64>() / rounds.len() as f64
+        };
+        Figures {
+            calls: rounds.iter().map(|round| round.calls).sum(),
+            rate: mean(|round| round.rate),
+            p50: median(rounds.iter().map(|round| round.p50)),
+            p99: median(rounds.iter().map(|round| round.p99)),
+            cpu_microseconds: mean(|round| round.cpu_microseconds),
+        }
+    }
 }
