@@ -141,15 +141,18 @@ impl Engine {
         if tool.is_some_and(|tool| !tool.contract.observing.rules.is_empty()) {
             watch = Some(self.observe(&mut prepared).boxed().await);
         }
-        let answer = if prepared.needs_admission() {
-            self.admit_and_send(prepared, Some(place)).boxed().await
+        let is_direct = !prepared.needs_admission();
+        let answer = if is_direct {
+            self.answer_directly(prepared, true).boxed().await
         } else {
-            let answer = self.answer_directly(prepared, true).boxed().await;
-            self.yield_to_other_calls().await;
-            answer
+            self.admit_and_send(prepared, Some(place)).boxed().await
         };
         if let Some(watch) = watch {
             self.end_watch(watch, &answer);
+        }
+        // An admitted call has yielded already, before its answer counted as delivered.
+        if is_direct {
+            self.yield_to_other_calls().await;
         }
         generation.trim(answer).first_page()
     }
