@@ -43,7 +43,7 @@ impl Worker {
     }
 }
 
-/// Setting a timer that is due before all others costs a system call. Beside this one, no timeout of a call is.
+/// Setting a timer that is due before all others costs a system call. Beside this one, none of a second or more is.
 async fn keep_a_timer_near() {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
