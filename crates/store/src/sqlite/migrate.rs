@@ -4,7 +4,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, named_params, param
 
 use super::blocks;
 use super::error::Result;
-use super::names::Names;
+use super::names::{Names, pack_name_index};
 use super::runs::put_meter;
 use crate::first_format::{migrate_call, migrate_run};
 use crate::progress::MigrationProgress;
@@ -14,7 +14,7 @@ use crate::record::IndexRow;
 pub(super) const APPLICATION_ID: i32 = 0x494C_434B;
 
 /// A file's `user_version` is the number of these that it has had. One that is released never changes.
-const MIGRATIONS: [fn(&Transaction) -> Result<()>; 8] = [
+const MIGRATIONS: [fn(&Transaction) -> Result<()>; 9] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0001_calls.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0002_runs.sql"))?),
     |file| Ok(file.execute_batch(include_str!("migrations/0003_names.sql"))?),
@@ -23,6 +23,7 @@ const MIGRATIONS: [fn(&Transaction) -> Result<()>; 8] = [
     |file| Ok(file.execute_batch(include_str!("migrations/0006_feed.sql"))?),
     index_calls,
     |file| Ok(file.execute_batch(include_str!("migrations/0008_staged_names.sql"))?),
+    pack_names,
 ];
 
 /// The format that this build writes.
@@ -74,6 +75,12 @@ fn index_calls(file: &Transaction) -> Result<()> {
         progress.advance(1);
     }
     blocks::summarise_all(file)
+}
+
+fn pack_names(file: &Transaction) -> Result<()> {
+    file.execute_batch(include_str!("migrations/0009_packed_index.sql"))?;
+    pack_name_index(file)?;
+    Ok(file.execute_batch("DROP TABLE name_index")?)
 }
 
 fn copy_runs(file: &Transaction) -> Result<()> {

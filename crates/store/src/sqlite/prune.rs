@@ -54,19 +54,20 @@ impl OldRecords {
 
     /// Checks each record again, since a repeat may have joined it after the search.
     pub fn delete(&self, file: &Connection, names: &mut Names, now: Millis) -> Result<usize> {
-        if let Some(&newest) = self.calls.iter().max() {
-            names.prepare_to_forget(file, newest)?;
-        }
         file.prepare_cached("DELETE FROM meters WHERE expires_at <= ?1")?
             .execute([now])?;
         file.prepare_cached("DELETE FROM sums WHERE expires_at <= ?1")?
             .execute([now])?;
         let mut deleted = 0;
-        let mut delete = file.prepare_cached(&format!(
-            "DELETE FROM calls WHERE {CALL_IS_OLD} AND seq = ?3"
+        let mut still_old = file.prepare_cached(&format!(
+            "SELECT 1 FROM calls WHERE {CALL_IS_OLD} AND seq = ?3"
         ))?;
-        for seq in &self.calls {
-            deleted += delete.execute([self.cutoff, now, *seq])?;
+        let mut delete = file.prepare_cached("DELETE FROM calls WHERE seq = ?1")?;
+        for &seq in &self.calls {
+            if still_old.exists([self.cutoff, now, seq])? {
+                names.unbind_all(file, seq)?;
+                deleted += delete.execute([seq])?;
+            }
         }
         blocks::forget_empty(file, &self.calls)?;
         let mut delete =

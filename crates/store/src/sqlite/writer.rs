@@ -137,7 +137,7 @@ impl WriterThread {
             return refuse("a newer Interlock has upgraded this ledger; upgrade this gateway");
         }
         self.names.catch_up(&self.connection)?;
-        Ok(self.names.merge_if_many(&self.connection)?)
+        self.names.tidy(&self.connection)
     }
 
     fn roll_back(&mut self) {

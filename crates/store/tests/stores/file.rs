@@ -2,93 +2,15 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use interlock_contract::Digest;
-use interlock_ledger::{Commit, Status, Store};
+use interlock_ledger::{Status, Store};
 use interlock_store::SqliteStore;
 use rusqlite::Connection;
 
 use crate::support::{START, StoppedClock, bound, call, name, succeeded, write};
 
-fn open(path: &Path) -> Result<SqliteStore, String> {
+pub fn open(path: &Path) -> Result<SqliteStore, String> {
     SqliteStore::open(path, StoppedClock::at_start()).map_err(|error| error.to_string())
-}
-
-#[tokio::test]
-async fn a_name_is_found_by_every_process_before_and_after_either_has_merged_the_index() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("ledger.db");
-    let stores = [open(&path).unwrap(), open(&path).unwrap()];
-    let name = |round: usize, number: usize| Digest::of(&[&round.to_string(), &number.to_string()]);
-    let mut alike = name(0, 0);
-    alike.0[31] ^= 1;
-
-    for round in 0..8 {
-        let kept = call("a", succeeded(START));
-        let binding = |name| (name, kept.id.clone());
-        let names = (0..10_000).map(|number| name(round, number));
-        let bind = Commit {
-            bind: names.chain([alike]).map(binding).collect(),
-            ..write(&kept)
-        };
-        stores[round % 2].commit(Arc::new(bind)).await.unwrap();
-        let unbind = Commit {
-            unbind: vec![binding(alike), binding(name(round, 1))],
-            ..Commit::default()
-        };
-        let other = &stores[1 - round % 2];
-        other.commit(Arc::new(unbind)).await.unwrap();
-
-        for store in &stores {
-            assert_eq!(bound(store, alike).await, []);
-            for earlier in 0..=round {
-                assert_eq!(bound(store, name(earlier, 0)).await.len(), 1);
-                assert_eq!(bound(store, name(earlier, 9999)).await.len(), 1);
-                assert_eq!(bound(store, name(earlier, 1)).await, []);
-            }
-        }
-    }
-    let file = Connection::open(&path).unwrap();
-    for (table, least) in [("staged_names", 30_000), ("name_index", 1000)] {
-        assert!(rows_in(&file, table) >= least, "{table}");
-    }
-
-    file.execute("UPDATE calls SET kept_until = 0", []).unwrap();
-    assert_eq!(stores[0].prune(Duration::ZERO, 100).await.unwrap(), 8);
-    for table in ["names", "recent_names", "staged_names", "name_index"] {
-        assert_eq!(rows_in(&file, table), 0, "{table}");
-    }
-}
-
-#[tokio::test]
-async fn names_reach_their_index_though_pruning_always_stages_them_early() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("ledger.db");
-    let store = open(&path).unwrap();
-    let file = Connection::open(&path).unwrap();
-    let kept = call("kept", succeeded(START));
-    let names = (0..1000).map(|number| (Digest::of(&[&number.to_string()]), kept.id.clone()));
-    let bind = Commit {
-        bind: names.collect(),
-        ..write(&kept)
-    };
-    store.commit(Arc::new(bind)).await.unwrap();
-    let old = write(&call("old", succeeded(START)));
-    store.commit(Arc::new(old)).await.unwrap();
-
-    let expire = "UPDATE calls SET kept_until = iif(id = ?1, 1 << 62, 0)";
-    file.execute(expire, [&kept.id]).unwrap();
-    assert_eq!(store.prune(Duration::ZERO, 100).await.unwrap(), 1);
-
-    let indexed = rows_in(&file, "name_index");
-    assert!(indexed > 0);
-    assert_eq!(indexed + rows_in(&file, "staged_names"), 1000);
-}
-
-fn rows_in(file: &Connection, table: &str) -> i64 {
-    let count = format!("SELECT count(*) FROM {table}");
-    file.query_row(&count, [], |row| row.get(0)).unwrap()
 }
 
 #[test]

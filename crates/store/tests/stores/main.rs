@@ -4,6 +4,7 @@
 
 mod calls;
 mod file;
+mod names;
 #[cfg(all(unix, feature = "postgres"))]
 #[path = "../../../../tests/support/postgres.rs"]
 mod postgres;
