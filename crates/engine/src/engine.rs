@@ -54,6 +54,8 @@ pub struct Shared {
     pub(crate) abandoned: CancellationToken,
     /// Wakes the sweep before its time.
     pub(crate) work_due: Notify,
+    /// Wakes pruning before its time.
+    pub(crate) retention_cut: Notify,
     /// For calls that are answered and have work left, such as listening for a late reply.
     pub(crate) stragglers: Arc<Semaphore>,
     capacities: [Arc<Capacity>; 4],
@@ -104,6 +106,7 @@ impl Engine {
             closing: CancellationToken::new(),
             abandoned: CancellationToken::new(),
             work_due: Notify::new(),
+            retention_cut: Notify::new(),
             capacities: Default::default(),
             // 53 bits, so that any JSON reader keeps it whole.
             node: rng.random() as u64 >> 11,
@@ -126,8 +129,12 @@ impl Engine {
             Some(&self.generation()),
         ))
         .await?;
-        self.ledger.set_retention(next.catalog.retention);
-        self.generation.store(next);
+        let retention = next.catalog.retention;
+        self.ledger.set_retention(retention);
+        let before = self.generation.swap(next);
+        if retention < before.catalog.retention {
+            self.retention_cut.notify_one();
+        }
         Ok(())
     }
 

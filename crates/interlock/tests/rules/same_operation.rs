@@ -90,6 +90,18 @@ async fn an_identity_lasts_for_its_window_and_every_key_for_the_retention() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_reload_that_cuts_the_retention_prunes_at_once() {
+    let tools = write("refund", REFUND);
+    let bench = Bench::new(&tools).await;
+    let id = bench.call("refund", r#"{"key":"a","order":1}"#).await.id;
+    pass("125m").await;
+    assert!(bench.engine.find(&id).await.is_ok());
+    bench.reload(&(tools + "retention: 2h")).await;
+    pass("1s").await;
+    assert!(bench.engine.find(&id).await.is_err());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_call_inside_its_window_outlives_the_retention() {
     let bench = Bench::new(&(write("refund", REFUND) + "retention: 1m")).await;
     bench.call("refund", r#"{"key":"a","order":1}"#).await;

@@ -79,6 +79,13 @@ impl Bench {
         Bench::start(catalog(tools), Some(self), None).await
     }
 
+    /// The same tools, under other settings.
+    pub async fn reload(&self, tools: &str) {
+        let registry = self.engine.generation().registry.clone();
+        let next = Generation::new(catalog(tools), registry);
+        self.engine.swap(Arc::new(next)).await.unwrap();
+    }
+
     async fn start(
         catalog: Catalog,
         beside: Option<&Bench>,
