@@ -65,6 +65,14 @@ pub async fn serve_by(mut command: Command, catalog: &str) -> Process {
     process
 }
 
+pub async fn reload(gateway: &Process, catalog: &str) {
+    std::fs::write(gateway.folder.path().join("interlock.yaml"), catalog).unwrap();
+    let mut wire = Wire::to(gateway.port).await;
+    let asking = request("POST /v1/admin/reload", OPERATOR, "");
+    wire.ask(&asking).await.unwrap();
+    assert!(wire.first_line.contains(" 200"), "{}", wire.first_line);
+}
+
 pub fn target<'a>(name: &'static str, door: Door, gateways: &[&'a Process]) -> Target<'a> {
     let ports = gateways.iter().map(|gateway| gateway.port).collect();
     Target {

@@ -1,9 +1,8 @@
 //! Many tools, and many reloads.
 
-use crate::gateway::{self, OPERATOR, catalog, target};
+use crate::gateway::{self, catalog, target};
 use crate::load::{CONNECTIONS, Door, in_turn};
 use crate::upstream::INPUT;
-use crate::wire::{Wire, request};
 use crate::{heading, median, milliseconds};
 
 pub async fn tools(upstream: u16) {
@@ -47,21 +46,14 @@ pub async fn tools(upstream: u16) {
 /// Each reload replaces both plugins.
 pub async fn reloads(upstream: u16) {
     let gateway = gateway::serve(&catalog(upstream, "")).await;
-    let (reads, mut wire) = (
-        target("Interlock", Door::Mcp("echo"), &[&gateway]),
-        Wire::to(gateway.port).await,
-    );
+    let reads = target("Interlock", Door::Mcp("echo"), &[&gateway]);
     heading(&["reloads", "MB resident"]);
     for hundreds in 1..=5 {
         let reload = async {
             for number in 0..100 {
                 let changed = catalog(upstream, "")
                     .replace("' } }", &format!("', headers: {{ X-N: n{number} }} }} }}"));
-                std::fs::write(gateway.folder.path().join("interlock.yaml"), changed).unwrap();
-                wire.ask(&request("POST /v1/admin/reload", OPERATOR, ""))
-                    .await
-                    .unwrap();
-                assert!(wire.first_line.contains(" 200"), "{}", wire.first_line);
+                gateway::reload(&gateway, &changed).await;
                 tokio::time::sleep(std::time::Duration::from_millis(30)).await;
             }
         };

@@ -13,9 +13,11 @@ use crate::{heading, milliseconds};
 const CALLS: usize = 10_000_000;
 /// Enough to fill the ledger in good time.
 const MANY_CONNECTIONS: usize = 128;
-const ROUNDS: u32 = 5;
-/// Long enough to hold the store's rare work, such as merges and checkpoints.
-const ROUND_SECONDS: f64 = 10.0;
+/// Each has another new ledger.
+const ROUNDS: u32 = 12;
+/// Many short turns, so that the machine's drift falls on every ledger.
+const TURNS: u32 = 5;
+const TURN_SECONDS: f64 = 1.5;
 
 fn ledger() -> PathBuf {
     PathBuf::from(given("BENCH_FOLDER")).join("large/ledger.db")
@@ -28,13 +30,12 @@ fn calls() -> usize {
 }
 
 /// Its identities last a minute, since a call inside its window is never pruned.
-async fn serve(upstream: u16, retention: &str) -> Process {
+fn catalog(upstream: u16, retention: &str) -> String {
     let more = format!(
         "  gated: {{ <<: *write, approval: always }}\nstore: {}\nretention: {retention}",
         ledger().display()
     );
-    let catalog = gateway::catalog(upstream, &more);
-    gateway::serve(&catalog.replace("identity: [order]", "identity: [order], window: 1m")).await
+    gateway::catalog(upstream, &more).replace("identity: [order]", "identity: [order], window: 1m")
 }
 
 async fn write(gateway: &Process, connections: usize, seconds: f64) -> Figures {
@@ -43,7 +44,7 @@ async fn write(gateway: &Process, connections: usize, seconds: f64) -> Figures {
 }
 
 pub async fn soak(upstream: u16) {
-    let gateway = serve(upstream, "30d").await;
+    let gateway = gateway::serve(&catalog(upstream, "30d")).await;
     let reads = target("Interlock", Door::Mcp("echo"), &[&gateway]);
     let megabytes = |extension| {
         let file = ledger().with_extension(extension);
@@ -84,12 +85,52 @@ pub async fn soak(upstream: u16) {
 }
 
 pub async fn ten_million(upstream: u16) {
-    let large = serve(upstream, "30d").await;
+    let large = gateway::serve(&catalog(upstream, "30d")).await;
     println!("Idle, it takes {:.0} MB.", large.megabytes("VmRSS"));
+    let new = gateway::serve(&gateway::catalog(upstream, "")).await;
+    let first_of_new = write(&new, CONNECTIONS, 5.0).await.rate;
+    let first = write(&large, CONNECTIONS, 5.0).await.rate;
+    let ratio = first / first_of_new;
+    println!(
+        "Its first five seconds have {first:.0} writes/s, which is {ratio:.2} of a new one's."
+    );
+    drop(new);
+
     let mut made = calls();
     while made < CALLS {
         made += write(&large, MANY_CONNECTIONS, 5.0).await.calls;
     }
+    compare_with_new(upstream, &large).await;
+    println!();
+    console(&large).await;
+}
+
+async fn compare_with_new(upstream: u16, large: &Process) {
+    let calls_before = calls();
+    let mut of_new = Vec::new();
+    let mut kept = Vec::new();
+    let mut while_pruned = Vec::new();
+    let mut time_pruned = Duration::ZERO;
+    for _ in 0..ROUNDS {
+        let new = gateway::serve(&gateway::catalog(upstream, "")).await;
+        // Its connections to the upstream are made by then, as the large one's are.
+        write(&new, CONNECTIONS, 0.5).await;
+        for _ in 0..TURNS {
+            of_new.push(write(&new, CONNECTIONS, TURN_SECONDS).await);
+            kept.push(write(large, CONNECTIONS, TURN_SECONDS).await);
+
+            let started = Instant::now();
+            gateway::reload(large, &catalog(upstream, "1m")).await;
+            while_pruned.push(write(large, CONNECTIONS, TURN_SECONDS).await);
+            gateway::reload(large, &catalog(upstream, "30d")).await;
+            time_pruned += started.elapsed();
+        }
+    }
+    let [of_new, kept, while_pruned] =
+        [of_new, kept, while_pruned].map(|turns| Figures::of_all(&turns));
+    let pruned = calls_before + kept.calls + while_pruned.calls - calls();
+    assert!(pruned > 0, "nothing was pruned");
+    let prune_rate = pruned as f64 / time_pruned.as_secs_f64();
 
     heading(&[
         "",
@@ -99,29 +140,14 @@ pub async fn ten_million(upstream: u16) {
         "ratio",
         "pruned/s",
     ]);
-    let mut rates = [0.0; 3];
-    let mut pruned = 0;
-    for _ in 0..ROUNDS {
-        let new = gateway::serve(&gateway::catalog(upstream, "")).await;
-        rates[0] += write(&new, CONNECTIONS, ROUND_SECONDS).await.rate;
-        rates[1] += write(&large, CONNECTIONS, ROUND_SECONDS).await.rate;
-
-        let before = calls();
-        let pruning = serve(upstream, "1m").await;
-        let figures = write(&pruning, CONNECTIONS, ROUND_SECONDS).await;
-        drop(pruning);
-        rates[2] += figures.rate;
-        pruned += before + figures.calls - calls();
-    }
-    assert!(pruned > 0, "nothing was pruned");
-    let [new, kept, pruning] = rates.map(|sum| sum / f64::from(ROUNDS));
-    let pruned = pruned as f64 / ROUND_SECONDS / f64::from(ROUNDS);
-    for (name, rate, pruned) in [("kept", kept, 0.0), ("while pruned", pruning, pruned)] {
+    let new = of_new.rate;
+    for (name, rate, pruned) in [
+        ("kept", kept.rate, 0.0),
+        ("while pruned", while_pruned.rate, prune_rate),
+    ] {
         let ratio = rate / new;
-        println!("| {name} | {made} | {new:.0} | {rate:.0} | {ratio:.2} | {pruned:.0} |");
+        println!("| {name} | {calls_before} | {new:.0} | {rate:.0} | {ratio:.2} | {pruned:.0} |");
     }
-    println!();
-    console(&large).await;
 }
 
 async fn console(gateway: &Process) {

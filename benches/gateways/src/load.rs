@@ -166,7 +166,7 @@ pub async fn in_turn(targets: &[Target<'_>]) -> Vec<(Figures, Figures)> {
 }
 
 impl Figures {
-    fn of_all(rounds: &[Figures]) -> Figures {
+    pub fn of_all(rounds: &[Figures]) -> Figures {
         let mean = |figure: fn(&Figures) -> f64| {
             rounds.iter().map(figure).sum::<f64>() / rounds.len() as f64
         };
