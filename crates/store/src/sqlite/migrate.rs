@@ -4,7 +4,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, named_params, param
 
 use super::blocks;
 use super::error::Result;
-use super::names::{Names, pack_name_index};
+use super::names::{Names, SLICES, pack_slice};
 use super::runs::put_meter;
 use crate::first_format::{migrate_call, migrate_run};
 use crate::progress::MigrationProgress;
@@ -79,7 +79,12 @@ fn index_calls(file: &Transaction) -> Result<()> {
 
 fn pack_names(file: &Transaction) -> Result<()> {
     file.execute_batch(include_str!("migrations/0009_packed_index.sql"))?;
-    pack_name_index(file)?;
+    let total = file.query_row("SELECT count(*) FROM calls", [], |row| row.get(0))?;
+    let mut progress = MigrationProgress::start(total);
+    for slice in 0..SLICES {
+        pack_slice(file, slice)?;
+        progress.advance(total as usize / usize::from(SLICES));
+    }
     Ok(file.execute_batch("DROP TABLE name_index")?)
 }
 

@@ -136,8 +136,7 @@ impl WriterThread {
         if migrate::version(&self.connection)? != migrate::VERSION {
             return refuse("a newer Interlock has upgraded this ledger; upgrade this gateway");
         }
-        self.names.catch_up(&self.connection)?;
-        self.names.tidy(&self.connection)
+        self.names.prepare_to_write(&self.connection)
     }
 
     fn roll_back(&mut self) {

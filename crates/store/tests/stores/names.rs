@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use crate::file::open;
-use crate::support::{START, admission, bound, call, succeeded, write};
+use crate::support::{START, bound, call, succeeded, write};
 
 /// The slice that has the names which [`name`] gives, and one that has none of them.
 const THEIR_SLICE: u8 = 0;
@@ -273,11 +273,11 @@ async fn two_processes_agree_with_a_plain_set_whatever_is_bound_merged_and_prune
 }
 
 #[tokio::test]
-async fn the_index_keeps_its_format_and_refuses_a_write_if_it_is_damaged() {
+async fn the_index_keeps_its_format_and_a_bucket_that_lost_its_calls_is_mended() {
     let shared = Shared::new().await;
     let mut key = name(1, 9);
     key.0[2..4].copy_from_slice(&[0xab, 0xcd]);
-    shared.bind(0, &[key]).await;
+    let id = shared.bind(0, &[key]).await;
     shared.merge(0, THEIR_SLICE).await;
     let stored =
         "bucket FROM index_fingerprints AS fingerprints JOIN index_calls AS calls USING (bucket)
@@ -285,10 +285,12 @@ async fn the_index_keeps_its_format_and_refuses_a_write_if_it_is_damaged() {
     assert_eq!(shared.number(stored), 9);
 
     shared.file.execute("DELETE FROM index_calls", []).unwrap();
-    let repeat = admission(key, &call("a", succeeded(START)));
-    let error = shared.commit(1, repeat).await.unwrap_err().to_string();
-    assert!(
-        error.contains("restore the ledger from a backup"),
-        "{error}"
+    shared.assert_holders(1, key, &[id]).await;
+
+    shared.bind(0, &[name(1, 9)]).await;
+    shared.merge(0, THEIR_SLICE).await;
+    assert_eq!(
+        shared.number("bucket FROM index_calls WHERE packed = x'0201'"),
+        9
     );
 }

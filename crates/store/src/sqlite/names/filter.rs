@@ -1,8 +1,10 @@
 //! The writer's Bloom filter, which tells without reading the file that most new names are new.
 //!
-//! A bit too many costs a lookup. A bit too few would let a write run twice. So a part of the filter is
-//! read from all three places at once, is then told of each new row of `recent_names`, and is dropped if
-//! a row may have been merged before it was told.
+//! A bit too many costs a lookup. A bit too few would let a write run twice. Three rules prevent that:
+//!
+//! - A part of the filter is read from `recent_names`, `staged_names` and the index in one transaction.
+//! - Every later row of `recent_names` is added to it, whichever process wrote the row.
+//! - If another process has merged rows that this one never saw, every part is dropped.
 
 use std::ops::RangeInclusive;
 
@@ -19,7 +21,7 @@ const PARTS_RENEWED: usize = PARTS / 32;
 pub(super) struct Filter {
     /// Each is read when it is first needed.
     parts: Vec<Option<Part>>,
-    /// The parts lack no row of `recent_names` up to this one.
+    /// Every row of `recent_names` up to this one is in its part, if that has been read.
     complete_to: i64,
     next_renewed: usize,
 }

@@ -9,7 +9,6 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use interlock_ledger::StoreError;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::Prefix;
@@ -99,11 +98,19 @@ fn read_entries(file: &Connection, bucket: u16) -> Result<Vec<(Fingerprint, i64)
     let fingerprints = read(SELECT_FINGERPRINTS)?;
     let calls = read(SELECT_CALLS)?;
     let (fingerprints, _) = fingerprints.as_chunks();
-    // To go on would be to miss a repeat.
-    let calls = unpack(&calls, fingerprints.len()).ok_or_else(|| {
-        StoreError("its index of keys is damaged; restore the ledger from a backup".into())
-    })?;
-    Ok(fingerprints.iter().copied().zip(calls).collect())
+    match unpack(&calls, fingerprints.len()) {
+        Some(calls) => Ok(fingerprints.iter().copied().zip(calls).collect()),
+        None => entries_from_names(file, bucket),
+    }
+}
+
+/// For a bucket whose two rows disagree. It reads every name, and the bucket's next merge keeps the result.
+fn entries_from_names(file: &Connection, bucket: u16) -> Result<Vec<(Fingerprint, i64)>> {
+    tracing::warn!("a part of the ledger's index of keys is damaged, and is read from its calls");
+    let mut select =
+        file.prepare("SELECT substr(name, 3, 2), call FROM names WHERE substr(name, 1, 2) = ?1")?;
+    let entries = select.query_map([bucket.to_be_bytes()], |row| row.try_into())?;
+    Ok(entries.collect::<rusqlite::Result<_>>()?)
 }
 
 pub(super) fn bucket_of([high, low, ..]: Prefix) -> u16 {

@@ -6,7 +6,7 @@ use super::index::{Bucket, INDEXED_BYTES, bucket_of};
 use super::{Prefix, is_bound};
 use crate::sqlite::error::Result;
 
-const SLICES: u8 = 32;
+pub const SLICES: u8 = 32;
 /// Names are sliced by their first byte, into runs of this many values.
 const SLICE_WIDTH: u8 = 8;
 
@@ -37,20 +37,17 @@ pub(super) fn merged_to(file: &Connection) -> Result<i64> {
     Ok(select.query_row([], |row| row.get(0))?)
 }
 
-/// Fills the index from the table that earlier formats had for it.
-pub fn pack_name_index(file: &Connection) -> Result<()> {
+/// Fills a slice of the index from the table that earlier formats had for it.
+pub fn pack_slice(file: &Connection, slice: u8) -> Result<()> {
     let indexed =
         "(SELECT *, FALSE AS may_be_stale FROM name_index) WHERE prefix BETWEEN ?1 AND ?2";
-    for slice in 0..SLICES {
-        add_to_index(file, &sorted_entries(file, indexed, bounds_of(slice))?)?;
-    }
-    Ok(())
+    add_to_index(file, &sorted_entries(file, indexed, bounds_of(slice))?)
 }
 
 /// In order and one by one. For one statement of many rows, SQLite would keep a copy in memory of each
 /// page that it changes.
 fn stage_recent(file: &Connection, last_row: i64) -> Result<()> {
-    // An entry comes twice only if its name was unbound in between.
+    // Of an entry that comes twice, one may be the mark of its name's removal.
     let mut insert = file.prepare(
         "INSERT INTO staged_names VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET may_be_stale = TRUE",
     )?;
@@ -77,7 +74,7 @@ fn add_to_index(file: &Connection, sorted: &[Entry]) -> Result<()> {
     Ok(())
 }
 
-/// Its name may have been bound again since, or another of the call's names may look the same to the index.
+/// A marked entry stays if the call still needs it: for the same name, bound again, or for one that begins alike.
 fn is_stale(file: &Connection, entry: &Entry) -> Result<bool> {
     Ok(entry.may_be_stale && !is_bound(file, &entry.prefix[..INDEXED_BYTES], entry.call)?)
 }

@@ -4,7 +4,7 @@
 //! log and again at the checkpoint. So a name reaches its index in three steps:
 //!
 //! 1. It is appended to `recent_names`, which each connection mirrors in memory.
-//! 2. When there are many, all move to `staged_names`, an index that stays small.
+//! 2. When there are many, all but the newest move to `staged_names`, an index that stays small.
 //! 3. Each time, one slice of that moves on to the [`index`] of all older names. A slice lies close
 //!    together there, so it touches only a small part of that index, which grows with the ledger.
 //!
@@ -23,7 +23,7 @@ use interlock_contract::Digest;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use self::filter::{Filter, Part};
-pub(super) use self::merge::pack_name_index;
+pub(super) use self::merge::{SLICES, pack_slice};
 use super::error::Result;
 
 /// Fewer make more merges, each of which may touch every page of `staged_names`. More make a longer pause.
@@ -64,8 +64,9 @@ impl Names {
         Ok(())
     }
 
-    /// The writer calls this at the start of each transaction, after [`Names::catch_up`].
-    pub fn tidy(&mut self, file: &Connection) -> Result<()> {
+    /// As [`Names::catch_up`], for the writer. It also starts the filter, and merges, when they are due.
+    pub fn prepare_to_write(&mut self, file: &Connection) -> Result<()> {
+        self.catch_up(file)?;
         if self.filter.is_none() && self.last_seen >= MERGE_AT as i64 {
             self.filter = Some(Filter::new());
         }
@@ -120,7 +121,7 @@ impl Names {
     pub fn unbind(&mut self, file: &Connection, name: &Digest, call: i64) -> Result<()> {
         let mut delete = file.prepare_cached("DELETE FROM names WHERE call = ?1 AND name = ?2")?;
         let was_bound = delete.execute(params![call, name.0])? > 0;
-        // Two names of a call that begin alike share an entry.
+        // Entries do not tell apart two names of a call that have the same prefix.
         if was_bound && !is_bound(file, &prefix(name), call)? {
             self.remove_entry(file, prefix(name), call)?;
         }
