@@ -133,6 +133,9 @@ impl Engine {
         self.ledger.set_retention(retention);
         let before = self.generation.swap(next);
         if retention < before.catalog.retention {
+            tracing::warn!(
+                "`retention` is shorter: older calls, and their keys, are being deleted"
+            );
             self.retention_cut.notify_one();
         }
         Ok(())
