@@ -79,10 +79,9 @@ impl Bench {
         Bench::start(catalog(tools), Some(self), None).await
     }
 
-    /// The same tools, under other settings.
+    /// Changes the catalog to one whose tools cannot be run.
     pub async fn reload(&self, tools: &str) {
-        let registry = self.engine.generation().registry.clone();
-        let next = Generation::new(catalog(tools), registry);
+        let next = Generation::new(catalog(tools), Registry::default());
         self.engine.swap(Arc::new(next)).await.unwrap();
     }
 
