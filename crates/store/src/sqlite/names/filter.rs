@@ -8,7 +8,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Prefix;
+use super::prefix::Prefix;
 
 /// A name's first 12 bits choose its part, and the next 20 its place there. That makes 16 MiB at most, and
 /// rules out nine new names in ten on a ledger of ten million writes.

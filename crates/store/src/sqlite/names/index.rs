@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::Prefix;
+use super::prefix::Prefix;
 use crate::sqlite::error::Result;
 
 /// All that the index has of a name: its bucket and its fingerprint.

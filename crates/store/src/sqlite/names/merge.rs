@@ -3,7 +3,7 @@
 use rusqlite::{Connection, Params, params};
 
 use super::index::{Bucket, INDEXED_BYTES, bucket_of};
-use super::{Prefix, is_bound};
+use super::prefix::{Prefix, is_bound};
 use crate::sqlite::error::Result;
 
 pub const SLICES: u8 = 32;

@@ -16,6 +16,7 @@
 mod filter;
 mod index;
 mod merge;
+mod prefix;
 
 use std::collections::BTreeSet;
 
@@ -24,15 +25,13 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use self::filter::{Filter, Part};
 pub(super) use self::merge::{SLICES, pack_slice};
+use self::prefix::{Prefix, is_bound, prefix};
 use super::error::Result;
 
 /// Fewer make more merges, each of which may touch every page of `staged_names`. More make a longer pause.
 const MERGE_AT: usize = 32_768;
 /// A merge leaves the newest rows, so that another busy process has seen all that it takes, and keeps its filter.
 const LEFT_BY_MERGE: i64 = 1024;
-
-/// A name's first bytes, which are all that an entry has of it.
-type Prefix = [u8; 8];
 
 /// A mirror of `recent_names`. It is true to the file only inside a transaction, after
 /// [`Names::catch_up`]. Forget it after a rollback.
@@ -231,16 +230,4 @@ fn read_part(file: &Connection, recent: &BTreeSet<(Prefix, i64)>, prefix: Prefix
     }
     index::for_each_prefix(file, &neighbours, |prefix| part.add(prefix))?;
     Ok(part)
-}
-
-/// Whether the call has a name that starts with these bytes.
-fn is_bound(file: &Connection, start: &[u8], call: i64) -> Result<bool> {
-    let mut select = file.prepare_cached(
-        "SELECT 1 FROM names WHERE call = ?1 AND substr(name, 1, length(?2)) = ?2",
-    )?;
-    Ok(select.exists(params![call, start])?)
-}
-
-fn prefix(name: &Digest) -> Prefix {
-    name.0.first_chunk().copied().unwrap_or_default()
 }
