@@ -16,7 +16,7 @@ CREATE TABLE merges (
 ) STRICT;
 INSERT INTO merges VALUES (0, 0);
 
--- A name now leaves the index by the way it came.
+-- A name leaves the index as a marked entry, through these two tables.
 ALTER TABLE recent_names ADD may_be_stale INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE staged_names ADD may_be_stale INTEGER NOT NULL DEFAULT 0;
 
